@@ -3,6 +3,7 @@ import type { Ports } from '../../core/ports.js';
 import type { EntitySchema } from '../../core/schema/types.js';
 import type { EntitySettings } from '../../core/settings/settings.js';
 import { rowLine, writeStaged } from '../../core/stage/lines.js';
+import { jsonOfValues } from '../../core/stage/type-row.js';
 import type { StagedExport } from '../../core/verify/task.js';
 import { ExportFile, type ExportOptions } from './export-file.js';
 
@@ -39,7 +40,7 @@ export async function stageExport(
   for (const file of files) {
     for await (const { key, values } of file.rows()) {
       if (lines.length >= FILE_CHARACTERS) await store();
-      lines += rowLine({ key, hash: '', values }, rows++);
+      lines += rowLine({ key, hash: '', json: jsonOfValues(values) }, rows++);
       const stamp = values[stampAt];
       if (stamp && stamp > (newestStamp ?? '')) newestStamp = stamp;
     }

@@ -8,7 +8,7 @@ import type { SourceRow } from '../source/source.js';
 import { lowestStamp } from '../source/stamp.js';
 import { keyPartsReader } from '../stage/keys.js';
 import type { Staging } from '../stage/stage-page.js';
-import { rowTyper } from '../stage/type-row.js';
+import { overwritingTyper } from '../stage/type-row.js';
 import { isFinished } from './cursor.js';
 import { isEveryDay } from './day-ranges.js';
 import { expectedRows, pagesOf, type ReadKind } from './kinds.js';
@@ -66,7 +66,7 @@ function stagingOf({ entity, state }: Context, read: OpenRead): Omit<Staging, 's
   const known = companyState(state, read.company);
   const { listed } = known.deadLetters;
   return {
-    typeRow: rowTyper(read.schema, entity),
+    typeRow: overwritingTyper(read.schema, entity),
     readKey: keyPartsReader(read.schema),
     sliceCount: read.slices.length,
     makes: ({ sweep: 'rows', incremental: 'rows', keys: 'keys', deleted: 'hints' } as const)[
@@ -75,14 +75,13 @@ function stagingOf({ entity, state }: Context, read: OpenRead): Omit<Staging, 's
     showsAbsence: expectedRows(read) !== 'none',
     merged: read.kind === 'incremental' ? known.recent : undefined,
     openDeadLetters: Object.keys(listed).length > 0 ? listed : undefined,
-    stampIndex: read.schema.columns.findIndex(({ source }) => source === entity.stamp),
   };
 }
 
 function stampTest({ entity }: Context, { schema }: OpenRead, staging: Omit<Staging, 'slice'>) {
   return (row: SourceRow, timeMs: number): boolean => {
     const typed = staging.typeRow(row);
-    const stamp = 'hash' in typed ? typed.values[staging.stampIndex] : undefined;
+    const stamp = 'hash' in typed ? typed.stamp : undefined;
     // In a later second or day, since a stamp may be no finer than that.
     return !!stamp && stamp.slice(0, 19) > lowestStamp(entity, schema, timeMs);
   };

@@ -12,7 +12,13 @@ import { UntypableValue, valueReader } from '../schema/values.js';
 import { openProtocol } from '../source/open-protocol.js';
 import type { Collection, SourceRow } from '../source/source.js';
 import { orderOf, rowLine, tombstoneLine } from '../stage/lines.js';
-import { type DeadLetter, rowTyper, type TypedRow } from '../stage/type-row.js';
+import {
+  type DeadLetter,
+  jsonOfValues,
+  rowTyper,
+  type TypedRow,
+  valuesOf,
+} from '../stage/type-row.js';
 
 /** Rows of one segment never number this many, so orders follow the segments without counting them. */
 const ROWS_PER_SEGMENT = 2 ** 26;
@@ -84,8 +90,9 @@ function converterFor({ schema, settings }: Manifest, target: EntitySchema) {
     target.columns.length === schema.columns.length && converters.every((convert) => !convert);
   return (row: TypedRow | DeadLetter): TypedRow | DeadLetter => {
     if (isSame || !('hash' in row)) return row;
+    const held = valuesOf(row);
     const values = converters.map((convert, index) => {
-      const value = row.values[index] ?? null;
+      const value = held[index] ?? null;
       try {
         return convert ? convert(value) : value;
       } catch (cause) {
@@ -98,6 +105,6 @@ function converterFor({ schema, settings }: Manifest, target: EntitySchema) {
         );
       }
     });
-    return { ...row, values, filled: undefined };
+    return { ...row, json: jsonOfValues(values) };
   };
 }

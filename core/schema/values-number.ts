@@ -1,7 +1,6 @@
 import { LosslessNumber } from 'lossless-json';
 
 const CANONICAL = /^(?:0|-?[1-9]\d*|-?(?:0|[1-9]\d*)\.\d*[1-9])$/;
-const PADDED = /^[1-9]\d*\.\d*0$/;
 const NUMBER = /^([+-]?)(?=\.?\d)(\d*)(?:\.(\d*))?(?:[eE]([+-]?\d+))?$/;
 
 /** Past any double or decimal, and short of an exponent that would fill the memory with zeros. */
@@ -23,19 +22,12 @@ export function plainNumber(raw: unknown): string | undefined {
   }
   const text = String(raw);
   if (CANONICAL.test(text)) return text;
-  if (PADDED.test(text)) return withoutPadding(text);
   const match = NUMBER.exec(text.trim());
   if (!match) return undefined;
   const [, sign, whole = '', fraction = '', exponent = '0'] = match;
   if (Math.abs(+exponent) > MAX_EXPONENT) return undefined;
   const magnitude = placePoint(whole + fraction, whole.length + +exponent);
   return sign === '-' && magnitude !== '0' ? `-${magnitude}` : magnitude;
-}
-
-function withoutPadding(text: string): string {
-  let end = text.length;
-  while (text[end - 1] === '0') end--;
-  return text.slice(0, text[end - 1] === '.' ? end - 1 : end);
 }
 
 function placePoint(digits: string, point: number): string {

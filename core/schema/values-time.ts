@@ -2,12 +2,9 @@ import { MINUTE_MS } from '../clock.js';
 
 const ISO =
   /^(\d{4}-\d\d-\d\d)(?:[Tt ](\d\d:\d\d)(?::(\d\d)(?:[.,](\d{1,12}))?)?)? ?(?:[Zz]|([+-])(\d\d)(?::?([0-5]\d))?)?$/;
-const USUAL_DAY = /^\d{4}-\d\d-\d\d$/;
-const USUAL_INSTANT = /^\d{4}-\d\d-\d\dT(?:[01]\d|2[0-3]):[0-5]\d:[0-5]\d(?:\.\d{1,6})?Z?$/;
 const EPOCH = /^\/Date\((-?\d{1,16})(?:([+-])(\d{1,4}))?\)\/$/;
 
 const DAYS_IN_MONTH = [31, 28, 31, 30, 31, 30, 31, 31, 30, 31, 30, 31];
-const LETTER_Z = 90;
 const MIDNIGHT = '00:00:00.000000';
 
 /** The length of `YYYY-MM-DD HH:MM:SS.ffffff`. */
@@ -19,19 +16,6 @@ export interface WrittenTime {
   /** `HH:MM:SS.ffffff`, with more digits only where the last is not zero. */
   readonly time: string;
   readonly offsetMinutes: number;
-}
-
-/** A quick way for a day in the usual spelling. Undefined for anything else. */
-export function usualDay(text: string): string | undefined {
-  return USUAL_DAY.test(text) && isCalendarDay(text) ? text : undefined;
-}
-
-/** As `usualDay`, for an instant in UTC. */
-export function usualInstant(text: string): string | undefined {
-  if (!USUAL_INSTANT.test(text)) return undefined;
-  const day = text.slice(0, 10);
-  const time = text.slice(11, text.charCodeAt(text.length - 1) === LETTER_Z ? -1 : undefined);
-  return isCalendarDay(day) ? `${day} ${time}${MIDNIGHT.slice(time.length)}` : undefined;
 }
 
 export function parseTime(raw: unknown): WrittenTime | undefined {
@@ -72,13 +56,14 @@ function twoDigits(text: string, at: number): number {
 
 /** Whether a day written as `YYYY-MM-DD` is a real one in the years 1 to 9999. */
 export function isCalendarDay(day: string): boolean {
-  if (day.length !== 10) return false;
   const year = twoDigits(day, 0) * 100 + twoDigits(day, 2);
-  const month = twoDigits(day, 5);
-  const date = twoDigits(day, 8);
-  const isLeap = year % 4 === 0 && (year % 100 !== 0 || year % 400 === 0);
-  const lastDate = month === 2 && isLeap ? 29 : (DAYS_IN_MONTH[month - 1] ?? 0);
-  return year >= 1 && date >= 1 && date <= lastDate;
+  return day.length === 10 && isRealDay(year, twoDigits(day, 5), twoDigits(day, 8));
+}
+
+export function isRealDay(year: number, month: number, date: number): boolean {
+  if (year < 1 || year > 9999 || month < 1 || month > 12 || date < 1) return false;
+  if (date <= (DAYS_IN_MONTH[month - 1] as number)) return true;
+  return month === 2 && date === 29 && year % 4 === 0 && (year % 100 !== 0 || year % 400 === 0);
 }
 
 /** The instant in UTC with all its digits, or undefined outside the years 1 to 9999. */
@@ -94,6 +79,14 @@ export function utcText({ day, time, offsetMinutes }: WrittenTime): string | und
 /** The day, or undefined where that would lose a time of day. */
 export function dayText({ day, time }: WrittenTime): string | undefined {
   return time === MIDNIGHT && isCalendarDay(day) ? day : undefined;
+}
+
+/** The years outside which no time in UTC is one of the sentinels. */
+export function yearsOfBlanks(sentinels: readonly string[]): number[] {
+  return sentinels
+    .map(parseTime)
+    .flatMap((blank) => (blank ? [blank.day, utcText(blank) ?? blank.day] : []))
+    .map((text) => Number(text.slice(0, 4)));
 }
 
 /** A sentinel with no time of day stands for that whole day, as written or in UTC. */

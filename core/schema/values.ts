@@ -8,8 +8,6 @@ import {
   isCalendarDay,
   MICROSECOND_LENGTH,
   parseTime,
-  usualDay,
-  usualInstant,
   utcText,
 } from './values-time.js';
 
@@ -157,10 +155,7 @@ function timeReader(column: Column, blankDates: readonly string[]): Reader {
   const isBlank = blankDates.length > 0 ? blankTest(blankDates) : () => false;
   const blanking = (sentinel: string) =>
     `To read it as null, set \`blankDates: [${[...blankDates, sentinel].map((text) => `"${text}"`).join(', ')}]\` on the entity or the source.`;
-  const readUsual = column.type === 'date' ? usualDay : usualInstant;
   return (raw) => {
-    const usual = blankDates.length === 0 && typeof raw === 'string' && readUsual(raw);
-    if (usual) return usual;
     const written = parseTime(raw);
     if (!written) {
       return blankDates.includes(raw as string) ? null : refuse(column, raw, 'is not a date');

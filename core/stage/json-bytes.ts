@@ -1,6 +1,7 @@
+import { SPARE_BYTES, writeNumber } from './usual-values.js';
+
 const QUOTE = 34;
 const BACKSLASH = 92;
-const COMMA = 44;
 const MAX_SLAB_BYTES = 1024 * 1024;
 
 /**
@@ -33,6 +34,20 @@ export class JsonBytes {
     return this;
   }
 
+  /** As `bytes`, and quicker for a few. */
+  piece(bytes: Uint8Array): this {
+    const buffer = this.#makeRoom(bytes.length);
+    let end = this.#end;
+    for (let index = 0; index < bytes.length; index++) buffer[end++] = bytes[index] as number;
+    this.#end = end;
+    return this;
+  }
+
+  number(value: number): this {
+    this.#end = writeNumber(value, this.#makeRoom(SPARE_BYTES), this.#end);
+    return this;
+  }
+
   /** Text that is already JSON, and all ASCII. */
   ascii(text: string): this {
     const buffer = this.#makeRoom(text.length);
@@ -61,17 +76,6 @@ export class JsonBytes {
   json(text: string): this {
     const buffer = this.#makeRoom(text.length * 3);
     this.#end += buffer.write(text, this.#end);
-    return this;
-  }
-
-  /** The first `length` texts, with commas between them. */
-  strings(texts: readonly (string | null)[], length: number): this {
-    for (let index = 0; index < length; index++) {
-      if (index > 0) this.#makeRoom(1)[this.#end++] = COMMA;
-      const text = texts[index] as string | null;
-      if (text === null) this.ascii('null');
-      else this.string(text);
-    }
     return this;
   }
 

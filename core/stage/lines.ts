@@ -7,19 +7,19 @@ import { JsonBytes } from './json-bytes.js';
 import { keyText } from './keys.js';
 import type { DeadLetter, TypedRow } from './type-row.js';
 
+const KEY = Buffer.from('{"k":');
+const ORDER = Buffer.from(',"n":');
+const HASH = Buffer.from(',"gone":false,"h":"');
+const VALUES = Buffer.from('","v":[');
+
 /**
  * A staged line. A dead letter has an empty hash and no values: its key counts as present and the
  * merge passes over it. `more` is further JSON members, each with its leading comma.
  */
 export function writeRow(lines: JsonBytes, row: TypedRow | DeadLetter, order: number, more = '') {
-  lines.ascii('{"k":').string(row.key).ascii(',"n":').ascii(String(order));
-  if ('hash' in row) {
-    const { hash, values, filled } = row;
-    lines.ascii(',"gone":false,"h":"').ascii(hash).ascii('","v":[');
-    if (filled) lines.bytes(filled.json).ascii(',null'.repeat(values.length - filled.length));
-    else lines.strings(values, values.length);
-    lines.ascii(']');
-  } else lines.ascii(',"gone":false,"h":""');
+  lines.piece(KEY).string(row.key).piece(ORDER).number(order).piece(HASH);
+  if ('hash' in row) lines.ascii(row.hash).piece(VALUES).bytes(row.json).ascii(']');
+  else lines.ascii('"');
   if (more) lines.json(more);
   lines.ascii('}\n');
 }

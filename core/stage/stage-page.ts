@@ -20,8 +20,6 @@ export interface Staging {
   readonly merged?: Readonly<Record<string, string>>;
   /** Undefined where there are none. */
   readonly openDeadLetters?: Readonly<Record<string, string>>;
-  /** -1 for an entity with no stamp. */
-  readonly stampIndex: number;
 }
 
 export interface Staged {
@@ -50,7 +48,7 @@ function stageRows(
   { lines }: Staged,
   recentFrom?: string,
 ): void {
-  const { typeRow, merged, openDeadLetters, stampIndex } = staging;
+  const { typeRow, merged, openDeadLetters } = staging;
   let hasDeadLetters = Object.keys(tally.deadLetters.listed).length > 0;
   for (const sourceRow of rows) {
     const row = typeRow(sourceRow);
@@ -59,11 +57,11 @@ function stageRows(
       addToDigest(tally.digest, row.hash);
       if (hasDeadLetters) delete tally.deadLetters.listed[row.key];
       if (openDeadLetters?.[row.key] !== undefined) tally.mended.push(row.key);
-      const stamp = stampIndex < 0 ? null : row.values[stampIndex];
+      const { stamp } = row;
       if (stamp && stamp > (tally.newestStamp ?? '')) tally.newestStamp = stamp;
       if (stamp && recentFrom && stamp >= recentFrom.slice(0, stamp.length)) {
         remember(tally, row.key, row.hash);
-      } else if (stampIndex >= 0 && tally.recentRows > 0) delete tally.recent[row.key];
+      } else if (stamp !== undefined && tally.recentRows > 0) delete tally.recent[row.key];
       if (merged?.[row.key] === row.hash && !tally.superseded[row.key]) {
         tally.droppedRows++;
         continue;

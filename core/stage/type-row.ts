@@ -1,21 +1,22 @@
 import type { EntitySchema } from '../schema/types.js';
-import { UntypableValue, valueReader } from '../schema/values.js';
+import { UntypableValue } from '../schema/values.js';
 import type { EntitySettings } from '../settings/settings.js';
 import type { SourceRow } from '../source/source.js';
+import { textOf } from '../stored.js';
 import { contentHash } from './digest.js';
-import { JsonBytes } from './json-bytes.js';
 import { keyPartsReader, keyText } from './keys.js';
+import { valuesWriter } from './values-writer.js';
 
 /** Athena reads no line over 32 MB. */
 const MAX_ROW_BYTES = 24_000_000;
-const SLAB_BYTES = 64 * 1024;
 
 export interface TypedRow {
   readonly key: string;
   readonly hash: string;
-  readonly values: readonly (string | null)[];
-  /** The values up to the last that is not null, as JSON without brackets, and their number. */
-  readonly filled?: { readonly json: Uint8Array; readonly length: number };
+  /** Undefined for an entity with no stamp. */
+  readonly stamp?: string | null;
+  /** The values as JSON, without brackets. */
+  readonly json: Uint8Array;
 }
 
 export interface DeadLetter {
@@ -26,35 +27,38 @@ export interface DeadLetter {
 export type RowTyper = (row: SourceRow) => TypedRow | DeadLetter;
 
 export function rowTyper(schema: EntitySchema, entity: EntitySettings): RowTyper {
-  const readKey = keyPartsReader(schema);
-  const sources = schema.columns.map((column) => column.source);
-  const readers = schema.columns.map((column) =>
-    column.retired ? () => null : valueReader(column, entity),
-  );
-  const salt = schema.hashSalt === undefined ? '' : `${schema.hashSalt} `;
-  const writer = new JsonBytes(SLAB_BYTES);
+  const typeRow = overwritingTyper(schema, entity);
+  return (row) => {
+    const typed = typeRow(row);
+    return 'hash' in typed ? { ...typed, json: Buffer.from(typed.json) } : typed;
+  };
+}
 
+/** For a caller that is done with each row's `json` before it types the next. */
+export function overwritingTyper(schema: EntitySchema, entity: EntitySettings): RowTyper {
+  const readKey = keyPartsReader(schema);
+  const writeValues = valuesWriter(schema, entity);
   return (row) => {
     const parts = readKey(row);
     const key = keyText(parts);
     if (parts.every((part) => part === null)) {
       return { key, reason: `The row has no value for its key, ${schema.key.join(', ')}.` };
     }
-    let values: (string | null)[];
     try {
-      values = readers.map((read, index) => read(row[sources[index] as string]));
+      const { json, hashed, stamp } = writeValues(row);
+      if (hashed.length <= MAX_ROW_BYTES) return { key, hash: contentHash(hashed), stamp, json };
+      return { key, reason: 'The row is over 24 MB. `exclude` its largest column.' };
     } catch (error) {
       if (error instanceof UntypableValue) return { key, reason: error.message };
       throw error;
     }
-    // Columns are only ever appended, so a row keeps its hash when a new column is null for it.
-    let length = values.length;
-    while (values[length - 1] === null && length > 1) length--;
-    const hashed = writer.ascii(salt).strings(values, length).take();
-    if (hashed.length > MAX_ROW_BYTES) {
-      return { key, reason: 'The row is over 24 MB. `exclude` its largest column.' };
-    }
-    const json = salt === '' ? hashed : hashed.subarray(salt.length);
-    return { key, hash: contentHash(hashed), values, filled: { json, length } };
   };
+}
+
+export function valuesOf({ json }: TypedRow): (string | null)[] {
+  return JSON.parse(`[${textOf(json)}]`);
+}
+
+export function jsonOfValues(values: readonly (string | null)[]): Uint8Array {
+  return Buffer.from(JSON.stringify(values).slice(1, -1));
 }

@@ -5,7 +5,7 @@ import type { Column } from '../schema/types.js';
 import type { Lookup } from '../source/source.js';
 import { indexOfSource } from '../sql/columns.js';
 import { keyPartsReader } from '../stage/keys.js';
-import { rowTyper } from '../stage/type-row.js';
+import { rowTyper, valuesOf } from '../stage/type-row.js';
 import type { VerifyContext } from './context.js';
 import { type Finding, Judge, type Served, type Suspect } from './judge.js';
 import type { Comparison } from './progress.js';
@@ -75,7 +75,8 @@ function asker(context: VerifyContext) {
     for (const row of nearMisses) {
       if ('reason' in row) answers.set(row.key, { reason: row.reason });
       else {
-        const cells = positions.map((position) => row.values[position] ?? null);
+        const values = valuesOf(row);
+        const cells = positions.map((position) => values[position] ?? null);
         answers.set(row.key, { cells, hash: row.hash });
       }
     }

@@ -19,16 +19,24 @@ function typerOf(names: string[], more = {}) {
 
 describe('staged lines', () => {
   it('are the bytes of JSON.stringify, however small the slab, and stay as taken', () => {
+    const pair = fc.tuple(text, fc.oneof(fc.nat(), fc.maxSafeNat()));
     fc.assert(
-      fc.property(fc.array(texts), fc.integer({ min: 1, max: 64 }), (lists, slabBytes) => {
+      fc.property(fc.array(pair), fc.integer({ min: 1, max: 64 }), (pairs, slabBytes) => {
         const writer = new JsonBytes(slabBytes);
-        const taken = lists.map((list) =>
-          writer.ascii('[').strings(list, list.length).ascii(']').take(),
+        const taken = pairs.map(([key, order]) =>
+          writer.piece(Buffer.from('[')).string(key).ascii(',').number(order).json(']').take(),
         );
-        const written = lists.map((list) => JSON.stringify(list));
-        expect(taken.map((bytes) => Buffer.from(bytes).toString())).toEqual(written);
-        expect(lists.map(keyText)).toEqual(written);
+        expect(taken.map((bytes) => Buffer.from(bytes).toString())).toEqual(
+          pairs.map((pair) => JSON.stringify(pair)),
+        );
       }),
+      seeded,
+    );
+  });
+
+  it('have a key that is the JSON of its parts', () => {
+    fc.assert(
+      fc.property(texts, (parts) => keyText(parts) === JSON.stringify(parts)),
       seeded,
     );
   });
@@ -41,7 +49,6 @@ describe('staged lines', () => {
         const row = type({ id, a, b });
         const line = { k: JSON.stringify([id]), h: row.hash, n: 7, gone: false, v: [id, a, b] };
         expect(JSON.parse(rowLine(row, 7))).toEqual(line);
-        expect(JSON.parse(rowLine({ ...row, filled: undefined }, 7))).toEqual(line);
       }),
       seeded,
     );
