@@ -24,8 +24,6 @@ export const layout = {
   batch: (view: string, batch: string) => `staged/entity=${view}/batch=${batch}/`,
   /** The batch that names the rows whose absence a read can show: deleted keys, or parents. */
   hintsOf: (batch: string) => `${batch}-hints`,
-  stagedFile: (view: string, batch: string, name: string) =>
-    `${layout.batch(view, batch)}${name}.json.gz`,
   missingKeys: (view: string, readId: string) => `lists/${view}/${readId}/`,
   audit: (view: string, readId: string) => `audit/${view}/${readId}/`,
   filePart: (folder: string, part: number, extension: string) =>

@@ -23,10 +23,10 @@ export interface SourcePorts {
 }
 
 export interface ObjectStore {
-  /** Set where the engine reads the objects from the same disk, and bytes are not billed. */
+  /** Set where the engine reads the objects from the same disk, so that compressing only costs time. */
   readonly isLocal?: boolean;
   get(key: string): Promise<Uint8Array | undefined>;
-  /** Atomic: a reader sees the old object or the whole new one. */
+  /** Atomic: a reader sees the old object or the whole new one. A local store keeps no hold on `bytes`. */
   put(key: string, bytes: Uint8Array): Promise<void>;
   /** Atomic. Resolves to false, changing nothing, when the key exists. */
   putIfAbsent(key: string, bytes: Uint8Array): Promise<boolean>;

@@ -1,20 +1,24 @@
 import { hash } from 'node:crypto';
 import { promisify } from 'node:util';
-import { gunzip, gunzipSync } from 'node:zlib';
-import { Compressor, OFF_THREAD_BYTES } from './compressor.js';
+import { gunzip, gunzipSync, gzip, gzipSync } from 'node:zlib';
 import { TruecopyError } from './errors.js';
 import { FORMAT_VERSION } from './layout.js';
 import type { ObjectStore } from './ports.js';
 
+const gzipOffThread = promisify(gzip);
 const gunzipOffThread = promisify(gunzip);
 
+/** On pages of JSON, the default of 6 takes 2.4 times as long to save a tenth of the bytes. */
+const RAW_LEVEL = 2;
+/** Less than this is not worth another thread, whose timing no simulation could repeat. */
+const OFF_THREAD_BYTES = 64 * 1024;
 /** Large enough that zlib seldom has to wait for the main thread to hand it a new buffer. */
 const CHUNK_BYTES = 1024 * 1024;
 
-export function compress(content: Uint8Array | string, level?: number): Promise<Buffer> {
-  return new Compressor(level)
-    .add(typeof content === 'string' ? Buffer.from(content) : content)
-    .finish();
+export async function compress(content: Uint8Array | string, level = RAW_LEVEL): Promise<Buffer> {
+  const sizeBytes = Buffer.byteLength(content);
+  const chunkSize = Math.min(CHUNK_BYTES, sizeBytes + 1024);
+  return (sizeBytes < OFF_THREAD_BYTES ? gzipSync : gzipOffThread)(content, { level, chunkSize });
 }
 
 export async function decompress(bytes: Uint8Array): Promise<Buffer> {

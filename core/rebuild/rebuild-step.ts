@@ -10,7 +10,7 @@ import { appendToLedger, getLedgerEntry, type MergedEntry } from '../raw/ledger.
 import type { EntitySchema } from '../schema/types.js';
 import { mergedColumns, unpartitioned } from '../sql/columns.js';
 import { statement } from '../sql/render.js';
-import { writeStaged } from '../stage/lines.js';
+import { writeStaged } from '../stage/staged-files.js';
 import { checksumOf, lost } from '../stored.js';
 import { counted } from '../wording.js';
 import { restagers } from './restage.js';

@@ -1,9 +1,6 @@
-import { Compressor } from '../compressor.js';
-import { layout } from '../layout.js';
-import type { ObjectStore } from '../ports.js';
 import type { KeyParts } from '../source/source.js';
 import { textOf } from '../stored.js';
-import { JsonBytes } from './json-bytes.js';
+import { ByteWriter } from './byte-writer.js';
 import { keyText } from './keys.js';
 import type { DeadLetter, TypedRow } from './type-row.js';
 
@@ -16,7 +13,7 @@ const VALUES = Buffer.from('","v":[');
  * A staged line. A dead letter has an empty hash and no values: its key counts as present and the
  * merge passes over it. `more` is further JSON members, each with its leading comma.
  */
-export function writeRow(lines: JsonBytes, row: TypedRow | DeadLetter, order: number, more = '') {
+export function writeRow(lines: ByteWriter, row: TypedRow | DeadLetter, order: number, more = '') {
   lines.piece(KEY).string(row.key).piece(ORDER).number(order).piece(HASH);
   if ('hash' in row) lines.ascii(row.hash).piece(VALUES).bytes(row.json).ascii(']');
   else lines.ascii('"');
@@ -25,9 +22,9 @@ export function writeRow(lines: JsonBytes, row: TypedRow | DeadLetter, order: nu
 }
 
 export function rowLine(row: TypedRow | DeadLetter, order: number, more = ''): string {
-  const line = new JsonBytes(1024);
+  const line = new ByteWriter();
   writeRow(line, row, order, more);
-  return textOf(line.take());
+  return textOf(line.written);
 }
 
 export function tombstoneLine(key: string, more = ''): string {
@@ -43,25 +40,4 @@ export function hintLine(key: KeyParts): string {
 /** Later rows of a slice are newer, and no two rows of a read share an order. */
 export function orderOf(rowInSlice: number, slice: number, sliceCount: number): number {
   return rowInSlice * sliceCount + slice;
-}
-
-export interface StagedFile {
-  readonly view: string;
-  readonly batch: string;
-  readonly name: string;
-}
-
-/** Staged files live for minutes, so speed counts for more than size. */
-export function stagedLines(objects: ObjectStore): Compressor {
-  return new Compressor(objects.isLocal ? 0 : 1);
-}
-
-export async function writeStaged(
-  objects: ObjectStore,
-  { view, batch, name }: StagedFile,
-  content: Compressor | string,
-): Promise<void> {
-  const lines =
-    typeof content === 'string' ? stagedLines(objects).add(Buffer.from(content)) : content;
-  await objects.put(layout.stagedFile(view, batch, name), await lines.finish());
 }

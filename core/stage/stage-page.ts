@@ -1,7 +1,7 @@
 import type { Family, KeyParts, Page, SourceRow } from '../source/source.js';
+import type { ByteWriter } from './byte-writer.js';
 import { addDeadLetter } from './dead-letters.js';
 import { addToDigest, contentHash } from './digest.js';
-import type { JsonBytes } from './json-bytes.js';
 import { keyText } from './keys.js';
 import { hintLine, orderOf, writeRow } from './lines.js';
 import { remember, type Tally } from './tally.js';
@@ -23,8 +23,8 @@ export interface Staging {
 }
 
 export interface Staged {
-  readonly lines: JsonBytes;
-  readonly hints: JsonBytes;
+  readonly lines: ByteWriter;
+  readonly hints: ByteWriter;
 }
 
 /** Turns a page into staged lines. Rows stamped from `recentFrom` on are remembered. */

@@ -2,7 +2,7 @@ import { layout } from '../layout.js';
 import type { OpenRead } from '../read/open-read.js';
 import type { Column } from '../schema/types.js';
 import { keyText } from '../stage/keys.js';
-import { decompress, textOf } from '../stored.js';
+import { readStaged } from '../stage/staged-files.js';
 import type { VerifyContext } from './context.js';
 import type { Finding } from './judge.js';
 
@@ -43,9 +43,8 @@ async function* hintsOf({ entity, ports }: VerifyContext, read: OpenRead): Async
   const batch = layout.hintsOf(read.readId);
   for (const [slice, { segments }] of read.slices.entries()) {
     for (const segment of segments.keys()) {
-      const key = layout.stagedFile(entity.view, batch, `${slice}-${segment}`);
-      const bytes = await ports.objects.get(key);
-      const lines = bytes ? textOf(await decompress(bytes)).split('\n') : [];
+      const file = { view: entity.view, batch, name: `${slice}-${segment}` };
+      const lines = (await readStaged(ports.objects, file))?.split('\n') ?? [];
       for (const line of lines) if (line) yield JSON.parse(line).k;
     }
   }

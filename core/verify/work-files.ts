@@ -1,7 +1,6 @@
-import { layout } from '../layout.js';
 import type { OpenRead } from '../read/open-read.js';
-import { writeStaged } from '../stage/lines.js';
-import { decompress, lost, textOf } from '../stored.js';
+import { readStaged, stagedKey, writeStaged } from '../stage/staged-files.js';
+import { lost } from '../stored.js';
 import type { VerifyContext } from './context.js';
 import type { Finding, Suspect } from './judge.js';
 import { places } from './places.js';
@@ -31,9 +30,9 @@ export async function getPortion<Kind extends keyof Contents>(
   kind: Kind,
   portion: number,
 ): Promise<Contents[Kind]> {
-  const { view, batch, name } = fileOf(context, kind, portion);
-  const key = layout.stagedFile(view, batch, name);
-  const bytes = await context.ports.objects.get(key);
-  if (!bytes) throw lost(context.ports.objects, key);
-  return JSON.parse(textOf(await decompress(bytes)));
+  const { objects } = context.ports;
+  const file = fileOf(context, kind, portion);
+  const text = await readStaged(objects, file);
+  if (text === undefined) throw lost(objects, stagedKey(objects, file));
+  return JSON.parse(text);
 }

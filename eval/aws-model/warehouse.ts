@@ -48,19 +48,22 @@ export class Warehouse {
   private constructor(scratch: DuckDBInstance, { isSampled, measuresBytes }: WarehouseOptions) {
     this.engine = new DuckDbEngine({ folder: this.folder, log: () => {}, scratch });
     const objects = scratchObjects(this.folder);
+    // Lines that are about to be dropped are not worth compressing.
+    const isLocal = isSampled && !measuresBytes;
     const put: ObjectStore['put'] = (key, bytes) => {
       const [batch] = batchesIn(key);
       if (!batch) return objects.put(key, bytes);
-      const lines = gunzipSync(bytes, { chunkSize: 2 ** 20 });
+      const lines = isLocal
+        ? Buffer.from(bytes.buffer, bytes.byteOffset, bytes.length)
+        : gunzipSync(bytes, { chunkSize: 2 ** 20 });
       const kept = isSampled ? sampleOf(lines) : lines;
       const rows = countLines(lines);
       const omittedRows = rows - countLines(kept);
       const file: StagedFile = { files: 1, sizeBytes: bytes.length, rows, omittedRows };
       this.#batches.set(batch, (this.#batches.get(batch) ?? new Map()).set(key, file));
-      return objects.put(key, isSampled ? gzipSync(kept) : bytes);
+      return objects.put(key, isLocal ? kept : gzipSync(kept, { level: 1 }));
     };
-    // Lines that are about to be dropped are not worth compressing.
-    this.objects = { ...objects, put, isLocal: isSampled && !measuresBytes };
+    this.objects = { ...objects, put, isLocal };
   }
 
   /** A measure of the staged files that the statement reads, as often as it names them. */

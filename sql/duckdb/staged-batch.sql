@@ -1,6 +1,6 @@
 {{! Each thread takes a buffer for the longest line, and the largest makes a merge a fifth slower. }}
 read_json(
-  getvariable('folder') || '/staged/entity={{view}}/batch={{batch}}/*.json.gz',
+  getvariable('folder') || '/staged/entity={{view}}/batch={{batch}}/*.json*',
   format = 'newline_delimited', hive_partitioning = false,
   maximum_object_size = {{maxLineBytes}}{{^maxLineBytes}}33554432{{/maxLineBytes}},
   columns = {

@@ -127,7 +127,7 @@ describe('a merge that was never sent', () => {
     async function expireStaged() {
       clock.advance(15 * DAY_MS);
       for (const key of await home.listObjects('staged/'))
-        await home.objects.put(key, gzipSync(''));
+        await home.objects.put(key, key.endsWith('.gz') ? gzipSync('') : Buffer.of());
     }
     return { ...copy, expireStaged };
   }

@@ -1,8 +1,6 @@
-import { gunzipSync } from 'node:zlib';
 import fc from 'fast-check';
 import { describe, expect, it } from 'vitest';
-import { Compressor } from '../../../core/compressor.js';
-import { JsonBytes } from '../../../core/stage/json-bytes.js';
+import { ByteWriter } from '../../../core/stage/byte-writer.js';
 import { keyText } from '../../../core/stage/keys.js';
 import { rowLine } from '../../../core/stage/lines.js';
 import { rowTyper } from '../../../core/stage/type-row.js';
@@ -18,17 +16,22 @@ function typerOf(names: string[], more = {}) {
 }
 
 describe('staged lines', () => {
-  it('are the bytes of JSON.stringify, however small the slab, and stay as taken', () => {
-    const pair = fc.tuple(text, fc.oneof(fc.nat(), fc.maxSafeNat()));
+  it('are the bytes of JSON.stringify', () => {
+    const pair = fc.tuple(
+      fc.oneof(
+        text,
+        text.map((one) => one.repeat(300)),
+      ),
+      fc.oneof(fc.nat(), fc.maxSafeNat()),
+    );
     fc.assert(
-      fc.property(fc.array(pair), fc.integer({ min: 1, max: 64 }), (pairs, slabBytes) => {
-        const writer = new JsonBytes(slabBytes);
-        const taken = pairs.map(([key, order]) =>
-          writer.piece(Buffer.from('[')).string(key).ascii(',').number(order).json(']').take(),
-        );
-        expect(taken.map((bytes) => Buffer.from(bytes).toString())).toEqual(
-          pairs.map((pair) => JSON.stringify(pair)),
-        );
+      fc.property(fc.array(pair), (pairs) => {
+        const writer = new ByteWriter().ascii('cleared');
+        writer.clear();
+        for (const [key, order] of pairs) {
+          writer.piece(Buffer.from('[')).string(key).ascii(',').number(order).json(']');
+        }
+        expect(writer.written.toString()).toBe(pairs.map((one) => JSON.stringify(one)).join(''));
       }),
       seeded,
     );
@@ -72,13 +75,4 @@ describe('staged lines', () => {
     const row = typerOf(['id', 'a'])({ id: '1', a: '€'.repeat(8_000_000) });
     expect(row.reason).toContain('over 24 MB');
   });
-});
-
-it('compresses parts of any size into one gzip file', async () => {
-  for (const sizes of [[], [0, 10], [70_000, 0, 5, 900_000], [40_000, 40_000, 1]]) {
-    const parts = sizes.map((size, index) => Buffer.alloc(size, `part ${index}`));
-    const compressor = new Compressor();
-    for (const part of parts) compressor.add(part);
-    expect(gunzipSync(await compressor.finish()).equals(Buffer.concat(parts))).toBe(true);
-  }
 });

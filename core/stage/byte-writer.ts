@@ -2,30 +2,23 @@ import { SPARE_BYTES, writeNumber } from './usual-values.js';
 
 const QUOTE = 34;
 const BACKSLASH = 92;
-const MAX_SLAB_BYTES = 1024 * 1024;
+const FIRST_SIZE_BYTES = 1024;
 
 /**
  * Writes the bytes that `JSON.stringify` and UTF-8 would give. Building a string for each row and
  * encoding it afterwards took a third of the time of a sweep.
  */
-export class JsonBytes {
-  #slabBytes: number;
-  #buffer = Buffer.allocUnsafe(0);
-  #start = 0;
+export class ByteWriter {
+  #buffer = Buffer.allocUnsafe(FIRST_SIZE_BYTES);
   #end = 0;
 
-  constructor(slabBytes: number) {
-    this.#slabBytes = slabBytes;
+  /** Good until `clear`. */
+  get written(): Uint8Array {
+    return this.#buffer.subarray(0, this.#end);
   }
 
-  /** Everything written since the last time. Later writes leave it as it is. */
-  take(): Uint8Array {
-    const { buffer, byteOffset } = this.#buffer;
-    const taken = new Uint8Array(buffer, byteOffset + this.#start, this.#end - this.#start);
-    this.#start = this.#end;
-    // So that the next as large is seldom moved while it is written.
-    this.#slabBytes = Math.max(this.#slabBytes, Math.min(MAX_SLAB_BYTES, 4 * taken.length));
-    return taken;
+  clear(): void {
+    this.#end = 0;
   }
 
   bytes(bytes: Uint8Array): this {
@@ -81,10 +74,8 @@ export class JsonBytes {
 
   #makeRoom(sizeBytes: number): Buffer {
     if (this.#end + sizeBytes <= this.#buffer.length) return this.#buffer;
-    const untakenBytes = this.#end - this.#start;
-    const larger = Buffer.allocUnsafe(Math.max(this.#slabBytes, 2 * untakenBytes + sizeBytes));
-    this.#end = this.#buffer.copy(larger, 0, this.#start, this.#end);
-    this.#start = 0;
+    const larger = Buffer.allocUnsafe(2 * this.#end + sizeBytes);
+    this.#buffer.copy(larger, 0, 0, this.#end);
     this.#buffer = larger;
     return larger;
   }
