@@ -5,8 +5,8 @@ const BACKSLASH = 92;
 const FIRST_SIZE_BYTES = 1024;
 
 /**
- * Writes the bytes that `JSON.stringify` and UTF-8 would give. Building a string for each row and
- * encoding it afterwards took a third of the time of a sweep.
+ * A buffer that grows, and writes values as `JSON.stringify` and UTF-8 would. Building a string for
+ * each row and encoding it afterwards takes a third of the time of a sweep.
  */
 export class ByteWriter {
   #buffer = Buffer.allocUnsafe(FIRST_SIZE_BYTES);

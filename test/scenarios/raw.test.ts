@@ -1,4 +1,5 @@
 import { describe, expect, it } from 'vitest';
+import { LINES, ordersWithLines } from '../support/families.js';
 import type { Home } from '../support/home.js';
 import { Verbatim } from '../support/odata/table.js';
 import {
@@ -48,6 +49,42 @@ describe('raw', () => {
         .filter(({ served }) => !everything.includes(served))
         .map(({ url }) => url.href),
     ).toEqual([]);
+  });
+
+  it('holds each response of a long read once', async () => {
+    const parent = { entity: 'Orders', navigation: 'Items' };
+    const { server, home } = await openScenario({
+      tables: ordersWithLines(120, true),
+      source: { pageSize: 1 },
+      settings: { entities: { Orders: {}, Lines: { parent } } },
+    });
+    expectVerdict(await home.sync(LINES), 'ok');
+    const segments = [...(await rawObjects(home))].filter(([key]) => /lines.*gz$/.test(key));
+    expect(segments).toHaveLength(3);
+    const held = segments.flatMap(([, bytes]) => String(bytes).match(/"purpose":"page"/g));
+    expect(held).toHaveLength(server.requestsOf('page').length);
+    expect(await home.query('SELECT * FROM lines')).toHaveLength(360);
+  });
+
+  it('closes a segment early when its rows grow manyfold as they are staged', async () => {
+    const names = range(1, 60).map((number) => `D${number}`);
+    const each = (value: unknown) => Object.fromEntries(names.map((name) => [name, value]));
+    const { home } = await loadedScenario({
+      tables: {
+        Readings: {
+          columns: { Id: 'Edm.Int32', ...each('Edm.Double') },
+          key: ['Id'],
+          rows: range(1, 600).map((Id) => ({ Id, ...each(1e300) })),
+        },
+      },
+      source: { pageSize: 100 },
+    });
+    const segments = (await home.listObjects('raw/readings/')).filter((key) => key.endsWith('.gz'));
+    expect(segments).toHaveLength(2);
+    const [{ rows }] = await home.query(
+      'SELECT count(*) AS "rows" FROM readings WHERE d60 > 1e299',
+    );
+    expect(Number(rows)).toBe(600);
   });
 });
 
