@@ -2,6 +2,7 @@
 import { CommanderError } from 'commander';
 import { messageOf, SettingsError, TruecopyError } from '../core/errors.js';
 import { EXIT_CODES } from './exit-codes.js';
+import { keepHeapSmall } from './heap.js';
 import { printableLines } from './output/text.js';
 import { createProgram } from './program.js';
 
@@ -14,6 +15,7 @@ for (const stream of [process.stdout, process.stderr]) {
 
 // The AWS SDK warns that its later releases drop Node 20, but the one we use is pinned.
 process.env.AWS_SDK_JS_NODE_VERSION_SUPPORT_WARNING_DISABLED ??= 'true';
+keepHeapSmall();
 
 try {
   await createProgram().parseAsync();

@@ -2,6 +2,7 @@ import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { gzipSync } from 'node:zlib';
 import { request } from 'undici';
+import { keepHeapSmall } from '../../cli/heap.js';
 import { PAGE_ROWS } from './invoices.js';
 
 export interface Heat {
@@ -37,6 +38,7 @@ async function floor({ url, folder }: Heat): Promise<object> {
 
 /** `truecopy sync --sweep` with default settings, from loading its code to closing the database. */
 async function truecopy({ url, folder }: Heat): Promise<object> {
+  keepHeapSmall();
   const { laptopCommandHome } = await import('../../cli/laptop/command-home.js');
   const { resolveSettings } = await import('../../core/settings/parse.js');
   const settings = resolveSettings(
