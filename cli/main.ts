@@ -1,8 +1,8 @@
 #!/usr/bin/env node
 import { CommanderError } from 'commander';
 import { messageOf, SettingsError, TruecopyError } from '../core/errors.js';
+import { keepHeapSmall } from '../core/heap.js';
 import { EXIT_CODES } from './exit-codes.js';
-import { keepHeapSmall } from './heap.js';
 import { printableLines } from './output/text.js';
 import { createProgram } from './program.js';
 

@@ -1,10 +1,13 @@
 import { SecretsManagerClient } from '@aws-sdk/client-secrets-manager';
+import { keepHeapSmall } from '../core/heap.js';
 import { proxyOptions } from '../core/http/network.js';
 import { undiciHttp } from '../core/http/undici.js';
 import type { SourcePorts } from '../core/ports.js';
 import { secretCredentials } from './adapters/secrets.js';
 import { commonPorts, deployedCertificates, names, settings } from './deployment.js';
 import { deadlineOf, type LambdaContext, type Turn, type TurnResult, takeTurn } from './turn.js';
+
+keepHeapSmall();
 
 /** One for the life of the container: the sign-in and the open connections hang on it. */
 const source: SourcePorts = {
