@@ -1,7 +1,7 @@
 /** Where everything is stored, in a folder or a bucket. docs/storage.md describes the formats. */
 
 /** The version of every stored format. A release opens all versions up to its own. */
-export const FORMAT_VERSION = 1;
+export const FORMAT_VERSION = 2;
 
 export const STATES_PREFIX = 'state/entities/';
 export const VERIFIED_PREFIX = 'state/verified/';

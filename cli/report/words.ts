@@ -60,6 +60,8 @@ const PROBLEM_TITLES: Partial<Record<OpenItem['code'], string>> = {
   'sweep-overdue': 'The full read is overdue',
   'dead-letters': 'Some rows hold values that cannot be stored',
   'duplicate-keys': 'Some rows share a key',
+  'column-lost': 'A column is no longer sent',
+  'values-cut': 'Some lists were sent in part',
   'polls-missed-changes': 'Changes arrived late',
   'not-ready': 'The copy was not ready on time',
   'lag-exceeded': 'The copy is out of date',

@@ -12,6 +12,7 @@ import type {
   EntityOutcome,
   Problem,
   ProblemCode,
+  Proof,
   ReadRecord,
   Verdict,
 } from '../record/outcome.js';
@@ -132,6 +133,8 @@ export interface CompanyState {
   /** Of the last sweep whose deletes were all settled. */
   scope?: string;
   paging?: Paging;
+  /** Of the sweeps that its rows rest on. */
+  completeness?: Proof;
   /** When the last sweep that left nothing open began, by our clock. */
   lastSweepAtMs?: number;
   /** When the last merged read began, by our clock. */
@@ -166,6 +169,17 @@ export function companyState(state: EntityState, company: string | undefined): C
     state.companies[name] = { recent: {}, applied: {}, deadLetters: noDeadLetters(), open: [] };
   }
   return state.companies[name] as CompanyState;
+}
+
+/** Undefined until the entity is loaded. One unproven company leaves the whole unproven. */
+export function completenessOfCopy({
+  table,
+  companies,
+  listedCompanies = Object.keys(companies),
+}: EntityState): Proof | undefined {
+  if (!table) return undefined;
+  const isProven = (name: string) => companies[name]?.completeness === 'proven';
+  return listedCompanies.length > 0 && listedCompanies.every(isProven) ? 'proven' : 'unproven';
 }
 
 export async function loadEntityState(

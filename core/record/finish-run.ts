@@ -1,6 +1,7 @@
 import { isoTime } from '../clock.js';
 import { freshnessOf } from '../finance/freshness.js';
 import type { Context } from '../flow/context.js';
+import { completenessOfCopy } from '../flow/state.js';
 import { isSync } from '../flow/task.js';
 import { journalRun } from '../health/journal.js';
 import type { Ports } from '../ports.js';
@@ -60,6 +61,7 @@ export async function finishRun(context: Context): Promise<EntityOutcome> {
     startedAt: isoTime(run.startedAtMs),
     rows: state.table?.rows,
     lastReadAt: watermark.lastReadAt ?? undefined,
+    completeness: completenessOfCopy(state),
     reads: run.reads,
     requests: run.requests,
     problems,

@@ -25,6 +25,8 @@ export const PROBLEM_CODES = [
   'dead-letters',
   'duplicate-keys',
   'polls-missed-changes',
+  'column-lost',
+  'values-cut',
   'not-ready',
   'lag-exceeded',
   'restated',
@@ -43,6 +45,13 @@ export interface Problem {
   readonly occasion?: string;
 }
 
+/**
+ * - `proven`: the read's distinct keys tied with the source's count, and it paged by key or the
+ *   source was quiet.
+ * - `unproven`: there is no such evidence that every row was served.
+ */
+export type Proof = 'proven' | 'unproven';
+
 export type StepName = 'read' | 'plan' | 'confirm' | 'merge' | 'audit' | 'history' | 'record';
 
 /** What one read found and did. */
@@ -53,6 +62,8 @@ export interface ReadRecord {
   readonly ending: 'committed' | 'refused' | 'abandoned';
   /** The source's count after a sweep, where it gives one. */
   readonly sourceCount: number | null;
+  /** Only a read of every key has one. */
+  readonly completeness?: Proof;
   readonly rowsRead: number;
   readonly inserted: number;
   readonly updated: number;
@@ -87,6 +98,8 @@ export interface EntityOutcome {
   readonly rows?: number;
   /** When the last merged read began; with several companies, the earliest of theirs. */
   readonly lastReadAt?: string;
+  /** Of the sweeps that the table rests on. Absent until it is loaded. */
+  readonly completeness?: Proof;
   readonly reads: readonly ReadRecord[];
   /** By status class: `2xx`, `4xx`, `5xx`, `429` and `network`. */
   readonly requests: Readonly<Record<string, number>>;

@@ -3,6 +3,9 @@ import type { Fault } from './faults.js';
 import { didYouMean } from './nearest.js';
 import type { EntitySettings, SourceSettings } from './settings.js';
 
+export const NO_ACTIVE_COUNT =
+  'the source counts only the parents of these rows. Take it out, or write a check under `checks`';
+
 export const parent = z
   .strictObject({
     entity: z.string().min(1).describe('The parent, as named under `entities`.'),
@@ -58,6 +61,7 @@ export function parentFaults(
     const message = 'rows that follow a parent are polled by its stamp. Take one of the two out';
     return fault(message, child.created === undefined ? 'stamp' : 'created');
   }
+  if (child.activeCount && child.parent.only) return fault(NO_ACTIVE_COUNT, 'activeCount');
   if (child.filter !== undefined && source.protocol === 'odata-v2') {
     return fault('OData v2 cannot filter the rows under a parent. Take it out', 'filter');
   }

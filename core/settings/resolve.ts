@@ -1,4 +1,5 @@
 import { snakeCase } from '../schema/naming.js';
+import { isAddressedByCompany } from '../source/companies.js';
 import { isObject } from '../source/json.js';
 import { splitAddress } from './address.js';
 import { applyPreset } from './apply-preset.js';
@@ -46,7 +47,7 @@ export function checkSettings(written: unknown, file: string): Settings | Fault[
   );
   const entities = filled.map((entity) => withParent(entity, filled));
   faults.push(
-    ...readOptionFaults(source),
+    ...(source.protocol === 'rest' ? [] : readOptionFaults(tidied)),
     ...calendarFaults(parsed.data.calendar),
     ...entities.flatMap((one) => [
       ...entityFaults(one, source),
@@ -98,12 +99,21 @@ function entriesAt(written: unknown, ...path: string[]): [string, unknown][] {
   return isObject(value) ? Object.entries(value) : [];
 }
 
+/** Where fixed options and headers can stand. */
+function ownersOfOptions(written: unknown): string[][] {
+  return [['source'], ...entriesAt(written, 'entities').map(([name]) => ['entities', name])];
+}
+
 function secretFaults(written: unknown): Fault[] {
-  return [['headers'], ['query'], ['auth', 'fields']].flatMap((field) =>
-    entriesAt(written, 'source', ...field)
+  const fields = ownersOfOptions(written).flatMap((owner) => [
+    [...owner, 'headers'],
+    [...owner, 'query'],
+  ]);
+  return [...fields, ['source', 'auth', 'fields']].flatMap((field) =>
+    entriesAt(written, ...field)
       .filter(([name, value]) => isSecretOption(name, String(value)))
       .map(([name]) => ({
-        path: ['source', ...field, name],
+        path: [...field, name],
         message:
           'this looks like a credential, which does not belong in this file. Take it out, describe the sign-in under source.auth, and put the value in its TRUECOPY_ variable',
       })),
@@ -124,21 +134,20 @@ function viewFaults(written: unknown): Fault[] {
   });
 }
 
-function readOptionFaults(source: SourceSettings): Fault[] {
-  if (!source.protocol.startsWith('odata')) return [];
-  return Object.keys(source.query)
-    .filter((name) => READ_OPTIONS.test(name))
-    .map((name) => ({
-      path: ['source', 'query', name],
-      message:
-        'each read sets this option itself. Take it out of source.url or source.query, and use `filter`, `select` or `pageSize` on the entity',
-    }));
+function readOptionFaults(written: unknown): Fault[] {
+  return ownersOfOptions(written).flatMap((owner) =>
+    entriesAt(written, ...owner, 'query')
+      .filter(([name]) => READ_OPTIONS.test(name))
+      .map(([name]) => ({
+        path: [...owner, 'query', name],
+        message: `each read sets this option itself. Take it out of ${owner[0] === 'source' ? 'source.url or source.query' : '`query`'}, and use \`filter\`, \`select\` or \`pageSize\` on the entity`,
+      })),
+  );
 }
 
 function entityFaults(entity: EntitySettings, source: SourceSettings): Fault[] {
   const faults: Fault[] = [];
-  const addressing = [source.url, source.query, source.headers, entity.path, entity.filter];
-  if (!entity.companies && JSON.stringify(addressing).includes('{company}')) {
+  if (!entity.companies && isAddressedByCompany(source, entity)) {
     faults.push({
       path: ['source', 'companies'],
       message: 'this is missing: list the values that {company} stands for, such as [north, south]',

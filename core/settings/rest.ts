@@ -6,50 +6,64 @@ const pointer = z
 const parameter = z.string().min(1);
 const path = z.string().min(1);
 
-const sizeParameter = parameter.optional().describe('The query parameter that takes pageSize.');
-const more = pointer.optional().describe('Where a reply says whether more pages follow.');
+const pastEnd = z
+  .union([z.literal(404), z.literal('no-list')], { error: 'write 404 or no-list' })
+  .optional()
+  .describe('How the source answers a request past the end, if not with an empty list.');
 
-const paging = z.discriminatedUnion('type', [
-  z.strictObject({ type: z.literal('none') }),
-  z.strictObject({
-    type: z.literal('cursor'),
-    parameter: parameter.default('cursor'),
-    next: pointer.describe('Where a reply holds the next cursor.'),
-    more,
-    sizeParameter,
-  }),
-  z.strictObject({
-    type: z.literal('link'),
-    next: pointer
-      .optional()
-      .describe('Where a reply holds the next link. Default: the Link header.'),
-    more,
-    sizeParameter,
-  }),
-  z.strictObject({
-    type: z.literal('page'),
-    parameter: parameter.default('page'),
-    first: z.int().min(0).default(1).describe('The number of the first page.'),
-    more,
-    sizeParameter,
-  }),
-  z.strictObject({
-    type: z.literal('offset'),
-    parameter: parameter.default('offset'),
-    sizeParameter,
-  }),
-  z.strictObject({
-    type: z.literal('key'),
-    parameter: parameter.describe('The query parameter that takes the last key received.'),
-    sizeParameter,
-  }),
-]);
+const ofEveryPaging = {
+  sizeParameter: parameter.optional().describe('The query parameter that takes pageSize.'),
+  more: pointer.optional().describe('A flag that is true while more pages follow.'),
+  last: pointer.optional().describe('A flag that is true on the last page.'),
+  pastEnd,
+};
+
+const paging = z
+  .discriminatedUnion('type', [
+    z.strictObject({ type: z.literal('none'), pastEnd }),
+    z.strictObject({
+      type: z.literal('cursor'),
+      parameter: parameter.default('cursor'),
+      next: pointer.describe('Where a reply holds the next cursor.'),
+      ...ofEveryPaging,
+    }),
+    z.strictObject({
+      type: z.literal('link'),
+      next: pointer
+        .optional()
+        .describe('Where a reply holds the next link. Default: the Link header.'),
+      ...ofEveryPaging,
+    }),
+    z.strictObject({
+      type: z.literal('page'),
+      parameter: parameter.default('page'),
+      first: z.int().min(0).default(1).describe('The number of the first page.'),
+      ...ofEveryPaging,
+    }),
+    z.strictObject({
+      type: z.literal('offset'),
+      parameter: parameter.default('offset'),
+      first: z.int().min(0).optional().describe('The offset of the first row. Default: 0.'),
+      ...ofEveryPaging,
+    }),
+    z.strictObject({
+      type: z.literal('key'),
+      parameter: parameter.describe('The query parameter that takes the last key received.'),
+      ...ofEveryPaging,
+    }),
+  ])
+  .refine((way) => !('more' in way && 'last' in way), 'name one flag: `more` or `last`');
+
+const gone = pointer
+  .optional()
+  .describe('A flag, in the row or in the reply around it, that marks the row as deleted.');
 
 const lookup = z.discriminatedUnion('type', [
   z.strictObject({
     type: z.literal('path'),
     path: path.optional().describe("One row's path. Default: the entity's path, then /{key}."),
     row: pointer.default('').describe('Where the reply holds the row. Default: the whole reply.'),
+    gone,
   }),
   z.strictObject({
     type: z.literal('batch'),
@@ -57,6 +71,7 @@ const lookup = z.discriminatedUnion('type', [
     repeat: z.boolean().default(false).describe('Repeat the parameter instead of using commas.'),
     path: path.optional(),
     rows: pointer.optional(),
+    gone,
   }),
 ]);
 

@@ -61,6 +61,12 @@ const abilities = {
   blankDates: names
     .optional()
     .describe('Dates that the source writes for "none", such as 0001-01-01. They become null.'),
+  nulls: z
+    .array(z.union([z.boolean(), z.number(), z.string()]))
+    .optional()
+    .describe(
+      'Values that mean null in a column of another type, such as false for an empty date.',
+    ),
   companies: names
     .optional()
     .describe(
@@ -122,6 +128,13 @@ const entity = z.strictObject({
     .describe(
       'The property that says when a row last changed. Without one, every run reads every row.',
     ),
+  insertStamp: z
+    .string()
+    .min(1)
+    .optional()
+    .describe(
+      'A second time that polls ask by, where a new row has no stamp until its first edit.',
+    ),
   key: names
     .optional()
     .describe('The properties that identify a row. Default: the key in $metadata.'),
@@ -136,6 +149,14 @@ const entity = z.strictObject({
     .min(1)
     .optional()
     .describe("Copy only the rows that match, in the source's own syntax."),
+  query: z
+    .record(z.string(), z.string())
+    .optional()
+    .describe("Query options sent with this entity's requests, beside those of the source."),
+  headers: z
+    .record(z.string(), z.string())
+    .optional()
+    .describe("Headers sent with this entity's requests, beside those of the source."),
   sweepEvery: duration
     .optional()
     .describe('How often to read every row. Default: nightly with a stamp, each run without.'),

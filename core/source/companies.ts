@@ -6,15 +6,21 @@ import type { SourceRow } from './source.js';
 
 export const COMPANY_PLACEHOLDER = '{company}';
 
+/** The source with the entity's own options and headers in place of those of the same name. */
+export function sourceFor(source: SourceSettings, entity: EntitySettings): SourceSettings {
+  return {
+    ...source,
+    query: { ...source.query, ...entity.query },
+    headers: { ...source.headers, ...entity.headers },
+  };
+}
+
 /** Whether each company has an address of its own, so that rows do not say whose they are. */
 export function isAddressedByCompany(source: SourceSettings, entity: EntitySettings): boolean {
-  return [
-    source.url,
-    entity.path,
-    entity.filter,
-    ...Object.values(source.query),
-    ...Object.values(source.headers),
-  ].some((text) => text?.includes(COMPANY_PLACEHOLDER));
+  const { url, query, headers } = sourceFor(source, entity);
+  return [url, entity.path, entity.filter, ...Object.values(query), ...Object.values(headers)].some(
+    (text) => text?.includes(COMPANY_PLACEHOLDER),
+  );
 }
 
 /** Puts the company into part of a request. Inside a quoted literal, its quotes are doubled. */

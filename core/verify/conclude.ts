@@ -23,6 +23,7 @@ export function conclude(context: VerifyContext, failure = unseenExport(context)
     entity: entity.name,
     view: entity.view,
     verdict: failure ? 'failed' : verdict,
+    completeness: failure || progress.isUnproven ? 'unproven' : 'proven',
     startedAt: isoTime(run.startedAtMs),
     endedAt: isoTime(ports.clock.nowMs()),
     codeVersion: ports.codeVersion,

@@ -23,6 +23,7 @@ export interface Progress {
   columns: string[];
   sourceRows: number | null;
   copyRows: number;
+  isUnproven?: true;
   /** For each company that was sampled, the rows that were shown right or wrong. */
   readonly sampledRows: number[];
   readonly wrong: Record<WrongKind, number>;

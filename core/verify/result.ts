@@ -1,5 +1,5 @@
 import type { ObjectStore } from '../ports.js';
-import type { Problem } from '../record/outcome.js';
+import type { Problem, Proof } from '../record/outcome.js';
 import { encodeDocument, getDocument } from '../stored.js';
 import { places } from './places.js';
 
@@ -50,6 +50,8 @@ export interface Verification extends Readonly<Record<WrongKind, number>> {
   readonly entity: string;
   readonly view: string;
   readonly verdict: VerifyVerdict;
+  /** Of the verification's own read. Where it is unproven, both sides may lack the same rows. */
+  readonly completeness: Proof;
   readonly startedAt: string;
   readonly endedAt: string;
   readonly codeVersion: string;

@@ -5,12 +5,14 @@ import { describe, expect, it } from 'vitest';
 import { FORMAT_VERSION } from '../../core/layout.js';
 import { approveRefusals, openRefusals } from '../../core/plan/approve.js';
 import { expectExact } from '../support/exact.js';
-import { expectVerdict, lastRead, range } from '../support/scenario.js';
+import { expectVerdict, lastRead } from '../support/scenario.js';
 import { makeSample, openSample, type Sample } from './sample.js';
+
+const RELEASED_FORMATS = [1];
 
 const fileOf = (format: number) => new URL(`format-${format}.json.gz`, import.meta.url);
 
-// A sample is written once, when its format is new, and never again.
+// A sample is written once, when its format is released, and never again.
 if (process.env.TRUECOPY_WRITE_SAMPLE) {
   it('writes the sample of this format', async () => {
     const content = gzipSync(JSON.stringify(await makeSample()));
@@ -18,7 +20,7 @@ if (process.env.TRUECOPY_WRITE_SAMPLE) {
   });
 }
 
-describe.each(range(1, FORMAT_VERSION))('a copy stored in format %i', (format) => {
+describe.each(RELEASED_FORMATS)('a copy stored in format %i', (format) => {
   async function open() {
     const sample: Sample = JSON.parse(gunzipSync(readFileSync(fileOf(format))).toString());
     const opened = await openSample(sample);
@@ -59,7 +61,7 @@ describe.each(range(1, FORMAT_VERSION))('a copy stored in format %i', (format) =
 });
 
 it('refuses a copy that a later release stored', async () => {
-  const sample: Sample = JSON.parse(gunzipSync(readFileSync(fileOf(FORMAT_VERSION))).toString());
+  const sample: Sample = JSON.parse(gunzipSync(readFileSync(fileOf(1))).toString());
   const later = JSON.stringify({ format: FORMAT_VERSION + 1 });
   sample.files['state/entities/orders.json'] = Buffer.from(later).toString('base64');
   const { run } = await openSample(sample);

@@ -10,7 +10,13 @@ import { isAnnotation } from '../../schema/values-json.js';
 import type { EntitySettings, Paging, SourceSettings } from '../../settings/settings.js';
 import { Address, type QueryOptions } from '../address.js';
 import { inBatches, oneAtATime, onlyFor, PATH_SEPARATOR } from '../batches.js';
-import { companyColumnOf, companyKeyIndex, companyMarker, fillCompany } from '../companies.js';
+import {
+  companyColumnOf,
+  companyKeyIndex,
+  companyMarker,
+  fillCompany,
+  sourceFor,
+} from '../companies.js';
 import { belowLimit } from '../count.js';
 import type {
   Collection,
@@ -66,7 +72,7 @@ export class ODataCollection implements Collection {
     this.#entity = entity;
     this.#schema = schema;
     this.#version = source.protocol === 'odata-v4' ? 4 : 2;
-    this.#address = new Address(source, entity.path, company);
+    this.#address = new Address(sourceFor(source, entity), entity.path, company);
     const companyIndex = company === undefined ? undefined : companyKeyIndex(entity, schema);
     this.#keys = new KeyWriter(schema, companyIndex, this.#version);
     this.#filter = allOf([

@@ -9,7 +9,7 @@ import type { EntitySettings, SourceSettings } from '../../settings/settings.js'
 import { keyPartsReader, keyText } from '../../stage/keys.js';
 import { Address, type QueryOptions } from '../address.js';
 import { inBatches, oneAtATime, onlyFor, PATH_SEPARATOR } from '../batches.js';
-import { companyMarker, fillCompany } from '../companies.js';
+import { companyMarker, fillCompany, sourceFor } from '../companies.js';
 import type {
   Collection,
   KeyParts,
@@ -60,13 +60,15 @@ export class FamilyCollection implements Collection {
     const own = entity.parentEntity as EntitySettings;
     const parent = {
       ...own,
+      query: { ...own.query, ...entity.query },
+      headers: { ...own.headers, ...entity.headers },
       // A set of its own holds the rows of every parent, so a poll must follow them all.
       filter: this.#link.isOnlyWay ? own.filter : undefined,
       pageSize: Math.ceil(entity.pageSize / ROWS_PER_PARENT),
     };
     const parentsWith = (projection: QueryOptions) =>
       new ODataCollection(source, parent, this.#link.schema, company, projection);
-    this.#address = new Address(source, parent.path, company);
+    this.#address = new Address(sourceFor(source, parent), parent.path, company);
     const filter = entity.filter && `(${fillCompany(entity.filter, company)})`;
     this.#parentsWithRows = (condition) => parentsWith(this.#expansion(allOf([filter, condition])));
     this.#parents = this.#parentsWithRows();

@@ -7,6 +7,7 @@ import {
   UNDECLARED_PROPERTIES,
 } from '../../schema/types.js';
 import { didYouMean } from '../../settings/nearest.js';
+import { NO_ACTIVE_COUNT } from '../../settings/parent.js';
 import type { EntitySettings, SourceSettings } from '../../settings/settings.js';
 import { Address, splitQuery } from '../address.js';
 import { COMPANY_PLACEHOLDER } from '../companies.js';
@@ -114,6 +115,8 @@ function describeChild(
   if (!isOnlyWay && parent.stamp === undefined) {
     throw entityError(entity, 'parent', `${parent.name} has no \`stamp\` for its rows to follow.`);
   }
+  if (isOnlyWay && entity.activeCount)
+    throw entityError(entity, 'activeCount', `${NO_ACTIVE_COUNT}.`);
   const path = isOnlyWay ? `${splitQuery(parent.path)[0]}/${navigation}` : entity.path;
   const model = findModel(source, { ...entity, path }, metadata);
   const family = linkToParent(entity, model, schemaOf(source, parent, parentModel), isOnlyWay);

@@ -2,7 +2,7 @@ import { COMPANY_OF_READ, type EntitySchema } from '../../schema/types.js';
 import { didYouMean } from '../../settings/nearest.js';
 import type { RestSettings } from '../../settings/rest.js';
 import type { EntitySettings, SourceSettings } from '../../settings/settings.js';
-import { companyColumnOf } from '../companies.js';
+import { companyColumnOf, sourceFor } from '../companies.js';
 import { entityError, shapeSchema } from '../shape.js';
 import type { Protocol } from '../source.js';
 import { restCollection, restSettings, sinceParameter } from './collection.js';
@@ -11,7 +11,8 @@ import { KEY_PLACEHOLDER } from './lookups.js';
 export function restProtocol(source: SourceSettings): Protocol {
   return {
     describe: (entity) => describe(source, entity),
-    collection: (entity, schema, company) => restCollection(source, entity, schema, company),
+    collection: (entity, schema, company) =>
+      restCollection(sourceFor(source, entity), entity, schema, company),
   };
 }
 
