@@ -15,7 +15,10 @@ export const DEFENCES = [
   'lease',
 ] as const;
 
-export type Defence = (typeof DEFENCES)[number];
+/** What is checked of a source's word: that a read was whole, a lookup's answer, and each value. */
+export const PROOFS = ['read-evidence', 'lookup-evidence', 'value-evidence'] as const;
+
+export type Defence = (typeof DEFENCES | typeof PROOFS)[number];
 
 export function defends(
   ports: { readonly withoutDefences?: ReadonlySet<Defence> },

@@ -17,6 +17,8 @@ export const layout = {
     `raw/${view}/${readId}/${numbered(slice, 4)}-${numbered(segment)}.gz`,
   confirmation: (view: string, readId: string, checksum: string) =>
     `raw/${view}/${readId}/confirm-${checksum}.gz`,
+  trials: (view: string, readId: string, checksum: string) =>
+    `raw/${view}/${readId}/trials-${checksum}.gz`,
   manifest: (view: string, readId: string) => `raw/${view}/${readId}/manifest.json`,
   activeCount: (view: string, runId: string, checksum: string) =>
     `raw/${view}/active-counts/${runId}-${checksum}.gz`,

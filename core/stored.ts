@@ -38,8 +38,8 @@ export function encodeDocument(document: object): string {
   return `${JSON.stringify({ format: FORMAT_VERSION, ...document })}\n`;
 }
 
-/** `place` names the document in errors. */
-export function decodeDocument<T>(text: string, place: string): T {
+/** `place` names the document in errors. `fromFormat1` brings one of that format up to date. */
+export function decodeDocument<T>(text: string, place: string, fromFormat1?: (stored: T) => T): T {
   let stored: { format: number } & T;
   try {
     stored = JSON.parse(text);
@@ -53,12 +53,16 @@ export function decodeDocument<T>(text: string, place: string): T {
       `${place} was written by a newer Truecopy (format ${format}). Upgrade Truecopy to open it.`,
     );
   }
-  return document as T;
+  return format === 1 && fromFormat1 ? fromFormat1(document as T) : (document as T);
 }
 
-export async function getDocument<T>(objects: ObjectStore, key: string): Promise<T | undefined> {
+export async function getDocument<T>(
+  objects: ObjectStore,
+  key: string,
+  fromFormat1?: (stored: T) => T,
+): Promise<T | undefined> {
   const bytes = await objects.get(key);
-  return bytes && decodeDocument<T>(textOf(bytes), objects.locate(key));
+  return bytes && decodeDocument<T>(textOf(bytes), objects.locate(key), fromFormat1);
 }
 
 /** Resolves to false when the key is taken. */

@@ -15,7 +15,7 @@ WITH s AS (
 pairs AS (
   SELECT
     {{companyOfPair}} AS company,
-    s.k, s.copies, s.gone, s.is_conflicting, t."_key" AS stored_key,
+    s.k, s.h, s.copies, s.gone, s.is_conflicting, t."_key" AS stored_key,
     {{#stamp}}
     s.stamp, coalesce({{stored}}, TIMESTAMP '0001-01-01 00:00:00') AS stored_stamp,
     {{/stamp}}
@@ -44,6 +44,8 @@ SELECT
   count(CASE WHEN fate = 'updated' AND stamp = stored_stamp THEN 1 END) AS unstamped,
   count(CASE WHEN fate = 'updated' AND stamp > stored_stamp
     AND stamp < TIMESTAMP '{{polledUpTo}}' THEN 1 END) AS missed_by_polls,
+  CAST(max(CASE WHEN fate = 'updated' AND stamp > stored_stamp
+    AND stamp < TIMESTAMP '{{polledUpTo}}' THEN stamp END) AS varchar) AS newest_missed,
   {{/stamp}}
   {{^stamp}}
   0 AS unstamped,
@@ -55,6 +57,8 @@ SELECT
   {{/countedHints}}
   count(CASE WHEN fate <> 'elsewhere' OR {{isHinted}} THEN stored_key END) AS live_rows,
   count(CASE WHEN fate = 'missing' THEN 1 END) AS missing_rows,
+  min_by(h, CASE WHEN NOT gone THEN k END) AS lowest_hash,
+  max_by(h, CASE WHEN NOT gone THEN k END) AS highest_hash,
   coalesce(min(CASE WHEN NOT gone THEN k END), min(CASE WHEN fate = 'elsewhere' THEN stored_key END)) AS lowest_key,
   coalesce(max(CASE WHEN NOT gone THEN k END), max(CASE WHEN fate = 'elsewhere' THEN stored_key END)) AS highest_key
 FROM pairs

@@ -17,9 +17,9 @@ const MAX_KEYS_SHOWN = 20;
 export function addApprove(program: Command): void {
   program
     .command('approve')
-    .summary('show a refused list of deletes, and allow it')
+    .summary('show refused deletes and lost columns, and allow them')
     .description(
-      'Shows the deletes that a sweep refused as too many, and allows them. The next sweep still asks the source for each key before it deletes the row.',
+      'Shows the deletes that a sweep refused as too many, and allows them. The next sweep still asks the source for each key before it deletes the row. It also shows the columns whose values the source has stopped sending, and lets the copy follow.',
     )
     .argument('<entity>', 'as named in the settings')
     .option('-y, --yes', 'allow them without asking')
@@ -42,16 +42,21 @@ function approve(name: string, options: ApproveOptions, command: Command): Promi
     // No lock is held while the question waits, so a forgotten prompt stops no run.
     const refusals = await openRefusals(entity, await home.ports({ onlyLooks: true }));
     const count = refusals.reduce((total, refusal) => total + refusal.count, 0);
-    const deletes = `${counted(count, 'delete')} in ${printable(entity.name)}`;
+    const columns = new Set(refusals.flatMap((refusal) => refusal.columns ?? []));
+    const losses = [
+      count > 0 && counted(count, 'delete'),
+      columns.size > 0 && `the loss of ${counted(columns.size, 'column')}`,
+    ];
+    const deletes = `${losses.filter(Boolean).join(' and ')} in ${printable(entity.name)}`;
     const forPeople = options.json ? process.stderr : process.stdout;
     forPeople.write(refusals.map(formatRefusal).join(''));
 
-    const isApproved = count > 0 && (options.yes || (await confirm(`Allow ${deletes}?`)));
+    const isApproved = refusals.length > 0 && (options.yes || (await confirm(`Allow ${deletes}?`)));
     if (isApproved) {
       await approveRefusals(entity, await home.ports(), refusals);
       const sweep = `truecopy sync --sweep --entity ${entity.view}${options.aws ? ' --aws' : ''}`;
       forPeople.write(`Allowed ${deletes}. To apply them now, run \`${sweep}\`.\n`);
-    } else if (count > 0) {
+    } else if (refusals.length > 0) {
       process.stderr.write('Nothing was allowed. Add --yes to allow them without the question.\n');
       process.exitCode = EXIT_CODES.refused;
     } else {
@@ -63,9 +68,12 @@ function approve(name: string, options: ApproveOptions, command: Command): Promi
   });
 }
 
-function formatRefusal({ company, count, list, keyColumns, keys }: Refusal): string {
+function formatRefusal({ company, count, list, keyColumns, keys, columns }: Refusal): string {
   const shown = keys.slice(0, MAX_KEYS_SHOWN).map((key) => key.map((part) => part ?? 'NULL'));
   const whose = company === undefined ? '' : ` of company ${printable(company)}`;
+  if (columns) {
+    return `The source no longer sends values for ${printable(columns.join(', '))}${whose}. Once that is allowed, the copy lets go of those it has kept, and a property that is gone leaves the views. Raw keeps them.\n`;
+  }
   const rest = count > shown.length ? `... and ${formatCount(count - shown.length)} more. ` : '';
   return `The sweep lacked ${counted(count, 'row')}${whose}:\n${formatTable(keyColumns, shown)}${rest}The whole list is at ${printable(list)}\n`;
 }

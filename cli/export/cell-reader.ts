@@ -66,7 +66,10 @@ export function spellingReader(
 
 /** To canonical text. A value that the column's type cannot hold is kept, and will differ. */
 export function canonicalReader(column: Column, options: CellOptions) {
-  const [read, readExactly] = [valueReader(column, options), keyReader(column)];
+  const [read, readExactly] = [
+    valueReader(column, { ...options, isAllText: true }),
+    keyReader(column),
+  ];
   return (text: string | null): string | null => {
     try {
       return read(text);

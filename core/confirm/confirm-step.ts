@@ -1,21 +1,19 @@
-import { defends } from '../defences.js';
 import type { Context } from '../flow/context.js';
 import { companyState } from '../flow/state.js';
 import { layout } from '../layout.js';
-import { groupOfKey } from '../plan/groups.js';
-import { type KeyList, readKeyFiles, readKeySet } from '../plan/key-list.js';
+import { type KeyList, readKeyFiles } from '../plan/key-list.js';
 import { type Exchange, encodeSegment } from '../raw/segment.js';
+import { collectionOf } from '../read/kinds.js';
 import type { OpenRead } from '../read/open-read.js';
-import type { Collection, Lookup } from '../source/source.js';
+import type { Collection } from '../source/source.js';
 import { addDeadLetter, type DeadLetters, noDeadLetters } from '../stage/dead-letters.js';
 import { addToDigest, contentHash, type Digest, emptyDigest } from '../stage/digest.js';
-import { keyPartsReader } from '../stage/keys.js';
 import { rowLine, tombstoneLine } from '../stage/lines.js';
 import { writeStaged } from '../stage/staged-files.js';
 import { rowTyper } from '../stage/type-row.js';
 import { checksumOf } from '../stored.js';
+import { openExamination } from './examination.js';
 import { type Findings, findingsRecord, readFindings } from './findings.js';
-import { Inquiry } from './inquiry.js';
 
 /** Few enough to ask about one by one within an invocation. It divides a list's file evenly. */
 const KEYS_PER_PORTION = 250;
@@ -28,7 +26,13 @@ export interface Confirmation {
   tombstones: number;
   readonly tombstoneDigest: Digest;
   nearMisses: number;
+  /** The first few. */
+  nearMissKeys?: string[];
+  /** The near misses whose values the lookup could not bring up to date. */
+  unrefreshed?: number;
   unknown: number;
+  /** The source was down, or denied a live key. */
+  isDoubtful?: boolean;
   /** Why the source would not answer, if it said. */
   rejection?: string;
   readonly deadLetters: DeadLetters;
@@ -36,10 +40,6 @@ export interface Confirmation {
   readonly clearedDeadLetters: string[];
   isDone?: true;
 }
-
-type Examine = (
-  keys: string[],
-) => Promise<Findings & { exchanges: Exchange[]; rejection?: string }>;
 
 /** Turns each missing key into a tombstone or an update, or leaves it unknown. */
 export async function confirmStep(context: Context, read: OpenRead): Promise<void> {
@@ -55,16 +55,17 @@ export async function confirmStep(context: Context, read: OpenRead): Promise<voi
     clearedDeadLetters: [],
   };
   const { confirmation } = read;
-  const collection = context.protocol().collection(context.entity, read.schema, read.company);
-  const examine = await chooseExamination(context, read, collection);
+  const collection = collectionOf(context.protocol(), read);
+  const examine = await openExamination(context, read, collection);
   const first = confirmation.portions * KEYS_PER_PORTION;
   for await (const keys of readKeyFiles(context.ports.objects, read.missing as KeyList, first)) {
     for (let start = 0; start < keys.length; start += KEYS_PER_PORTION) {
       const portion = keys.slice(start, start + KEYS_PER_PORTION);
-      const { exchanges, rejection, ...findings } = await examine(portion);
+      const { exchanges, rejection, isDoubtful, ...findings } = await examine(portion);
       exchanges.push(findingsRecord(context.entity.name, context.ports.clock.nowMs(), findings));
       await storePortion(context, read, collection, exchanges);
-      confirmation.unknown += portion.length - findings.absent.length - findings.present.length;
+      count(confirmation, portion, findings);
+      confirmation.isDoubtful ||= isDoubtful;
       confirmation.rejection = rejection ?? confirmation.rejection;
       confirmation.portions++;
       await context.saveNowAndThen();
@@ -73,41 +74,13 @@ export async function confirmStep(context: Context, read: OpenRead): Promise<voi
   confirmation.isDone = true;
 }
 
-async function chooseExamination(
-  context: Context,
-  read: OpenRead,
-  collection: Collection,
-): Promise<Examine> {
-  if (!defends(context.ports, 'confirm'))
-    return async (keys) => ({ absent: keys, present: [], exchanges: [] });
-  if (collection.lookups.length === 0) {
-    // The weaker proof: the counted sweep before this one lacked the key too, or a person approved it.
-    const { suspects, approved = [] } = companyState(context.state, read.company);
-    const gone = await readKeySet(
-      context.ports.objects,
-      suspects ? [suspects, ...approved] : approved,
-    );
-    return async (keys) => ({
-      absent: keys.filter((key) => gone.has(key)),
-      present: [],
-      exchanges: [],
-    });
-  }
-  const groupOf = groupOfKey(read);
-  const broken = new Set<Lookup>();
-  const readKey = keyPartsReader(read.schema);
-  return async (keys) => {
-    const inquiry = new Inquiry(context, collection, readKey, broken);
-    for (const { company, controls } of read.census?.groups ?? []) {
-      await inquiry.about(
-        keys.filter((key) => groupOf(key) === company),
-        controls,
-      );
-    }
-    const found = (finding: string) => keys.filter((key) => inquiry.findings.get(key) === finding);
-    const { exchanges, rejection } = inquiry;
-    return { absent: found('absent'), present: found('present'), exchanges, rejection };
-  };
+function count(confirmation: Confirmation, keys: readonly string[], findings: Findings): void {
+  const { absent, present, alive = [] } = findings;
+  confirmation.unknown += keys.length - absent.length - present.length - alive.length;
+  confirmation.nearMisses += present.length + alive.length;
+  confirmation.unrefreshed = (confirmation.unrefreshed ?? 0) + alive.length;
+  const nearMisses = [...(confirmation.nearMissKeys ?? []), ...present, ...alive];
+  confirmation.nearMissKeys = nearMisses.slice(0, KEYS_PER_PORTION);
 }
 
 async function storePortion(
@@ -126,7 +99,7 @@ async function storePortion(
   const { tombstones, nearMisses } = readFindings(
     exchanges,
     collection,
-    rowTyper(read.schema, context.entity),
+    rowTyper(read.schema, read.settings.entity),
   );
   const lines = [
     ...tombstones.map((key) => tombstoneLine(key)),
@@ -144,7 +117,6 @@ async function storePortion(
   confirmation.segments.push(checksum);
   confirmation.stagedRows += lines.length;
   confirmation.tombstones += tombstones.length;
-  confirmation.nearMisses += nearMisses.length;
   for (const key of tombstones) addToDigest(confirmation.tombstoneDigest, contentHash(key));
   const { listed } = companyState(context.state, read.company).deadLetters;
   const settled = [...tombstones, ...nearMisses.map(({ key }) => key)];

@@ -2,11 +2,17 @@ import type { Exchange } from '../raw/segment.js';
 import type { Collection } from '../source/source.js';
 import type { DeadLetter, RowTyper, TypedRow } from '../stage/type-row.js';
 import { textOf } from '../stored.js';
+import { asListed } from './likeness.js';
 
 /** What a confirmation concluded, stored as the last record of its segment. */
 export interface Findings {
   readonly absent: readonly string[];
+  /** Those whose rows came back fit to be copied. */
   readonly present: readonly string[];
+  /** Those that are there, but came back in another shape than the list gives them. */
+  readonly alive?: readonly string[];
+  /** The members of the list's rows that have no column. A lookup's others are not copied. */
+  readonly others?: readonly string[];
 }
 
 export function findingsRecord(entity: string, atMs: number, findings: Findings): Exchange {
@@ -32,10 +38,11 @@ export function readFindings(
   const present = new Set(findings.present);
   const rows = exchanges
     .filter(({ purpose, rejection }) => purpose === 'lookup' && rejection === undefined)
-    .flatMap(
-      (exchange) =>
-        collection.lookups[exchange.lookup ?? 0]?.parse(exchange, exchange.keys ?? []).rows ?? [],
-    )
+    .flatMap((exchange) => {
+      const lookup = collection.lookups[exchange.lookup ?? 0];
+      const { rows = [] } = lookup?.parse(exchange, exchange.keys ?? []) ?? {};
+      return lookup?.hasOwnRoute ? rows.map((row) => asListed(row, findings.others)) : rows;
+    })
     .map(typeRow)
     .filter(({ key }) => present.has(key));
   return {

@@ -2,15 +2,43 @@ import { defends } from '../defences.js';
 import { SourceFailed } from '../errors.js';
 import type { Context } from '../flow/context.js';
 import type { Exchange } from '../raw/segment.js';
-import { ask } from '../read/ask.js';
-import type { Collection, KeyParts, Lookup, SourceRow } from '../source/source.js';
+import { ask, isBroken } from '../read/ask.js';
+import { plainNumber } from '../schema/values-number.js';
+import { troubleIn } from '../source/envelope.js';
+import { removalsOf } from '../source/removal.js';
+import {
+  type Collection,
+  type KeyParts,
+  type Lookup,
+  type Page,
+  type SourceResponse,
+  type SourceRow,
+  UnreadableBody,
+} from '../source/source.js';
 import { keyPartsOf, keyText } from '../stage/keys.js';
 
 export type Finding = 'present' | 'absent';
 
+const GONE = 410;
+/** Each costs every attempt that a request has. */
+const MAX_FAILURES = 4;
+
 interface Reply {
   readonly keys: readonly string[];
   readonly hasMore: boolean;
+  /** Keys that came back marked in a way that may or may not put them outside the list. */
+  readonly hidden?: readonly string[];
+  /** Whether the parent was there, where the lookup goes through one. */
+  readonly hasParent?: boolean;
+}
+
+export interface InquirySubject {
+  readonly collection: Collection;
+  readonly readKey: (row: SourceRow) => KeyParts;
+  /** The members by which the list's own rows are marked as removed. Such a mark says nothing. */
+  readonly listedMarks: readonly string[];
+  /** How often each lookup has failed, so that later inquiries pass over one that keeps failing. */
+  readonly failures: Map<Lookup, number>;
 }
 
 /** How sources that ignore case, accents and trailing spaces see a key. */
@@ -28,33 +56,33 @@ function folded(key: string): string {
 export class Inquiry {
   readonly findings = new Map<string, Finding>();
   readonly exchanges: Exchange[] = [];
-  readonly #broken: Set<Lookup>;
+  /** Each row as it last came back. */
+  readonly rows = new Map<string, { readonly row: SourceRow; readonly lookup: Lookup }>();
+  /** The source is down, or has denied a live key. Then its lists may be hiding rows too. */
+  isDoubtful = false;
   /** The last reason a lookup was turned down. */
   rejection: string | undefined;
   readonly #context: Context;
-  readonly #collection: Collection;
-  readonly #readKey: (row: SourceRow) => KeyParts;
+  readonly #subject: InquirySubject;
+  /** Keys that exist, though perhaps outside the filter. */
+  readonly #existing = new Set<string>();
 
-  /** `broken` collects the lookups that keep failing, so that later inquiries pass them over. */
-  constructor(
-    context: Context,
-    collection: Collection,
-    readKey: (row: SourceRow) => KeyParts,
-    broken: Set<Lookup>,
-  ) {
-    this.#broken = broken;
+  constructor(context: Context, subject: InquirySubject) {
     this.#context = context;
-    this.#collection = collection;
-    this.#readKey = readKey;
+    this.#subject = subject;
   }
 
   /** `controls` are live keys of the same company; there are none when its table has emptied. */
   async about(keys: readonly string[], liveKeys: readonly string[]): Promise<void> {
     const controls = defends(this.#context.ports, 'control-key') ? liveKeys : [];
-    for (const lookup of this.#collection.lookups) {
+    const { lookups } = this.#subject.collection;
+    const rank = (lookup: Lookup) => (lookup.ignoresFilter ? 0 : 1);
+    for (const lookup of lookups.toSorted((a, b) => rank(a) - rank(b))) {
       // A second control, since the first may have been deleted a moment ago.
       for (const control of controls.length > 0 ? controls : [undefined]) {
-        const unknown = keys.filter((key) => !this.findings.has(key));
+        const unknown = keys.filter(
+          (key) => !this.findings.has(key) && !(lookup.ignoresFilter && this.#existing.has(key)),
+        );
         for (const group of unknown.length > 0 ? lookup.group(unknown.map(keyPartsOf)) : []) {
           if (!(await this.#aboutGroup(lookup, group.map(keyText), control))) break;
         }
@@ -76,13 +104,16 @@ export class Inquiry {
     while (open.length > 0) {
       const withControl: boolean = joins && !isControlFound;
       const reply = await this.#ask(lookup, withControl ? [...open, control as string] : open);
-      if (!reply) return control !== undefined && (await this.#finds(lookup, control));
+      if (!reply) return control !== undefined && (await this.finds(lookup, control));
       const returned = open.filter((key) => reply.keys.includes(key));
-      for (const key of returned) this.findings.set(key, 'present');
+      for (const key of returned) {
+        if (lookup.ignoresFilter) this.#existing.add(key);
+        else if (!reply.hidden?.includes(key)) this.findings.set(key, 'present');
+      }
       open = open.filter((key) => !returned.includes(key));
       if (withControl && reply.keys.includes(control as string)) isControlFound = true;
       else if (returned.length === 0) {
-        if (withControl) return false;
+        if (withControl) return this.#noteDenial(reply);
         return this.#conclude(lookup, open, reply, isControlFound ? undefined : control);
       }
     }
@@ -91,50 +122,102 @@ export class Inquiry {
 
   /** `reply` held none of the open keys. That shows them absent only if it is a real answer. */
   async #conclude(lookup: Lookup, open: string[], reply: Reply, control: string | undefined) {
-    if (control !== undefined && !(await this.#finds(lookup, control))) return false;
-    const asked = new Set(open.map(folded));
-    // A row that nobody asked for means the question was ignored.
+    if (control !== undefined && !(await this.finds(lookup, control))) return false;
     const parent = lookup.parentOf?.(keyPartsOf(open[0] as string));
     const keys = reply.keys.filter(
       (key) => !parent || lookup.parentOf?.(keyPartsOf(key)) !== parent,
     );
+    if (control !== undefined && this.#hasReplaced(lookup, open, keys)) {
+      this.findings.set(open[0] as string, 'absent');
+      return true;
+    }
+    const asked = new Set(open.map(folded));
+    // A row that nobody asked for means the question was ignored.
     if (reply.hasMore || keys.some((key) => !asked.has(folded(key)))) return false;
     const answered = new Set(keys.map(folded));
     const absent = answered.size === 0 ? open : open.filter((key) => answered.has(folded(key)));
-    for (const key of absent) this.findings.set(key, 'absent');
+    // A row that exists, under a parent that is in the scope, was only cut from the parent's list.
+    const isCut = (key: string) => reply.hasParent && this.#existing.has(key);
+    for (const key of absent) if (!isCut(key)) this.findings.set(key, 'absent');
     const rest = open.filter((key) => !absent.includes(key));
     return rest.length === 0 || this.#aboutGroup(lookup, rest, control);
   }
 
-  async #finds(lookup: Lookup, control: string): Promise<boolean> {
-    return (await this.#ask(lookup, [control]))?.keys.includes(control) ?? false;
+  /** After a merge of two rows, the address of the one that went answers with the survivor. */
+  #hasReplaced(lookup: Lookup, [asked]: readonly string[], [served]: readonly string[]): boolean {
+    if (!lookup.isAddress || !asked || !served || !this.#weighsAnswers) return false;
+    // A route that takes 007 for 7 says nothing about 007.
+    const asNumbers = (key: string) =>
+      `${keyPartsOf(key).map((part) => plainNumber(part) ?? part)}`;
+    return asNumbers(asked) !== asNumbers(served);
+  }
+
+  get #weighsAnswers(): boolean {
+    return defends(this.#context.ports, 'lookup-evidence');
+  }
+
+  /** Whether the lookup finds a key that is known to be live. */
+  async finds(lookup: Lookup, control: string): Promise<boolean> {
+    const reply = await this.#ask(lookup, [control]);
+    if (reply?.keys.includes(control)) return true;
+    // An error for the live key too is the lookup's own, and not its way to say "no such row".
+    if (!reply && this.#subject.failures.has(lookup)) this.#subject.failures.set(lookup, Infinity);
+    if (this.exchanges.at(-1)?.status === 404) this.isDoubtful = true;
+    return reply !== undefined && this.#noteDenial(reply);
+  }
+
+  #noteDenial(reply: Reply): false {
+    if (reply.keys.length === 0) this.isDoubtful = true;
+    return false;
   }
 
   async #ask(lookup: Lookup, keys: readonly string[]): Promise<Reply | undefined> {
+    const { collection, failures } = this.#subject;
     this.#context.pauseIfOutOfTime();
-    if (this.#broken.has(lookup)) return undefined;
+    const failed = failures.get(lookup) ?? 0;
+    if (failed >= MAX_FAILURES) return undefined;
     const parts = keys.map(keyPartsOf);
     const answer = await ask(this.#context, {
       purpose: 'lookup',
       keys: parts,
       request: lookup.request(parts),
-      parse: (response) => lookup.parse(response, parts),
+      parse: (response) => answerIn(lookup, response, parts),
       accepts404: lookup.answersWith404,
     }).catch((error) => {
       if (!(error instanceof SourceFailed)) throw error;
       // Many services answer 500 to a filter they dislike, and one delete must not stop every update.
-      this.#broken.add(lookup);
+      failures.set(lookup, isBroken(error) ? failed + 1 : Infinity);
+      this.isDoubtful ||= !isBroken(error);
       this.rejection = error.message;
     });
     if (!answer) return undefined;
     const { exchange, value } = answer;
-    this.exchanges.push({ ...exchange, lookup: this.#collection.lookups.indexOf(lookup) });
+    this.exchanges.push({ ...exchange, lookup: collection.lookups.indexOf(lookup) });
+    if (exchange.status === GONE && lookup.answersWith404) return { keys: [], hasMore: false };
     this.rejection = exchange.rejection ?? this.rejection;
-    return (
-      value && {
-        keys: value.rows.map((row) => keyText(this.#readKey(row))),
-        hasMore: value.next !== undefined,
-      }
-    );
+    return value && this.#replyOf(lookup, value);
   }
+
+  #replyOf(lookup: Lookup, { rows, next, families }: Page): Reply {
+    const { readKey, listedMarks } = this.#subject;
+    const [keys, hidden]: [string[], string[]] = [[], []];
+    for (const row of rows) {
+      const key = keyText(readKey(row));
+      const marks = this.#weighsAnswers ? removalsOf(row) : [];
+      const telling = marks.filter(([member]) => !listedMarks.includes(member));
+      if (telling.some(([, removal]) => removal === 'deleted')) continue;
+      if (telling.length > 0) hidden.push(key);
+      keys.push(key);
+      this.rows.set(key, { row, lookup });
+    }
+    return { keys, hidden, hasMore: next !== undefined, hasParent: !!families?.length };
+  }
+}
+
+/** A list that is empty because something went wrong would make every key look absent. */
+function answerIn(lookup: Lookup, response: SourceResponse, keys: readonly KeyParts[]): Page {
+  const page = lookup.parse(response, keys);
+  const trouble = page.rows.length === 0 && page.envelope && troubleIn(page.envelope);
+  if (trouble) throw new UnreadableBody(`the reply is an error sent as a success (${trouble})`);
+  return page;
 }

@@ -89,8 +89,10 @@ async function onwardFault(subject: Subject, { families = [] }: Page): Promise<C
   const { relatives } = subject.collection.polled ?? subject.collection;
   const long = families.find(({ next }) => next !== undefined);
   if (!relatives || !long?.next) return undefined;
-  const onward = await attempt(subject, relatives.request(long.next), (reply) =>
-    relatives.parse(reply, long.parent),
+  const onward = await attempt(
+    subject,
+    relatives.request({ parent: long.parent, link: long.next }),
+    (reply) => relatives.parse(reply, long.parent),
   );
   if (!('failure' in onward)) return undefined;
   return check(NAME, 'fail', `The link to more rows under one parent fails. ${onward.failure}`);

@@ -3,7 +3,7 @@ import { LeaseLost, Pause } from '../errors.js';
 import { openSourceClient, type SourceClient } from '../http/client.js';
 import { layout } from '../layout.js';
 import type { Engine, LogEvent, Ports, SourcePorts } from '../ports.js';
-import { listsParents } from '../read/kinds.js';
+import { hasHints } from '../read/kinds.js';
 import type { EntitySettings, Settings } from '../settings/settings.js';
 import { openProtocol } from '../source/open-protocol.js';
 import type { Protocol } from '../source/source.js';
@@ -100,8 +100,7 @@ export class Context {
   closeRead(): void {
     const { read } = this.state;
     if (read) this.spend(read.readId);
-    if (read && (listsParents(read) || read.kind === 'deleted'))
-      this.spend(layout.hintsOf(read.readId));
+    if (read && hasHints(read)) this.spend(layout.hintsOf(read.readId));
     this.state.read = undefined;
   }
 

@@ -43,6 +43,9 @@ export function takeFailure(context: Context, step: Step, error: unknown): void 
   } else if (read.write && (read.write.isCommitted || !(error instanceof StatementFailed))) {
     // The statement has committed or still may, so the read stays open until that is settled.
     throw error;
+  } else if (step === 'read' && readsOtherwise(context, read, error)) {
+    run.reads.push(readRecord(read, 'abandoned', context.ports.objects));
+    context.closeRead();
   } else if (canResume(read, error)) {
     halt(context, { code, message: `${problem.message} The next run resumes this sweep.` });
   } else {
@@ -50,6 +53,27 @@ export function takeFailure(context: Context, step: Step, error: unknown): void 
     // The splits may be what the source turned down, or ignored.
     if (!isPassing(error) && step === 'read') companyState(state, read.company).splits = undefined;
   }
+}
+
+/** Plans another read in place of one that the source will not serve, where another can tell as much. */
+function readsOtherwise({ state, run, entity }: Context, read: OpenRead, error: unknown): boolean {
+  const company = companyState(state, read.company);
+  const name = read.company ?? '';
+  if (read.kind === 'outside' && (error instanceof RequestRejected || read.doubtfulEnd)) {
+    company.outside = { ...company.outside, isRefused: true };
+    run.plannedReads?.unshift({ company: name, only: 'keys', because: 'count' });
+    return true;
+  }
+  const { doubtfulEnd: end } = read;
+  const { counter, ends } = company.habits ?? {};
+  const hasSwept = run.reads.some((each) => each.kind === 'sweep' && each.company === read.company);
+  if (read.kind !== 'incremental' || !end || counter === undefined || hasSwept) return false;
+  if (end === 'trouble' && !ends?.includes(end)) return false;
+  run.notices.push(
+    `A poll of ${subjectOf(entity.name, read.company)} could not tell that its list had ended, so a counted sweep takes its place. ${messageOf(error)}`,
+  );
+  run.plannedReads?.unshift({ company: name, because: 'poll' });
+  return true;
 }
 
 function halt({ run }: Context, problem: Problem): void {

@@ -58,10 +58,11 @@ function nextStepOfRead(read: OpenRead, state: EntityState): StepName {
     return read.write.keepsHistory && !read.history?.isDone ? 'history' : 'record';
   }
   if (!read.hasManifest) return 'read';
+  if (read.decision === 'reread') return 'record';
   const isEmpty = expectedRows(read) !== 'all' && stagedRowsOf(read) + hintRowsOf(read) === 0;
   if (isEmpty || matchesBaseline(read)) return 'record';
   if (!read.census) return 'plan';
-  if (read.decision === 'reread' || read.decision === 'refuse') return 'record';
+  if (read.decision === 'refuse') return 'record';
   if (read.decision === 'confirm') {
     if (!read.confirmation?.isDone) return 'confirm';
     if (read.confirmation.stagedRows > 0 && !read.finalCensus) return 'plan';

@@ -4,7 +4,10 @@ import type { Watermark } from '../finance/freshness.js';
 import type { Restatement } from '../finance/review-step.js';
 import { layout } from '../layout.js';
 import type { KeyList } from '../plan/key-list.js';
+import type { LostColumn } from '../plan/lost-columns.js';
 import type { Ports } from '../ports.js';
+import { readOfFormat1 } from '../raw/format-1.js';
+import type { Habits } from '../read/habits.js';
 import type { OpenRead } from '../read/open-read.js';
 import type { Reconciliation } from '../read/reconciliation.js';
 import type { OpenRebuild } from '../rebuild/rebuild-step.js';
@@ -16,10 +19,12 @@ import type {
   ReadRecord,
   Verdict,
 } from '../record/outcome.js';
+import type { Decided } from '../schema/evolve.js';
 import type { EntitySchema } from '../schema/types.js';
 import type { Paging } from '../settings/settings.js';
 import type { KeyParts } from '../source/source.js';
 import { type DeadLetters, noDeadLetters } from '../stage/dead-letters.js';
+import type { Members } from '../stage/members.js';
 import { decodeDocument } from '../stored.js';
 import type { Task } from './task.js';
 
@@ -59,6 +64,8 @@ export interface EntityState {
 export interface Table {
   readonly name: string;
   schema: EntitySchema;
+  /** What has been decided about its columns, for the next read to apply. */
+  decided?: Decided;
   /** Live rows. */
   rows: number;
   /** Whether the view shows this table with this schema. */
@@ -84,9 +91,9 @@ export interface Table {
 export interface PlannedRead {
   readonly company: string;
   /** Set when an earlier read of this run calls for a sweep. */
-  readonly because?: 'reread' | 'unsettled' | 'clock';
+  readonly because?: 'reread' | 'unsettled' | 'clock' | 'count' | 'poll';
   /** Unless set, it is the sweep or the poll that the schedule calls for. */
-  readonly only?: 'incremental' | 'keys' | 'deleted';
+  readonly only?: 'incremental' | 'keys' | 'deleted' | 'outside';
 }
 
 export interface OpenRun {
@@ -97,6 +104,8 @@ export interface OpenRun {
   /** Both undefined until the source has described the entity. */
   companies?: string[];
   plannedReads?: PlannedRead[];
+  /** Set for a verification, which has no polls to prepare for. */
+  readonly isOnlyLooking?: true;
   hasRebuilt?: true;
   hasClosed?: true;
   activeCount?: ActiveCount;
@@ -126,6 +135,33 @@ export interface CompanyState {
   watermarkMs?: number;
   /** The source's clock at its first answer to that read. */
   answeredMs?: number;
+  /** The newest stamp that the reads up to the watermark met. */
+  reachedStamp?: string;
+  /** How much further back the polls must start, for as long as `overlap` stays as it was. */
+  lead?: { readonly ms: number; readonly overlapMs: number };
+  /** The source's last count of every row. */
+  countedRows?: number;
+  /** New rows may have no stamp, and nothing else would tell a poll of them. */
+  hidesInserts?: boolean;
+  /** The last sweep's trial of the stamp filter brought nothing. */
+  hasFilterFailed?: boolean;
+  /** How far the reads outside the filter have come, and what they last found there. */
+  outside?: {
+    readonly watermarkMs?: number;
+    readonly reachedStamp?: string;
+    readonly keys?: readonly string[];
+    /** The source turns down a request without the filter. */
+    readonly isRefused?: true;
+  };
+  habits?: Habits;
+  /** What the rows of the last sweep held. */
+  members?: Members;
+  /** The columns whose values the source has stopped sending, by their `source`. */
+  lost?: Record<string, LostColumn>;
+  /** The members in which the source has sent only the first part of a list. */
+  cutLists?: readonly string[];
+  /** The first keys that the last sweep lacked, and that the source still had. */
+  nearMisses?: readonly string[];
   /** The last merged hash of the rows inside the overlap. */
   recent: Record<string, string>;
   /** Of the last merged sweep. */
@@ -156,7 +192,7 @@ export interface CompanyState {
   /** Deletes over the cap, waiting for approval or for a good sweep. */
   refusal?: { readonly readId: string; readonly list: KeyList };
   approved?: KeyList[];
-  /** What the last counted sweep lacked, where the source has no lookup. */
+  /** What the last counted sweep lacked, for the keys that no lookup can answer for. */
   suspects?: KeyList;
   deadLetters: DeadLetters;
   /** Degrades every run until a sweep settles it. */
@@ -190,7 +226,11 @@ export async function loadEntityState(
   const stored = await ports.state.read(key);
   if (!stored)
     return { state: { ledgerLength: 0, readsOpened: 0, companies: {} }, version: undefined };
-  return { state: decodeDocument<EntityState>(stored.text, key), version: stored.version };
+  const state = decodeDocument<EntityState>(stored.text, key, (earlier) => ({
+    ...earlier,
+    read: earlier.read && readOfFormat1(earlier.read),
+  }));
+  return { state, version: stored.version };
 }
 
 export async function readEntityState(

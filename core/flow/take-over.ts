@@ -1,6 +1,8 @@
 import { DAY_MS } from '../clock.js';
 import { followKeptSettings } from '../history/follow-settings.js';
 import { tableNameOf } from '../merge/table.js';
+import { listsParents } from '../read/kinds.js';
+import type { OpenRead } from '../read/open-read.js';
 import { readSettings } from '../read/open-step.js';
 import type { Context } from './context.js';
 import { isSync } from './task.js';
@@ -18,8 +20,14 @@ export async function takeOver(context: Context, isNewRun: boolean): Promise<voi
   followKeptSettings(context);
   const { read } = state;
   if (!read || read.write) return;
+  const { isFormat1, ...own } = read.settings.entity;
+  const { source } = read.settings;
+  // Only a count can vouch for pages that were let in with fewer checks.
+  const isUnchecked = isFormat1 && (listsParents(read) || !isCountedSweep(read));
+  if (isUnchecked) run.notices.push('A read that an earlier version left open starts again.');
   const isOutdated =
-    JSON.stringify(read.settings) !== JSON.stringify(readSettings(settings, entity)) ||
+    isUnchecked ||
+    JSON.stringify({ source, entity: own }) !== JSON.stringify(readSettings(settings, entity)) ||
     (isNewRun && ports.clock.nowMs() - read.touchedAtMs > DAY_MS);
   if (isOutdated || !isSync(run.action)) {
     context.closeRead();
@@ -30,6 +38,10 @@ export async function takeOver(context: Context, isNewRun: boolean): Promise<voi
     read.confirmation = undefined;
     read.finalCensus = undefined;
   }
+}
+
+function isCountedSweep({ slices }: OpenRead): boolean {
+  return slices.some(({ cursor }) => cursor.countBefore !== undefined);
 }
 
 /**

@@ -1,5 +1,6 @@
 import { isoTime } from '../clock.js';
 import type { EntityState } from '../flow/state.js';
+import { lostColumnsOf } from '../plan/approve.js';
 import type { Problem, ProblemCode } from '../record/outcome.js';
 import type { EntitySettings } from '../settings/settings.js';
 import type { Verification } from '../verify/result.js';
@@ -25,6 +26,7 @@ const CLEARED_BY_SWEEP: readonly ProblemCode[] = [
   'not-ready',
   'short-sweep',
   'sweep-overdue',
+  'values-cut',
 ];
 
 /** These come and go with the clock, so what a run said of them is out of date. */
@@ -33,14 +35,16 @@ const LAPSES: readonly ProblemCode[] = ['not-ready', 'lag-exceeded'];
 export function openItemOf(
   { code, message }: Problem,
   { view }: EntitySettings,
-  { companies }: EntityState,
+  state: EntityState,
 ): OpenItem {
-  const needsApproval = Object.values(companies).some(
+  const needsApproval = Object.values(state.companies).some(
     ({ refusal, approved }) =>
       refusal && !approved?.some(({ folder }) => folder === refusal.list.folder),
   );
   const item = (words: string) => ({ code, message, command: `truecopy ${words}` });
-  if (code === 'deletes-refused' && needsApproval) return item(`approve ${view}`);
+  const isAboutDeletes = code === 'deletes-refused' || code === 'deletes-unconfirmed';
+  const isUndecided = code === 'column-lost' && lostColumnsOf(state).length > 0;
+  if ((isAboutDeletes && needsApproval) || isUndecided) return item(`approve ${view}`);
   if (code === 'table-missing' || code === 'periods-differ')
     return item(`rebuild --entity ${view}`);
   return item(`sync${CLEARED_BY_SWEEP.includes(code) ? ' --sweep' : ''} --entity ${view}`);

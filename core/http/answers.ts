@@ -10,6 +10,8 @@ const MAX_QUOTED_LENGTH = 400;
 export class Setback extends Error {
   override readonly name = 'Setback';
   readonly response: HttpResponse | undefined;
+  /** The source answered with success, but with something else than was asked for. */
+  isUnreadable = false;
 
   constructor(message: string, response?: HttpResponse) {
     super(message);

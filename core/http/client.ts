@@ -136,7 +136,9 @@ class Client implements SourceClient {
     } catch (error) {
       if (!(error instanceof UnreadableBody)) throw error;
       if (isWebPage(response) && signIn.canRenew(this.#ports)) signIn.discard(grant);
-      throw new Setback(printable(error.message, signIn.secrets));
+      throw Object.assign(new Setback(printable(error.message, signIn.secrets)), {
+        isUnreadable: true,
+      });
     }
   }
 

@@ -48,7 +48,7 @@ export class Retries {
       );
     }
     if (count >= (isThrottle ? MAX_THROTTLES : this.#attempts))
-      throw new SourceDown(this.#gaveUp(setback));
+      throw new SourceDown(this.#gaveUp(setback), { cause: setback });
 
     const jitter = this.#ports.random();
     if (isThrottle) return askedMs + BASE_BACKOFF_MS * (1 + jitter);

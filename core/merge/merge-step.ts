@@ -27,7 +27,7 @@ export async function mergeStep(context: Context, read: OpenRead): Promise<void>
     await reshapeTable(context, table, read.schema);
     const values = {
       ...batchValues(context, read),
-      columns: mergedColumns(engine.dialect, read.schema),
+      columns: mergedColumns(engine.dialect, read.schema, { held: Object.keys(read.held ?? {}) }),
       hasRepeats: census.stagedRows > census.keys + (read.confirmation?.tombstones ?? 0),
       runId: textLiteral(runId),
       loadedAt: timestampText(loadedAtMs),

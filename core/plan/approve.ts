@@ -1,13 +1,14 @@
 import { TruecopyError } from '../errors.js';
-import { isHeld, loadEntityState, readEntityState } from '../flow/state.js';
+import { type EntityState, isHeld, loadEntityState, readEntityState } from '../flow/state.js';
 import { layout } from '../layout.js';
 import type { Ports } from '../ports.js';
-import { appendToLedger } from '../raw/ledger.js';
+import { appendToLedger, type LedgerEntry } from '../raw/ledger.js';
+import { droppedColumns, rewriteEveryRow } from '../record/settle-columns.js';
 import type { EntitySettings } from '../settings/settings.js';
 import { keyColumns } from '../source/shape.js';
 import type { KeyParts } from '../source/source.js';
 import { keyPartsOf } from '../stage/keys.js';
-import { encodeDocument } from '../stored.js';
+import { checksumOf, encodeDocument } from '../stored.js';
 import { locateKeyList, readKeySet } from './key-list.js';
 
 export interface Refusal {
@@ -17,10 +18,13 @@ export interface Refusal {
   readonly list: string;
   readonly keyColumns: string[];
   readonly keys: KeyParts[];
+  /** Set, with no keys, where what waits is the loss of these properties' values. */
+  readonly columns?: string[];
 }
 
 export async function openRefusals(entity: EntitySettings, ports: Ports): Promise<Refusal[]> {
-  const { companies, table } = await readEntityState(entity.view, ports);
+  const state = await readEntityState(entity.view, ports);
+  const { companies, table } = state;
   const refusals: Refusal[] = [];
   for (const [company, { refusal }] of Object.entries(companies)) {
     if (!refusal || !table) continue;
@@ -32,10 +36,44 @@ export async function openRefusals(entity: EntitySettings, ports: Ports): Promis
       keys: [...(await readKeySet(ports.objects, [refusal.list]))].map(keyPartsOf),
     });
   }
-  return refusals;
+  return [...refusals, ...lostColumnsOf(state)];
 }
 
-/** Lifts the cap from exactly the keys that were shown. The next run sweeps, and still confirms each. */
+export function lostColumnsOf(state: EntityState): Refusal[] {
+  const ofCompanies = Object.entries(state.companies).map(([company, { lost = {} }]) => ({
+    company: company || undefined,
+    columns: Object.keys(lost).filter((source) => lost[source]?.approvedFrom === undefined),
+  }));
+  const dropped = droppedColumns(state)
+    .map(({ source }) => source)
+    .filter((source) => !state.table?.decided?.drops.includes(source));
+  return [{ columns: dropped }, ...ofCompanies]
+    .filter(({ columns }) => columns.length > 0)
+    .map((loss) => ({ ...loss, count: 0, list: '', keyColumns: [], keys: [] }));
+}
+
+/** A property that is no longer sent leaves the views. One that is sent as null is blanked. */
+function acceptLoss(state: EntityState, { company = '', columns = [] }: Refusal): void {
+  const { table } = state;
+  if (!table) return;
+  const decided = rewriteEveryRow(table);
+  const drops = columns.filter((source) => {
+    const lost = state.companies[company]?.lost?.[source];
+    if (lost) lost.approvedFrom = decided.hashSalt;
+    // Another company may still send it.
+    return !lost || (lost.isAbsent && isAbsentEverywhere(state, source));
+  });
+  table.decided = { ...decided, drops: [...new Set([...decided.drops, ...drops])] };
+}
+
+function isAbsentEverywhere({ companies, listedCompanies }: EntityState, source: string): boolean {
+  return (listedCompanies ?? []).every((name) => companies[name]?.lost?.[source]?.isAbsent);
+}
+
+/**
+ * Lifts the cap from exactly the keys that were shown, and lets go of exactly those columns. The
+ * next run sweeps, and still confirms each key.
+ */
 export async function approveRefusals(
   entity: EntitySettings,
   ports: Ports,
@@ -48,16 +86,28 @@ export async function approveRefusals(
   );
   if (isHeld(state, ports)) throw busy;
   const atMs = ports.clock.nowMs();
-  for (const { company: name, list: place } of shown) {
+  const append = async (entry: LedgerEntry) => {
+    const number = await appendToLedger(ports.objects, entity.view, state.ledgerLength, entry);
+    // A dead run may have a record there that it never counted, and its heir looks for it from here on.
+    if (!state.run && !state.read && !state.closing) state.ledgerLength = number;
+  };
+  const waiting = lostColumnsOf(state).map((loss) => JSON.stringify(loss));
+  for (const refusal of shown) {
+    const { company: name, list: place, columns } = refusal;
+    if (columns) {
+      if (!waiting.includes(JSON.stringify(refusal))) throw busy;
+      const id = checksumOf(JSON.stringify([state.readsOpened, state.table?.name, name, columns]));
+      await append({ kind: 'accepted', id, atMs, company: name, columns });
+      acceptLoss(state, refusal);
+      continue;
+    }
     const company = state.companies[name ?? ''];
     if (!company?.refusal || locateKeyList(ports.objects, company.refusal.list) !== place)
       throw busy;
     const { readId, list } = company.refusal;
     const entry = { kind: 'approved', id: readId, atMs, list } as const;
     if (company.approved?.some(({ folder }) => folder === list.folder)) continue;
-    const number = await appendToLedger(ports.objects, entity.view, state.ledgerLength, entry);
-    // A dead run may have a record there that it never counted, and its heir looks for it from here on.
-    if (!state.run && !state.read && !state.closing) state.ledgerLength = number;
+    await append(entry);
     company.approved = [...(company.approved ?? []), list];
     company.sweepOwed = { failures: 0, retryAtMs: atMs };
   }

@@ -1,6 +1,6 @@
 import type { Context } from '../flow/context.js';
 import { layout } from '../layout.js';
-import { listsParents } from '../read/kinds.js';
+import { hasHints } from '../read/kinds.js';
 import type { OpenRead } from '../read/open-read.js';
 import { rowsOf, statement } from '../sql/render.js';
 import { absenceValues, batchValues } from './batch.js';
@@ -31,11 +31,15 @@ export interface Group {
   readonly missingRows: number;
   /** Keys that the read just saw, or else keys that it was not about. */
   readonly controls: readonly string[];
+  /** The hashes of their rows, where the read has just brought those. */
+  readonly controlHashes?: readonly string[];
 }
 
 /** The engine's own count of a batch, against the table. */
 export type Census = Readonly<Record<keyof typeof COUNTS, number>> & {
   readonly groups: readonly Group[];
+  /** The newest stamp among the rows that the polls missed. */
+  readonly newestMissed?: string;
   /** Undefined where the read has no hints, or neither the batch nor the table has a row. */
   readonly hints?: { readonly rows: number; readonly keys: number };
 };
@@ -46,11 +50,11 @@ export async function takeCensus(
   occasion: string,
 ): Promise<Census> {
   const engine = context.engine();
-  const hasHints = !read.census && (listsParents(read) || read.kind === 'deleted');
+  const countsHints = !read.census && hasHints(read);
   const values = {
     // What is missing was settled by the first census.
     ...(read.census ? batchValues(context, read) : absenceValues(context, read)),
-    countedHints: hasHints && { batch: layout.hintsOf(read.readId) },
+    countedHints: countsHints && { batch: layout.hintsOf(read.readId) },
     stamp: stampValues(context, read),
   };
   const rows = await rowsOf(engine, statement(engine, 'census', values, occasion));
@@ -66,8 +70,13 @@ export async function takeCensus(
     controls: [...new Set([row.lowest_key, row.highest_key])].filter(
       (key) => typeof key === 'string',
     ),
+    controlHashes: [row.lowest_hash, row.highest_hash].filter((hash): hash is string => !!hash),
   }));
-  const [first] = hasHints ? rows : [];
+  const [first] = countsHints ? rows : [];
   const hints = first && { rows: Number(first.hint_rows), keys: Number(first.hint_keys) };
-  return { ...Object.fromEntries(totals), groups, hints };
+  const newestMissed = rows
+    .flatMap((row) => row.newest_missed ?? [])
+    .sort()
+    .at(-1);
+  return { ...Object.fromEntries(totals), groups, hints, newestMissed };
 }

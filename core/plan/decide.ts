@@ -14,14 +14,17 @@ export type Decision = 'reread' | 'apply' | 'confirm' | 'refuse' | 'hold';
 export interface CountEvidence {
   readonly completeness: Completeness;
   readonly areCountsEqual: boolean;
+  /** Keys came twice, which a write during the read explains only once. */
+  readonly hasRepeats?: boolean;
   readonly isReread: boolean;
   readonly missingRows: number;
 }
 
 /** Undefined when it takes the list of missing keys to decide. */
 export function decideByCounts(evidence: CountEvidence): Decision | undefined {
-  const { completeness, areCountsEqual, isReread, missingRows } = evidence;
-  if (hasGap(completeness) && areCountsEqual && !isReread) return 'reread';
+  const { completeness, areCountsEqual, hasRepeats, isReread, missingRows } = evidence;
+  const isDoubted = hasRepeats || (hasGap(completeness) && areCountsEqual);
+  if (isDoubted && !isReread) return 'reread';
   return completeness === 'short' || missingRows === 0 ? 'apply' : undefined;
 }
 

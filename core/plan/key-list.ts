@@ -8,6 +8,8 @@ export const KEYS_PER_FILE = 10_000;
 export interface KeyList {
   readonly folder: string;
   readonly count: number;
+  /** No lookup could answer for these, so approving them stands in for its answer. */
+  readonly isUnanswered?: true;
 }
 
 const fileOf = (folder: string, index: number) => layout.filePart(folder, index + 1, 'jsonl');

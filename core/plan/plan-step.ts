@@ -4,7 +4,7 @@ import type { Context } from '../flow/context.js';
 import { companyState } from '../flow/state.js';
 import { layout } from '../layout.js';
 import { requireTable, tableNameOf } from '../merge/table.js';
-import { completenessOf, exactCounts } from '../read/completeness.js';
+import { completenessOf, exactCounts, repeatedRows } from '../read/completeness.js';
 import { unionOf } from '../read/day-ranges.js';
 import { countedKeysOf, hintRowsOf, type OpenRead, stagedRowsOf } from '../read/open-read.js';
 import { rowsOf, statement } from '../sql/render.js';
@@ -15,6 +15,7 @@ import { decideByCap, decideByCounts, objectionTo } from './decide.js';
 import { groupOfKey } from './groups.js';
 import { readKeySet, writeKeyList } from './key-list.js';
 import { locateBatch } from './locate.js';
+import { columnsNewlyLost, columnsStillLost } from './lost-columns.js';
 import { countUnstampedColumns } from './unstamped.js';
 
 /** Has the engine count the batch, and decides what may be done with it. */
@@ -36,10 +37,14 @@ export async function planStep(context: Context, read: OpenRead): Promise<void> 
   read.decision = decideByCounts({
     completeness: defends(ports, 'count-check') ? completenessOf(read, keys) : 'whole',
     areCountsEqual: counts?.before === counts?.after,
+    hasRepeats: defends(ports, 'read-evidence') && repeatedRows(read, keys) > 0,
     // A key sweep that falls short is followed by a sweep instead.
     isReread: read.isReread || read.kind !== 'sweep',
     missingRows: census.groups.reduce((sum, group) => sum + group.missingRows, 0),
   });
+  if (read.decision !== 'reread' && defends(ports, 'value-evidence')) {
+    await weighLostColumns(context, read, census, occasion);
+  }
   if (!read.decision) await weighMissingKeys(context, read, census, occasion);
   const willMerge = read.decision !== 'reread' && read.decision !== 'refuse';
   if (read.kind === 'sweep' && census.unstamped > 0 && willMerge) {
@@ -64,6 +69,22 @@ export function preflight(context: Context, stagedRows: number, seenRows: number
     `${counted(stagedRows, 'row')} of ${context.entity.name} were staged, but the engine sees ` +
       `${seenRows.toLocaleString('en-US')}. Nothing was changed.`,
   );
+}
+
+/** Only a sweep can tell whether every row has lost a column, so a poll that fears it makes way for one. */
+async function weighLostColumns(
+  context: Context,
+  read: OpenRead,
+  census: Census,
+  occasion: string,
+) {
+  const isSweep = read.kind === 'sweep';
+  const hasMadeWay = context.run.reads.some(({ kind }) => kind === 'sweep');
+  const found =
+    isSweep || !hasMadeWay ? await columnsNewlyLost(context, read, census, occasion) : {};
+  if (isSweep || Object.keys(found).length === 0) {
+    read.held = { ...columnsStillLost(context, read), ...found };
+  } else read.decision = 'reread';
 }
 
 async function weighMissingKeys(
@@ -115,6 +136,7 @@ async function weighMissingKeys(
     hasScopeChanged: company.scope !== undefined && company.scope !== read.scope,
   };
   const objection = defends(ports, 'delete-cap') ? objectionTo(evidence, entity) : undefined;
+  read.restsOnLookup = objectionTo(evidence, { ...entity, overCap: 'refuse' }) === 'cap';
   read.objection = objection && {
     reason: objection,
     snapshot: await engine.snapshot(tableNameOf(context)),

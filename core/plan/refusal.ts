@@ -5,6 +5,10 @@ import { counted, subjectOf } from '../wording.js';
 import type { Objection } from './decide.js';
 import { type KeyList, locateKeyList } from './key-list.js';
 
+export function approveCommand(entity: string): string {
+  return `\`truecopy approve ${/^[\p{L}\p{N}_.-]+$/u.test(entity) ? entity : JSON.stringify(entity)}\``;
+}
+
 export function refusalProblem(read: OpenRead, list: KeyList, objects: ObjectStore): Problem {
   const { name, maxDeletePercent } = read.settings.entity;
   const reasons: Record<Objection, string> = {
@@ -21,13 +25,12 @@ export function refusalProblem(read: OpenRead, list: KeyList, objects: ObjectSto
     read.decision === 'refuse'
       ? 'The sweep was refused and nothing was changed.'
       : 'Its inserts and updates were applied; the deletes are held back.';
-  const argument = /^[\p{L}\p{N}_.-]+$/u.test(name) ? name : JSON.stringify(name);
   return {
     code: 'deletes-refused',
     message:
       `A sweep of ${subjectOf(name, company)} lacks ${list.count.toLocaleString('en-US')} of ` +
       `${counted(liveRows, 'row')}, and ${reasons[read.objection?.reason ?? 'cap']}. ${done}${snapshot} ` +
       `The keys are listed in ${locateKeyList(objects, list)}. ` +
-      `If they really were deleted, run \`truecopy approve ${argument}\`.`,
+      `If they really were deleted, run ${approveCommand(name)}.`,
   };
 }

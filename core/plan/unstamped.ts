@@ -3,7 +3,7 @@ import type { Context } from '../flow/context.js';
 import { companyState, type Table } from '../flow/state.js';
 import { holdsValues } from '../read/kinds.js';
 import type { OpenRead } from '../read/open-read.js';
-import { earliestPolled } from '../source/stamp.js';
+import { earliestPolled } from '../read/poll-window.js';
 import { indexOfSource, stagedValue, storedValue } from '../sql/columns.js';
 import { rowsOf, statement } from '../sql/render.js';
 import { batchValues } from './batch.js';
@@ -13,7 +13,7 @@ export function stampValues(context: Context, read: OpenRead) {
   const { entity } = read.settings;
   const stored = context.state.table?.schema;
   const index = stored ? indexOfSource(stored, entity.stamp) : -1;
-  const { watermarkMs, definition } = companyState(context.state, read.company);
+  const { watermarkMs, definition, lead, reachedStamp } = companyState(context.state, read.company);
   // Under a new definition rows differ for reasons of our own.
   if (!stored || index < 0 || definition !== read.definition || !holdsValues(read))
     return undefined;
@@ -23,7 +23,7 @@ export function stampValues(context: Context, read: OpenRead) {
     polledUpTo:
       watermarkMs === undefined
         ? timestampText(0)
-        : earliestPolled(entity, read.schema, watermarkMs),
+        : earliestPolled({ watermarkMs, lead, reachedStamp }, entity, read.schema),
   };
 }
 

@@ -14,6 +14,8 @@ export interface MergedEntry {
   readonly schema: EntitySchema;
   /** Checksums of the segments that hold the lookups, with the tombstones and near misses found. */
   readonly confirmations: readonly string[];
+  /** The columns that kept their values where the read had none, by their `source`. */
+  readonly held?: readonly string[];
 }
 
 export type LedgerEntry =
@@ -24,6 +26,14 @@ export type LedgerEntry =
       readonly id: string;
       readonly atMs: number;
       readonly schema: EntitySchema;
+    }
+  | {
+      readonly kind: 'accepted';
+      readonly id: string;
+      readonly atMs: number;
+      readonly company?: string;
+      /** Those whose loss a person has approved, by their `source`. */
+      readonly columns: readonly string[];
     }
   | {
       readonly kind: 'refused' | 'approved';

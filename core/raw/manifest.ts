@@ -5,6 +5,7 @@ import type { OpenRead, ReadSettings } from '../read/open-read.js';
 import type { EntitySchema } from '../schema/types.js';
 import type { Selection } from '../source/source.js';
 import { addDocument, getDocument, lost } from '../stored.js';
+import { readOfFormat1 } from './format-1.js';
 
 /** The facts of a finished read: enough to stage it again with no source and no settings file. */
 export interface Manifest {
@@ -61,7 +62,7 @@ export async function loadManifest(
   readId: string,
 ): Promise<Manifest> {
   const key = layout.manifest(view, readId);
-  const manifest = await getDocument<Manifest>(objects, key);
+  const manifest = await getDocument<Manifest>(objects, key, readOfFormat1);
   if (!manifest) throw lost(objects, key);
   return manifest;
 }

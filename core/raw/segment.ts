@@ -6,8 +6,11 @@ import { checksumOf, compress, decompress, lost } from '../stored.js';
 /** A response as served, with what is needed to make sense of it later. */
 export interface Exchange extends SourceResponse {
   readonly entity: string;
-  /** `findings` is no response: it closes a confirmation with what the lookups showed. */
-  readonly purpose: 'count' | 'page' | 'relatives' | 'lookup' | 'findings';
+  /**
+   * The rows of a `probe` or a `trial` are evidence, and never copied. `findings` is no response:
+   * it closes a confirmation with what the lookups showed.
+   */
+  readonly purpose: 'count' | 'page' | 'relatives' | 'probe' | 'trial' | 'lookup' | 'findings';
   readonly requestedAtMs: number;
   readonly elapsedMs: number;
   readonly serverTimeMs?: number;
@@ -17,6 +20,8 @@ export interface Exchange extends SourceResponse {
   readonly keys?: readonly KeyParts[];
   /** Why the source turned the request down. There is no body then. */
   readonly rejection?: string;
+  /** Why the body is a parsed page, and not the response as served. */
+  readonly changed?: 'outside the filter';
 }
 
 const LINE_FEED = Buffer.from('\n');

@@ -1,5 +1,7 @@
 import { RequestRejected } from '../errors.js';
 import type { Context } from '../flow/context.js';
+import { Setback } from '../http/answers.js';
+import { SourceDown } from '../http/retries.js';
 import type { Exchange } from '../raw/segment.js';
 import type { SourceRequest, SourceResponse } from '../source/source.js';
 import { orWaitOutOutage } from './outage.js';
@@ -9,6 +11,8 @@ export interface Question<T> {
   readonly request: SourceRequest;
   readonly parse: (response: SourceResponse) => T;
   readonly accepts404?: boolean;
+  /** Set where another way can be tried, so that an error which comes every time is an answer too. */
+  readonly mayBreak?: boolean;
   readonly keys?: Exchange['keys'];
 }
 
@@ -16,6 +20,14 @@ export interface Question<T> {
 export interface Answer<T> {
   readonly exchange: Exchange;
   readonly value: T | undefined;
+}
+
+export const BROKEN = 500;
+
+/** Whether each attempt was answered with an error or with nonsense. An outage looks different. */
+export function isBroken(error: unknown): error is SourceDown {
+  if (!(error instanceof SourceDown && error.cause instanceof Setback)) return false;
+  return error.cause.isUnreadable || error.cause.response?.status === BROKEN;
 }
 
 /** Sends a request. A rejection is an answer too, since it decides what is asked next. */
@@ -29,9 +41,9 @@ export async function ask<T>(context: Context, question: Question<T>): Promise<A
       .get(request, parse, { accepts404 });
     return { exchange: { entity, purpose, keys, ...times, ...response }, value };
   } catch (error) {
-    if (!(error instanceof RequestRejected)) {
+    if (!(error instanceof RequestRejected || (question.mayBreak && isBroken(error)))) {
       // For pages, the read step decides that, once every slice has stored what it has.
-      throw purpose === 'lookup' ? orWaitOutOutage(context, error) : error;
+      throw purpose === 'lookup' || purpose === 'trial' ? orWaitOutOutage(context, error) : error;
     }
     const exchange: Exchange = {
       entity,
@@ -39,7 +51,7 @@ export async function ask<T>(context: Context, question: Question<T>): Promise<A
       requestedAtMs: askedAtMs,
       elapsedMs: context.ports.clock.nowMs() - askedAtMs,
       url: request.url,
-      status: error.status,
+      status: error instanceof RequestRejected ? error.status : BROKEN,
       rejection: error.message,
       body: new Uint8Array(),
     };

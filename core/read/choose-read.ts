@@ -7,9 +7,11 @@ import type { Paging } from '../settings/settings.js';
 import type { Collection, Selection } from '../source/source.js';
 import { emptyTally } from '../stage/tally.js';
 import { startCursor } from './cursor.js';
+import { avoidedWays } from './habits.js';
 import { keySelections } from './key-slices.js';
 import type { ReadKind } from './kinds.js';
 import type { OpenRead, Slice } from './open-read.js';
+import { pollStartMs } from './poll-window.js';
 import { type Extent, planDays } from './reconciliation.js';
 import { chooseReadKind, isKeySweepDue } from './schedule.js';
 
@@ -26,6 +28,8 @@ export interface Outlook {
   readonly schema: EntitySchema;
   readonly definition: string;
   readonly nowMs: number;
+  /** How much further back than `overlap` a poll must start. */
+  readonly leadMs: number;
 }
 
 /** Undefined when the planned read is not due. */
@@ -44,15 +48,17 @@ export function kindToRead(outlook: Outlook, collection: Collection): ReadKind |
   if (known.definition !== definition) return undefined;
   const isDue = {
     incremental: known.watermarkMs !== undefined,
-    keys: isKeySweepDue(known, occasion),
+    keys: planned.because === 'count' || isKeySweepDue(known, occasion),
     deleted: collection.deleted !== undefined,
+    outside: collection.unfiltered !== undefined && !known.outside?.isRefused,
   };
   return isDue[planned.only] ? planned.only : undefined;
 }
 
 export function baselineOf(outlook: Outlook, kind: ReadKind): OpenRead['baseline'] {
   const { context, known, definition, nowMs } = outlook;
-  if (known.definition !== definition || kind === 'incremental') return undefined;
+  if (known.definition !== definition || kind === 'incremental' || kind === 'outside')
+    return undefined;
   if (kind === 'sweep' && context.entity.created) return undefined;
   const applied = known.applied[kind];
   const isFresh = applied && (kind === 'deleted' || nowMs - applied.checkedAtMs < BASELINE_LIFE_MS);
@@ -66,20 +72,28 @@ export function slicesToRead(
   collection: Collection,
 ): Pick<OpenRead, 'slices' | 'pass' | 'hasWindow'> {
   const { context, known, schema, definition, nowMs } = outlook;
-  const { entity, ports } = context;
+  const { entity } = context;
   const paging = choosePaging(outlook, kind, collection);
   const isCounted = (kind === 'sweep' || kind === 'keys') && collection.counters.length > 0;
+  const avoided = avoidedWays(known.habits ?? {}, nowMs);
+  const counter = collection.counters.findIndex((_, at) => !avoided.includes(`count ${at}`));
   const sliceOf = (selection: Selection, more?: Partial<Slice['cursor']>): Slice => ({
     selection,
-    cursor: { ...startCursor(paging, isCounted), ...more },
+    cursor: {
+      ...startCursor(paging, isCounted),
+      counter: Math.max(0, counter),
+      ...(avoided.includes('nested counts') && { withoutNestedCounts: true }),
+      ...more,
+    },
     tally: emptyTally(),
     segments: [],
   });
 
-  if (kind === 'incremental' || kind === 'deleted') {
-    const watermarkMs = (kind === 'deleted' && known.deletedWatermarkMs) || known.watermarkMs;
-    const overlapMs = defends(ports, 'overlap') ? entity.overlap : 0;
-    return { slices: [sliceOf({ stampedFromMs: watermarkMs && watermarkMs - overlapMs })] };
+  if (kind !== 'sweep' && kind !== 'keys') {
+    const stampedFromMs = startOfPoll(outlook, kind);
+    const only = kind === 'outside' && { onlyKeys: true as const };
+    const total = kind === 'incremental' ? totalOfPoll(outlook, collection) : undefined;
+    return { slices: [sliceOf({ stampedFromMs, ...only }, total)] };
   }
   if (kind === 'sweep' && entity.created) {
     const { slices, pass } = planDays(known, entity, nowMs, extentOf(outlook));
@@ -108,6 +122,24 @@ export function slicesToRead(
   };
 }
 
+function startOfPoll({ context, known, schema, leadMs }: Outlook, kind: ReadKind) {
+  const { entity, ports } = context;
+  const marks = (kind === 'outside' && known.outside) || known;
+  const watermarkMs = (kind === 'deleted' && known.deletedWatermarkMs) || marks.watermarkMs;
+  if (watermarkMs === undefined || !defends(ports, 'overlap')) return watermarkMs;
+  const goesByStamps = defends(ports, 'read-evidence') && defends(ports, 'source-clock');
+  if (kind === 'deleted' || !goesByStamps) return watermarkMs - entity.overlap - leadMs;
+  return pollStartMs(marks, leadMs, entity, schema);
+}
+
+/** A poll counts every row too, which shows the inserts that no stamp announces. */
+function totalOfPoll({ context, known }: Outlook, { counters, relatives }: Collection) {
+  const counter = known.habits?.counter;
+  const canCount = counter !== undefined && counter < counters.length && !relatives;
+  if (!canCount || !defends(context.ports, 'read-evidence')) return undefined;
+  return { phase: 'count-before', counter, total: {} } as const;
+}
+
 function extentOf({ context, planned, known, definition }: Outlook): Extent {
   if (planned.because === 'unsettled') return 'unsettled';
   const isAsked = context.run.action === 'sweep' || planned.because === 'clock';
@@ -123,13 +155,16 @@ export function isReread({ because }: PlannedRead): boolean {
  * falling short its reread tries the others in turn.
  */
 function choosePaging(
-  { context, planned, known }: Outlook,
+  { context, planned, known, nowMs }: Outlook,
   kind: ReadKind,
   collection: Collection,
 ): Paging {
-  const pagings = collection.pagings.filter(
+  const avoided = avoidedWays(known.habits ?? {}, nowMs);
+  const offered = collection.pagings.filter(
     (by) => by !== 'key' || defends(context.ports, 'key-paging'),
   );
+  const working = offered.filter((by) => !avoided.includes(`paging ${by}`));
+  const pagings = working.length > 0 ? working : offered;
   const proven = Math.max(0, pagings.indexOf(known.paging ?? 'key'));
   const turns = isReread(planned) ? (known.sweepOwed?.failures ?? 0) : 0;
   const index = kind === 'sweep' && !isReread(planned) ? 0 : (proven + turns) % pagings.length;

@@ -1,10 +1,12 @@
+import type { Proof } from '../record/outcome.js';
 import type { DayRange } from '../source/source.js';
 import { digestText } from '../stage/digest.js';
-import { isFinished, mayBeCapped } from './cursor.js';
+import { counted } from '../wording.js';
+import { isFinished } from './cursor.js';
 import { unionOf } from './day-ranges.js';
+import { expectedRows } from './kinds.js';
+import { mayBeCapped, SLACK_ROWS } from './list-end.js';
 import { type OpenRead, pagedSlices, type Slice, sumOverSlices } from './open-read.js';
-
-const SLACK_ROWS = 10;
 
 export interface Counts {
   readonly before: number;
@@ -14,7 +16,8 @@ export interface Counts {
 /**
  * - `whole`: the keys tie with the counts, or are within the slack of counts that moved.
  * - `gap`: within the slack of two equal counts. Deletes may go on; the run is degraded.
- * - `short`: outside the slack. Nothing may be deleted.
+ * - `short`: outside the slack. Nothing may be deleted. Also where something else than the count
+ *   shows that rows were left out: see `signOfMoreRows`.
  */
 export type Completeness = 'whole' | 'uncounted' | 'gap' | 'short';
 
@@ -79,6 +82,7 @@ export function provenDays(read: OpenRead): DayRange[] {
 
 export function completenessOf(read: OpenRead, keys: number): Completeness {
   const slices = pagedSlices(read);
+  if (signOfMoreRows(read)) return 'short';
   if (slices.length === 1) return judge(read, exactCounts(read, keys), keys);
   const unproven = unprovenSlices(read);
   const verdicts = slices
@@ -94,6 +98,55 @@ export function completenessOf(read: OpenRead, keys: number): Completeness {
   }
   const worstFirst = ['short', 'gap', 'uncounted', 'whole'] as const;
   return worstFirst.find((verdict) => verdicts.includes(verdict)) ?? 'short';
+}
+
+/** Evidence, other than a count of the whole, that the source has rows which the read did not get. */
+export function signOfMoreRows(read: OpenRead): string | undefined {
+  if (read.trials?.skipsFirstPage) {
+    return 'a request with no page number begins with rows that its first page lacks. Set `first` under `rest.paging` to the number of the first page, which is often 0';
+  }
+  const cursors = pagedSlices(read).map(({ cursor }) => cursor);
+  const cut = cursors.reduce((sum, { families }) => sum + (families?.shortFamilies ?? 0), 0);
+  if (cut > 0) {
+    return `under ${counted(cut, 'parent')} the source counts more rows than it serves, with them or at their own address`;
+  }
+  const sign = cursors.find(
+    ({ unfollowed, rows, countAfter }) => unfollowed && rows !== countAfter,
+  );
+  return sign && `its last page says that more follow: ${sign.unfollowed}. Correct \`rest.paging\``;
+}
+
+/**
+ * The rows that came more than once, unless the counts show that the source was written to. Pages
+ * that overlap on a quiet source leave as many other rows out.
+ */
+export function repeatedRows(read: OpenRead, keys: number): number {
+  const counts = exactCounts(read, keys);
+  // A row that moves to another day comes in two slices, and a slice that began again repeats itself.
+  const hasMoved =
+    counts && (counts.before !== counts.after || (read.pass && keys >= counts.after));
+  if (hasMoved || expectedRows(read) !== 'all') return 0;
+  return Math.max(0, sumOverSlices(read, ({ cursor }) => cursor.rows) - keys);
+}
+
+/** With offsets or links under writes, a lost row can hide behind one that was added. */
+export function proofOf(read: OpenRead, keys: number): Proof {
+  const slices = pagedSlices(read);
+  const counts = exactCounts(read, keys);
+  const isWhole = completenessOf(read, keys) === 'whole' && unprovenSlices(read).length === 0;
+  if (!counts || !isWhole || undatedRows(read) > 0) return 'unproven';
+  const { before, after } = counts;
+  const ties = keys >= Math.min(before, after) && keys <= Math.max(before, after);
+  const isByKey = slices.every(({ cursor }) => cursor.pagedBy === 'key');
+  const isQuiet =
+    before === after &&
+    keys >= sumOverSlices(read, ({ cursor }) => cursor.rows) &&
+    !slices.some(({ tally }) => tally.sawWrites);
+  const isDoubted =
+    !!read.confirmation?.nearMisses ||
+    repeatedRows(read, keys) > 0 ||
+    slices.some(({ cursor }) => cursor.families?.isUncounted);
+  return ties && (isByKey || isQuiet) && !isDoubted ? 'proven' : 'unproven';
 }
 
 /** Rows that no slice by day can reach, since they have no creation time. */
@@ -113,7 +166,6 @@ export function digestOf(read: OpenRead): string {
 /** A finished read that found exactly what the table is known to agree with. */
 export function matchesBaseline(read: OpenRead): boolean {
   if (!read.baseline || !read.slices.every(({ cursor }) => isFinished(cursor))) return false;
-  return (
-    read.baseline.digest === digestOf(read) && !hasGap(completenessOf(read, read.baseline.keys))
-  );
+  const { digest, keys } = read.baseline;
+  return digest === digestOf(read) && !hasGap(completenessOf(read, keys));
 }

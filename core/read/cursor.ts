@@ -3,8 +3,23 @@ import type { Exchange } from '../raw/segment.js';
 import type { Paging } from '../settings/settings.js';
 import type { Collection, KeyParts, Page, Position, SourceRow } from '../source/source.js';
 import { contentHash } from '../stage/digest.js';
+import { keyText } from '../stage/keys.js';
 import { counted } from '../wording.js';
+import { type FamilyEvidence, type Relative, relativeAfter, relativesOf } from './families.js';
+import type { Habits, Way } from './habits.js';
 import { checkWithinKeys, type Landmarks, noteLandmark } from './key-slices.js';
+import {
+  adviceOn,
+  believesFlag,
+  checkFlag,
+  isAskingOnceMore,
+  isEnd,
+  type ListEnd,
+  mayBeCapped,
+  noteRemarks,
+} from './list-end.js';
+
+export { mayBeCapped };
 
 const MAX_EMPTY_PAGES = 200;
 const MAX_PAGES = 2_000_000;
@@ -24,6 +39,13 @@ export interface Cursor {
   counter: number;
   countBefore?: number;
   countAfter?: number;
+  /** Why the last counter to be tried gave no count. */
+  countFailure?: string;
+  /** Set on a poll, whose counts are of every row and so say nothing of its own. */
+  total?: { before?: number; after?: number };
+  /** Those that failed, where another then worked. */
+  failedWays?: Way[];
+  withoutNestedCounts?: true;
   /** The way of paging in use. A position may follow a link for a while all the same. */
   pagedBy: Paging;
   position: Position;
@@ -31,14 +53,29 @@ export interface Cursor {
   /** Rows since this way of paging began. */
   rows: number;
   largestPageRows: number;
+  lastPageRows?: number;
+  firstKey?: string;
   /** A page size that the source has shown: the largest page that another followed. */
   provenPageRows: number;
   emptyPages: number;
   tricklePages?: number;
+  /** Hashes of what replies with rows have said around them. */
+  usualRemarks?: string[];
+  /** What the last page's flag said. */
+  saysMore?: boolean;
+  /** The request is for what follows the page that was flagged as the last. */
+  isPastFlag?: true;
+  /** How often rows did follow. */
+  falseEnds?: number;
+  /** The last page's sign of more, which the settings do not follow. */
+  unfollowed?: string;
+  /** Set where something else than an empty page ended the list. */
+  end?: ListEnd;
   /** Brent's cycle detection: fingerprints of the first, the last and one earlier page. */
   trail: { first?: string; last?: string; anchor?: string; length: number; shifts?: number };
   /** The families of the last page whose rows go on elsewhere. They are read before the next page. */
-  relatives?: { readonly parent: KeyParts; readonly link: string }[];
+  relatives?: Relative[];
+  families?: FamilyEvidence;
   /** Kept where the next sweep may be sliced by key. */
   landmarks?: Landmarks;
   /** The slice began again, because the source had forgotten its own link. */
@@ -47,6 +84,8 @@ export interface Cursor {
   isCountOnly?: true;
   /** The source's clock when it answered first, and a moment surely before it began to. */
   clock?: { answeredMs: number; startMs: number };
+  /** The same for the last two answers: when the earlier began, and when the later was given. */
+  lately?: { fromMs: number; lastStartMs: number; answeredMs: number };
 }
 
 export interface Route {
@@ -54,8 +93,14 @@ export interface Route {
   readonly readKey: (row: SourceRow) => KeyParts;
   readonly pageSize: number;
   readonly asksOnceMore: boolean;
-  /** Whether the row's stamp is later than this time of the source's. */
-  readonly isStampedAfter?: (row: SourceRow, timeMs: number) => boolean;
+  /** Whether the row was stamped while this cursor was reading its last two pages. */
+  readonly isStampedLately?: (row: SourceRow, cursor: Cursor) => boolean;
+  readonly habits?: Habits;
+  readonly isPoll?: boolean;
+  /** Ends that a counted sweep has vouched for, where this read has no count of its own. */
+  readonly knownEnds?: readonly ListEnd[];
+  /** For the ablation: takes a list for whole wherever it seems to end. */
+  readonly believesSource?: boolean;
   /** The last key of a slice by key. */
   readonly upTo?: KeyParts;
 }
@@ -81,32 +126,49 @@ function startOf(paging: Paging): Position {
 }
 
 export function noteClock(cursor: Cursor, { serverTimeMs, elapsedMs }: Exchange): void {
-  if (cursor.clock || serverTimeMs === undefined) return;
+  if (serverTimeMs === undefined) return;
   // A slow answer may carry the time it ended, and rows from the time it began.
-  cursor.clock = { answeredMs: serverTimeMs, startMs: serverTimeMs - elapsedMs };
+  const startMs = serverTimeMs - elapsedMs;
+  cursor.clock ??= { answeredMs: serverTimeMs, startMs };
+  const fromMs = cursor.lately?.lastStartMs ?? startMs;
+  cursor.lately = { fromMs, lastStartMs: startMs, answeredMs: serverTimeMs };
 }
 
-export function advanceByCount(cursor: Cursor, count: number | undefined, route: Route): void {
-  if (cursor.phase === 'count-after') {
-    cursor.countAfter = count;
-    cursor.phase = 'done';
-  } else if (count !== undefined || ++cursor.counter >= route.collection.counters.length) {
-    cursor.countBefore = count;
-    cursor.phase = cursor.isCountOnly ? 'done' : 'pages';
+/** A count; one that stops at a limit; or why there is none, and whether the source broke on it. */
+export type CountAnswer =
+  number | 'capped' | { readonly failure: string; readonly isBroken: boolean };
+
+export function advanceByCount(cursor: Cursor, answer: CountAnswer, route: Route): void {
+  const count = typeof answer === 'number' ? answer : undefined;
+  const isAfter = cursor.phase === 'count-after';
+  const next = cursor.isCountOnly || isAfter ? 'done' : 'pages';
+  if (cursor.total) cursor.total[isAfter ? 'after' : 'before'] = count;
+  else {
+    cursor[isAfter ? 'countAfter' : 'countBefore'] = count;
+    cursor.countFailure = typeof answer === 'object' ? answer.failure : undefined;
   }
+  if (count !== undefined || isAfter || cursor.total) cursor.phase = next;
+  else if (++cursor.counter < route.collection.counters.length) {
+    if (typeof answer === 'object' && answer.isBroken) fail(cursor, `count ${cursor.counter - 1}`);
+  } else {
+    cursor.phase = next;
+    cursor.failedWays = undefined;
+  }
+}
+
+export function fail(cursor: Cursor, way: Way): void {
+  cursor.failedWays = [...(cursor.failedWays ?? []), way];
 }
 
 export function isFinished({ phase, relatives }: Cursor): boolean {
   return phase === 'done' && !relatives?.length;
 }
 
-export function endPages(cursor: Cursor): void {
-  cursor.phase = cursor.countBefore === undefined ? 'done' : 'count-after';
-}
-
-/** A request that only made sure there is nothing more. The count judges what it could not. */
-export function isAskingOnceMore({ position }: Cursor): boolean {
-  return position.by === 'link' && position.next === undefined && position.skipRows !== undefined;
+export function endPages(cursor: Cursor, end?: ListEnd): void {
+  // A poll that found nothing has not raced with its first count.
+  const counted = cursor.total && cursor.rows > 0 ? cursor.total.before : cursor.countBefore;
+  cursor.phase = counted === undefined ? 'done' : 'count-after';
+  cursor.end = end;
 }
 
 /** Moves on to the next way of paging, from the top. False when there is none. */
@@ -131,22 +193,22 @@ function startOver(cursor: Cursor, paging: Paging): void {
     rows: 0,
     emptyPages: 0,
     tricklePages: undefined,
+    isPastFlag: undefined,
+    falseEnds: undefined,
     trail: { length: 0 },
     landmarks: undefined,
   });
 }
 
-export function advanceByRelatives(cursor: Cursor, page: Page): void {
-  const [followed, ...rest] = cursor.relatives ?? [];
-  const more = relativesOf(page);
-  cursor.emptyPages = page.rows.length === 0 ? cursor.emptyPages + 1 : 0;
-  const isStuck = more[0]?.link === followed?.link || cursor.emptyPages > MAX_EMPTY_PAGES;
+/** `page` is undefined where the request was turned down. */
+export function advanceByRelatives(cursor: Cursor, page: Page | undefined, route: Route): void {
+  const [asked, ...rest] = cursor.relatives as [Relative, ...Relative[]];
+  const more = relativeAfter(cursor, asked, page, route);
+  const goesOnEmpty = more?.link !== undefined && page?.rows.length === 0;
+  cursor.emptyPages = goesOnEmpty ? cursor.emptyPages + 1 : 0;
+  const isStuck = (more?.link && more.link === asked.link) || cursor.emptyPages > MAX_EMPTY_PAGES;
   if (isStuck || ++cursor.pages > MAX_PAGES) throw looping(cursor);
-  cursor.relatives = [...more, ...rest];
-}
-
-function relativesOf({ families = [] }: Page) {
-  return families.flatMap(({ parent, next }) => (next ? [{ parent, link: next }] : []));
+  cursor.relatives = more ? [more, ...rest] : rest;
 }
 
 /** What a page lists, and so what is counted and paged by: its rows, or their parents. */
@@ -160,22 +222,28 @@ type Listed = ReturnType<typeof listedIn>;
 export function advanceByPage(cursor: Cursor, page: Page, route: Route): void {
   cursor.pages++;
   const rows = listedIn(page, route);
-  if (rows.length > 0 && repeatsEarlierPage(cursor, rows)) {
-    if (isAskingOnceMore(cursor)) endPages(cursor);
-    else if (cursor.position.by === 'link' || !fallBack(cursor, route)) throw looping(cursor);
+  const repeat = rows.length > 0 ? repeatOf(cursor, rows, route) : undefined;
+  if (repeat) {
+    meetRepeat(cursor, repeat, route);
     return;
   }
+  checkFlag(cursor, page, rows.length);
+  noteRemarks(cursor, page);
+  Object.assign(cursor, { saysMore: page.saysMore, unfollowed: page.unfollowed });
+  cursor.isPastFlag = undefined;
   if (route.upTo && cursor.position.by === 'key') {
     const keys = Array.from({ length: rows.length }, (_, index) => rows.keyAt(index));
     checkWithinKeys(route.upTo, [cursor.position.after, ...keys]);
   }
-  if (page.families) cursor.relatives = relativesOf(page);
+  if (page.families) cursor.relatives = relativesOf(cursor, page.families, route);
   if (cursor.landmarks && rows.length > 0) {
     noteLandmark(cursor.landmarks, cursor.pages, rows.keyAt(rows.length - 1));
   }
   cursor.emptyPages = rows.length === 0 ? cursor.emptyPages + 1 : 0;
   if (rows.length > 0 && cursor.rows > 0) cursor.provenPageRows = cursor.largestPageRows;
+  if (rows.length > 0) cursor.firstKey ??= keyText(rows.keyAt(0));
   cursor.rows += rows.length;
+  cursor.lastPageRows = rows.length;
   cursor.largestPageRows = Math.max(cursor.largestPageRows, rows.length);
   const isRunaway =
     cursor.countBefore !== undefined &&
@@ -198,29 +266,35 @@ export function advanceByPage(cursor: Cursor, page: Page, route: Route): void {
   else endPages(cursor);
 }
 
+function meetRepeat(cursor: Cursor, repeat: 'last' | 'earlier', route: Route): void {
+  if (isAskingOnceMore(cursor)) endPages(cursor);
+  else if (cursor.position.by !== 'link' && fallBack(cursor, route)) return;
+  else if (repeat === 'last' && isEnd(cursor, 'repeat', route)) endPages(cursor, 'repeat');
+  else throw looping(cursor, repeat === 'last' ? 'repeat' : undefined);
+}
+
 /**
  * A source that gains a row during each request never serves an empty page. A short page shows its
- * end only with evidence that the rows are new: they are past its count, or stamped since the read began.
+ * end only with evidence that the rows are new: they are past its count, or stamped a moment ago.
  */
 function isTrickle(cursor: Cursor, page: Page, route: Route): boolean {
-  const { countBefore, clock, largestPageRows } = cursor;
+  const { countBefore, largestPageRows } = cursor;
   const { length } = listedIn(page, route);
   const isShort = length < route.pageSize && length <= Math.max(FEW_ROWS, largestPageRows / 2);
   if (!isShort || page.next !== undefined) return false;
   if (countBefore !== undefined && !mayBeCapped(countBefore)) return cursor.rows > countBefore;
-  if (!clock || page.families) return false;
-  return page.rows.every((row) => route.isStampedAfter?.(row, clock.answeredMs));
-}
-
-/** Sources that cap a count do so at a round number. */
-export function mayBeCapped(count: number): boolean {
-  return count > 0 && count % 1000 === 0;
+  return !page.families && page.rows.every((row) => route.isStampedLately?.(row, cursor));
 }
 
 function positionAfter(cursor: Cursor, page: Page, route: Route): Position | undefined {
   const { by } = cursor.position;
   if (by === 'link' && page.next !== undefined) return { by, next: page.next };
   const rows = listedIn(page, route);
+  if (page.saysMore === false) {
+    if (believesFlag(cursor, rows.length, route)) return undefined;
+    cursor.isPastFlag = true;
+    if (by === 'link') return page.pastFlag === undefined ? undefined : { by, next: page.pastFlag };
+  }
   if (rows.length === 0 || (!route.asksOnceMore && page.next === undefined)) return undefined;
   // A short page proves nothing, since sources cut pages without saying so. An empty one does.
   if (by === 'key') return { by, after: rows.keyAt(rows.length - 1) };
@@ -231,7 +305,8 @@ function positionAfter(cursor: Cursor, page: Page, route: Route): Position | und
   return mayHaveMore ? { by, skipRows: cursor.rows, isUnordered } : undefined;
 }
 
-function repeatsEarlierPage(cursor: Cursor, rows: Listed): boolean {
+/** Which page this one repeats, if any. */
+function repeatOf(cursor: Cursor, rows: Listed, route: Route): 'last' | 'earlier' | undefined {
   const samples = [0, rows.length >> 1, rows.length - 1].map(rows.keyAt);
   const fingerprint = contentHash(JSON.stringify([rows.length, samples]));
   const { trail } = cursor;
@@ -240,20 +315,31 @@ function repeatsEarlierPage(cursor: Cursor, rows: Listed): boolean {
     fingerprint === trail.last &&
     rows.length <= FEW_ROWS &&
     cursor.position.by !== 'key' &&
+    !isEnd(cursor, 'repeat', route) &&
     !isAskingOnceMore(cursor);
   trail.shifts = mayHaveShifted ? (trail.shifts ?? 0) + 1 : undefined;
-  if (trail.shifts) return trail.shifts > MAX_TRICKLE_PAGES;
-  if ([trail.first, trail.last, trail.anchor].includes(fingerprint)) return true;
+  if (trail.shifts && trail.shifts <= MAX_TRICKLE_PAGES) return undefined;
+  if (fingerprint === trail.last) return 'last';
+  if (fingerprint === trail.first || fingerprint === trail.anchor) return 'earlier';
   trail.first ??= fingerprint;
   trail.last = fingerprint;
   trail.length++;
   if ((trail.length & (trail.length - 1)) === 0) trail.anchor = fingerprint;
-  return false;
+  return undefined;
 }
 
-function looping({ pages, rows, position }: Cursor): LimitExceeded {
-  return new LimitExceeded(
+/** The list may simply have ended, in a way that nothing vouches for. */
+export class PagesLoop extends LimitExceeded {
+  end: ListEnd | undefined;
+}
+
+function looping(cursor: Cursor, end?: ListEnd): PagesLoop {
+  const { pages, rows, position, saysMore, usualRemarks } = cursor;
+  const isRest = usualRemarks !== undefined || saysMore !== undefined;
+  const error = new PagesLoop(
     `The source's pages loop: after ${counted(pages, 'page')} and ${counted(rows, 'row')}, paging by ` +
-      `${position.by} repeats itself or never ends. Try another \`paging\` setting.`,
+      `${position.by} repeats itself or never ends. Try another \`paging\` setting.` +
+      (isRest ? adviceOn('repeat', cursor) : ''),
   );
+  return Object.assign(error, { end });
 }

@@ -6,18 +6,34 @@ import type { OpenRead } from './open-read.js';
  * - `incremental`: the rows stamped lately, or those under the parents that were.
  * - `keys`: every key, and nothing else.
  * - `deleted`: the source's own list of deleted rows.
+ * - `outside`: the keys stamped lately that a poll did not bring, since they are outside its filter.
  */
-export type ReadKind = 'sweep' | 'incremental' | 'keys' | 'deleted';
+export type ReadKind = 'sweep' | 'incremental' | 'keys' | 'deleted' | 'outside';
 
-type Described = Pick<OpenRead, 'kind' | 'settings' | 'schema' | 'company'>;
+type Described = Pick<OpenRead, 'kind' | 'settings' | 'schema' | 'company' | 'manner'>;
+
+export function collectionOf(protocol: Protocol, { settings, schema, company, manner }: Described) {
+  return protocol.collection(settings.entity, schema, company, manner);
+}
 
 /** The pages that a read of this kind goes through. */
-export function pagesOf(protocol: Protocol, { kind, settings, schema, company }: Described) {
-  const { entity } = settings;
-  const pageSize = (kind === 'keys' && entity.keyPageSize) || entity.pageSize;
-  const collection = protocol.collection({ ...entity, pageSize }, schema, company);
-  const other = { incremental: collection.polled, deleted: collection.deleted };
+export function pagesOf(protocol: Protocol, read: Described) {
+  const { kind, settings } = read;
+  const pageSize = (kind === 'keys' && settings.entity.keyPageSize) || settings.entity.pageSize;
+  const entity = { ...settings.entity, pageSize };
+  const collection = collectionOf(protocol, { ...read, settings: { ...settings, entity } });
+  const { polled, deleted, unfiltered } = collection;
+  const other = { incremental: polled, deleted, outside: unfiltered };
   return { collection: other[kind as keyof typeof other] ?? collection, pageSize };
+}
+
+/** Whether the read names candidates for deletion, and brings no rows. */
+export function listsCandidates({ kind }: Pick<Described, 'kind'>): boolean {
+  return kind === 'deleted' || kind === 'outside';
+}
+
+export function hasHints(read: Described): boolean {
+  return listsParents(read) || listsCandidates(read);
 }
 
 export function listsParents({ kind, schema }: Described): boolean {
@@ -31,7 +47,7 @@ export function holdsValues({ kind }: Described): boolean {
 
 /** Which of the table's rows become candidates if the read does not bring them. */
 export function expectedRows(read: Described): 'all' | 'listed' | 'under parents' | 'none' {
-  if (read.kind === 'deleted') return 'listed';
-  if (read.kind !== 'incremental') return 'all';
-  return listsParents(read) ? 'under parents' : 'none';
+  if (read.kind === 'sweep' || read.kind === 'keys') return 'all';
+  if (listsParents(read)) return 'under parents';
+  return listsCandidates(read) ? 'listed' : 'none';
 }

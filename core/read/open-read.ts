@@ -2,16 +2,20 @@ import type { Confirmation } from '../confirm/confirm-step.js';
 import type { Census } from '../plan/census.js';
 import type { Decision, Objection } from '../plan/decide.js';
 import type { KeyList } from '../plan/key-list.js';
+import type { LostColumn } from '../plan/lost-columns.js';
 import type { Statement } from '../ports.js';
 import type { Problem, StepName } from '../record/outcome.js';
 import type { EntitySchema } from '../schema/types.js';
 import type { EntitySettings, SourceSettings } from '../settings/settings.js';
-import type { DayRange, Selection } from '../source/source.js';
+import type { DayRange, Manner, Selection } from '../source/source.js';
+import { joinMembers, type Members } from '../stage/members.js';
 import type { Tally } from '../stage/tally.js';
 import type { Cursor } from './cursor.js';
 import { unionOf } from './day-ranges.js';
 import { listsParents, type ReadKind } from './kinds.js';
+import type { ListEnd } from './list-end.js';
 import type { Pass } from './reconciliation.js';
+import type { Trials } from './trials.js';
 
 export interface ReadSettings {
   readonly source: SourceSettings;
@@ -37,10 +41,13 @@ export interface OpenRead {
   readonly company?: string;
   readonly isReread: boolean;
   readonly hasLookup: boolean;
+  readonly isCountNamed?: boolean;
   readonly startedAtMs: number;
   touchedAtMs: number;
   readonly settings: ReadSettings;
-  readonly schema: EntitySchema;
+  /** Until the manifest is written, it may end in a column on trial: see `withRoomForOthers`. */
+  schema: EntitySchema;
+  readonly manner?: Manner;
   readonly metadataChecksum?: string;
   /** A checksum of which rows are visible. */
   readonly scope: string;
@@ -54,6 +61,9 @@ export interface OpenRead {
   readonly hasWindow?: boolean;
   readonly timeByStepMs: Partial<Record<StepName, number>>;
   slices: Slice[];
+  /** Set where the read failed on an answer that may only have been the end of its list. */
+  doubtfulEnd?: ListEnd;
+  trials?: Trials;
   hasManifest?: true;
   /** Set while a long sweep waits, after a failure, for the next run to resume it. */
   suspension?: { readonly pages: number; readonly failures: number };
@@ -69,6 +79,10 @@ export interface OpenRead {
   partitions?: number[];
   /** How many rows changed in each column while their stamp did not. */
   unstampedColumns?: Record<string, number>;
+  /** Its deletes are over the cap, and pass only where a lookup confirms them. */
+  restsOnLookup?: boolean;
+  /** The columns that the merge must not blank, by their `source`. */
+  held?: Record<string, LostColumn>;
   confirmation?: Confirmation;
   /** The engine's view of the batch once Confirm has added to it. */
   finalCensus?: Census;
@@ -104,6 +118,19 @@ export function countedKeysOf(read: OpenRead, census = read.census): number {
 /** The days that a read by day asked for. */
 export function daysOf(read: OpenRead): DayRange[] {
   return unionOf(pagedSlices(read).flatMap(({ selection }) => selection.created ?? []));
+}
+
+/** Undefined where the read brought no values. */
+export function membersOf(read: OpenRead): Members | undefined {
+  return joinMembers(read.slices.flatMap(({ tally }) => tally.members ?? []));
+}
+
+/** The newest stamp that the read met, in canonical text. */
+export function reachedStampOf(read: OpenRead): string | undefined {
+  return read.slices
+    .flatMap(({ tally }) => tally.reachedStamp ?? [])
+    .sort()
+    .at(-1);
 }
 
 export function hintRowsOf(read: OpenRead): number {

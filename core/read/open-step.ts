@@ -1,17 +1,20 @@
 import { isoTime } from '../clock.js';
+import { defends } from '../defences.js';
 import type { Context } from '../flow/context.js';
-import { companyState, type PlannedRead } from '../flow/state.js';
+import { companyState, type PlannedRead, readEntityState } from '../flow/state.js';
 import { getLedgerEntry } from '../raw/ledger.js';
 import { startRebuild } from '../rebuild/rebuild-step.js';
 import { evolveSchema } from '../schema/evolve.js';
 import type { EntitySchema } from '../schema/types.js';
-import type { Settings } from '../settings/settings.js';
+import type { EntitySettings, Settings } from '../settings/settings.js';
 import { companiesOf } from '../source/companies.js';
+import { withoutLearntColumn, withRoomForOthers } from '../source/undeclared.js';
 import { checksumOf } from '../stored.js';
 import { baselineOf, isReread, kindToRead, slicesToRead } from './choose-read.js';
 import { describeEntity } from './describe.js';
 import { pagesOf } from './kinds.js';
 import type { OpenRead, ReadSettings } from './open-read.js';
+import { leadOf } from './poll-window.js';
 
 /** Looks at the source's schema and the entity's state, and opens the read they call for. */
 export async function openStep(context: Context): Promise<void> {
@@ -25,7 +28,7 @@ export async function openStep(context: Context): Promise<void> {
     return startRebuild(context);
   }
   const described = await describeEntity(context);
-  const { schema, notices, needsRebuild } = evolveSchema(state.table?.schema, described, entity);
+  const { schema, notices, needsRebuild } = evolveSchema(state.table, described, entity);
   run.notices.push(...notices);
   if (needsRebuild) return startRebuild(context, schema);
 
@@ -34,7 +37,7 @@ export async function openStep(context: Context): Promise<void> {
     run.plannedReads = run.companies.flatMap((company) => readsOf(context, company));
   }
   while (!state.read && run.plannedReads.length > 0) {
-    state.read = openRead(context, schema, run.plannedReads.shift() as PlannedRead);
+    state.read = await openRead(context, schema, run.plannedReads.shift() as PlannedRead);
   }
   if (state.read) await context.save();
 }
@@ -49,26 +52,30 @@ function readsOf({ settings, entity }: Context, company: string): PlannedRead[] 
   ];
 }
 
-function openRead(
+async function openRead(
   context: Context,
   schema: EntitySchema,
   planned: PlannedRead,
-): OpenRead | undefined {
+): Promise<OpenRead | undefined> {
   const { state, run, entity, ports, settings } = context;
   const company = planned.company || undefined;
   const known = companyState(state, company);
   const collection = context.protocol().collection(entity, schema, company);
   const scope = checksumOf(JSON.stringify(collection.scope));
-  const { stamp, stampGrain, stampTimeZone, blankDates } = entity;
-  const definition = checksumOf(
-    JSON.stringify([scope, schema, stamp, stampGrain, stampTimeZone, blankDates]),
-  );
+  const definition = definitionOf(scope, schema, entity);
   const nowMs = ports.clock.nowMs();
-  const outlook = { context, planned, known, schema, definition, nowMs };
+  const leadMs = await leadFor(context, planned.company);
+  const outlook = { context, planned, known, schema, definition, nowMs, leadMs };
   const kind = kindToRead(outlook, collection);
   if (!kind) return undefined;
 
-  const described = { kind, company, schema, settings: readSettings(settings, entity) };
+  const described = {
+    kind,
+    company,
+    schema: defends(ports, 'value-evidence') ? withRoomForOthers(schema, entity) : schema,
+    settings: readSettings(settings, entity),
+    manner: known.habits?.manner,
+  };
   const time = isoTime(nowMs)
     .replace(/[-:]|\.\d+/g, '')
     .toLowerCase();
@@ -78,6 +85,7 @@ function openRead(
     ...described,
     isReread: isReread(planned),
     hasLookup: collection.lookups.length > 0,
+    isCountNamed: collection.isCountNamed,
     startedAtMs: nowMs,
     touchedAtMs: nowMs,
     metadataChecksum: state.metadataChecksum,
@@ -87,6 +95,23 @@ function openRead(
     timeByStepMs: {},
     ...slicesToRead(outlook, kind, pagesOf(context.protocol(), described).collection),
   };
+}
+
+/** The learnt column is left out: the rows that need it are written when it is learnt. */
+function definitionOf(scope: string, schema: EntitySchema, entity: EntitySettings): string {
+  const { stamp, stampGrain, stampTimeZone, blankDates, nulls, insertStamp } = entity;
+  const always = [scope, withoutLearntColumn(schema), stamp, stampGrain, stampTimeZone, blankDates];
+  const ifSet = [nulls, insertStamp].filter((setting) => setting !== undefined);
+  return checksumOf(JSON.stringify([...always, ...ifSet]));
+}
+
+/** Rows that are polled by their parent's stamp need what the parent's own polls do. */
+async function leadFor({ state, entity, ports }: Context, company: string): Promise<number> {
+  const own = leadOf(companyState(state, company), entity);
+  const parent = entity.parentEntity;
+  if (!parent?.stamp) return own;
+  const { companies } = await readEntityState(parent.view, ports);
+  return Math.max(own, ...Object.values(companies).map((known) => leadOf(known, parent)));
 }
 
 /**

@@ -4,33 +4,48 @@ import { Pause } from '../errors.js';
 import type { Context } from '../flow/context.js';
 import { companyState } from '../flow/state.js';
 import { writeManifest } from '../raw/manifest.js';
+import { UNDECLARED_PROPERTIES } from '../schema/types.js';
+import { keyReader } from '../schema/values.js';
 import type { SourceRow } from '../source/source.js';
 import { lowestStamp } from '../source/stamp.js';
+import { withoutLearntColumn } from '../source/undeclared.js';
+import { indexOfSource } from '../sql/columns.js';
 import { keyPartsReader } from '../stage/keys.js';
+import { memberCounter } from '../stage/members.js';
 import type { Staging } from '../stage/stage-page.js';
 import { overwritingTyper } from '../stage/type-row.js';
-import { isFinished } from './cursor.js';
+import { type Cursor, isFinished, type Route } from './cursor.js';
 import { isEveryDay } from './day-ranges.js';
 import { expectedRows, pagesOf, type ReadKind } from './kinds.js';
-import { daysOf, type OpenRead, type Slice } from './open-read.js';
+import { daysOf, membersOf, type OpenRead, type Slice } from './open-read.js';
 import { orWaitOutOutage } from './outage.js';
+import { FURTHEST_ZONE_MS, leadOf } from './poll-window.js';
 import { SliceReader } from './slice-reader.js';
+import { runTrials } from './trials.js';
 
 const DOING: Record<ReadKind, string> = {
   sweep: 'sweeping',
   incremental: 'polling',
   keys: 'reading keys',
   deleted: 'reading deletes',
+  outside: 'reading keys',
 };
+
+const MAKES: Record<ReadKind, Staging['makes']> = {
+  sweep: 'rows',
+  incremental: 'rows',
+  keys: 'keys',
+  deleted: 'hints',
+  outside: 'outside',
+};
+
+type SharedStaging = Omit<Staging, 'slice'>;
 
 /** Pages the source into raw and staged files, and ends with the manifest. */
 export async function readStep(context: Context, read: OpenRead): Promise<void> {
   const { entity, ports } = context;
-  const { collection, pageSize } = pagesOf(context.protocol(), read);
   const staging = stagingOf(context, read);
-  const asksOnceMore = defends(ports, 'ask-once-more');
-  const isStampedAfter = stampTest(context, read, staging);
-  const route = { collection, pageSize, readKey: staging.readKey, asksOnceMore, isStampedAfter };
+  const route = routeOf(context, read, staging);
   const onPage = progressReporter(context, read);
 
   // When one slice stops, the others store what they have before the step ends.
@@ -58,32 +73,75 @@ export async function readStep(context: Context, read: OpenRead): Promise<void> 
   if (errors.length > 0)
     throw orWaitOutOutage(context, errors.find((error) => !(error instanceof Pause)) ?? errors[0]);
 
-  await writeManifest(ports.objects, read, collection.scope);
+  read.trials ??= await runTrials(context, read, route, staging);
+  if (read.trials.manner) read.decision = 'reread';
+  settleSchema(context, read);
+  await writeManifest(ports.objects, read, route.collection.scope);
   read.hasManifest = true;
 }
 
-function stagingOf({ entity, state }: Context, read: OpenRead): Omit<Staging, 'slice'> {
+/** The column for undeclared members stays only if a row has needed it. */
+function settleSchema({ state }: Context, read: OpenRead): void {
+  const at = indexOfSource(read.schema, UNDECLARED_PROPERTIES);
+  const isInTable = state.table && indexOfSource(state.table.schema, UNDECLARED_PROPERTIES) >= 0;
+  if (!isInTable && !membersOf(read)?.filled[at]) read.schema = withoutLearntColumn(read.schema);
+}
+
+function routeOf(context: Context, read: OpenRead, staging: SharedStaging): Route {
+  const { ports, state } = context;
+  const { habits } = companyState(state, read.company);
+  const isPoll = expectedRows(read) !== 'all';
+  const believesSource = !defends(ports, 'read-evidence');
+  return {
+    ...pagesOf(context.protocol(), read),
+    readKey: staging.readKey,
+    asksOnceMore: defends(ports, 'ask-once-more'),
+    isStampedLately: stampTest(read, staging),
+    habits,
+    isPoll,
+    knownEnds: isPoll ? habits?.ends : undefined,
+    believesSource,
+  };
+}
+
+function stagingOf({ state }: Context, read: OpenRead): SharedStaging {
+  const { schema, settings } = read;
+  const { entity } = settings;
   const known = companyState(state, read.company);
   const { listed } = known.deadLetters;
+  const stamp = schema.columns[indexOfSource(schema, entity.stamp)];
+  const readStamp = stamp && keyReader(stamp, entity);
+  const stampAt = (timeMs: number) => lowestStamp(entity, schema, timeMs);
   return {
-    typeRow: overwritingTyper(read.schema, entity),
-    readKey: keyPartsReader(read.schema),
+    schema,
+    typeRow: overwritingTyper(schema, entity),
+    readKey: keyPartsReader(schema, entity),
+    readStamp: (row) => stamp && readStamp?.(row[stamp.source]),
+    countMembers: memberCounter(schema, entity.nulls),
+    boundsAt: (startMs) => ({
+      polledFrom: `${stampAt(startMs - entity.overlap - leadOf(known, entity))}.000000`,
+      readFrom: stampAt(startMs),
+      latest: stampAt(startMs + FURTHEST_ZONE_MS),
+    }),
     sliceCount: read.slices.length,
-    makes: ({ sweep: 'rows', incremental: 'rows', keys: 'keys', deleted: 'hints' } as const)[
-      read.kind
-    ],
+    makes: MAKES[read.kind],
     showsAbsence: expectedRows(read) !== 'none',
     merged: read.kind === 'incremental' ? known.recent : undefined,
+    inside: known.recent,
+    outside: new Set(known.outside?.keys),
     openDeadLetters: Object.keys(listed).length > 0 ? listed : undefined,
   };
 }
 
-function stampTest({ entity }: Context, { schema }: OpenRead, staging: Omit<Staging, 'slice'>) {
-  return (row: SourceRow, timeMs: number): boolean => {
-    const typed = staging.typeRow(row);
-    const stamp = 'hash' in typed ? typed.stamp : undefined;
+/** A stamp that is merely later than the read's start may come from a clock that runs ahead. */
+function stampTest({ schema, settings }: OpenRead, { readStamp }: SharedStaging) {
+  const stampAt = (timeMs: number) => lowestStamp(settings.entity, schema, timeMs);
+  return (row: SourceRow, { clock, lately }: Cursor): boolean => {
+    const stamp = readStamp(row)?.slice(0, 19);
+    if (!stamp || !clock || !lately) return false;
     // In a later second or day, since a stamp may be no finer than that.
-    return !!stamp && stamp.slice(0, 19) > lowestStamp(entity, schema, timeMs);
+    const isSinceStart = stamp > stampAt(clock.answeredMs);
+    return isSinceStart && stamp >= stampAt(lately.fromMs) && stamp <= stampAt(lately.answeredMs);
   };
 }
 

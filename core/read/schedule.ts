@@ -22,7 +22,8 @@ export function chooseReadKind(
 ): 'sweep' | 'incremental' | undefined {
   if (isSweepAsked || company.definition !== definition) return 'sweep';
   const canPoll = isPolled(entity) && company.watermarkMs !== undefined;
-  if (!canPoll && entity.sweepEvery === undefined) return 'sweep';
+  const needsSweeps = !canPoll || company.hidesInserts;
+  if (needsSweeps && entity.sweepEvery === undefined) return 'sweep';
 
   const lastSweepMs = company.lastSweepAtMs ?? -Infinity;
   let isDue: boolean;

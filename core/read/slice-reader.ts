@@ -1,23 +1,28 @@
 import { setImmediate as nextTurn } from 'node:timers/promises';
-import { RequestRejected } from '../errors.js';
+import { RequestRejected, SourceFailed } from '../errors.js';
 import type { Context } from '../flow/context.js';
-import { decodeSegment } from '../raw/segment.js';
+import { decodeSegment, type Exchange } from '../raw/segment.js';
 import type { Page } from '../source/source.js';
-import { earliestPolled } from '../source/stamp.js';
 import { type Staging, stagePage } from '../stage/stage-page.js';
-import { type Answer, ask, type Question } from './ask.js';
+import { textOf } from '../stored.js';
+import { type Answer, ask, BROKEN } from './ask.js';
 import {
   advanceByCount,
   advanceByPage,
   advanceByRelatives,
+  type CountAnswer,
   endPages,
+  fail,
   fallBack,
-  isAskingOnceMore,
   noteClock,
+  PagesLoop,
   type Route,
   restart,
 } from './cursor.js';
+import { adviceOn, isAskingOnceMore, isEnd, isOnOwnLink, type ListEnd } from './list-end.js';
 import type { OpenRead, Slice } from './open-read.js';
+import { keysOnly } from './outside.js';
+import { questionOf, type Reply } from './questions.js';
 import { SegmentWriter } from './segment-writer.js';
 import { checkWithinDays } from './within-days.js';
 
@@ -25,8 +30,13 @@ import { checkWithinDays } from './within-days.js';
 const UNSUPPORTED = new Set([400, 405, 406, 414, 422, 501]);
 /** Statuses with which sources say that a link or cursor has expired. */
 const EXPIRED = new Set([400, 404, 410]);
-
-type Reply = Page | number | undefined;
+/** Statuses with which some sources answer a request past the end. */
+const ENDS = new Map<number, ListEnd>([
+  [404, 'not-found'],
+  [400, 'refused'],
+  [416, 'refused'],
+  [422, 'refused'],
+]);
 
 export interface SliceJob {
   readonly context: Context;
@@ -42,6 +52,8 @@ export class SliceReader {
   readonly #job: SliceJob;
   readonly #slice: Slice;
   readonly #writer: SegmentWriter;
+  /** The last answer, if it may have been the end of the list. */
+  #doubt: ListEnd | undefined;
 
   constructor(job: SliceJob) {
     this.#job = job;
@@ -53,6 +65,9 @@ export class SliceReader {
     try {
       await this.#adoptStoredSegments();
       await this.#fetchTheRest();
+    } catch (error) {
+      this.#job.read.doubtfulEnd = error instanceof PagesLoop ? error.end : this.#doubt;
+      throw error;
     } finally {
       await this.#writer.finish(this.#slice);
     }
@@ -63,7 +78,7 @@ export class SliceReader {
       const stored = await this.#writer.findStored();
       if (!stored) return;
       for (const exchange of await decodeSegment(stored)) {
-        const value = exchange.rejection ? undefined : this.#question()?.parse(exchange);
+        const value = this.#replyIn(exchange);
         this.#advance({ exchange, value });
         this.#stage({ exchange, value });
       }
@@ -71,6 +86,15 @@ export class SliceReader {
       await this.#writer.close(this.#slice, stored);
       this.#job.context.pauseIfOutOfTime();
     }
+  }
+
+  #replyIn(exchange: Exchange): Reply {
+    const question = this.#question();
+    if (question?.purpose !== exchange.purpose) {
+      throw new Error('Its stored replies do not answer what this version asks.');
+    }
+    if (exchange.rejection) return undefined;
+    return exchange.changed ? JSON.parse(textOf(exchange.body)) : question.parse(exchange);
   }
 
   async #fetchTheRest(): Promise<void> {
@@ -98,48 +122,27 @@ export class SliceReader {
     return pending;
   }
 
-  /** What to ask next; undefined once the slice is read. */
-  #question(): Question<Reply> | undefined {
-    const { cursor, selection } = this.#slice;
-    const { route } = this.#job;
-    const { collection } = route;
-    const { relatives } = collection;
-    const [family] = cursor.relatives ?? [];
-    if (family && relatives) {
-      return {
-        purpose: 'relatives',
-        keys: [family.parent],
-        request: relatives.request(family.link),
-        parse: (reply) => relatives.parse(reply, family.parent),
-      };
-    }
-    while (cursor.phase === 'pages') {
-      const request = collection.pageRequest(selection, cursor.position);
-      if (request)
-        return { purpose: 'page', request, parse: (reply) => collection.parsePage(reply) };
-      if (isAskingOnceMore(cursor) || !fallBack(cursor, route)) endPages(cursor);
-    }
-    const counter = collection.counters[cursor.counter];
-    if (cursor.phase === 'done' || !counter) return undefined;
-    return {
-      purpose: 'count',
-      request: counter.request(selection),
-      parse: (reply) => counter.parse(reply),
-    };
+  #question() {
+    return questionOf(this.#slice, this.#job.route, (end) => {
+      this.#doubt = end;
+    });
   }
 
   #advance({ exchange, value }: Answer<Reply>): void {
     const { route, read } = this.#job;
     const { cursor, selection } = this.#slice;
     const before = structuredClone(cursor);
+    const page = typeof value === 'object' ? value : undefined;
+    this.#doubt = undefined;
     try {
       noteClock(cursor, exchange);
-      if (exchange.purpose === 'count') advanceByCount(cursor, value as number | undefined, route);
-      else if (exchange.rejection !== undefined) this.#reject(exchange.status, exchange.rejection);
-      else if (exchange.purpose === 'relatives') advanceByRelatives(cursor, value as Page);
+      if (exchange.purpose === 'count') advanceByCount(cursor, countIn(exchange, value), route);
+      else if (exchange.purpose !== 'page') this.#advanceFamily(exchange, page);
+      else if (!page) this.#reject(exchange);
+      else if (page.end) endPages(cursor, page.end);
       else {
-        if (selection.created) checkWithinDays(read, selection.created, value as Page);
-        advanceByPage(cursor, value as Page, route);
+        if (selection.created) checkWithinDays(read, selection.created, page);
+        advanceByPage(cursor, page, route);
       }
     } catch (error) {
       this.#slice.cursor = before;
@@ -147,34 +150,63 @@ export class SliceReader {
     }
   }
 
-  #reject(status: number, reason: string): void {
-    if (!this.#getsAround(status)) throw new RequestRejected(status, reason);
+  #advanceFamily({ status, rejection = '' }: Exchange, page: Page | undefined): void {
+    const { cursor } = this.#slice;
+    // A link that the source itself gave is no option it could lack.
+    if (!page && cursor.relatives?.[0]?.link) throw new RequestRejected(status, rejection);
+    advanceByRelatives(cursor, page, this.#job.route);
   }
 
-  #getsAround(status: number): boolean {
+  #reject({ status, rejection = '' }: Exchange): void {
     const { cursor } = this.#slice;
-    if (cursor.relatives?.length) return false;
-    // A link that the source itself gave is no option it could lack.
-    if (cursor.position.by === 'link' && cursor.position.next !== undefined) {
-      return EXPIRED.has(status) && restart(cursor);
+    if (this.#takesOtherWay(status) || this.#endsList(status)) return;
+    if (isOnOwnLink(cursor) && EXPIRED.has(status) && restart(cursor)) return;
+    if (status === BROKEN) throw new SourceFailed(rejection);
+
+    const end = ENDS.get(status);
+    this.#doubt = end === 'not-found' || cursor.rows > 0 ? end : undefined;
+    const isRest = this.#job.read.settings.source.protocol === 'rest';
+    const advice = isRest && this.#doubt ? adviceOn(this.#doubt, cursor) : '';
+    throw new RequestRejected(status, rejection + advice);
+  }
+
+  #endsList(status: number): boolean {
+    const { cursor } = this.#slice;
+    const end = ENDS.get(status);
+    if (end && isEnd(cursor, end, this.#job.route)) endPages(cursor, end);
+    else if (lacksOption(status) && isAskingOnceMore(cursor)) endPages(cursor);
+    return cursor.phase !== 'pages';
+  }
+
+  #takesOtherWay(status: number): boolean {
+    const { cursor } = this.#slice;
+    const { route } = this.#job;
+    const { pagedBy } = cursor;
+    if (isOnOwnLink(cursor) || isAskingOnceMore(cursor) || !lacksOption(status)) return false;
+    if (route.collection.hasNestedCounts && !cursor.withoutNestedCounts && cursor.pages === 0) {
+      cursor.withoutNestedCounts = true;
+      fail(cursor, 'nested counts');
+      return true;
     }
-    if (!UNSUPPORTED.has(status)) return false;
-    if (!isAskingOnceMore(cursor)) return fallBack(cursor, this.#job.route);
-    endPages(cursor);
+    if (!fallBack(cursor, route)) return false;
+    // A refusal costs one request, so the better way is tried again at each sweep.
+    if (status === BROKEN) fail(cursor, `paging ${pagedBy}`);
     return true;
   }
 
   #stage({ exchange, value }: Answer<Reply>): void {
     const { read, staging, onPage } = this.#job;
     const { cursor, tally } = this.#slice;
-    if (typeof value !== 'object') {
-      this.#writer.add(exchange);
-      return;
-    }
-    const recentFrom =
-      cursor.clock && earliestPolled(read.settings.entity, read.schema, cursor.clock.startMs);
-    stagePage(value, tally, staging, this.#writer.staged, recentFrom);
-    this.#writer.add(exchange);
-    onPage(this.#slice);
+    const page = typeof value === 'object' && exchange.purpose !== 'probe' ? value : undefined;
+    if (page) stagePage(page, tally, staging, this.#writer.staged, cursor.clock);
+    this.#writer.add(read.kind === 'outside' ? keysOnly(read, exchange, value) : exchange);
+    if (page) onPage(this.#slice);
   }
+}
+
+const lacksOption = (status: number) => UNSUPPORTED.has(status) || status === BROKEN;
+
+function countIn({ rejection, status }: Exchange, value: Reply): CountAnswer {
+  if (typeof value === 'number' || value === 'capped') return value;
+  return { failure: rejection ?? 'Its reply holds no count.', isBroken: status === BROKEN };
 }

@@ -32,7 +32,13 @@ export interface OpenRebuild {
   entry: number;
   segmentsStaged: number;
   /** Many ledger entries are replayed by one statement. */
-  batch: { number: number; stagedRows: number; dropped?: string; isInHistory?: true };
+  batch: {
+    number: number;
+    stagedRows: number;
+    dropped?: string;
+    held?: readonly string[];
+    isInHistory?: true;
+  };
 }
 
 export function startRebuild({ state, run, entity }: Context, retyped?: EntitySchema): void {
@@ -119,6 +125,7 @@ async function swapTables(context: Context, rebuild: OpenRebuild): Promise<void>
     loadedAtMs,
     closes: rebuild.closes,
     extraViews: state.table?.extraViews,
+    decided: state.table?.decided,
     isPublished: false,
     maintainedAtMs: atMs,
     commitsSinceMaintenance: 0,
@@ -152,9 +159,13 @@ async function stageEntry(
   const dropped = entry.schema.columns
     .flatMap(({ retired }, index) => (retired === 'dropped' ? [index] : []))
     .join();
-  const isBatchDone = rebuild.batch.dropped !== dropped || rebuild.batch.stagedRows >= BATCH_ROWS;
+  const { batch } = rebuild;
+  // What a held column keeps depends on each merge before, so such an entry is replayed by itself.
+  const isAlone = entry.held !== undefined || batch.held !== undefined;
+  const isBatchDone = isAlone || batch.dropped !== dropped || batch.stagedRows >= BATCH_ROWS;
   if (rebuild.segmentsStaged === 0 && isBatchDone) await replayBatch(context, rebuild);
   rebuild.batch.dropped = dropped;
+  rebuild.batch.held = entry.held;
   rebuild.loadedAtMs = entry.atMs;
 
   const segments = await restagers(
@@ -176,7 +187,7 @@ async function stageEntry(
 }
 
 async function replayBatch(context: Context, rebuild: OpenRebuild): Promise<void> {
-  const { stagedRows, number, dropped } = rebuild.batch;
+  const { stagedRows, number, dropped, held } = rebuild.batch;
   if (stagedRows === 0) return;
   await context.save();
   const engine = context.engine();
@@ -189,7 +200,11 @@ async function replayBatch(context: Context, rebuild: OpenRebuild): Promise<void
   const batch = batchName(rebuild);
   const { table } = rebuild;
   const replay = (template: string, target: string, shape: EntitySchema) => {
-    const merged = mergedColumns(engine.dialect, { ...shape, columns }, 's."_was_deleted"');
+    const merged = mergedColumns(
+      engine.dialect,
+      { ...shape, columns },
+      { held, losesDropped: 's."_was_deleted"' },
+    );
     const values = { view: context.entity.view, table, history: target, batch, columns: merged };
     const write = statement(engine, template, values, batch);
     return engine.merge(write, { table: target, keepsBefore: false });

@@ -6,11 +6,11 @@ import type { ObjectStore } from '../ports.js';
 import type { MergedEntry } from '../raw/ledger.js';
 import { loadManifest, type Manifest } from '../raw/manifest.js';
 import { type Exchange, loadSegment } from '../raw/segment.js';
-import { expectedRows, holdsValues, pagesOf } from '../read/kinds.js';
+import { collectionOf, expectedRows, holdsValues, pagesOf } from '../read/kinds.js';
 import type { Column, EntitySchema } from '../schema/types.js';
 import { UntypableValue, valueReader } from '../schema/values.js';
 import { openProtocol } from '../source/open-protocol.js';
-import type { Collection, SourceRow } from '../source/source.js';
+import { type Collection, NoRows, type SourceRow } from '../source/source.js';
 import { orderOf, rowLine, tombstoneLine } from '../stage/lines.js';
 import {
   type DeadLetter,
@@ -34,9 +34,9 @@ export async function restagers(
   target: EntitySchema,
 ): Promise<(() => Promise<string[]>)[]> {
   const manifest = await loadManifest(objects, view, entry.id);
-  const { settings, schema, company } = manifest;
+  const { settings, schema } = manifest;
   const protocol = openProtocol(settings.source);
-  const collection = protocol.collection(settings.entity, schema, company);
+  const collection = collectionOf(protocol, manifest);
   const listed = pagesOf(protocol, manifest).collection;
   const typeRow = rowTyper(schema, settings.entity);
   const carryOver = converterFor(manifest, target);
@@ -75,16 +75,22 @@ export async function restagers(
 
 function rowsIn(exchange: Exchange, collection: Collection): readonly SourceRow[] {
   const { purpose, rejection, keys: [parent = []] = [] } = exchange;
-  if (rejection !== undefined || purpose === 'count') return [];
-  if (purpose === 'page') return collection.parsePage(exchange).rows;
-  return collection.relatives?.parse(exchange, parent).rows ?? [];
+  if (rejection !== undefined) return [];
+  if (purpose === 'relatives') return collection.relatives?.parse(exchange, parent).rows ?? [];
+  try {
+    return purpose === 'page' ? collection.parsePage(exchange).rows : [];
+  } catch (error) {
+    // It is in raw, so the read had evidence that this was the end.
+    if (error instanceof NoRows) return [];
+    throw error;
+  }
 }
 
 /** Carries a row over to later types and columns. It keeps its hash, and no value is rounded to fit. */
 function converterFor({ schema, settings }: Manifest, target: EntitySchema) {
   const converters = target.columns.map((column, index) => {
     const then = schema.columns[index];
-    return then && then.type !== column.type ? valueReader(column, {}) : undefined;
+    return then && then.type !== column.type ? valueReader(column, { isAllText: true }) : undefined;
   });
   const isSame =
     target.columns.length === schema.columns.length && converters.every((convert) => !convert);

@@ -1,4 +1,5 @@
 import { isoTime } from '../clock.js';
+import { defends } from '../defences.js';
 import { freshnessOf } from '../finance/freshness.js';
 import type { Context } from '../flow/context.js';
 import { completenessOfCopy } from '../flow/state.js';
@@ -9,6 +10,7 @@ import type { EntitySettings } from '../settings/settings.js';
 import { deadLetterProblems } from '../stage/dead-letters.js';
 import { subjectOf } from '../wording.js';
 import type { EntityOutcome, Problem, Verdict } from './outcome.js';
+import { columnProblems, droppedColumns } from './settle-columns.js';
 
 export function emptyOutcome(runId: string, entity: EntitySettings, ports: Ports): EntityOutcome {
   const now = isoTime(ports.clock.nowMs());
@@ -83,17 +85,27 @@ export async function finishRun(context: Context): Promise<EntityOutcome> {
   return outcome;
 }
 
-function lastingProblems({ state, run, entity }: Context): Problem[] {
+function lastingProblems({ state, run, entity, ports }: Context): Problem[] {
   const isSaid = (problem: Problem) =>
     run.failures.some(({ message }) => problem.message.endsWith(message));
-  const ofCompanies = Object.entries(state.companies)
-    .filter(([name]) => run.companies?.includes(name) ?? true)
-    .flatMap(([name, { open, deadLetters }]) => [
-      ...open.filter((problem) => !isSaid(problem)),
-      ...deadLetterProblems(subjectOf(entity.name, name), deadLetters),
-    ]);
+  const companies = Object.entries(state.companies).filter(
+    ([name]) => run.companies?.includes(name) ?? true,
+  );
+  const cutLists = companies.flatMap(([, company]) => company.cutLists ?? []);
+  const ofCompanies = companies.flatMap(([name, { open, deadLetters }]) => [
+    ...open.filter((problem) => !isSaid(problem)),
+    ...deadLetterProblems(subjectOf(entity.name, name), deadLetters),
+  ]);
   const { viewFaults = [], review } = state.table ?? {};
-  return [...ofCompanies, ...viewFaults, ...(review?.problem ? [review.problem] : [])];
+  const ofColumns = defends(ports, 'value-evidence')
+    ? columnProblems(entity.name, droppedColumns(state), cutLists)
+    : [];
+  return [
+    ...ofCompanies,
+    ...ofColumns,
+    ...viewFaults,
+    ...(review?.problem ? [review.problem] : []),
+  ];
 }
 
 function unlistedCompanyNotices({ state, run, entity }: Context): string[] {

@@ -1,8 +1,8 @@
 import { layout } from '../layout.js';
 import { locateKeyList } from '../plan/key-list.js';
 import type { ObjectStore } from '../ports.js';
-import { exactCounts } from '../read/completeness.js';
-import { listsParents } from '../read/kinds.js';
+import { exactCounts, proofOf } from '../read/completeness.js';
+import { expectedRows, listsCandidates, listsParents } from '../read/kinds.js';
 import { countedKeysOf, type OpenRead, sumOverSlices } from '../read/open-read.js';
 import { countDeadLetters, type DeadLetters, joinDeadLetters } from '../stage/dead-letters.js';
 import type { ReadRecord } from './outcome.js';
@@ -24,6 +24,7 @@ export function readRecord(
   const deadLettered = countDeadLetters(deadLettersOf(read));
   const rowsRead = sumOverSlices(read, ({ tally }) => tally.rowsRead);
   const keys = listsParents(read) ? rowsRead : countedKeysOf(read);
+  const isJudged = expectedRows(read) === 'all' && ending !== 'abandoned';
   const unchanged =
     read.kind === 'sweep'
       ? (census?.unchanged ?? Math.max(0, keys - deadLettered))
@@ -34,6 +35,7 @@ export function readRecord(
     company: read.company,
     ending,
     sourceCount: listsParents(read) ? null : (exactCounts(read, keys)?.after ?? null),
+    completeness: isJudged ? proofOf(read, countedKeysOf(read)) : undefined,
     rowsRead,
     inserted: census?.inserted ?? 0,
     updated: census?.updated ?? 0,
@@ -42,7 +44,7 @@ export function readRecord(
     deadLettered,
     unstampedChanges: census?.unstamped ?? 0,
     unstampedColumns: census && read.unstampedColumns,
-    nearMisses: read.kind === 'deleted' ? 0 : (read.confirmation?.nearMisses ?? 0),
+    nearMisses: listsCandidates(read) ? 0 : (read.confirmation?.nearMisses ?? 0),
     refusedList: read.objection && read.missing && locateKeyList(objects, read.missing),
     audit: read.audit && objects.locate(layout.audit(read.settings.entity.view, read.readId)),
     timeByStepMs: read.timeByStepMs,

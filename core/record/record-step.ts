@@ -7,12 +7,15 @@ import { tableNameOf } from '../merge/table.js';
 import type { KeyList } from '../plan/key-list.js';
 import { refusalProblem } from '../plan/refusal.js';
 import { appendToLedger, type LedgerEntry } from '../raw/ledger.js';
+import { completenessOf } from '../read/completeness.js';
 import { EVERY_DAY, unionOf } from '../read/day-ranges.js';
+import { habitsAfter } from '../read/habits.js';
 import { holdsValues } from '../read/kinds.js';
-import { daysOf, type OpenRead } from '../read/open-read.js';
+import { countedKeysOf, daysOf, type OpenRead } from '../read/open-read.js';
 import { owedAgain } from '../read/schedule.js';
 import { MAX_RECENT_ROWS } from '../stage/tally.js';
 import { readRecord } from './read-record.js';
+import { settleColumns } from './settle-columns.js';
 import { settlePartialRead } from './settle-partial.js';
 import { settleSweep } from './settle-sweep.js';
 
@@ -21,6 +24,8 @@ export async function recordStep(context: Context, read: OpenRead): Promise<void
   const { state, run, ports } = context;
   const company = companyState(state, read.company);
   if (read.decision === 'reread') {
+    const manner = read.trials?.manner ?? read.manner;
+    company.habits = { ...company.habits, manner };
     run.reads.push(readRecord(read, 'abandoned', ports.objects));
     if (run.plannedReads)
       run.plannedReads.unshift({ company: read.company ?? '', because: 'reread' });
@@ -42,8 +47,11 @@ export async function recordStep(context: Context, read: OpenRead): Promise<void
     const sinceMs = company.reconciledAtMs;
     const wrongForAtMostMs = read.unstampedColumns && sinceMs && ports.clock.nowMs() - sinceMs;
     run.reads.push({ ...readRecord(read, 'committed', ports.objects), wrongForAtMostMs });
+    const ties = completenessOf(read, countedKeysOf(read)) === 'whole';
+    company.habits = habitsAfter(company.habits ?? {}, read, ties);
     if (read.kind === 'sweep') settleSweep(context, read, company);
     else settlePartialRead(context, read, company);
+    settleColumns(context, read, company);
     checkThatCountsTie(context, read, company);
     noteRows(read, company);
   }
@@ -60,6 +68,7 @@ async function recordMerge(context: Context, read: OpenRead, company: CompanySta
   const { state } = context;
   const { runId, loadedAtMs, keepsHistory } = read.write;
   const { schema } = read;
+  const held = Object.keys(read.held ?? {});
   const confirmations = read.confirmation?.segments ?? [];
   await append(context, {
     kind: 'merged',
@@ -68,6 +77,7 @@ async function recordMerge(context: Context, read: OpenRead, company: CompanySta
     runId,
     schema,
     confirmations,
+    ...(held.length > 0 && { held }),
   });
   state.table ??= {
     name: tableNameOf(context),
@@ -98,7 +108,7 @@ function noteRows(read: OpenRead, company: CompanyState): void {
   company.newestStamp = stamps.sort().at(-1);
   if (holdsValues(read)) company.lastReadAtMs = read.startedAtMs;
   // A merge may have changed rows that this read did not list.
-  if (holdsValues(read) || read.write) {
+  if (holdsValues(read) || (read.write && read.kind !== 'outside')) {
     const recent = tallies.flatMap((tally) => Object.entries(tally.recent));
     company.recent = Object.fromEntries(recent.slice(0, MAX_RECENT_ROWS));
   }

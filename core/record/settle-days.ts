@@ -25,7 +25,8 @@ export function settleDays(
   const isWhole = isEveryDay(asked);
   const earlier = company.reconciliation;
   const proven = hasGap(completeness) ? [] : provenDays(read);
-  const isPending = read.decision === 'hold' || !!read.confirmation?.unknown;
+  const { unknown, unrefreshed } = read.confirmation ?? {};
+  const isPending = read.decision === 'hold' || !!unknown || !!unrefreshed;
   const unsettled = unionOf([
     ...without([...(earlier?.unsettled ?? []), ...asked], proven),
     ...((isPending && read.missingDays) || []),

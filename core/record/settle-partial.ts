@@ -1,12 +1,23 @@
+import { defends } from '../defences.js';
 import type { Context } from '../flow/context.js';
 import type { CompanyState } from '../flow/state.js';
-import { completenessOf, digestOf, hasGap } from '../read/completeness.js';
+import {
+  completenessOf,
+  digestOf,
+  hasGap,
+  repeatedRows,
+  signOfMoreRows,
+} from '../read/completeness.js';
 import { EVERY_DAY, unionOf } from '../read/day-ranges.js';
 import { splitsAfter } from '../read/key-slices.js';
+import { collectionOf, listsParents } from '../read/kinds.js';
 import { countedKeysOf, type OpenRead, sourceClockOf } from '../read/open-read.js';
+import { countDeadLetters } from '../stage/dead-letters.js';
+import { MAX_RECENT_ROWS } from '../stage/tally.js';
 import { counted, subjectOf } from '../wording.js';
 import { carryDeadLetters } from './carry-dead-letters.js';
-import { hasClockGoneBack, moveWatermark } from './watermark.js';
+import { noteLateStamps, unexplainedRows } from './poll-reach.js';
+import { hasClockGoneBack, marksAfter, moveWatermark } from './watermark.js';
 
 /** After a poll, a key sweep or a list of deletes. What they cannot settle is left to a sweep. */
 export function settlePartialRead(context: Context, read: OpenRead, company: CompanyState): void {
@@ -14,16 +25,23 @@ export function settlePartialRead(context: Context, read: OpenRead, company: Com
   const keys = countedKeysOf(read);
   const completeness = completenessOf(read, keys);
   const isPending = read.decision === 'hold' || !!read.confirmation?.unknown;
-  const isSettled = !isPending && !hasGap(completeness);
+  const isWhole = !hasGap(completeness) && repeatedRows(read, keys) === 0;
+  const isSettled = !isPending && isWhole;
   carryDeadLetters(read, company);
-  if (read.kind === 'incremental') settlePoll(context, read, company);
+  if (read.kind === 'incremental') settlePoll(context, read, company, isWhole);
+  if (read.kind === 'outside') {
+    const known = isSettled && !read.confirmation?.nearMisses && read.slices[0]?.tally.outside;
+    company.outside = { ...marksAfter(read, company.outside ?? {}), keys: known || undefined };
+    // These changed and were not polled, which says as much as a counted sweep that lacks them.
+    if (isPending && !read.confirmation?.isDoubtful) company.suspects ??= read.missing;
+  }
   if (read.kind === 'deleted') company.deletedWatermarkMs = sourceClockOf(read)?.startMs;
   if (read.kind === 'keys') {
     company.keysSeenAtMs = read.startedAtMs;
     company.splits = hasGap(completeness)
       ? undefined
       : splitsAfter(read.slices, context.entity.parallel);
-    const isWitness = isPending && completeness !== 'uncounted' && !read.hasLookup;
+    const isWitness = isPending && completeness !== 'uncounted' && !read.confirmation?.isDoubtful;
     company.suspects = isWitness ? read.missing : undefined;
   }
   if (read.census && (read.kind === 'keys' || read.kind === 'deleted')) {
@@ -34,18 +52,59 @@ export function settlePartialRead(context: Context, read: OpenRead, company: Com
   if (!isSettled) callForSweep(context, read, company);
 }
 
-function settlePoll(context: Context, read: OpenRead, company: CompanyState): void {
-  const { run, entity } = context;
+function settlePoll(context: Context, read: OpenRead, company: CompanyState, isWhole: boolean) {
+  const { run, entity, ports } = context;
+  const name = read.company ?? '';
+  const weighsEvidence = defends(ports, 'read-evidence');
+  const gainedRows = unexplainedRows(read, company);
+  if (weighsEvidence) followFilter(context, read, company, gainedRows);
   if (hasClockGoneBack(read, company)) {
     run.notices.push(
       `The source's clock went back, so ${subjectOf(entity.name, read.company)} is swept.`,
     );
-    run.plannedReads?.unshift({ company: read.company ?? '', because: 'clock' });
+    run.plannedReads?.unshift({ company: name, because: 'clock' });
     company.sweepOwed = { failures: 0, retryAtMs: 0 };
     if (company.reconciliation) company.reconciliation.unsettled = [EVERY_DAY];
+  } else if (gainedRows !== undefined && gainedRows > 0) {
+    run.notices.push(
+      `The source counts ${counted(gainedRows, 'row')} more than the polls of ${subjectOf(entity.name, read.company)} found, so it is swept.`,
+    );
+    run.plannedReads?.unshift({ company: name, because: 'count' });
+    company.sweepOwed ??= { failures: 0, retryAtMs: 0 };
   }
-  moveWatermark(context, read, company);
+  noteLateStamps(context, read, company);
   if (!entity.parent) company.paging = read.slices[0]?.cursor.pagedBy;
+  if (weighsEvidence && hasShifted(read)) {
+    // The row that was pushed out of sight may be older than any later poll would ask for.
+    const polls = run.reads.filter(
+      (each) => each.kind === read.kind && each.company === read.company,
+    );
+    if (polls.length > 1) callForSweep(context, read, company);
+    else run.plannedReads?.unshift({ company: name, only: 'incremental' });
+  } else if (isWhole) moveWatermark(context, read, company);
+}
+
+/** Whether a row came twice to a poll whose pages can shift. */
+function hasShifted(read: OpenRead): boolean {
+  const [slice] = read.slices;
+  if (!slice || slice.cursor.pagedBy === 'key' || listsParents(read)) return false;
+  const { cursor, tally } = slice;
+  const keys =
+    tally.recentRows < MAX_RECENT_ROWS
+      ? tally.recentRows
+      : (read.census?.keys ?? 0) + tally.droppedRows;
+  return cursor.rows > keys + countDeadLetters(tally.deadLetters);
+}
+
+/** An edit that takes a row out of the filter takes it out of the poll's sight too. */
+function followFilter(context: Context, read: OpenRead, company: CompanyState, gainedRows = -1) {
+  const { plannedReads } = context.run;
+  const name = read.company ?? '';
+  if (!collectionOf(context.protocol(), read).unfiltered) return;
+  if (plannedReads?.some((planned) => planned.company === name && planned.only === 'outside'))
+    return;
+  if (!company.outside?.isRefused) plannedReads?.unshift({ company: name, only: 'outside' });
+  else if (gainedRows < 0) plannedReads?.unshift({ company: name, only: 'keys', because: 'count' });
 }
 
 function callForSweep({ run, entity }: Context, read: OpenRead, company: CompanyState): void {
@@ -57,7 +116,7 @@ function callForSweep({ run, entity }: Context, read: OpenRead, company: Company
       }
     : {
         code: 'short-sweep' as const,
-        message: `The keys of ${subject} did not tie with the source's count. A sweep follows.`,
+        message: `A read of ${subject} may have missed rows: ${signOfMoreRows(read) ?? "its keys repeat, or do not tie with the source's count"}. A sweep follows.`,
       };
   if (!company.open.some(({ code }) => code === problem.code)) company.open.push(problem);
   company.applied.sweep = undefined;

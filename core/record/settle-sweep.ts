@@ -8,16 +8,22 @@ import {
   completenessOf,
   digestOf,
   hasGap,
+  proofOf,
+  repeatedRows,
   unprovenSlices,
 } from '../read/completeness.js';
+import { isEveryDay } from '../read/day-ranges.js';
 import { splitsAfter } from '../read/key-slices.js';
-import { countedKeysOf, type OpenRead } from '../read/open-read.js';
+import { countedKeysOf, daysOf, type OpenRead } from '../read/open-read.js';
 import { owedAgain } from '../read/schedule.js';
 import { countDeadLetters } from '../stage/dead-letters.js';
 import { counted, subjectOf } from '../wording.js';
+import type { Problem } from './outcome.js';
+import { noteInserts, weighPolls } from './poll-reach.js';
 import { deadLettersOf } from './read-record.js';
+import { heldProblems } from './settle-columns.js';
 import { settleDays } from './settle-days.js';
-import { sweepProblems } from './sweep-problems.js';
+import { awaitsApproval, contraryEvidence, sweepProblems } from './sweep-problems.js';
 import { moveWatermark } from './watermark.js';
 
 /** After a merged sweep: what it proved, and what it leaves open for the next. */
@@ -26,10 +32,23 @@ export function settleSweep(context: Context, read: OpenRead, company: CompanySt
   const nowMs = ports.clock.nowMs();
   const keys = countedKeysOf(read);
   const completeness = defends(ports, 'count-check') ? completenessOf(read, keys) : 'whole';
-  reportFindings(context, read, company);
+  const ofPolls = weighPolls(context, read, company);
+  const ofNearMisses = weighNearMisses(context, read, company);
+  noteInserts(context, read, company);
 
   const earlierRefusal = company.open.filter(({ code }) => code === 'deletes-refused');
-  company.open = sweepProblems(read, completeness, ports.objects);
+  const contrary = defends(ports, 'read-evidence') ? contraryEvidence(read, keys) : [];
+  company.open = [
+    ...sweepProblems(read, completeness, ports.objects),
+    ...contrary,
+    ...ofNearMisses,
+    ...ofPolls,
+    ...heldProblems(read),
+  ];
+  const isProven = proofOf(read, keys) === 'proven';
+  const isWhole = !read.pass || isEveryDay(daysOf(read));
+  const wasProven = isWhole || company.completeness === 'proven';
+  company.completeness = isProven && wasProven ? 'proven' : 'unproven';
   if (completeness === 'short') {
     company.open.push(...earlierRefusal);
     company.suspects = undefined;
@@ -41,7 +60,7 @@ export function settleSweep(context: Context, read: OpenRead, company: CompanySt
   company.scope ??= read.scope;
 
   const isSettled = company.open.length === 0;
-  company.sweepOwed = isSettled ? undefined : owedAgain(company, nowMs);
+  company.sweepOwed = isSettled && !company.hasFilterFailed ? undefined : owedAgain(company, nowMs);
   if (!isSettled || read.confirmation?.nearMisses || read.pass) company.applied.sweep = undefined;
   else if (read.census)
     company.applied.sweep = { digest: digestOf(read), keys, checkedAtMs: nowMs };
@@ -57,7 +76,8 @@ function settleWhole(
   const found = deadLettersOf(read);
   if (completeness !== 'short' || countDeadLetters(found) > 0) company.deadLetters = found;
   // A row that the sweep missed may have changed, so the polls go on from where they were.
-  if (!hasGap(completeness) || company.watermarkMs === undefined) {
+  const mayLackRows = hasGap(completeness) || repeatedRows(read, countedKeysOf(read)) > 0;
+  if (!mayLackRows || company.watermarkMs === undefined) {
     moveWatermark(context, read, company);
   }
   company.reconciliation = undefined;
@@ -69,31 +89,40 @@ function settleWhole(
   company.reconciledAtMs = read.startedAtMs;
 }
 
-function reportFindings({ run, entity }: Context, read: OpenRead, company: CompanyState): void {
+/** One near miss is a write that shifted the pages. The same one again is a list that hides rows. */
+function weighNearMisses(context: Context, read: OpenRead, company: CompanyState): Problem[] {
+  const { run, entity, ports } = context;
   const subject = subjectOf(entity.name, read.company);
-  const wasPolledInFull = countDeadLetters(company.deadLetters) === 0 && !company.sweepOwed;
-  if (read.census?.missedByPolls && wasPolledInFull && entity.stamp !== entity.created) {
-    run.problems.push({
-      code: 'polls-missed-changes',
-      message:
-        `A sweep of ${subject} found ${counted(read.census.missedByPolls, 'row')} whose ${entity.stamp} had moved to a ` +
-        'time that the polls had already covered. The rows are right now. Raise `overlap`, or set ' +
-        '`stampTimeZone` or `stampGrain` to match the source.',
-    });
+  const { nearMisses = 0, nearMissKeys = [], unrefreshed = 0 } = read.confirmation ?? {};
+  const earlier = company.nearMisses ?? [];
+  company.nearMisses = nearMisses > 0 ? nearMissKeys : undefined;
+  if (nearMisses === 0) return [];
+  const again = nearMissKeys.filter((key) => earlier.includes(key));
+  if (again.length > 0 && defends(ports, 'lookup-evidence')) {
+    const flag =
+      read.settings.source.protocol === 'rest'
+        ? ', name the flag that says so as `rest.lookup.gone`'
+        : ', set a `filter` that leaves them out';
+    const message = `Two sweeps of ${subject} in a row lacked ${counted(again.length, 'row')} that a lookup still finds, such as ${again[0]}. They were kept. If the list hides rows, it may hide new ones too: run \`truecopy doctor\`. If they are deleted${flag}.`;
+    return [{ code: 'short-sweep', message }];
   }
-  if (read.confirmation?.nearMisses) {
-    const rows = counted(read.confirmation.nearMisses, 'row');
-    run.notices.push(
-      `Near miss: a sweep of ${subject} lacked ${rows} that the source still has. None was deleted.`,
-    );
-  }
+  run.notices.push(
+    `Near miss: a sweep of ${subject} lacked ${counted(nearMisses, 'row')} that the source still has. None was deleted.`,
+  );
+  // After a first read that had them, they are as fresh as that one.
+  if (unrefreshed === 0 || (read.isReread && earlier.length > 0)) return [];
+  if (!read.pass) run.plannedReads?.unshift({ company: read.company ?? '', because: 'reread' });
+  const message = `A sweep of ${subject} lacked ${counted(unrefreshed, 'row')} that the lookup shows in another shape than the list does, so they keep their values until a sweep brings them.`;
+  return [{ code: 'short-sweep', message }];
 }
 
 function settleDeletes(read: OpenRead, company: CompanyState, isCounted: boolean): void {
   const isHeld = read.decision === 'hold';
   const isPending = isHeld || !!read.confirmation?.unknown;
-  company.refusal = isHeld ? { readId: read.readId, list: read.missing as KeyList } : undefined;
-  company.suspects = isPending && isCounted && !read.hasLookup ? read.missing : undefined;
+  const list = read.missing as KeyList;
+  const waiting = isHeld ? list : awaitsApproval(read) && { ...list, isUnanswered: true as const };
+  company.refusal = waiting ? { readId: read.readId, list: waiting } : undefined;
+  company.suspects = isPending && isCounted && !read.confirmation?.isDoubtful ? list : undefined;
   if (isPending || unprovenSlices(read).length > 0) return;
   company.approved = undefined;
   company.scope = read.scope;

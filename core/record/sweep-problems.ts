@@ -1,10 +1,12 @@
 import { dayText } from '../clock.js';
-import { refusalProblem } from '../plan/refusal.js';
+import { approveCommand, refusalProblem } from '../plan/refusal.js';
 import type { ObjectStore } from '../ports.js';
 import {
   type Completeness,
   exactCounts,
   hasGap,
+  repeatedRows,
+  signOfMoreRows,
   undatedRows,
   unprovenSlices,
 } from '../read/completeness.js';
@@ -22,7 +24,11 @@ export function sweepProblems(
   const subject = subjectOf(entity.name, read.company);
   const problems: Problem[] = [];
   const counts = exactCounts(read, countedKeysOf(read));
-  if (hasGap(completeness)) {
+  const sign = signOfMoreRows(read);
+  if (sign) {
+    const message = `A sweep of ${subject} did not get every row: ${sign}. Its rows were merged and nothing was deleted.`;
+    problems.push({ code: 'short-sweep', message });
+  } else if (hasGap(completeness)) {
     const said = [...new Set([counts?.before ?? 0, counts?.after ?? 0])].map((count) =>
       count.toLocaleString('en-US'),
     );
@@ -42,7 +48,7 @@ export function sweepProblems(
   if (read.objection && read.missing) problems.push(refusalProblem(read, read.missing, objects));
   if (read.confirmation?.unknown)
     problems.push(unconfirmed(read, subject, read.confirmation.unknown));
-  if (read.census?.conflicting && !read.slices.some(({ cursor }) => cursor.hasRestarted)) {
+  if (read.census?.conflicting && hasConflicts(read)) {
     problems.push({
       code: 'duplicate-keys',
       message:
@@ -51,6 +57,43 @@ export function sweepProblems(
     });
   }
   return problems;
+}
+
+function hasConflicts({ census, slices }: OpenRead): boolean {
+  return !!census?.conflicting && !slices.some(({ cursor }) => cursor.hasRestarted);
+}
+
+/** What speaks against a sweep whose count, if it has one, has nothing to say against it. */
+export function contraryEvidence(read: OpenRead, keys: number): Problem[] {
+  const { entity, source } = read.settings;
+  const subject = subjectOf(entity.name, read.company);
+  const problems: Problem[] = [];
+  const repeats = repeatedRows(read, keys);
+  if (repeats > 0 && !hasConflicts(read)) {
+    problems.push({
+      code: 'duplicate-keys',
+      message:
+        `A sweep of ${subject} was served ${counted(keys + repeats, 'row')} with only ${counted(keys, 'distinct key')}. ` +
+        'Pages that overlap leave other rows out. Page by key or in a fixed order where the source can, and check that `key` tells rows apart.',
+    });
+  }
+  const failure = read.slices.find(({ cursor }) => cursor.countFailure)?.cursor.countFailure;
+  // Some sources answer 404 to any question about an empty list.
+  if (failure && read.isCountNamed && keys > 0) {
+    const setting = source.protocol === 'rest' ? '`rest.count`' : `\`count: ${entity.count}\``;
+    problems.push({
+      code: 'counts-differ',
+      message: `A sweep of ${subject} could not be checked, because ${setting} gave no count. ${failure} Correct it, or set \`count: none\` to go without.`,
+    });
+  }
+  return problems;
+}
+
+/** As with no lookup and no count: nothing but a person can settle the keys that got no answer. */
+export function awaitsApproval(read: OpenRead): boolean {
+  const { unknown, isDoubtful } = read.confirmation ?? {};
+  const isCounted = exactCounts(read, countedKeysOf(read)) !== undefined;
+  return !!unknown && read.hasLookup && !isDoubtful && (!isCounted || !!read.restsOnLookup);
 }
 
 function dayProblems(read: OpenRead, subject: string): Problem[] {
@@ -80,11 +123,14 @@ function dayProblems(read: OpenRead, subject: string): Problem[] {
 }
 
 function unconfirmed(read: OpenRead, subject: string, unknown: number): Problem {
-  const { rejection } = read.confirmation ?? {};
+  const { rejection, isDoubtful } = read.confirmation ?? {};
+  const weaker = awaitsApproval(read)
+    ? `If they really were deleted, run ${approveCommand(read.settings.entity.name)}.`
+    : 'They leave if the next counted sweep lacks them too.';
   const cause = read.hasLookup
     ? `the source's lookup did not give a usable answer${rejection ? ` (${rejection})` : ''}. ` +
-      '`truecopy doctor` shows which `lookup` setting works.'
-    : 'the source has no lookup by key. They leave if the next counted sweep lacks them too.';
+      `\`truecopy doctor\` shows which \`lookup\` setting works.${isDoubtful ? '' : ` ${weaker}`}`
+    : `the source has no lookup by key. ${weaker}`;
   return {
     code: 'deletes-unconfirmed',
     message: `A sweep of ${subject} lacks ${counted(unknown, 'row')}, kept in the copy because ${cause}`,

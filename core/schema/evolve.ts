@@ -1,7 +1,26 @@
 import { TruecopyError } from '../errors.js';
 import type { EntitySettings } from '../settings/settings.js';
 import { uniqueName } from './naming.js';
-import { type Column, type ColumnType, decimalFacets, type EntitySchema } from './types.js';
+import {
+  type Column,
+  type ColumnType,
+  decimalFacets,
+  type EntitySchema,
+  UNDECLARED_PROPERTIES,
+} from './types.js';
+
+export interface Decided {
+  /** The properties whose loss the user has accepted. */
+  readonly drops: readonly string[];
+  /** Raised where the table holds values that its hashes leave out. */
+  readonly hashSalt?: number;
+}
+
+/** What is known of a table when its next schema is worked out. */
+export interface Shape {
+  readonly schema: EntitySchema;
+  readonly decided?: Decided;
+}
 
 export interface Evolution {
   readonly schema: EntitySchema;
@@ -12,11 +31,12 @@ export interface Evolution {
 
 /** The table's next schema, given how the source describes the entity now. */
 export function evolveSchema(
-  stored: EntitySchema | undefined,
+  table: Shape | undefined,
   described: EntitySchema,
   entity: EntitySettings,
 ): Evolution {
-  if (!stored) return { schema: described, notices: [], needsRebuild: false };
+  if (!table) return { schema: described, notices: [], needsRebuild: false };
+  const { schema: stored, decided = { drops: [] } } = table;
   if (stored.key.join('\n') !== described.key.join('\n')) {
     throw stop(
       entity,
@@ -26,13 +46,20 @@ export function evolveSchema(
   }
   const notices: string[] = [];
   let needsRebuild = stored.partitionedBy !== described.partitionedBy;
-  let hashSalt = stored.hashSalt;
+  let hashSalt = Math.max(stored.hashSalt ?? 0, decided.hashSalt ?? 0) || undefined;
+  const added = described.columns.filter(
+    ({ source }) => !stored.columns.some((old) => old.source === source),
+  );
 
   const columns = stored.columns.map((old): Column => {
     const now = described.columns.find(({ source }) => source === old.source);
-    const column = now
-      ? carryOver(old, now, stored, entity)
-      : { ...old, retired: whyGone(old, entity) };
+    // The settings of a REST source go on listing a member that it no longer sends.
+    const isAccepted = decided.drops.includes(old.source) && now?.sourceType === undefined;
+    const column = isAccepted
+      ? { ...old, retired: 'excluded' as const }
+      : now
+        ? carryOver(old, now, stored, entity)
+        : undescribed(old, added, entity);
     if (column.type !== old.type) {
       needsRebuild ||= !widensInPlace(old.type, column.type);
       notices.push(`${entity.name}.${old.source} changed from ${old.type} to ${column.type}.`);
@@ -44,8 +71,7 @@ export function evolveSchema(
     }
     return column;
   });
-  for (const column of described.columns) {
-    if (columns.some(({ source }) => source === column.source)) continue;
+  for (const column of added) {
     const name = uniqueName(column.name, new Set(columns.map((other) => other.name)));
     columns.push({ ...column, name });
     notices.push(`${entity.name}.${column.source} is new, and was added as ${name}.`);
@@ -54,14 +80,27 @@ export function evolveSchema(
 }
 
 const RETIREMENT_NOTICES = {
-  dropped: 'is gone from the source. Its column stays, with the last values it had.',
+  dropped: 'is gone from the source. Its column keeps its last values until you decide.',
   excluded:
-    'is no longer selected. Its column is emptied and leaves the view; raw keeps earlier values.',
+    'is no longer copied. Its column is emptied and leaves the view; raw keeps earlier values.',
   back: 'is read again.',
 };
 
-function whyGone({ source }: Column, { select, exclude }: EntitySettings): Column['retired'] {
-  return exclude?.includes(source) || (select && !select.includes(source)) ? 'excluded' : 'dropped';
+/** A column is `dropped` only where the source took it away, and the user has yet to agree. */
+function undescribed(old: Column, added: readonly Column[], entity: EntitySettings): Column {
+  const { source, sourceType, retired } = old;
+  const { select, exclude } = entity;
+  const isUnwanted = exclude?.includes(source) || (select && !select.includes(source));
+  if (source === UNDECLARED_PROPERTIES && !isUnwanted) {
+    return { ...old, retired: undefined, isLearnt: true };
+  }
+  // The columns of a REST source are listed by the user.
+  const wasTakenOut = sourceType === undefined && retired === undefined;
+  if (isUnwanted || wasTakenOut || retired === 'excluded') return { ...old, retired: 'excluded' };
+  const successors = added.map((column) => column.source);
+  return retired || successors.length === 0
+    ? { ...old, retired: 'dropped' }
+    : { ...old, retired: 'dropped', successors };
 }
 
 function carryOver(old: Column, now: Column, stored: EntitySchema, entity: EntitySettings): Column {

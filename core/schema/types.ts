@@ -23,9 +23,13 @@ export interface Column {
   readonly sourceType?: string;
   /** No longer read. A `dropped` column keeps its last values; an `excluded` one is emptied and hidden. */
   readonly retired?: 'dropped' | 'excluded';
+  /** Of a dropped column: the properties that came when it went, one of which may be its new name. */
+  readonly successors?: readonly string[];
+  /** Neither the source nor the settings declare it: rows showed that it is needed. */
+  readonly isLearnt?: true;
 }
 
-/** The source of the JSON column that holds an open type's dynamic properties. */
+/** The source of the JSON column that holds the members that have no column of their own. */
 export const UNDECLARED_PROPERTIES = '*';
 
 /** The source of the column that holds the company, where rows do not carry it themselves. */
@@ -52,7 +56,7 @@ export interface SourceTraits {
   readonly cannot?: readonly ('sort' | 'filter' | 'top' | 'skip' | 'count' | 'address')[];
   /** The stamp is typed as a time but holds only a day. */
   readonly stampsByDay?: boolean;
-  /** Declared properties of an open type that are not columns, such as links and streams. */
+  /** Members that are known and have no column, such as links, streams and excluded ones. */
   readonly notCopied?: readonly string[];
   /** The derived types that declare a property, by the property's name. */
   readonly derivedTypes?: Readonly<Record<string, readonly string[]>>;

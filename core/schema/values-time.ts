@@ -18,9 +18,12 @@ export interface WrittenTime {
   readonly offsetMinutes: number;
 }
 
-export function parseTime(raw: unknown): WrittenTime | undefined {
+/** `/Date(ms+0100)/` means one thing in OData, and another in the JSON that .NET writes. */
+export type EpochDialect = 'odata' | 'dotnet';
+
+export function parseTime(raw: unknown, dialect: EpochDialect = 'odata'): WrittenTime | undefined {
   if (typeof raw !== 'string') return undefined;
-  return raw[0] === '/' ? parseEpoch(raw) : parseIso(raw);
+  return raw[0] === '/' ? parseEpoch(raw, dialect) : parseIso(raw);
 }
 
 function parseIso(text: string): WrittenTime | undefined {
@@ -37,17 +40,20 @@ function parseIso(text: string): WrittenTime | undefined {
   };
 }
 
-/** In `/Date(ms+mmmm)/` the milliseconds are local time and the offset is in minutes. */
-function parseEpoch(text: string): WrittenTime | undefined {
+/**
+ * In OData the milliseconds are local time and the offset is in minutes. In .NET they are UTC and
+ * the offset is hhmm.
+ */
+function parseEpoch(text: string, dialect: EpochDialect): WrittenTime | undefined {
   const match = EPOCH.exec(text);
-  const date = new Date(Number(match?.[1]));
-  if (!match || Number.isNaN(date.getTime())) return undefined;
+  if (!match) return undefined;
+  const [isDotNet, offset] = [dialect === 'dotnet', Number(match[3] ?? 0)];
+  const minutes = isDotNet ? Math.floor(offset / 100) * 60 + (offset % 100) : offset;
+  const offsetMinutes = (match[2] === '-' ? -1 : 1) * minutes;
+  const date = new Date(Number(match[1]) + (isDotNet ? offsetMinutes * MINUTE_MS : 0));
+  if (Number.isNaN(date.getTime())) return undefined;
   const iso = date.toISOString();
-  return {
-    day: iso.slice(0, -14),
-    time: `${iso.slice(-13, -1)}000`,
-    offsetMinutes: (match[2] === '-' ? -1 : 1) * Number(match[3] ?? 0),
-  };
+  return { day: iso.slice(0, -14), time: `${iso.slice(-13, -1)}000`, offsetMinutes };
 }
 
 function twoDigits(text: string, at: number): number {
@@ -84,7 +90,7 @@ export function dayText({ day, time }: WrittenTime): string | undefined {
 /** The years outside which no time in UTC is one of the sentinels. */
 export function yearsOfBlanks(sentinels: readonly string[]): number[] {
   return sentinels
-    .map(parseTime)
+    .map((sentinel) => parseTime(sentinel))
     .flatMap((blank) => (blank ? [blank.day, utcText(blank) ?? blank.day] : []))
     .map((text) => Number(text.slice(0, 4)));
 }
@@ -95,7 +101,7 @@ export function blankTest(
 ): (written: WrittenTime, utc: string | undefined) => boolean {
   const days = new Set<string | undefined>();
   const instants = new Set<string>();
-  for (const blank of sentinels.map(parseTime)) {
+  for (const blank of sentinels.map((sentinel) => parseTime(sentinel))) {
     if (blank?.time === MIDNIGHT) days.add(blank.day);
     else if (blank) instants.add(utcText(blank) ?? `${blank.day} ${blank.time}`);
   }

@@ -1,10 +1,17 @@
 import { MAX_NESTING } from '../source/limits.js';
 import { type Column, decimalFacets } from './types.js';
-import { canonicalJson, canonicalJsonOfText, NestedTooDeep } from './values-json.js';
+import {
+  canonicalJson,
+  canonicalJsonOfText,
+  isAnnotationOfRow,
+  isAnnotationOfValue,
+  NestedTooDeep,
+} from './values-json.js';
 import { digitCounts, fitsInteger, plainDouble, plainNumber } from './values-number.js';
 import {
   blankTest,
   dayText,
+  type EpochDialect,
   isCalendarDay,
   MICROSECOND_LENGTH,
   parseTime,
@@ -13,6 +20,8 @@ import {
 
 const MAX_PRECISION = 38;
 const MAX_SHOWN_LENGTH = 80;
+
+const LOOKS_LIKE_NULL = /^(n\/?a|null|none|nil|-+)$/i;
 
 const BOOLEANS = new Map([
   ['true', 'true'],
@@ -28,20 +37,44 @@ export class UntypableValue extends Error {
 
 type Reader = (raw: unknown) => string | null;
 
+export interface ValueRules {
+  readonly blankDates?: readonly string[];
+  readonly nulls?: readonly unknown[];
+  /** Every value comes as text, so text in a JSON column is the JSON that it spells. */
+  readonly isAllText?: boolean;
+  /** Raw of format 1 is read as it was then, so that replaying it moves nothing. */
+  readonly isFormat1?: boolean;
+}
+
 /** Reads a column's values into the one spelling that is hashed and that both engines cast exactly. */
-export function valueReader(column: Column, options: { blankDates?: readonly string[] }): Reader {
-  const read = presentValueReader(column, options.blankDates ?? []);
-  const isEmptyNull = column.type !== 'string' && column.type !== 'json';
-  return (raw) => (isAbsent(raw) || (isEmptyNull && raw === '') ? null : read(raw));
+export function valueReader(column: Column, rules: ValueRules): Reader {
+  const read = presentValueReader(column, rules);
+  const nulls = ['', ...(rules.nulls ?? [])].filter((marker) => !isValueOf(column, read, marker));
+  return (raw) => (isAbsent(raw) || nulls.includes(raw) ? null : read(raw));
+}
+
+function isValueOf({ type }: Column, read: Reader, raw: unknown): boolean {
+  if (type === 'string') return typeof raw === 'string';
+  try {
+    read(raw);
+    return true;
+  } catch (error) {
+    if (error instanceof UntypableValue) return false;
+    throw error;
+  }
 }
 
 /** As `valueReader`, but it refuses nothing and cuts nothing, so the source can be asked for the key. */
-export function keyReader(column: Column): Reader {
-  const read = exactReader(column);
+export function keyReader(column: Column, rules: ValueRules = {}): Reader {
+  const read = exactReader(column, rules);
   return (raw) => {
     if (isAbsent(raw)) return null;
     return read(raw) ?? (typeof raw === 'string' ? raw : keyJson(raw));
   };
+}
+
+function epochDialectOf({ sourceType }: Column, { isFormat1 }: ValueRules): EpochDialect {
+  return sourceType === undefined && !isFormat1 ? 'dotnet' : 'odata';
 }
 
 /** A row that lacks a column named `constructor` still inherits one. */
@@ -49,25 +82,25 @@ function isAbsent(raw: unknown): boolean {
   return raw === null || raw === undefined || typeof raw === 'function';
 }
 
-function presentValueReader(column: Column, blankDates: readonly string[]): Reader {
+function presentValueReader(column: Column, rules: ValueRules): Reader {
   switch (column.type) {
     case 'string':
-      return stringReader(column);
+      return stringReader(column, rules);
     case 'json':
-      return (raw) => readJson(column, raw);
+      return (raw) => readJson(column, raw, rules);
     case 'boolean':
       return (raw) => plainBoolean(raw) ?? refuse(column, raw, 'is not true or false');
     case 'double':
       return (raw) => plainDouble(raw) ?? refuse(column, raw, 'is not a number a double can hold');
     case 'date':
     case 'timestamp':
-      return timeReader(column, blankDates);
+      return timeReader(column, rules);
     default:
       return exactNumberReader(column);
   }
 }
 
-function exactReader(column: Column): (raw: unknown) => string | undefined {
+function exactReader(column: Column, rules: ValueRules): (raw: unknown) => string | undefined {
   switch (column.type) {
     case 'string':
     case 'json':
@@ -81,7 +114,7 @@ function exactReader(column: Column): (raw: unknown) => string | undefined {
     case 'date':
     case 'timestamp':
       return (raw) => {
-        const written = parseTime(raw);
+        const written = parseTime(raw, epochDialectOf(column, rules));
         if (!written) return undefined;
         return (column.type === 'date' ? dayText(written) : undefined) ?? utcText(written);
       };
@@ -92,7 +125,7 @@ function exactReader(column: Column): (raw: unknown) => string | undefined {
 
 function keyJson(raw: unknown): string {
   try {
-    return canonicalJson(raw, false);
+    return canonicalJson(raw);
   } catch {
     return '(nested too deep)';
   }
@@ -103,10 +136,11 @@ function plainBoolean(raw: unknown): string | undefined {
   return typeof raw === 'object' ? undefined : BOOLEANS.get(String(raw).toLowerCase());
 }
 
-function stringReader(column: Column): Reader {
+function stringReader(column: Column, rules: ValueRules): Reader {
   const isGuid = column.sourceType === 'Edm.Guid';
   return (raw) => {
-    if (typeof raw !== 'string') return readJson(column, raw);
+    if (raw === false && !rules.isFormat1 && !rules.isAllText) refuse(column, raw, 'is not text');
+    if (typeof raw !== 'string') return readJson(column, raw, rules);
     if (!raw.isWellFormed()) {
       refuse(column, raw, 'holds half of a Unicode surrogate pair', retype(column, 'json'));
     }
@@ -114,12 +148,14 @@ function stringReader(column: Column): Reader {
   };
 }
 
-function readJson(column: Column, raw: unknown): string {
-  const isOData = column.sourceType !== undefined;
+function readJson(column: Column, raw: unknown, { isAllText, isFormat1 }: ValueRules): string {
+  const ofOData = isFormat1 ? isAnnotationOfRow : isAnnotationOfValue;
+  const isAnnotation = column.sourceType === undefined ? undefined : ofOData;
+  const spellsJson = isAllText || isFormat1 || column.sourceType === 'Edm.String';
   try {
-    return typeof raw === 'string'
-      ? canonicalJsonOfText(raw, isOData)
-      : canonicalJson(raw, isOData);
+    return typeof raw === 'string' && spellsJson
+      ? canonicalJsonOfText(raw, isAnnotation)
+      : canonicalJson(raw, isAnnotation);
   } catch (error) {
     if (!(error instanceof NestedTooDeep)) throw error;
     throw new UntypableValue(
@@ -151,12 +187,14 @@ function typeThatHolds(plain: string, column: Column): string {
   return `decimal(${MAX_PRECISION},${Math.min(scale, MAX_PRECISION - whole)})`;
 }
 
-function timeReader(column: Column, blankDates: readonly string[]): Reader {
+function timeReader(column: Column, rules: ValueRules): Reader {
+  const { blankDates = [] } = rules;
+  const dialect = epochDialectOf(column, rules);
   const isBlank = blankDates.length > 0 ? blankTest(blankDates) : () => false;
   const blanking = (sentinel: string) =>
     `To read it as null, set \`blankDates: [${[...blankDates, sentinel].map((text) => `"${text}"`).join(', ')}]\` on the entity or the source.`;
   return (raw) => {
-    const written = parseTime(raw);
+    const written = parseTime(raw, dialect);
     if (!written) {
       return blankDates.includes(raw as string) ? null : refuse(column, raw, 'is not a date');
     }
@@ -181,12 +219,14 @@ function retype(column: Column, type: string): string {
   return `To copy it, set \`columns: { ${yamlText(column.source)}: ${yamlText(type)} }\` on the entity.`;
 }
 
-function refuse(
-  column: Column,
-  raw: unknown,
-  cause: string,
-  mend = retype(column, 'string'),
-): never {
+function mendOf(column: Column, raw: unknown): string {
+  const isWord = typeof raw === 'string' && LOOKS_LIKE_NULL.test(raw);
+  if (raw !== false && !isWord) return retype(column, 'string');
+  const marker = `If it means that there is no value, set \`nulls: [${JSON.stringify(raw)}]\` on the entity or the source.`;
+  return `${marker} ${retype(column, isWord ? 'string' : 'json')}`;
+}
+
+function refuse(column: Column, raw: unknown, cause: string, mend = mendOf(column, raw)): never {
   const text = keyJson(raw);
   const shown =
     text.length > MAX_SHOWN_LENGTH ? `${text.slice(0, MAX_SHOWN_LENGTH).toWellFormed()}...` : text;

@@ -6,6 +6,9 @@ const pointer = z
 const parameter = z.string().min(1);
 const path = z.string().min(1);
 
+export const REVERSED_FLAG =
+  'the flag looks reversed. `more` names one that is true while pages follow, and `last` one that is true at the end.';
+
 const pastEnd = z
   .union([z.literal(404), z.literal('no-list')], { error: 'write 404 or no-list' })
   .optional()

@@ -245,6 +245,8 @@ export type EntitySettings = WrittenEntity &
   Required<Pick<WrittenEntity, keyof typeof ABILITY_DEFAULTS | 'path' | 'view'>> & {
     readonly name: string;
     readonly parentEntity?: EntitySettings;
+    /** Set in the settings of a stored read alone: see `ValueRules`. */
+    readonly isFormat1?: true;
   };
 
 export type Settings = Omit<WrittenSettings, 'entities'> & {

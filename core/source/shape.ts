@@ -9,12 +9,13 @@ import {
 import { didYouMean } from '../settings/nearest.js';
 import type { EntitySettings, SourceSettings } from '../settings/settings.js';
 import { COMPANY_PLACEHOLDER, isAddressedByCompany } from './companies.js';
+import { UNDECLARED_COLUMN_NAME } from './undeclared.js';
 
 export type Property = Pick<Column, 'source' | 'type' | 'sourceType'>;
 
 const OWN_NAMES = new Map([
   [COMPANY_OF_READ, 'company'],
-  [UNDECLARED_PROPERTIES, 'dynamic_properties'],
+  [UNDECLARED_PROPERTIES, UNDECLARED_COLUMN_NAME],
 ]);
 
 export function entityError(entity: EntitySettings, field: string, problem: string): SettingsError {
@@ -43,7 +44,7 @@ export function shapeSchema(
   const isKept = ({ source }: Property) =>
     source === COMPANY_OF_READ ||
     key.includes(source) ||
-    [entity.stamp, entity.created, entity.businessDate].includes(source) ||
+    timesOf(entity).some(([, name]) => name === source) ||
     declared.needed?.includes(source) ||
     ((entity.select?.includes(source) ?? true) && !entity.exclude?.includes(source));
   return {
@@ -54,8 +55,9 @@ export function shapeSchema(
 }
 
 /** The settings that name a time, with the property that each names. */
-function timesOf({ created, stamp, businessDate }: EntitySettings): [string, string][] {
-  return Object.entries({ created, stamp, businessDate }).filter(
+function timesOf(entity: EntitySettings): [string, string][] {
+  const { created, stamp, insertStamp, businessDate } = entity;
+  return Object.entries({ created, stamp, insertStamp, businessDate }).filter(
     (entry): entry is [string, string] => entry[1] !== undefined,
   );
 }

@@ -1,7 +1,8 @@
-import { IANAZone } from 'luxon';
-import { MINUTE_MS } from '../clock.js';
+import { DateTime, IANAZone } from 'luxon';
+import { HOUR_MS, MINUTE_MS } from '../clock.js';
 import type { EntitySchema } from '../schema/types.js';
 import type { EntitySettings } from '../settings/settings.js';
+import type { Selection } from './source.js';
 
 const GRAIN_MS = { second: 1000, day: 86_400_000 };
 
@@ -13,19 +14,29 @@ export function lowestStamp(entity: EntitySettings, schema: EntitySchema, fromMs
   const zone = IANAZone.create(entity.stampTimeZone);
   // Once the clocks go back, later changes get earlier stamps.
   const offsetMinutes = Math.min(zone.offset(fromMs), zone.offset(fromMs + LONGEST_FOLD_MS));
-  const holdsDays =
-    schema.traits?.stampsByDay ||
-    schema.columns.some(({ source, type }) => source === entity.stamp && type === 'date');
-  const grainMs = GRAIN_MS[holdsDays ? 'day' : entity.stampGrain];
+  const grainMs = stampGrainMs(entity, schema);
   const flooredMs = Math.floor((fromMs + offsetMinutes * MINUTE_MS) / grainMs) * grainMs;
   return new Date(flooredMs).toISOString().slice(0, 19).replace('T', ' ');
 }
 
-/** A stamp value, in canonical text, no later than any that a poll from this watermark asks for. */
-export function earliestPolled(
-  entity: EntitySettings,
-  schema: EntitySchema,
-  watermarkMs: number,
-): string {
-  return `${lowestStamp(entity, schema, watermarkMs - entity.overlap)}.000000`;
+export function stampGrainMs({ stamp, stampGrain }: EntitySettings, schema: EntitySchema): number {
+  const holdsDays =
+    schema.traits?.stampsByDay ||
+    schema.columns.some(({ source, type }) => source === stamp && type === 'date');
+  return GRAIN_MS[holdsDays ? 'day' : stampGrain];
+}
+
+/** A creation time often holds only a day, in a zone that nobody states. */
+export function lowestInsertStamp(entity: EntitySettings, schema: EntitySchema, fromMs: number) {
+  return lowestStamp({ ...entity, stampGrain: 'day' }, schema, fromMs - 12 * HOUR_MS);
+}
+
+/** The instant that a stamp in canonical text stands for. */
+export function instantOfStamp({ stampTimeZone }: EntitySettings, stamp: string): number {
+  return DateTime.fromSQL(stamp, { zone: stampTimeZone }).toMillis();
+}
+
+/** Keys that are asked for by their stamp come with it, which tells how far they reach. */
+export function stampOfKeys({ stamp }: EntitySettings, { stampedFromMs }: Selection): string[] {
+  return stamp !== undefined && stampedFromMs !== undefined ? [stamp] : [];
 }

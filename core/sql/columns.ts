@@ -92,17 +92,22 @@ export interface MergedColumn {
   readonly updated: string;
 }
 
-/** A dropped column keeps what the table has, except where `losesDropped` holds. */
+/**
+ * A dropped column keeps what the table has, and a `held` one does where the row has no value for
+ * it. Neither does where the condition `losesDropped` holds.
+ */
 export function mergedColumns(
   dialect: Dialect,
   schema: EntitySchema,
-  losesDropped?: string,
+  { held = [], losesDropped }: { held?: readonly string[]; losesDropped?: string } = {},
 ): MergedColumn[] {
   const kept = (value: string) =>
     losesDropped ? `CASE WHEN NOT ${losesDropped} THEN ${value} END` : value;
   const columns = flatIndexes(schema).map((index) => {
-    const { name, retired } = schema.columns[index] as Column;
-    const updated = retired === 'dropped' ? kept(`t."${name}"`) : `s."${name}"`;
+    const { name, source, retired } = schema.columns[index] as Column;
+    const [stored, read] = [kept(`t."${name}"`), `s."${name}"`];
+    const unlessDropped = held.includes(source) ? `coalesce(${read}, ${stored})` : read;
+    const updated = retired === 'dropped' ? stored : unlessDropped;
     return { name, staged: stagedValue(schema, index, 'line'), updated };
   });
   if (schema.partitionedBy) {
@@ -114,11 +119,13 @@ export function mergedColumns(
   if (overflow.length === 0) return columns;
 
   const { slice, element, arrayOf } = SPELLINGS[dialect];
-  const dropped = overflow.flatMap(({ retired }, at) => (retired === 'dropped' ? at + 1 : []));
+  const dropped = overflow.flatMap(({ source, retired }, at) =>
+    retired === 'dropped' || held.includes(source) ? at + 1 : [],
+  );
   const [stored, read] = [`t."${OVERFLOW}"`, `s."${OVERFLOW}"`];
-  // One expression however many are dropped, to stay inside that method.
+  // One expression however many are kept, to stay inside that method. A dropped one is read as null.
   const mixed = (at: string) =>
-    `CASE WHEN ${at} IN (${dropped.join(', ')}) THEN ${kept(element(stored, at))} ELSE ${element(read, at)} END`;
+    `CASE WHEN ${at} IN (${dropped.join(', ')}) THEN coalesce(${element(read, at)}, ${kept(element(stored, at))}) ELSE ${element(read, at)} END`;
   const updated = dropped.length > 0 ? arrayOf(overflow.length, mixed) : read;
   const staged = slice('line.v', FLAT_COLUMNS + 1, schema.columns.length);
   return [...columns, { name: OVERFLOW, staged, updated }];

@@ -1,13 +1,16 @@
 import type { EntitySchema } from '../schema/types.js';
-import { keyReader } from '../schema/values.js';
+import { keyReader, type ValueRules } from '../schema/values.js';
 import { keyColumns } from '../source/shape.js';
 import type { KeyParts, SourceRow } from '../source/source.js';
 
 /** Most keys, for which `JSON.stringify` would take a tenth of the time of staging. */
 const NEEDS_NO_ESCAPE = /^[\w-]+$/;
 
-export function keyPartsReader(schema: EntitySchema): (row: SourceRow) => KeyParts {
-  const parts = keyColumns(schema).map((column) => ({ column, read: keyReader(column) }));
+export function keyPartsReader(
+  schema: EntitySchema,
+  rules?: ValueRules,
+): (row: SourceRow) => KeyParts {
+  const parts = keyColumns(schema).map((column) => ({ column, read: keyReader(column, rules) }));
   return (row) => parts.map(({ column, read }) => read(row[column.source]));
 }
 

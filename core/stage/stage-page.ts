@@ -1,23 +1,45 @@
+import type { EntitySchema } from '../schema/types.js';
 import type { Family, KeyParts, Page, SourceRow } from '../source/source.js';
 import type { ByteWriter } from './byte-writer.js';
 import { addDeadLetter } from './dead-letters.js';
 import { addToDigest, contentHash } from './digest.js';
 import { keyText } from './keys.js';
 import { hintLine, orderOf, writeRow } from './lines.js';
-import { remember, type Tally } from './tally.js';
+import { type MemberCounter, noMembers } from './members.js';
+import { MAX_RECENT_ROWS, remember, type Tally } from './tally.js';
 import type { RowTyper } from './type-row.js';
 
+/** A stamp before this is a source's way to write "none". */
+const EARLIEST_REAL_STAMP = '1971';
+
+/** Stamps in canonical text, as they stand at one moment of the source's clock. */
+export interface StampBounds {
+  /** The next poll asks for these again. */
+  readonly polledFrom: string;
+  readonly readFrom: string;
+  /** No zone is further ahead. */
+  readonly latest: string;
+}
+
 export interface Staging {
+  readonly schema: EntitySchema;
   readonly typeRow: RowTyper;
   readonly readKey: (row: SourceRow) => KeyParts;
+  readonly readStamp: (row: SourceRow) => string | null | undefined;
+  readonly countMembers: MemberCounter;
+  readonly boundsAt: (startMs: number) => StampBounds;
   readonly slice: number;
   readonly sliceCount: number;
-  /** What the pages' rows become. */
-  readonly makes: 'rows' | 'keys' | 'hints';
+  /** What the pages' rows become. `outside` are hints too, but for the keys in `inside`. */
+  readonly makes: 'rows' | 'keys' | 'hints' | 'outside';
   /** Whether absence will be judged, so that a dead letter's key must count as present. */
   readonly showsAbsence: boolean;
   /** The last merged hash of recently stamped rows. Undefined where every row must be staged. */
   readonly merged?: Readonly<Record<string, string>>;
+  /** What the last poll was served. */
+  readonly inside: Readonly<Record<string, string>>;
+  /** Keys that are known to be in neither the scope nor the table. */
+  readonly outside?: ReadonlySet<string>;
   /** Undefined where there are none. */
   readonly openDeadLetters?: Readonly<Record<string, string>>;
 }
@@ -27,18 +49,48 @@ export interface Staged {
   readonly hints: ByteWriter;
 }
 
-/** Turns a page into staged lines. Rows stamped from `recentFrom` on are remembered. */
+/** Turns a page into staged lines. `clock` is the source's, when the slice began. */
 export function stagePage(
   page: Page,
   tally: Tally,
   staging: Staging,
   staged: Staged,
-  recentFrom: string | undefined,
+  clock: { readonly startMs: number } | undefined,
 ): void {
-  if (page.families)
-    for (const family of page.families) stageFamily(family, tally, staging, staged);
-  else if (staging.makes === 'rows') stageRows(page.rows, tally, staging, staged, recentFrom);
-  else stageKeys(page.rows, tally, staging, staged);
+  const { rows, families } = page;
+  const bounds = clock && staging.boundsAt(clock.startMs);
+  for (const { stamp } of families ?? []) noteStamp(tally, stamp, bounds);
+  if (staging.makes === 'rows') {
+    tally.members ??= noMembers(staging.schema);
+    staging.countMembers(rows, tally.members);
+  }
+  if (staging.makes === 'outside') {
+    for (const row of rows) noteStamp(tally, staging.readStamp(row), bounds);
+    const keys = families?.map(({ parent }) => parent) ?? rows.map(staging.readKey);
+    stageOutside(keys, tally, staging, staged);
+  } else if (families) for (const family of families) stageFamily(family, tally, staging, staged);
+  else if (staging.makes === 'rows') stageRows(rows, tally, staging, staged, bounds);
+  else stageKeys(rows, tally, staging, staged);
+}
+
+function noteStamp(tally: Tally, stamp: string | null | undefined, bounds?: StampBounds): void {
+  if (stamp === undefined) return;
+  if (stamp === null || stamp < EARLIEST_REAL_STAMP) tally.sawUnstamped = true;
+  else if (bounds && stamp > (tally.reachedStamp ?? '') && stamp <= bounds.latest) {
+    tally.reachedStamp = stamp;
+    if (stamp.slice(0, 19) > bounds.readFrom) tally.sawWrites = true;
+  }
+}
+
+function stageOutside(keys: readonly KeyParts[], tally: Tally, staging: Staging, staged: Staged) {
+  tally.outside ??= [];
+  for (const parts of keys) {
+    const key = keyText(parts);
+    tally.rowsRead++;
+    if (key in staging.inside) continue;
+    if (tally.outside.length < MAX_RECENT_ROWS) tally.outside.push(key);
+    if (!staging.outside?.has(key)) stageHint(parts, tally, staged);
+  }
 }
 
 function stageRows(
@@ -46,8 +98,11 @@ function stageRows(
   tally: Tally,
   staging: Staging,
   { lines }: Staged,
-  recentFrom?: string,
+  bounds?: StampBounds,
 ): void {
+  const recentFrom = bounds?.polledFrom;
+  // A row that a poll was served, for whatever reason, may be served to the next one too.
+  const wasPolled = Object.keys(staging.inside).length > 0 ? staging.inside : undefined;
   const { typeRow, merged, openDeadLetters } = staging;
   let hasDeadLetters = Object.keys(tally.deadLetters.listed).length > 0;
   for (const sourceRow of rows) {
@@ -59,7 +114,9 @@ function stageRows(
       if (openDeadLetters?.[row.key] !== undefined) tally.mended.push(row.key);
       const { stamp } = row;
       if (stamp && stamp > (tally.newestStamp ?? '')) tally.newestStamp = stamp;
-      if (stamp && recentFrom && stamp >= recentFrom.slice(0, stamp.length)) {
+      noteStamp(tally, stamp, bounds);
+      const isRecent = stamp && recentFrom && stamp >= recentFrom.slice(0, stamp.length);
+      if (stamp !== undefined && (isRecent || merged || wasPolled?.[row.key])) {
         remember(tally, row.key, row.hash);
       } else if (stamp !== undefined && tally.recentRows > 0) delete tally.recent[row.key];
       if (merged?.[row.key] === row.hash && !tally.superseded[row.key]) {
@@ -104,11 +161,12 @@ function stageFamily(family: Family, tally: Tally, staging: Staging, staged: Sta
   const key = keyText(family.parent);
   if (merged) {
     const hashes = family.rows.map(typeRow).map((row) => ('hash' in row ? row.hash : undefined));
-    const isSimple = !family.next && !tally.superseded[key] && !hashes.includes(undefined);
+    const isInParts = family.next !== undefined || family.isSequel;
+    const isSimple = !isInParts && !tally.superseded[key] && !hashes.includes(undefined);
     const hash = contentHash(hashes.toSorted().join());
     if (isSimple && !(key in tally.recent)) remember(tally, key, hash);
     else delete tally.recent[key];
-    if (family.next) tally.superseded[key] = true;
+    if (isInParts) tally.superseded[key] = true;
     if (isSimple && merged[key] === hash) {
       tally.rowsRead += hashes.length;
       tally.droppedRows += hashes.length;

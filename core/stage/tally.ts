@@ -1,5 +1,6 @@
 import { type DeadLetters, noDeadLetters } from './dead-letters.js';
 import { type Digest, emptyDigest } from './digest.js';
+import type { Members } from './members.js';
 
 /** Keeps the state small. A row past it is staged again by the next poll, which costs a query. */
 export const MAX_RECENT_ROWS = 5000;
@@ -21,6 +22,15 @@ export interface Tally {
   /** Keys staged with a new hash, for which the last merged hash no longer says anything. */
   superseded: Record<string, true>;
   newestStamp?: string;
+  /** As `newestStamp`, of the rows or their parents, without those that no clock can have given. */
+  reachedStamp?: string;
+  /** Some row was stamped after the read began. */
+  sawWrites?: true;
+  /** Some row has no stamp, or a blank one. */
+  sawUnstamped?: true;
+  members?: Members;
+  /** Of a read outside the filter: the keys that the next such read need not tell of again. */
+  outside?: string[];
 }
 
 export function emptyTally(): Tally {

@@ -36,7 +36,7 @@ export function rowTyper(schema: EntitySchema, entity: EntitySettings): RowTyper
 
 /** For a caller that is done with each row's `json` before it types the next. */
 export function overwritingTyper(schema: EntitySchema, entity: EntitySettings): RowTyper {
-  const readKey = keyPartsReader(schema);
+  const readKey = keyPartsReader(schema, entity);
   const writeValues = valuesWriter(schema, entity);
   return (row) => {
     const parts = readKey(row);

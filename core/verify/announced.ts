@@ -1,4 +1,5 @@
 import { layout } from '../layout.js';
+import { listsCandidates, listsParents } from '../read/kinds.js';
 import type { OpenRead } from '../read/open-read.js';
 import type { Column } from '../schema/types.js';
 import { keyText } from '../stage/keys.js';
@@ -8,7 +9,7 @@ import type { Finding } from './judge.js';
 
 /**
  * Tells which findings the next sync will hear of, though they carry no new stamp: the rows under a
- * parent that changed, and those on the source's list of deleted rows.
+ * parent that changed, those on the source's list of deleted rows, and those that left the filter.
  */
 export async function announcementTest(
   context: VerifyContext,
@@ -26,13 +27,15 @@ export async function announcementTest(
   return (finding) => tests.some((test) => test(finding));
 }
 
-function hintReader({ part }: VerifyContext, { kind, schema }: OpenRead) {
+function hintReader({ part }: VerifyContext, preview: OpenRead) {
+  const { schema } = preview;
   const columns = part.columns as Column[];
   const positions = (schema.traits?.parent?.on ?? []).map((property) =>
     columns.findIndex(({ source }) => source === property),
   );
   return (finding: Finding): string | undefined => {
-    if (kind === 'deleted') return finding.kind === 'extra' ? finding.key : undefined;
+    if (listsCandidates(preview) && finding.kind !== 'extra') return undefined;
+    if (!listsParents(preview)) return finding.key;
     if (finding.kind === 'duplicated' || finding.kind === 'untyped') return undefined;
     const cells = finding.source && 'cells' in finding.source ? finding.source.cells : finding.copy;
     return keyText(positions.map((position) => cells?.[position] ?? null));

@@ -6,13 +6,23 @@ import {
   completenessOf,
   exactCounts,
   hasGap,
+  proofOf,
+  signOfMoreRows,
   undatedRows,
   unprovenSlices,
 } from '../read/completeness.js';
 import { listsParents } from '../read/kinds.js';
-import { type OpenRead, pagedSlices, stagedRowsOf, sumOverSlices } from '../read/open-read.js';
+import {
+  membersOf,
+  type OpenRead,
+  pagedSlices,
+  stagedRowsOf,
+  sumOverSlices,
+} from '../read/open-read.js';
 import type { Problem } from '../record/outcome.js';
-import type { Column } from '../schema/types.js';
+import { columnProblems } from '../record/settle-columns.js';
+import { contraryEvidence } from '../record/sweep-problems.js';
+import { type Column, UNDECLARED_PROPERTIES } from '../schema/types.js';
 import { keyReader } from '../schema/values.js';
 import { rowsOf, statement } from '../sql/render.js';
 import { keyPartsReader, keyText } from '../stage/keys.js';
@@ -78,7 +88,7 @@ export async function compareStep(context: VerifyContext): Promise<void> {
   progress.notices.push(
     ...former.map((name) => `Company ${name} is no longer listed, so its rows were left out.`),
   );
-  progress.problems.push(...uncopiedColumns(context, read));
+  if (!against) progress.problems.push(...columnFaults(context, read));
 }
 
 function comparedColumns({ state, progress }: VerifyContext, read: OpenRead): Column[] {
@@ -88,12 +98,26 @@ function comparedColumns({ state, progress }: VerifyContext, read: OpenRead): Co
   return read.schema.columns.filter(({ source, retired }) => !retired && copied?.includes(source));
 }
 
-function uncopiedColumns({ part, progress }: VerifyContext, read: OpenRead): Problem[] {
-  const lacking = read.schema.columns.filter((one) => !one.retired && !part.columns?.includes(one));
-  if (lacking.length === 0 || progress.task.against) return [];
-  const names = lacking.map(({ source }) => source).join(', ');
-  const message = `The copy does not have ${names} yet. Run \`truecopy sync\`, then verify again.`;
-  return [{ code: 'schema-changed', message }];
+/** Where the members that the source sends, and the columns of the copy, are not the same. */
+function columnFaults(context: VerifyContext, read: OpenRead): Problem[] {
+  const { part, state } = context;
+  const members = membersOf(read);
+  const names = read.schema.columns
+    .filter((one) => !one.retired && !part.columns?.includes(one))
+    .flatMap(({ source }) => (source === UNDECLARED_PROPERTIES ? (members?.others ?? []) : source));
+  const message = `The copy does not have ${names.join(', ')} yet. Run \`truecopy sync --sweep\`, then verify again.`;
+  const stale = read.schema.columns.filter(({ retired }) => retired === 'dropped');
+  const lost = Object.keys(companyState(state, read.company).lost ?? {});
+  return [
+    ...(names.length > 0 ? [{ code: 'schema-changed', message } as const] : []),
+    ...columnProblems(context.entity.name, stale, members?.cut ?? []),
+    ...lost.map(
+      (source): Problem => ({
+        code: 'column-lost',
+        message: `The copy keeps values of ${source} that the source no longer sends. \`truecopy status\` says what to do.`,
+      }),
+    ),
+  ];
 }
 
 async function storeSuspects(context: VerifyContext, query: Statement) {
@@ -140,12 +164,28 @@ function suspectReader({ part, progress }: VerifyContext): (row: TextRow) => Sus
 }
 
 /** Returns whether the read shows absence. */
-function noteRead({ part, progress, entity }: VerifyContext, keys: number): boolean {
+function noteRead({ part, progress, entity, state }: VerifyContext, keys: number): boolean {
   const read = part.read as OpenRead;
   const listed = listsParents(read) ? sumOverSlices(read, ({ cursor }) => cursor.rows) : keys;
   const counts = exactCounts(read, listed);
   const isShort = hasGap(completenessOf(read, listed)) || unprovenSlices(read).length > 0;
   if (progress.sourceRows !== null) progress.sourceRows += keys;
+  if (proofOf(read, listed) !== 'proven') progress.isUnproven = true;
+  // Pages that overlap in a way that the sync does not read by say nothing of the copy.
+  const { paging } = companyState(state, read.company);
+  const isOwnPaging = pagedSlices(read).every(
+    ({ cursor }) => cursor.pagedBy === (paging ?? cursor.pagedBy),
+  );
+  const contrary = contraryEvidence(read, listed);
+  progress.problems.push(
+    ...contrary.filter(({ code }) => isOwnPaging || code !== 'duplicate-keys'),
+  );
+  const sign = signOfMoreRows(read);
+  if (sign) {
+    const message = `The source did not serve every row of ${subjectOf(entity.name, read.company)}: ${sign}.`;
+    progress.problems.push({ code: 'short-sweep', message });
+    return false;
+  }
   if (isShort || undatedRows(read) > 0) {
     const subject = subjectOf(entity.name, read.company);
     const total = counts && isShort ? ` It counted ${counts.after} and served ${listed}.` : '';
@@ -161,6 +201,8 @@ function noteRead({ part, progress, entity }: VerifyContext, keys: number): bool
 function noteCounts(context: VerifyContext, copyRows: number, hasCopyMoved: boolean): false {
   const { part, progress, entity, state } = context;
   const read = part.read as OpenRead;
+  // A sample rests on the sweeps for what it cannot see.
+  if (companyState(state, read.company).completeness !== 'proven') progress.isUnproven = true;
   const [all, stamped] = read.slices.map(({ cursor }) => cursor.countBefore);
   const sourceRows = listsParents(read) ? undefined : all;
   progress.sourceRows =

@@ -20,7 +20,7 @@ export async function schemaForExport(
     const state = startState({ runId, entity: entity.name }, ports.clock.nowMs());
     const unsaved = { state, run: state.run, version: undefined, deadlineMs: Infinity };
     const context = new Context({ settings, entity, ports, ...unsaved });
-    return evolveSchema(table?.schema, await describeEntity(context), entity).schema;
+    return evolveSchema(table, await describeEntity(context), entity).schema;
   }
   if (table) return table.schema;
   throw new TruecopyError(

@@ -1,8 +1,9 @@
 import { timestampText } from '../clock.js';
 import { companyState } from '../flow/state.js';
 import type { OpenRead } from '../read/open-read.js';
+import { earliestPolled } from '../read/poll-window.js';
 import type { Column } from '../schema/types.js';
-import { earliestPolled, lowestStamp } from '../source/stamp.js';
+import { lowestInsertStamp, lowestStamp } from '../source/stamp.js';
 import { type Cells, differingCells } from './cells.js';
 import type { VerifyContext } from './context.js';
 import type { Comparison } from './progress.js';
@@ -32,20 +33,26 @@ export type Ruling = WrongKind | 'right' | 'pending' | 'undecided';
 export class Judge {
   readonly #context: VerifyContext;
   readonly #stampIndex: number;
+  readonly #insertStampIndex: number;
   readonly #merged: Readonly<Record<string, string>>;
   /** The lowest stamp that the next poll asks for, and the lowest given since the last read began. */
-  readonly #stamps: { readonly polled: string; readonly sinceRead: string } | undefined;
+  readonly #stamps: Readonly<Record<'polled' | 'inserted' | 'sinceRead', string>> | undefined;
 
   constructor(context: VerifyContext) {
     const { entity, state, part, progress } = context;
     const { schema, company } = part.read as OpenRead;
-    const { watermarkMs, recent } = companyState(state, company);
+    const known = companyState(state, company);
+    const { watermarkMs, recent } = known;
     this.#context = context;
     this.#merged = recent;
-    this.#stampIndex = (part.columns as Column[]).findIndex((one) => one.source === entity.stamp);
+    const indexOf = (name?: string) =>
+      (part.columns as Column[]).findIndex((one) => one.source === name);
+    this.#stampIndex = indexOf(entity.stamp);
+    this.#insertStampIndex = indexOf(entity.insertStamp);
     if (watermarkMs === undefined || progress.task.against) return;
     this.#stamps = {
-      polled: earliestPolled(entity, schema, watermarkMs),
+      polled: earliestPolled(known, entity, schema),
+      inserted: lowestInsertStamp(entity, schema, watermarkMs - entity.overlap),
       sinceRead: lowestStamp(entity, schema, watermarkMs),
     };
   }
@@ -75,7 +82,9 @@ export class Judge {
 
   #isStampedAnew(source: Cells, copy: Cells | undefined): boolean {
     const stamp = source[this.#stampIndex];
-    if (!stamp || !this.#stamps) return false;
+    if (!this.#stamps) return false;
+    const made = source[this.#insertStampIndex];
+    if (!stamp) return !copy && !!made && made >= this.#stamps.inserted.slice(0, made.length);
     const isAtLeast = (lowest: string) => stamp >= lowest.slice(0, stamp.length);
     if (!isAtLeast(this.#stamps.polled)) return false;
     if (copy?.[this.#stampIndex] !== stamp) return true;

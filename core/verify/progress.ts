@@ -47,6 +47,8 @@ export interface Part {
   /** Where the copy stood before the source was read. */
   readonly before: { readonly ledgerLength: number; readonly loadedAtMs: number };
   isSampled: boolean;
+  /** The source has turned down the other way of reading it. */
+  isByUsualWay?: true;
   /** The finished read of the source. For a sample it holds counts alone. */
   read?: OpenRead;
   /** The columns that both sides have, in the order of every row's cells. */
@@ -75,7 +77,14 @@ export interface Comparison {
 export function startState(task: VerifyTask, startedAtMs: number): VerifyState & { run: OpenRun } {
   const evidence = { reads: [], failures: [], problems: [], notices: [], requests: {} };
   return {
-    run: { runId: task.runId, action: 'sweep', startedAtMs, leaseExpiresAtMs: 0, ...evidence },
+    run: {
+      runId: task.runId,
+      action: 'sweep',
+      isOnlyLooking: true,
+      startedAtMs,
+      leaseExpiresAtMs: 0,
+      ...evidence,
+    },
     ledgerLength: 0,
     readsOpened: 0,
     companies: {},

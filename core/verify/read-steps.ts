@@ -1,9 +1,10 @@
-import { SettingsError, TruecopyError } from '../errors.js';
+import { LimitExceeded, RequestRejected, SettingsError, TruecopyError } from '../errors.js';
 import { companyState, type EntityState, type PlannedRead } from '../flow/state.js';
 import { startCursor } from '../read/cursor.js';
 import { describeEntity } from '../read/describe.js';
 import type { OpenRead, Slice } from '../read/open-read.js';
 import { openStep } from '../read/open-step.js';
+import { leadOf, pollStartMs } from '../read/poll-window.js';
 import { readStep } from '../read/read-step.js';
 import { evolveSchema } from '../schema/evolve.js';
 import { companiesOf } from '../source/companies.js';
@@ -11,17 +12,20 @@ import type { Selection } from '../source/source.js';
 import { emptyTally } from '../stage/tally.js';
 import type { VerifyContext } from './context.js';
 import { identityOf } from './identity.js';
+import { byAnotherWay } from './other-way.js';
+
+const MAX_EARLIER_PAGES = 2;
 
 /** Opens the read of the next company: a whole sweep, or the counts that go with a sample. */
 export async function openPartStep(context: VerifyContext): Promise<void> {
-  const { progress, entity, run } = context;
+  const { progress, entity, run, state } = context;
   const copy = await context.copyState();
   if (!copy.table && !progress.task.against) {
     const fix = 'Run `truecopy sync` first.';
     throw new TruecopyError('table-missing', `There is no copy of ${entity.name} yet. ${fix}`);
   }
   const described = await describeEntity(context);
-  const { schema, needsRebuild } = evolveSchema(copy.table?.schema, described, entity);
+  const { schema, needsRebuild } = evolveSchema(copy.table, described, entity);
   if (needsRebuild) {
     const message = `The columns of ${entity.name} have changed type since the last sync. Run \`truecopy sync\` first.`;
     throw new TruecopyError('schema-changed', message);
@@ -34,6 +38,7 @@ export async function openPartStep(context: VerifyContext): Promise<void> {
   const collection = context.protocol().collection(entity, read.schema, read.company);
   const isSampled = progress.task.sampleRows !== undefined;
   if (isSampled) read.slices = collection.counters.length > 0 ? countsForSample(context, read) : [];
+  else state.read = byAnotherWay(context, read);
 
   const before = { ledgerLength: copy.ledgerLength, loadedAtMs: copy.table?.loadedAtMs ?? 0 };
   const nothingYet = { recheckedPortions: 0, wrongRows: 0, decidedRows: 0, previews: [] };
@@ -62,9 +67,13 @@ async function open(context: VerifyContext, ...planned: PlannedRead[]) {
 
 /** All rows, then those that the next poll will ask for. */
 function countsForSample({ entity, state }: VerifyContext, read: OpenRead): Slice[] {
-  const { watermarkMs } = companyState(state, read.company);
+  const known = companyState(state, read.company);
   const selections: Selection[] = [{}];
-  if (entity.stamp && watermarkMs) selections.push({ stampedFromMs: watermarkMs - entity.overlap });
+  if (entity.stamp && known.watermarkMs) {
+    selections.push({
+      stampedFromMs: pollStartMs(known, leadOf(known, entity), entity, read.schema),
+    });
+  }
   return selections.map((selection) => ({
     selection,
     cursor: { ...startCursor('link', true), isCountOnly: true },
@@ -75,9 +84,14 @@ function countsForSample({ entity, state }: VerifyContext, read: OpenRead): Slic
 
 export async function readPartStep(context: VerifyContext): Promise<void> {
   const { state, part, progress, entity } = context;
-  const read = (state.read ?? (await open(context, { company: part.company }))) as OpenRead;
-  await readStep(context, read);
+  if (!state.read) {
+    const opened = (await open(context, { company: part.company })) as OpenRead;
+    if (!part.isByUsualWay) state.read = byAnotherWay(context, opened);
+  }
+  const read = state.read as OpenRead;
+  const isDone = await readOrMakeWay(context, read);
   state.read = undefined;
+  if (!isDone) return context.spendRead(read);
   if (part.read) {
     part.previews.push(read);
     return;
@@ -101,9 +115,37 @@ export async function readPartStep(context: VerifyContext): Promise<void> {
   context.run.plannedReads = previewsOf(context, part.company);
 }
 
+/** Resolves to false where the read has shown that it is of no use. */
+async function readOrMakeWay(context: VerifyContext, read: OpenRead): Promise<boolean> {
+  const { part, progress, state } = context;
+  try {
+    await readStep(context, read);
+  } catch (error) {
+    const isRefused = error instanceof RequestRejected || error instanceof LimitExceeded;
+    if (!isRefused && !read.doubtfulEnd) throw error;
+    if (read.kind === 'outside') return false;
+    if (part.read || part.isByUsualWay) throw error;
+    part.isByUsualWay = true;
+    progress.notices.push(
+      'The source would not be read in another way, so it was read as a sync reads it.',
+    );
+    return false;
+  }
+  const { manner, skipsFirstPage } = read.trials ?? {};
+  const earlierPages = (read.manner?.earlierPages ?? 0) + 1;
+  const startsEarlier = skipsFirstPage && earlierPages <= MAX_EARLIER_PAGES;
+  if (!manner && !startsEarlier) return true;
+  if (startsEarlier) {
+    progress.notices.push('The settings skip the first page. Lower `first` under `rest.paging`.');
+  }
+  const company = companyState(state, read.company);
+  company.habits = { ...company.habits, manner: manner ?? { ...read.manner, earlierPages } };
+  return false;
+}
+
 /** The reads by which a sync learns of changes that leave no stamp on the row itself. */
 function previewsOf({ entity, progress }: VerifyContext, company: string): PlannedRead[] {
   if (progress.task.against) return [];
   const ofParents = entity.parentEntity?.stamp ? [{ company, only: 'incremental' as const }] : [];
-  return [...ofParents, { company, only: 'deleted' }];
+  return [...ofParents, { company, only: 'deleted' }, { company, only: 'outside' }];
 }

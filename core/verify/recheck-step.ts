@@ -1,10 +1,10 @@
-import { findingsRecord, readFindings } from '../confirm/findings.js';
+import { inquirySubject, listedMembers } from '../confirm/examination.js';
 import { Inquiry } from '../confirm/inquiry.js';
+import { asListed, lackingIn } from '../confirm/likeness.js';
+import { collectionOf } from '../read/kinds.js';
 import type { OpenRead } from '../read/open-read.js';
 import type { Column } from '../schema/types.js';
-import type { Lookup } from '../source/source.js';
 import { indexOfSource } from '../sql/columns.js';
-import { keyPartsReader } from '../stage/keys.js';
 import { rowTyper, valuesOf } from '../stage/type-row.js';
 import type { VerifyContext } from './context.js';
 import { type Finding, Judge, type Served, type Suspect } from './judge.js';
@@ -32,7 +32,7 @@ export async function recheckStep(context: VerifyContext): Promise<void> {
   while (part.recheckedPortions < (part.comparison as Comparison).portions) {
     context.pauseIfOutOfTime();
     const suspects = await getPortion(context, 'suspects', part.recheckedPortions);
-    const answers = await askAgain(suspects.filter(needsAsking).map(({ key }) => key));
+    const answers = await askAgain(suspects.filter(needsAsking));
     const findings: Finding[] = [];
     const others = { right: 0, pending: 0, undecided: 0 };
     for (const earlier of suspects) {
@@ -58,27 +58,37 @@ export async function recheckStep(context: VerifyContext): Promise<void> {
 /** The answers are by key: undefined for a row that is absent, and none where the source would not say. */
 function asker(context: VerifyContext) {
   const { part, entity } = context;
-  const { schema, company } = part.read as OpenRead;
-  const collection = context.protocol().collection(entity, schema, company);
+  const read = part.read as OpenRead;
+  const { schema } = read;
+  const subject = inquirySubject(context, read, collectionOf(context.protocol(), read));
+  const listed = listedMembers(context, read);
+  const typeRow = rowTyper(schema, entity);
   const positions = (part.columns as Column[]).map(({ source }) => indexOfSource(schema, source));
-  const broken = new Set<Lookup>();
-  return async (keys: string[]): Promise<Map<string, Served | undefined>> => {
-    const inquiry = new Inquiry(context, collection, keyPartsReader(schema), broken);
-    await inquiry.about([...new Set(keys)], (part.comparison as Comparison).controls);
-    const found = (finding: string) => keys.filter((key) => inquiry.findings.get(key) === finding);
-    const findings = { absent: found('absent'), present: found('present') };
-    const exchanges = [...inquiry.exchanges, findingsRecord(entity.name, 0, findings)];
-    const { nearMisses } = readFindings(exchanges, collection, rowTyper(schema, entity));
-
+  return async (suspects: readonly Suspect[]): Promise<Map<string, Served | undefined>> => {
+    const inquiry = new Inquiry(context, subject);
+    const keys = [...new Set(suspects.map(({ key }) => key))];
+    await inquiry.about(keys, (part.comparison as Comparison).controls);
     const answers = new Map<string, Served | undefined>();
-    for (const key of findings.absent) answers.set(key, undefined);
-    for (const row of nearMisses) {
-      if ('reason' in row) answers.set(row.key, { reason: row.reason });
-      else {
-        const values = valuesOf(row);
-        const cells = positions.map((position) => values[position] ?? null);
-        answers.set(row.key, { cells, hash: row.hash });
+    for (const { key, source, copy } of suspects) {
+      const finding = inquiry.findings.get(key);
+      const answer = inquiry.rows.get(key);
+      if (finding === 'absent') answers.set(key, undefined);
+      if (finding !== 'present' || !answer) continue;
+      const row = typeRow(
+        answer.lookup.hasOwnRoute ? asListed(answer.row, listed?.others) : answer.row,
+      );
+      if ('reason' in row) {
+        answers.set(key, { reason: row.reason });
+        continue;
       }
+      // Of a member that the lookup leaves out, it says nothing.
+      const lacking = lackingIn(answer.row, schema, listed);
+      const earlier = source && 'cells' in source ? source.cells : copy;
+      const values = valuesOf(row);
+      const cells = positions.map(
+        (position, at) => (lacking.includes(position) ? earlier?.[at] : values[position]) ?? null,
+      );
+      answers.set(key, { cells, hash: row.hash });
     }
     return answers;
   };

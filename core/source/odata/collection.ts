@@ -6,7 +6,7 @@ import {
   type SourceTraits,
   UNDECLARED_PROPERTIES,
 } from '../../schema/types.js';
-import { isAnnotation } from '../../schema/values-json.js';
+import { isAnnotationOfRow } from '../../schema/values-json.js';
 import type { EntitySettings, Paging, SourceSettings } from '../../settings/settings.js';
 import { Address, type QueryOptions } from '../address.js';
 import { inBatches, oneAtATime, onlyFor, PATH_SEPARATOR } from '../batches.js';
@@ -23,6 +23,7 @@ import type {
   Counter,
   KeyParts,
   Lookup,
+  Manner,
   Page,
   Position,
   Selection,
@@ -30,7 +31,7 @@ import type {
   SourceResponse,
   SourceRow,
 } from '../source.js';
-import { lowestStamp } from '../stamp.js';
+import { lowestInsertStamp, lowestStamp, stampOfKeys } from '../stamp.js';
 import { undeclaredGatherer } from '../undeclared.js';
 import { allOf, KeyWriter } from './keys.js';
 import { literal, type Version } from './literals.js';
@@ -52,6 +53,7 @@ export class ODataCollection implements Collection {
   readonly counters: readonly Counter[];
   readonly lookups: readonly Lookup[];
   readonly slicesByKey: boolean;
+  readonly isCountNamed: boolean;
   readonly #entity: EntitySettings;
   readonly #schema: EntitySchema;
   readonly #version: Version;
@@ -67,7 +69,7 @@ export class ODataCollection implements Collection {
     entity: EntitySettings,
     schema: EntitySchema,
     company: string | undefined,
-    projection?: QueryOptions,
+    { projection, ...manner }: Manner & { readonly projection?: QueryOptions } = {},
   ) {
     this.#entity = entity;
     this.#schema = schema;
@@ -79,15 +81,16 @@ export class ODataCollection implements Collection {
       entity.filter && `(${fillCompany(entity.filter, company)})`,
       this.#companyFilter(company),
     ]);
-    this.#projection = projection ?? { $select: selectOf(entity, schema)?.join(',') };
+    this.#projection = projection ?? { $select: selectOf(entity, schema, manner)?.join(',') };
     this.#finishers = [
-      undeclaredGatherer(schema, isAnnotation),
+      undeclaredGatherer(schema, entity, isAnnotationOfRow),
       companyMarker(entity, schema, company),
     ];
     const { url, query, headers } = this.#address;
     this.scope = { url, ...(this.#filter && { filter: this.#filter }), query, headers };
     this.pagings = this.#pagings();
     this.counters = this.#counters();
+    this.isCountNamed = entity.count !== 'auto';
     this.lookups = this.#lookups();
     this.slicesByKey = this.pagings[0] === 'key' && !this.#keys.isComposite;
   }
@@ -95,7 +98,8 @@ export class ODataCollection implements Collection {
   pageRequest(selection: Selection, position: Position): SourceRequest | undefined {
     const { pageSize } = this.#entity;
     const selected = this.#selected(selection);
-    const only = selection.onlyKeys && { $select: this.#keys.names.join(',') };
+    const names = new Set([...this.#keys.names, ...stampOfKeys(this.#entity, selection)]);
+    const only = selection.onlyKeys && { $select: [...names].join(',') };
     if (position.by === 'key') {
       const after = position.after && this.#keys.after(position.after);
       if (position.after && !after) return undefined;
@@ -116,9 +120,8 @@ export class ODataCollection implements Collection {
   }
 
   parsePage(response: SourceResponse): Page {
-    const { rows, nextLink } = parseFeed(response);
-    this.#finish(rows);
-    return nextLink === undefined ? { rows } : { rows, next: this.#address.adopt(nextLink) };
+    const { rows, nextLink, envelope } = parseFeed(response);
+    return { rows: this.#finish(rows), next: nextLink && this.#address.adopt(nextLink), envelope };
   }
 
   #finish(rows: readonly SourceRow[]): readonly SourceRow[] {
@@ -149,14 +152,23 @@ export class ODataCollection implements Collection {
     const entity = this.#entity;
     const midnight = (day: number | undefined) =>
       day === undefined ? day : `${dayText(day)} 00:00:00`;
-    const lowest =
-      stampedFromMs === undefined ? undefined : lowestStamp(entity, this.#schema, stampedFromMs);
     return allOf([
-      this.#timeFilter(entity.stamp, 'ge', lowest),
+      stampedFromMs === undefined ? undefined : this.#stampFilter(stampedFromMs),
       this.#timeFilter(entity.created, 'ge', midnight(created?.from)),
       this.#timeFilter(entity.created, 'lt', midnight(created?.before)),
       keys && this.#keys.within(keys),
     ]);
+  }
+
+  #stampFilter(fromMs: number): string | undefined {
+    const [entity, schema] = [this.#entity, this.#schema];
+    const changed = this.#timeFilter(entity.stamp, 'ge', lowestStamp(entity, schema, fromMs));
+    const made = this.#timeFilter(
+      entity.insertStamp,
+      'ge',
+      lowestInsertStamp(entity, schema, fromMs),
+    );
+    return changed && made ? `(${changed} or ${made})` : changed;
   }
 
   #timeFilter(property: string | undefined, operator: string, time: string | undefined) {
@@ -198,6 +210,10 @@ export class ODataCollection implements Collection {
           $top: this.#can('top') ? 1 : undefined,
         }),
       parse: (response) => belowLimit(this.#entity, parseFeed(response).count),
+      isCapped(response) {
+        const { count, isCountCapped } = parseFeed(response);
+        return isCountCapped || count !== undefined;
+      },
     };
     const path: Counter = {
       request: (selection) =>
@@ -207,6 +223,7 @@ export class ODataCollection implements Collection {
           '/$count',
         ),
       parse: (response) => belowLimit(this.#entity, parseBareCount(response)),
+      isCapped: (response) => parseBareCount(response) !== undefined,
     };
     const auto = this.#can('count') ? [inline, path] : [];
     return { auto, inline: [inline], path: [path], none: [] }[this.#entity.count];
@@ -240,6 +257,8 @@ export class ODataCollection implements Collection {
     const lookup: Lookup = {
       ...oneAtATime,
       answersWith404: true,
+      hasOwnRoute: true,
+      isAddress: true,
       request: ([key = []]) =>
         this.#address.request(this.#projection, HEADERS[this.#version], this.#keys.predicate(key)),
       parse: (response) => ({
@@ -255,13 +274,16 @@ export class ODataCollection implements Collection {
 export function selectOf(
   { select, exclude }: EntitySettings,
   { columns, traits }: EntitySchema,
+  { named }: Manner,
 ): string[] | undefined {
-  if (!select && !exclude) return undefined;
+  if (!select && !exclude && !named) return undefined;
   const derivedTypes = new Map(Object.entries(traits?.derivedTypes ?? {}));
-  return columns
+  const declared = columns
     .filter(({ source }) => source !== COMPANY_OF_READ && source !== UNDECLARED_PROPERTIES)
     .filter(({ source, retired }) => !retired && !source.startsWith(FROM_PARENT))
     .flatMap(
       ({ source }) => derivedTypes.get(source)?.map((type) => `${type}/${source}`) ?? source,
     );
+  const others = select || exclude ? [] : (named ?? []).filter((name) => /^\w+$/.test(name));
+  return [...new Set([...declared, ...others])];
 }

@@ -4,7 +4,8 @@ import {
   FROM_PARENT,
   type ParentLink,
 } from '../../schema/types.js';
-import { isAnnotation } from '../../schema/values-json.js';
+import { keyReader } from '../../schema/values.js';
+import { isAnnotationOfRow } from '../../schema/values-json.js';
 import type { EntitySettings, SourceSettings } from '../../settings/settings.js';
 import { keyPartsReader, keyText } from '../../stage/keys.js';
 import { Address, type QueryOptions } from '../address.js';
@@ -12,8 +13,10 @@ import { inBatches, oneAtATime, onlyFor, PATH_SEPARATOR } from '../batches.js';
 import { companyMarker, fillCompany, sourceFor } from '../companies.js';
 import type {
   Collection,
+  FamilyPosition,
   KeyParts,
   Lookup,
+  Manner,
   Page,
   Position,
   Selection,
@@ -35,13 +38,19 @@ export class FamilyCollection implements Collection {
   readonly counters: Collection['counters'];
   readonly lookups: Collection['lookups'];
   readonly relatives: Collection['relatives'];
+  readonly unfiltered: Collection['unfiltered'];
+  readonly isCountNamed: boolean;
+  readonly hasNestedCounts: boolean;
   readonly #entity: EntitySettings;
   readonly #schema: EntitySchema;
   readonly #link: ParentLink;
   readonly #navigation: string;
   readonly #version: Version;
   readonly #address: Address;
+  readonly #selected: string[] | undefined;
+  readonly #filter: string | undefined;
   readonly #parents: ODataCollection;
+  readonly #countedParents: ODataCollection;
   /** The parents, each with those of its rows that meet the condition. */
   readonly #parentsWithRows: (condition?: string) => ODataCollection;
   readonly #finishers: readonly ((row: SourceRow) => void)[];
@@ -51,7 +60,9 @@ export class FamilyCollection implements Collection {
     entity: EntitySettings,
     schema: EntitySchema,
     company: string | undefined,
+    manner: Manner = {},
   ) {
+    this.#selected = selectOf(entity, schema, manner);
     this.#entity = entity;
     this.#schema = schema;
     this.#link = schema.traits?.parent as ParentLink;
@@ -66,71 +77,114 @@ export class FamilyCollection implements Collection {
       filter: this.#link.isOnlyWay ? own.filter : undefined,
       pageSize: Math.ceil(entity.pageSize / ROWS_PER_PARENT),
     };
-    const parentsWith = (projection: QueryOptions) =>
-      new ODataCollection(source, parent, this.#link.schema, company, projection);
+    const parentsWith = (projection: QueryOptions, settings: EntitySettings = parent) =>
+      new ODataCollection(source, settings, this.#link.schema, company, { projection });
     this.#address = new Address(sourceFor(source, parent), parent.path, company);
     const filter = entity.filter && `(${fillCompany(entity.filter, company)})`;
     this.#parentsWithRows = (condition) => parentsWith(this.#expansion(allOf([filter, condition])));
+    this.#filter = filter;
     this.#parents = this.#parentsWithRows();
+    this.#countedParents = parentsWith(this.#expansion(filter, true));
     this.#finishers = [
-      undeclaredGatherer(schema, isAnnotation),
+      undeclaredGatherer(schema, entity, isAnnotationOfRow),
       companyMarker(entity, schema, company),
     ];
     this.scope = { ...this.#parents.scope, navigation: this.#navigation, rows: entity.filter };
     this.pagings = this.#parents.pagings;
-    this.counters = parentsWith({ $select: this.#parentKeyNames().join(',') }).counters;
-    this.lookups = entity.lookup === 'none' ? [] : this.#lookups(parent.filter ?? filter);
+    const bare = { $select: this.#parentNames().join(',') };
+    this.counters = parentsWith(bare).counters;
+    this.isCountNamed = this.#parents.isCountNamed;
+    this.hasNestedCounts = this.#version === 4;
+    this.lookups = entity.lookup === 'none' ? [] : this.#lookups(parent.filter);
     this.relatives = {
-      request: (link) => this.#address.follow(link, HEADERS[this.#version]),
+      request: (position) => this.#familyRequest(position),
       parse: (response, parentKey) => {
-        const family = this.#family(parentKey, parseFeed(response));
+        const family = { ...this.#family(parentKey, parseFeed(response)), isSequel: true as const };
         return { rows: family.rows, families: [family] };
       },
     };
+    this.unfiltered =
+      parent.filter === undefined
+        ? undefined
+        : this.#withoutRows(parentsWith(bare, { ...parent, filter: undefined }));
   }
 
-  pageRequest({ stampedFromMs }: Selection, position: Position) {
-    return this.#parents.pageRequest({ stampedFromMs }, position);
+  pageRequest({ stampedFromMs, withoutNestedCounts }: Selection, position: Position) {
+    const parents = withoutNestedCounts ? this.#parents : this.#countedParents;
+    return parents.pageRequest({ stampedFromMs }, position);
   }
 
   parsePage: Collection['parsePage'] = (response) =>
     this.#unfold(this.#parents.parsePage(response));
 
-  #unfold({ rows: parents, next }: Page): Page {
-    const readKey = keyPartsReader(this.#link.schema);
-    const families = parents.map((parent) =>
-      this.#family(readKey(parent), parseExpanded(parent, this.#navigation)),
-    );
-    return { rows: families.flatMap(({ rows }) => rows), next, families };
+  #unfold({ rows: parents, ...page }: Page, rowsUnder = parseExpanded): Page {
+    const { schema } = this.#link;
+    const readKey = keyPartsReader(schema);
+    const stamp = schema.columns.find(({ source }) => source === this.#entity.parentEntity?.stamp);
+    const readStamp = stamp && keyReader(stamp);
+    const families = parents.map((parent) => ({
+      ...this.#family(readKey(parent), rowsUnder(parent, this.#navigation)),
+      stamp: stamp && readStamp?.(parent[stamp.source]),
+    }));
+    return { ...page, rows: families.flatMap(({ rows }) => rows), families };
   }
 
-  #family(parent: KeyParts, { rows, nextLink }: { rows: SourceRow[]; nextLink?: string }) {
+  #withoutRows(parents: ODataCollection): Collection {
+    return {
+      ...parents,
+      pageRequest: ({ stampedFromMs }, position) =>
+        parents.pageRequest({ stampedFromMs }, position),
+      parsePage: (response) => this.#unfold(parents.parsePage(response), () => ({ rows: [] })),
+    };
+  }
+
+  #family(parent: KeyParts, { rows, nextLink, count }: ReturnType<typeof parseExpanded>) {
     for (const row of rows) {
       for (const [index, source] of this.#link.on.entries()) {
         if (source.startsWith(FROM_PARENT)) Object.assign(row, { [source]: parent[index] });
       }
       for (const finish of this.#finishers) finish(row);
     }
-    return { parent, rows, next: nextLink && this.#address.adopt(nextLink) };
+    return { parent, rows, count, next: nextLink && this.#address.adopt(nextLink) };
   }
 
-  #parentKeyNames(): string[] {
-    return this.#link.schema.key.filter((part) => part !== COMPANY_OF_READ);
+  #familyRequest({ parent, link, skipRows, isUnordered }: FamilyPosition) {
+    const headers = HEADERS[this.#version];
+    if (link !== undefined) return this.#address.follow(link, headers);
+    const options = {
+      $filter: this.#filter,
+      $select: this.#selected?.join(','),
+      $orderby: isUnordered ? undefined : this.#link.ownKey.join(','),
+      $skip: skipRows || undefined,
+    };
+    return this.#address.request(options, headers, this.#pathUnder(parent));
   }
 
-  #expansion(filter: string | undefined): QueryOptions {
-    const navigation = this.#navigation;
-    const selected = selectOf(this.#entity, this.#schema);
+  #pathUnder(parent: KeyParts): string {
+    const predicate = new KeyWriter(this.#link.schema, undefined, this.#version).predicate(parent);
+    return `${predicate}/${encodeURIComponent(this.#navigation)}`;
+  }
+
+  /** Its key and its stamp. */
+  #parentNames(): string[] {
+    return this.#link.schema.columns
+      .map(({ source }) => source)
+      .filter((name) => name !== COMPANY_OF_READ);
+  }
+
+  #expansion(filter: string | undefined, isCounted = false): QueryOptions {
+    const [navigation, selected] = [this.#navigation, this.#selected];
     if (this.#version === 2) {
       const members = selected?.map((name) => `${navigation}/${name}`) ?? [navigation];
-      return { $select: [...this.#parentKeyNames(), ...members].join(','), $expand: navigation };
+      return { $select: [...this.#parentNames(), ...members].join(','), $expand: navigation };
     }
     const nested = [
       selected && `$select=${selected.join(',')}`,
       filter && `$filter=${filter}`,
+      isCounted && '$count=true',
     ].filter(Boolean);
     const $expand = nested.length > 0 ? `${navigation}(${nested.join(';')})` : navigation;
-    return { $select: this.#parentKeyNames().join(','), $expand };
+    return { $select: this.#parentNames().join(','), $expand };
   }
 
   #partsOf(key: KeyParts, sources: readonly string[]): KeyParts {
@@ -141,12 +195,14 @@ export class FamilyCollection implements Collection {
    * A source may cut a parent's rows short without saying so, and would cut them alike when asked
    * again. So the ways that name the row come before those that list the whole family.
    */
-  #lookups(filter: string | undefined): Lookup[] {
+  #lookups(parentFilter: string | undefined): Lookup[] {
     const ofParents = this.#parents.lookups.slice(-2);
     const byKey = ofParents.slice(0, 1).flatMap((lookup) => this.#keysLookup(lookup));
-    // A key path cannot apply a filter, so it would call a row that left the scope present.
-    const byPath = filter === undefined ? [this.#pathLookup()] : [];
-    return [...byKey, ...byPath, ...ofParents.map((lookup) => this.#familyLookup(lookup))];
+    const byFamily = ofParents.map((lookup) => this.#familyLookup(lookup));
+    if (this.#filter !== undefined) return [...byKey, ...byFamily];
+    if (parentFilter === undefined) return [...byKey, this.#pathLookup(), ...byFamily];
+    // Raw names a lookup by its place in this list, so this one stands last, and is asked first.
+    return [...byKey, ...byFamily, { ...this.#pathLookup(), ignoresFilter: true }];
   }
 
   /** The parent, expanded to just the rows in question. Only v4 can say that. */
@@ -197,18 +253,17 @@ export class FamilyCollection implements Collection {
   }
 
   #pathLookup(): Lookup {
-    const { schema: parentSchema, on, ownKey } = this.#link;
-    const parentKeys = new KeyWriter(parentSchema, undefined, this.#version);
+    const { on, ownKey } = this.#link;
     const ownKeys = new KeyWriter({ ...this.#schema, key: ownKey }, undefined, this.#version);
     const lookup: Lookup = {
       ...oneAtATime,
       answersWith404: true,
+      hasOwnRoute: true,
       request: ([key = []]) =>
         this.#address.request(
-          { $select: selectOf(this.#entity, this.#schema)?.join(',') },
+          { $select: this.#selected?.join(',') },
           HEADERS[this.#version],
-          `${parentKeys.predicate(this.#partsOf(key, on))}/${encodeURIComponent(this.#navigation)}` +
-            ownKeys.predicate(this.#partsOf(key, ownKey)),
+          this.#pathUnder(this.#partsOf(key, on)) + ownKeys.predicate(this.#partsOf(key, ownKey)),
         ),
       parse: (response, [key = []]) => {
         const rows = response.status === 404 ? [] : [parseEntity(response, ownKey)];

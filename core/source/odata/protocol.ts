@@ -34,16 +34,22 @@ export function odataProtocol(source: SourceSettings): Protocol {
     metadataUrl: url,
     metadataHeaders: headers,
     describe: (entity, metadata) => describe(source, entity, metadata),
-    collection: (entity, schema, company) => collection(source, entity, schema, company),
+    collection: (...parts) => collection(source, ...parts),
   };
 }
 
 function collection(...parts: ConstructorParameters<typeof FamilyCollection>): Collection {
-  const [, entity, { traits }] = parts;
+  const [source, entity, schema, ...more] = parts;
+  const { traits } = schema;
   if (traits?.parent?.isOnlyWay) return new FamilyCollection(...parts);
   const canFollow = traits?.parent && entity.parentEntity?.stamp !== undefined;
   return Object.assign(new ODataCollection(...parts), {
     polled: canFollow ? new FamilyCollection(...parts) : undefined,
+    // A poll through the parent lists whole families, which shows by itself that a row has left.
+    unfiltered:
+      entity.filter === undefined || traits?.parent
+        ? undefined
+        : new ODataCollection(source, { ...entity, filter: undefined }, schema, ...more),
   });
 }
 

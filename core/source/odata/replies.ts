@@ -1,4 +1,5 @@
 import { countOf } from '../count.js';
+import { type Envelope, envelopeOf } from '../envelope.js';
 import { asRows, bodyJson, bodyText, isObject } from '../json.js';
 import { type SourceResponse, type SourceRow, UnreadableBody } from '../source.js';
 
@@ -32,6 +33,8 @@ export function parseFeed(response: SourceResponse): {
   rows: SourceRow[];
   nextLink?: string;
   count?: number;
+  isCountCapped: boolean;
+  envelope?: Envelope;
 } {
   const members = membersOf(response);
   const items = 'd' in members ? members.results : members.value;
@@ -40,14 +43,22 @@ export function parseFeed(response: SourceResponse): {
   if (typeof link !== 'string') throw new UnreadableBody('the next link is not an address');
   const count = countOf(firstOf(members, COUNT_NAMES));
   const isExact = count !== undefined && count >= items.length && !members[COUNT_IS_CAPPED];
-  return { rows: asRows(items), nextLink: link || undefined, count: isExact ? count : undefined };
+  // Only an error matters here, since OData has no other way to report trouble.
+  const failure = { error: members.error ?? members['odata.error'] ?? null };
+  return {
+    rows: asRows(items),
+    nextLink: link || undefined,
+    count: isExact ? count : undefined,
+    isCountCapped: !!members[COUNT_IS_CAPPED],
+    envelope: failure.error === null ? undefined : envelopeOf(failure, '/', true),
+  };
 }
 
 /** The rows that `$expand` put under a parent's navigation property. */
 export function parseExpanded(
   parent: SourceRow,
   navigation: string,
-): { rows: SourceRow[]; nextLink?: string } {
+): { rows: SourceRow[]; nextLink?: string; count?: number } {
   const expanded = parent[navigation];
   const wrapper = isObject(expanded) ? expanded : {};
   const items = wrapper.results ?? expanded;
@@ -57,7 +68,10 @@ export function parseExpanded(
   }
   const link =
     wrapper.__next ?? parent[`${navigation}@odata.nextLink`] ?? parent[`${navigation}@nextLink`];
-  return { rows: asRows(items), nextLink: (typeof link === 'string' && link) || undefined };
+  const count = countOf(
+    wrapper.__count ?? parent[`${navigation}@odata.count`] ?? parent[`${navigation}@count`],
+  );
+  return { rows: asRows(items), nextLink: (typeof link === 'string' && link) || undefined, count };
 }
 
 export function parseEntity(response: SourceResponse, keyNames: readonly string[]): SourceRow {

@@ -1,13 +1,13 @@
 import { dayText } from '../../clock.js';
 import type { EntitySchema } from '../../schema/types.js';
 import { COMPANY_OF_READ } from '../../schema/types.js';
-import type { RestSettings } from '../../settings/rest.js';
+import type { RestPaging, RestSettings } from '../../settings/rest.js';
 import type { EntitySettings, SourceSettings } from '../../settings/settings.js';
 import { Address, type QueryOptions, splitQuery } from '../address.js';
 import { belowLimit, countOf } from '../count.js';
 import { bodyJson, isObject } from '../json.js';
-import type { Collection, Counter, Selection } from '../source.js';
-import { lowestStamp } from '../stamp.js';
+import type { Collection, Counter, Manner, Selection, SourceResponse } from '../source.js';
+import { lowestStamp, stampOfKeys } from '../stamp.js';
 import { JSON_HEADERS, PagedList, sizeOption } from './list.js';
 import { type Routes, restLookups } from './lookups.js';
 import { columnReader, pointerReader } from './pointer.js';
@@ -22,6 +22,7 @@ export function restCollection(
   entity: EntitySettings,
   schema: EntitySchema,
   company: string | undefined,
+  manner: Manner = {},
 ): Collection {
   const rest = restSettings(source, entity);
   const [ownPath, ownQuery] = splitQuery(entity.path);
@@ -32,28 +33,43 @@ export function restCollection(
   const routes: Routes = {
     entity,
     schema,
-    paging: rest.paging ?? { type: 'none' },
+    paging: pagingOf(rest, manner),
     rowsPointer: rest.rows ?? '',
     readRows: rowReader(entity, schema, company, rest.times),
     addressOf,
   };
   const address = addressOf();
-  const list = new PagedList({ ...routes, address, pageSize: entity.pageSize });
+  const list = new PagedList({ ...routes, address });
   const options = (selection: Selection) => selectionOptions(routes, rest, selection);
   const scope = { url: address.url, query: address.query, headers: address.headers };
   return {
     scope,
     pagings: [list.by],
     counters: rest.count && entity.count !== 'none' ? [counter(rest.count, routes, options)] : [],
+    isCountNamed: true,
     lookups: restLookups(rest.lookup, routes),
     slicesByKey: rest.keyRange !== undefined,
+    endsWith404: routes.paging.pastEnd === 404,
+    bareRequest: list.bareRequest(),
     pageRequest: (selection, position) => list.request(options(selection), position),
     parsePage: (response) => list.parse(response),
     deleted: rest.deleted && {
       scope,
       ...deletedRoute(new Address(source, rest.deleted.path, company), rest, routes),
     },
+    unfiltered:
+      entity.filter === undefined
+        ? undefined
+        : restCollection(source, { ...entity, filter: undefined }, schema, company, manner),
   };
+}
+
+function pagingOf(
+  { paging = { type: 'none' } }: RestSettings,
+  { earlierPages }: Manner,
+): RestPaging {
+  if (!earlierPages || !('first' in paging && paging.first)) return paging;
+  return { ...paging, first: Math.max(0, paging.first - earlierPages) };
 }
 
 function selectionOptions(routes: Routes, rest: RestSettings, selection: Selection): QueryOptions {
@@ -61,7 +77,7 @@ function selectionOptions(routes: Routes, rest: RestSettings, selection: Selecti
   const { created, keys, onlyKeys } = selection;
   const midnight = (day: number | undefined) =>
     day === undefined ? day : timeOption(routes, rest, entity.created, `${dayText(day)} 00:00:00`);
-  const keyMembers = schema.key
+  const keyMembers = [...schema.key, ...stampOfKeys(entity, selection)]
     .filter((part) => part !== COMPANY_OF_READ)
     .map((part) => (part.startsWith('/') ? part.split('/')[1] : part));
   return {
@@ -120,15 +136,15 @@ function counter(
 ): Counter {
   const name = header?.toLowerCase();
   const size = path === undefined ? sizeOption(paging, 1) : {};
+  const countIn = (response: SourceResponse) =>
+    countOf(name ? response.headers?.[name] : pointerReader(at)(bodyJson(response)));
   return {
     request: (selection) => ({
       ...addressOf(path).request({ ...options(selection), ...size }, JSON_HEADERS),
       ...(name && { keepsHeader: name }),
     }),
-    parse(response) {
-      const written = name ? response.headers?.[name] : pointerReader(at)(bodyJson(response));
-      return belowLimit(entity, countOf(written));
-    },
+    parse: (response) => belowLimit(entity, countIn(response)),
+    isCapped: (response) => countIn(response) !== undefined,
   };
 }
 
@@ -143,7 +159,7 @@ function deletedRoute(
   const list = new PagedList({
     address,
     paging: routes.paging,
-    pageSize: routes.entity.pageSize,
+    entity: routes.entity,
     rowsPointer: rows ?? routes.rowsPointer,
     readRows(items) {
       const keys = items.map((item) => (isObject(item) ? readKey(item) : item));
@@ -155,6 +171,7 @@ function deletedRoute(
     pagings: [list.by],
     counters: [],
     lookups: [],
+    endsWith404: routes.paging.pastEnd === 404,
     pageRequest: (selection, position) =>
       list.request(sinceOption(routes, rest, since, selection), position),
     parsePage: (response) => list.parse(response),

@@ -3,9 +3,11 @@ import type { RestLookup, RestPaging } from '../../settings/rest.js';
 import type { EntitySettings } from '../../settings/settings.js';
 import type { Address } from '../address.js';
 import { inBatches, oneAtATime, onlyFor, PATH_SEPARATOR } from '../batches.js';
-import { bodyJson } from '../json.js';
+import { envelopeOf, saysNothingFound, troubleIn } from '../envelope.js';
+import { bodyJson, isObject } from '../json.js';
+import { isSet, removalsOf } from '../removal.js';
 import { type KeyParts, type Lookup, UnreadableBody } from '../source.js';
-import { JSON_HEADERS, parseList, sizeOption } from './list.js';
+import { JSON_HEADERS, NO_CONTENT, parseList, sizeOption } from './list.js';
 import { pointerReader } from './pointer.js';
 import type { RowReader } from './rows.js';
 
@@ -37,6 +39,8 @@ function pathLookup(lookup: RestLookup & { type: 'path' }, routes: Routes): Look
   const route: Lookup = {
     ...oneAtATime,
     answersWith404: true,
+    hasOwnRoute: true,
+    isAddress: true,
     request([key = []]) {
       const path = template.replace(/\{(?!company\})([^}]+)\}/g, (_, name) =>
         encodeURIComponent(partOf(key, name)),
@@ -44,17 +48,36 @@ function pathLookup(lookup: RestLookup & { type: 'path' }, routes: Routes): Look
       return addressOf(path).request({}, JSON_HEADERS);
     },
     parse(response) {
-      if (response.status === 404) return { rows: [] };
-      const rows = readRows([pointerReader(lookup.row)(bodyJson(response))]);
-      if (schema.key.some((part) => rows[0]?.[part] === undefined)) {
-        throw new UnreadableBody(
-          'the reply is not a row: it lacks the key. Check `rest.lookup.row`.',
-        );
-      }
-      return { rows };
+      if (response.status === 404 || response.status === NO_CONTENT) return { rows: [] };
+      const body = bodyJson(response);
+      const row = pointerReader(lookup.row)(body);
+      if (isGone(lookup, body) || isGone(lookup, row)) return { rows: [] };
+      const rows = isObject(row) ? readRows([{ ...row }]) : [];
+      if (schema.key.every((part) => rows[0]?.[part] !== undefined)) return { rows };
+      if (saysNoSuchRow(body, row, lookup.row)) return { rows: [] };
+      throw new UnreadableBody(
+        'the reply is not a row: it lacks the key. Check `rest.lookup.row`.',
+      );
     },
   };
   return onlyFor((part) => !/^\.{0,2}$/.test(part) && !PATH_SEPARATOR.test(part), route, schema);
+}
+
+function isGone({ gone }: RestLookup, document: unknown): boolean {
+  return gone !== undefined && isSet(pointerReader(gone)(document));
+}
+
+/** Of a reply with status 200 and no row in it. */
+function saysNoSuchRow(body: unknown, row: unknown, rowPointer: string): boolean {
+  const envelope = envelopeOf(body, rowPointer || '/', false);
+  if (saysNothingFound(envelope)) return true;
+  if (troubleIn(envelope)) return false;
+  const isMarked = (holder: unknown) =>
+    isObject(holder) && removalsOf(holder).some(([, removal]) => removal === 'deleted');
+  const isEmpty = (value: unknown) =>
+    typeof value === 'object' && Object.keys(value ?? {}).length === 0;
+  const isSilent = envelope.remarks.length === 0 && (isEmpty(row) || isEmpty(body));
+  return isSilent || isMarked(row) || isMarked(body);
 }
 
 function batchLookup(lookup: RestLookup & { type: 'batch' }, routes: Routes): Lookup {
@@ -69,9 +92,13 @@ function batchLookup(lookup: RestLookup & { type: 'batch' }, routes: Routes): Lo
   const route: Lookup = {
     ...inBatches(request, entity.pageSize),
     request,
-    parse: (response) => ({
-      rows: readRows(parseList(response, lookup.rows ?? rowsPointer).items),
-    }),
+    answersWith404: paging.pastEnd === 404,
+    hasOwnRoute: lookup.path !== undefined,
+    parse(response) {
+      if (response.status === 404) return { rows: [] };
+      const { items, envelope } = parseList(response, lookup.rows ?? rowsPointer, paging);
+      return { rows: readRows(items.filter((item) => !isGone(lookup, item))), envelope };
+    },
   };
   return onlyFor((part) => part !== '' && (lookup.repeat || !part.includes(',')), route, schema);
 }

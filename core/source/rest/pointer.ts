@@ -1,11 +1,15 @@
 import { isObject } from '../json.js';
 
-/** Reads the value at a JSON pointer (RFC 6901); undefined where there is none. */
-export function pointerReader(pointer: string): (document: unknown) => unknown {
-  const steps = pointer
+export function stepsOf(pointer: string): string[] {
+  return pointer
     .split('/')
     .slice(1)
     .map((step) => step.replaceAll('~1', '/').replaceAll('~0', '~'));
+}
+
+/** Reads the value at a JSON pointer (RFC 6901); undefined where there is none. */
+export function pointerReader(pointer: string): (document: unknown) => unknown {
+  const steps = stepsOf(pointer);
   return (document) =>
     steps.reduce(
       (value, step) =>

@@ -11,8 +11,8 @@ import { KEY_PLACEHOLDER } from './lookups.js';
 export function restProtocol(source: SourceSettings): Protocol {
   return {
     describe: (entity) => describe(source, entity),
-    collection: (entity, schema, company) =>
-      restCollection(sourceFor(source, entity), entity, schema, company),
+    collection: (entity, schema, company, manner) =>
+      restCollection(sourceFor(source, entity), entity, schema, company, manner),
   };
 }
 
@@ -28,11 +28,15 @@ function describe(source: SourceSettings, entity: EntitySettings): EntitySchema 
       'a REST source does not describe its rows. List the columns, such as `columns: { id: bigint, name: string }`.',
     );
   }
-  const schema = shapeSchema(source, entity, { properties, key: [] });
+  // A member need not be a column to be excluded, or to be kept from `dynamic_properties`.
+  const isColumn = (name: string) => Object.hasOwn(entity.columns ?? {}, name);
+  const notCopied = entity.exclude?.filter((name) => !isColumn(name)) ?? [];
+  const ofColumns = { ...entity, exclude: entity.exclude?.filter(isColumn) };
+  const schema = shapeSchema(source, ofColumns, { properties, key: [] });
   const rest = restSettings(source, entity);
   checkRoutes(entity, schema, rest);
   checkKeyUses(entity, rest);
-  return schema;
+  return notCopied.length > 0 ? { ...schema, traits: { notCopied } } : schema;
 }
 
 function checkRoutes(entity: EntitySettings, schema: EntitySchema, rest: RestSettings): void {
@@ -57,6 +61,9 @@ function checkRoutes(entity: EntitySettings, schema: EntitySchema, rest: RestSet
       'rest.since',
       `name the query parameter that asks for rows by ${entity.stamp}, or remove \`stamp\` to compare rows by hash.`,
     );
+  }
+  if (entity.insertStamp !== undefined) {
+    throw entityError(entity, 'insertStamp', 'this needs an OData source. Take it out.');
   }
   if (entity.filter !== undefined && !/^[^=&\s]+=/.test(entity.filter)) {
     throw entityError(

@@ -20,19 +20,17 @@ export function rowReader(
   company: string | undefined,
   times: RestSettings['times'] = 'iso',
 ): RowReader {
-  const finishers = [
-    undeclaredGatherer(schema, (name) => entity.exclude?.includes(name) ?? false),
-    companyMarker(entity, schema, company),
-  ];
+  const finishers = [undeclaredGatherer(schema, entity), companyMarker(entity, schema, company)];
   for (const { source, type } of schema.columns.filter(({ retired }) => !retired)) {
     const isEpoch = times !== 'iso' && (type === 'timestamp' || type === 'date');
     if (!isEpoch && !source.startsWith('/')) continue;
     const read = columnReader(source);
     finishers.push((row) => {
       const value = read(row);
-      (row as Record<string, unknown>)[source] = isEpoch
-        ? (isoOfEpoch(value, MICROSECOND_EXPONENT[times]) ?? value)
-        : value;
+      (row as Record<string, unknown>)[source] =
+        isEpoch && !entity.nulls?.includes(value as number)
+          ? (isoOfEpoch(value, MICROSECOND_EXPONENT[times]) ?? value)
+          : value;
     });
   }
   return (items) => {

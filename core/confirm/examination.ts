@@ -1,0 +1,126 @@
+import { defends } from '../defences.js';
+import type { Context } from '../flow/context.js';
+import { companyState } from '../flow/state.js';
+import type { Group } from '../plan/census.js';
+import { groupOfKey } from '../plan/groups.js';
+import { readKeySet } from '../plan/key-list.js';
+import type { Exchange } from '../raw/segment.js';
+import { exactCounts } from '../read/completeness.js';
+import { countedKeysOf, membersOf, type OpenRead } from '../read/open-read.js';
+import type { Collection } from '../source/source.js';
+import { keyPartsReader } from '../stage/keys.js';
+import type { Members } from '../stage/members.js';
+import { rowTyper } from '../stage/type-row.js';
+import type { Findings } from './findings.js';
+import { Inquiry, type InquirySubject } from './inquiry.js';
+import { asListed, lackingIn } from './likeness.js';
+
+export interface Examined extends Findings {
+  readonly exchanges: Exchange[];
+  readonly rejection?: string;
+  readonly isDoubtful?: boolean;
+}
+
+/** What the list's rows hold: by this read where it brought every row, or else by the last sweep. */
+export function listedMembers({ state }: Context, read: OpenRead): Members | undefined {
+  const ofRead = read.kind === 'sweep' ? membersOf(read) : undefined;
+  return ofRead?.rows ? ofRead : companyState(state, read.company).members;
+}
+
+export function inquirySubject(context: Context, read: OpenRead, collection: Collection) {
+  const earlier = companyState(context.state, read.company).members;
+  return {
+    collection,
+    readKey: keyPartsReader(read.schema, read.settings.entity),
+    listedMarks: [...(membersOf(read)?.marks ?? []), ...(earlier?.marks ?? [])],
+    failures: new Map(),
+  } satisfies InquirySubject;
+}
+
+/** Resolves to the function that finds out what has become of some missing keys. */
+export async function openExamination(
+  context: Context,
+  read: OpenRead,
+  collection: Collection,
+): Promise<(keys: string[]) => Promise<Examined>> {
+  const { ports } = context;
+  if (!defends(ports, 'confirm'))
+    return async (keys) => ({ absent: keys, present: [], exchanges: [] });
+  const subject = inquirySubject(context, read, collection);
+  const groupOf = groupOfKey(read);
+  const listed = listedMembers(context, read);
+  let vouched: Set<string> | undefined;
+  let isDoubtful = false;
+  return async (keys) => {
+    const inquiry = new Inquiry(context, subject);
+    const unlike = new Set<string>();
+    for (const group of read.census?.groups ?? []) {
+      const own = keys.filter((key) => groupOf(key) === group.company);
+      await inquiry.about(own, group.controls);
+      if (!defends(ports, 'lookup-evidence')) continue;
+      for (const key of await unlikeTheList(inquiry, own, group, read, listed)) unlike.add(key);
+    }
+    isDoubtful ||= inquiry.isDoubtful;
+    const { findings, exchanges, rejection } = inquiry;
+    if (!isDoubtful && keys.some((key) => !findings.has(key))) {
+      vouched ??= await goneWithoutAnswer(context, read);
+      for (const key of keys)
+        if (!findings.has(key) && vouched.has(key)) findings.set(key, 'absent');
+    }
+    const found = (finding: string) => keys.filter((key) => findings.get(key) === finding);
+    return {
+      absent: found('absent'),
+      present: found('present').filter((key) => !unlike.has(key)),
+      alive: [...unlike],
+      others: listed?.others,
+      exchanges,
+      rejection,
+      isDoubtful,
+    };
+  };
+}
+
+/**
+ * The weaker proof, for keys that no lookup answers for: the counted read before this one lacked
+ * the key too, or a person approved it.
+ */
+function goneWithoutAnswer(context: Context, read: OpenRead): Promise<Set<string>> {
+  const { ports, state } = context;
+  const { suspects, approved = [] } = companyState(state, read.company);
+  if (!read.hasLookup)
+    return readKeySet(ports.objects, suspects ? [suspects, ...approved] : approved);
+  if (!defends(ports, 'lookup-evidence')) return Promise.resolve(new Set());
+  const isCounted = exactCounts(read, countedKeysOf(read)) !== undefined;
+  const witnesses = suspects && isCounted && !read.restsOnLookup ? [suspects] : [];
+  // Deletes that were approved for their number were promised a lookup all the same.
+  return readKeySet(ports.objects, [...witnesses, ...approved.filter((list) => list.isUnanswered)]);
+}
+
+/** The keys whose rows came back, but cannot be taken for what the list would have shown. */
+async function unlikeTheList(
+  inquiry: Inquiry,
+  keys: readonly string[],
+  { controls, controlHashes = [] }: Group,
+  { schema, settings }: OpenRead,
+  listed: Members | undefined,
+): Promise<string[]> {
+  const typeRow = rowTyper(schema, settings.entity);
+  const present = keys.flatMap((key) => {
+    const answer = inquiry.findings.get(key) === 'present' && inquiry.rows.get(key);
+    return answer ? [{ key, ...answer }] : [];
+  });
+  const unlikeRoutes = new Set();
+  for (const lookup of new Set(present.map((answer) => answer.lookup))) {
+    // The same row by both routes shows a difference at any depth, or in a value.
+    for (const control of lookup.hasOwnRoute && controlHashes.length > 0 ? controls : []) {
+      const row = (await inquiry.finds(lookup, control)) && inquiry.rows.get(control)?.row;
+      const typed = row && typeRow(asListed(row, listed?.others));
+      if (typed && 'hash' in typed && !controlHashes.includes(typed.hash)) unlikeRoutes.add(lookup);
+    }
+  }
+  return present
+    .filter(
+      ({ row, lookup }) => unlikeRoutes.has(lookup) || lackingIn(row, schema, listed).length > 0,
+    )
+    .map(({ key }) => key);
+}

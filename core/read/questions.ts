@@ -1,0 +1,74 @@
+import { NoRows, type Page, type SourceResponse } from '../source/source.js';
+import type { Question } from './ask.js';
+import { type Cursor, endPages, fallBack, type Route } from './cursor.js';
+import { checkRemarks, isAskingOnceMore, isEnd, isOnOwnLink, type ListEnd } from './list-end.js';
+import type { Slice } from './open-read.js';
+
+/** A page, which may be an answer that was taken for the end; or a count. */
+export type Reply = (Page & { readonly end?: ListEnd }) | number | 'capped' | undefined;
+
+/** What a slice asks next; undefined once it is read. `onDoubt` hears of an answer that may be the end. */
+export function questionOf(
+  { cursor, selection }: Slice,
+  route: Route,
+  onDoubt: (end: ListEnd) => void,
+): Question<Reply> | undefined {
+  const { collection } = route;
+  const { relatives } = collection;
+  const [family] = cursor.relatives ?? [];
+  if (family && relatives) {
+    return {
+      purpose: family.isProbe ? 'probe' : 'relatives',
+      keys: [family.parent],
+      request: relatives.request(family),
+      parse: (reply) => relatives.parse(reply, family.parent),
+      mayBreak: family.link === undefined,
+    };
+  }
+  while (cursor.phase === 'pages') {
+    const { withoutNestedCounts, position } = cursor;
+    const request = collection.pageRequest({ ...selection, withoutNestedCounts }, position);
+    if (request) {
+      const parse = (reply: SourceResponse) => pageIn(reply, cursor, route, onDoubt);
+      return { purpose: 'page', request, parse, mayBreak: mayBreak(cursor, route) };
+    }
+    if (isAskingOnceMore(cursor) || !fallBack(cursor, route)) endPages(cursor);
+  }
+  const counter = collection.counters[cursor.counter];
+  if (cursor.phase === 'done' || !counter) return undefined;
+  return {
+    purpose: 'count',
+    request: counter.request(cursor.total ? {} : selection),
+    parse: (reply) => counter.parse(reply) ?? (counter.isCapped(reply) ? 'capped' : undefined),
+    mayBreak: true,
+  };
+}
+
+function pageIn(
+  reply: SourceResponse,
+  cursor: Cursor,
+  route: Route,
+  onDoubt: (end: ListEnd) => void,
+): Reply {
+  try {
+    const page = route.collection.parsePage(reply);
+    checkRemarks(page, cursor, route);
+    return page;
+  } catch (error) {
+    if (!(error instanceof NoRows)) throw error;
+    if (isEnd(cursor, error.end, route)) return { rows: [], end: error.end };
+    onDoubt(error.end);
+    throw error;
+  }
+}
+
+/**
+ * A way of paging has shown that it works once it has gone on from a first page. Until then, an
+ * error that lasts may be its own fault. A poll pages as a sweep did, and so has that proof already.
+ */
+function mayBreak(cursor: Cursor, { collection, isPoll }: Route): boolean {
+  const { pagedBy, trail, withoutNestedCounts } = cursor;
+  if (isOnOwnLink(cursor) || trail.length > 1) return false;
+  if (collection.hasNestedCounts && !withoutNestedCounts && trail.length === 0) return true;
+  return !isPoll && (isAskingOnceMore(cursor) || collection.pagings.at(-1) !== pagedBy);
+}

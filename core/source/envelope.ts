@@ -1,0 +1,122 @@
+import { snakeCase } from '../schema/naming.js';
+import { isObject } from './json.js';
+
+const MAX_DEPTH = 3;
+const MAX_MEMBERS = 60;
+const MAX_TEXT_LENGTH = 200;
+
+const ERROR_NAME = /(^|_)(errors?|faults?|exception|err)$|^(err|error)_?(code|no|num|number)$/;
+const SUCCESS_NAME = /^(is_)?(ok|success|successful|succeeded)$/;
+const PARTIAL_NAME = /^(is_)?(timed_out|partial|incomplete(_results)?)$/;
+const CODE_NAME = /(^|_)(code|status|state|ret|retcode|result|stat|outcome)$/;
+const MESSAGE_NAME = /(^|_)(message|messages|msg|errmsg|reason|detail|description|warnings?)$/;
+/** These differ from page to page, and from the last page to what follows it. */
+const PAGING_NAME = /prev|next|page|offset|cursor|link|url|count|total|limit|first|last|time|date/;
+
+const NO_ERROR = /^(0+|false|none|null|ok|success)$/i;
+const SUCCESS_CODE = /^(0+|20[04]|ok|success|successful|true|done|completed?)$/i;
+const FAILURE_CODE = /^([45]\d\d|error|fail|failed|failure|false|timeout)$/i;
+const TROUBLE_WORDS =
+  /error|fail|limit|time[d ]*out|unavailable|denied|expired|invalid|try again|unauthori|forbidden|throttl|busy|maintenance/i;
+const NOTHING_FOUND =
+  /\bno (more |such |matching )?(data|records?|results?|rows?|items?|entries)\b|not[ _]?found|does not exist|no such/i;
+
+/** One member of a reply that is not among its rows. */
+export interface Remark {
+  readonly kind: 'failure' | 'code' | 'message' | 'other';
+  readonly pointer: string;
+  readonly text: string;
+}
+
+/** What a reply says around its rows. */
+export interface Envelope {
+  /** False where the list is null or left out. */
+  readonly hasList: boolean;
+  readonly remarks: readonly Remark[];
+}
+
+/** The members around the rows at `rowsPointer`, each with its pointer and its name in snake_case. */
+export function* membersAround(
+  value: unknown,
+  rowsPointer: string,
+  parent = '',
+): Generator<{ pointer: string; name: string; value: unknown }> {
+  if (!isObject(value) || parent === rowsPointer) return;
+  for (const [member, inner] of Object.entries(value).slice(0, MAX_MEMBERS)) {
+    const pointer = `${parent}/${member.replaceAll('~', '~0').replaceAll('/', '~1')}`;
+    if (pointer === rowsPointer) continue;
+    const name = snakeCase(member);
+    const goesOn =
+      isObject(inner) && !ERROR_NAME.test(name) && pointer.split('/').length <= MAX_DEPTH;
+    if (goesOn) yield* membersAround(inner, rowsPointer, pointer);
+    else yield { pointer, name, value: inner };
+  }
+}
+
+export function envelopeOf(body: unknown, rowsPointer: string, hasList: boolean): Envelope {
+  const remarks = [...membersAround(body, rowsPointer)].flatMap(({ pointer, name, value }) => {
+    const text = textOf(value).slice(0, MAX_TEXT_LENGTH);
+    const kind = text === '' ? undefined : kindOf(name, value, text);
+    return kind ? [{ kind, pointer, text }] : [];
+  });
+  return { hasList, remarks };
+}
+
+function textOf(value: unknown, depth = 0): string {
+  if (value === null || depth > MAX_DEPTH) return '';
+  if (!isObject(value) && !Array.isArray(value)) return String(value);
+  const parts = Object.values(value).slice(0, MAX_MEMBERS);
+  return parts
+    .map((part) => textOf(part, depth + 1))
+    .filter(Boolean)
+    .join(' ');
+}
+
+function kindOf(name: string, value: unknown, text: string): Remark['kind'] | undefined {
+  if (ERROR_NAME.test(name)) {
+    return text.split(' ').every((word) => NO_ERROR.test(word)) ? undefined : 'failure';
+  }
+  if (SUCCESS_NAME.test(name)) return /^(false|0)$/i.test(text) ? 'failure' : undefined;
+  if (PARTIAL_NAME.test(name)) return value === true ? 'failure' : undefined;
+  if (CODE_NAME.test(name)) {
+    if (SUCCESS_CODE.test(text)) return undefined;
+    return FAILURE_CODE.test(text) ? 'failure' : 'code';
+  }
+  if (MESSAGE_NAME.test(name)) return NO_ERROR.test(text) ? undefined : 'message';
+  return PAGING_NAME.test(name) || NO_ERROR.test(text) ? undefined : 'other';
+}
+
+/** The same for two remarks that say the same. A message may count its rows. */
+export function gistOf({ kind, pointer, text }: Remark): string {
+  if (kind === 'other') return pointer;
+  return `${pointer} ${kind === 'message' ? text.replace(/\d+/g, '') : text}`;
+}
+
+export function saysNothingFound({ remarks }: Envelope): boolean {
+  return remarks.some(({ kind, text }) => kind !== 'other' && NOTHING_FOUND.test(text));
+}
+
+/**
+ * What a reply with no rows reports, if that is trouble. No list of codes could cover every API, so
+ * `isUsual` tells what replies with rows have said; it is undefined until there has been one.
+ */
+export function troubleIn(
+  envelope: Envelope,
+  isUsual?: (remark: Remark) => boolean,
+): string | undefined {
+  const { hasList, remarks } = envelope;
+  if (saysNothingFound(envelope)) return undefined;
+  const isTrouble = (remark: Remark) => {
+    if (remark.kind === 'failure') return true;
+    if (isUsual?.(remark)) return false;
+    if (remark.kind === 'code') return isUsual !== undefined || !hasList;
+    if (remark.kind === 'other') return isUsual !== undefined && !hasList;
+    return TROUBLE_WORDS.test(remark.text) || (isUsual !== undefined && !hasList);
+  };
+  if (!remarks.some(isTrouble)) return undefined;
+  return quoted(remarks.filter((remark) => remark.kind === 'message' || isTrouble(remark)));
+}
+
+export function quoted(remarks: readonly Remark[]): string {
+  return remarks.map(({ pointer, text }) => `${pointer.slice(1)}: ${text}`).join(', ');
+}

@@ -1,0 +1,29 @@
+import { companyState } from '../flow/state.js';
+import { startCursor } from '../read/cursor.js';
+import { pagesOf } from '../read/kinds.js';
+import type { OpenRead } from '../read/open-read.js';
+import type { VerifyContext } from './context.js';
+
+/** Near enough to cost few more requests. Every page then begins at another row. */
+const SHARE_OF_PAGE = 0.9;
+
+/**
+ * A read that repeated the sync's requests would share its blind spots. So its pages are of another
+ * size and, where no count vouched for the sync's, they follow one another in another way.
+ */
+export function byAnotherWay(context: VerifyContext, read: OpenRead): OpenRead {
+  const { habits, paging, completeness } = companyState(context.state, read.company);
+  const { source, entity } = read.settings;
+  const usualRows = Math.min(entity.pageSize, habits?.largestPageRows || Infinity);
+  const pageSize = usualRows > 2 ? Math.floor(usualRows * SHARE_OF_PAGE) : entity.pageSize + 1;
+  const { pagings } = pagesOf(context.protocol(), read).collection;
+  const isUnproven = paging !== undefined && completeness !== 'proven';
+  // Not links, which may bring a whole table in one reply.
+  const other = (['key', 'offset'] as const).find((by) => by !== paging && pagings.includes(by));
+  const slices = read.slices.map((slice) => {
+    if (!isUnproven || !other || slice.selection.keys) return slice;
+    const { pagedBy, position } = startCursor(other, false);
+    return { ...slice, cursor: { ...slice.cursor, pagedBy, position } };
+  });
+  return { ...read, slices, settings: { source, entity: { ...entity, pageSize } } };
+}
