@@ -1,0 +1,136 @@
+import { describe, expect, it } from 'vitest';
+import { expectVerdict, lastRead, loadedScenario, ordersTable } from '../support/scenario.js';
+import { found, verifyOne } from '../support/verify.js';
+import { type DealsOptions, deal, deals, loadedDeals } from './deals.js';
+import type { Reply } from './deals-api.js';
+import { expectAlarm, expectSameAfterRebuild, expectVerifyToAgree } from './expectations.js';
+
+function loaded(lookup: object = {}, options: DealsOptions = {}) {
+  const rest = { lookup: { type: 'path', ...lookup } };
+  return loadedDeals({ rows: deals(30), isCounted: true, rest, ...options });
+}
+
+/** Deal 7 is deleted, and its address gives `reply`. */
+async function afterDelete(reply: Reply, lookup?: object, options?: DealsOptions) {
+  const scenario = await loaded(lookup, options);
+  scenario.api.delete(7);
+  scenario.api.on('lookup', ({ id }, answer) => (id === 7 ? reply : answer()));
+  return scenario;
+}
+
+describe('a deleted row leaves at the first sweep', () => {
+  it.each<[string, Reply, object?]>([
+    ['a stub marked `deleted`', { body: { id: 7, deleted: true } }],
+    [
+      'the whole row, marked as `gone` says',
+      { body: deal(7, { binned: true }) },
+      { gone: '/binned' },
+    ],
+    ['the survivor of a merge', { body: deal(8) }],
+    ['410', { status: 410, body: { message: 'Gone' } }],
+    ['null', { body: null }],
+  ])('where its address answers with %s', async (_, reply, lookup) => {
+    const { api, home, sweep, expectCopy } = await afterDelete(reply, lookup);
+    const run = await sweep();
+    expectVerdict(run, 'ok');
+    expect(lastRead(run)).toMatchObject({ deleted: 1, nearMisses: 0 });
+    await expectCopy();
+    await expectSameAfterRebuild({ home, source: api }, 'deals');
+  });
+
+  it('where a batch answers with a stub for it', async () => {
+    const { api, sweep, expectCopy } = await loaded({ type: 'batch', parameter: 'ids' });
+    api.delete(7);
+    api.on('batch', ({ query, rows }, answer) =>
+      answer(
+        query.ids?.split(',').includes('7') ? { rows: [...rows, { id: 7, deleted: true }] } : {},
+      ),
+    );
+    expectVerdict(await sweep(), 'ok');
+    await expectCopy();
+  });
+
+  it('where its OData address answers with the survivor of a merge', async () => {
+    const { server, sweep, expectAllExact } = await loadedScenario({
+      tables: { Orders: ordersTable(30) },
+      source: { lookup: 'key' },
+    });
+    server.tables.Orders.delete(7);
+    server.on('lookup', async (_, answer) => {
+      const reply = await answer();
+      return reply.status === 404 ? { row: server.tables.Orders.get(8) } : reply;
+    });
+    expectVerdict(await sweep(), 'ok');
+    await expectAllExact();
+  });
+
+  it('and until then verify calls it extra, whatever its stub says', async () => {
+    const { home } = await afterDelete({ body: { id: 7, deleted: true } });
+    expect(found(await verifyOne(home))).toEqual(['extra 7']);
+  });
+});
+
+describe('a lookup with no usable answer does no worse than none', () => {
+  const DENIED = { status: 403, body: { message: 'No access to this record' } };
+
+  it.each<[string, Reply]>([
+    ['403', DENIED],
+    ['400', { status: 400, body: { message: 'Invalid id' } }],
+    ['an error sent as 200', { body: { code: 'E42', message: 'Cannot load the record' } }],
+  ])('so two counted sweeps delete the row: %s', async (_, reply) => {
+    const { sweep, expectCopy } = await afterDelete(reply);
+    await sweep();
+    expectVerdict(await sweep(), 'ok');
+    await expectCopy();
+  });
+
+  it('so with no count, approval deletes the row', async () => {
+    const { home, sweep, expectCopy } = await afterDelete(DENIED, {}, { isCounted: false });
+    expectAlarm(await sweep());
+    await expectCopy(deals(30));
+    await home.approve('deals');
+    expectVerdict(await sweep(), 'ok');
+    await expectCopy();
+  });
+});
+
+describe('a live row that the list lacks', () => {
+  it.each<[string, Reply]>([
+    ['is down', { status: 503, body: { message: 'Try later' } }],
+    ['calls every row deleted', { body: { deleted: true } }],
+    ['answers every key with one row', { body: deal(99) }],
+  ])('stays through two sweeps where the lookup %s', async (_, reply) => {
+    const { api, sweep, expectCopy } = await loaded();
+    api.unlist(7);
+    api.on('lookup', () => reply);
+    expectAlarm(await sweep());
+    expectAlarm(await sweep());
+    await expectCopy();
+  });
+
+  it.each<[string, object]>([
+    ['fewer members', { id: 7, name: 'Deal 7' }],
+    ['its values one level down', { id: 7, properties: deal(7) }],
+    ['a deleted flag that is false', deal(7, { deleted: false })],
+  ])('keeps its values where the lookup has %s', async (_, body) => {
+    const { api, home, sweep, expectCopy } = await loaded();
+    const stop = api.unlist(7);
+    api.on('lookup', ({ id }, answer) => (id === 7 ? { body } : answer()));
+    await sweep();
+    await expectCopy();
+    await expectSameAfterRebuild({ home, source: api }, 'deals');
+    stop();
+    expectVerdict(await sweep(), 'ok');
+    await expectVerifyToAgree(home);
+  });
+
+  it('is a near miss once, and degrades the run when it comes back', async () => {
+    const { api, sweep, expectCopy } = await loaded();
+    api.unlist(7);
+    const first = await sweep();
+    expectVerdict(first, 'ok');
+    expect(lastRead(first).nearMisses).toBe(1);
+    expectVerdict(await sweep(), 'degraded');
+    await expectCopy();
+  });
+});
