@@ -2,6 +2,7 @@ import { SettingsError } from '../core/errors.js';
 import { newRunId } from '../core/flow/drive.js';
 import { layout } from '../core/layout.js';
 import type { Ports } from '../core/ports.js';
+import type { Proof } from '../core/record/outcome.js';
 import { findEntities } from '../core/settings/parse.js';
 import type { EntitySettings, Settings } from '../core/settings/settings.js';
 import { schemaForExport } from '../core/verify/export-schema.js';
@@ -28,6 +29,8 @@ export interface VerifyOptions extends ExportOptions {
 export interface VerifyReport {
   readonly runId: string;
   readonly verdict: VerifyVerdict;
+  /** Proven only if every entity's is. */
+  readonly completeness: Proof;
   readonly entities: readonly Verification[];
 }
 
@@ -44,7 +47,9 @@ export async function verify(
     return wanted.map(({ name }) => ({ runId, entity: name, sampleRows: options.sample }));
   });
   const verdict = worstVerifyVerdict(entities.map((each) => each.verdict));
-  return { runId: entities[0]?.runId ?? '', verdict, entities };
+  const isProven = entities.every((each) => each.completeness === 'proven');
+  const completeness = isProven ? 'proven' : 'unproven';
+  return { runId: entities[0]?.runId ?? '', verdict, completeness, entities };
 }
 
 async function stageExports(

@@ -1,7 +1,8 @@
 import { roughly } from '../../core/doctor/duration.js';
 import type { OpenItem } from '../../core/health/open-items.js';
+import { NOT_PROVEN, unprovenNote } from '../../core/health/proof.js';
 import type { StampAudit } from '../../core/health/stamp-audit.js';
-import type { EntityStatus, Status } from '../../core/health/status.js';
+import type { Status, VerifySummary } from '../../core/health/status.js';
 import { counted } from '../../core/wording.js';
 import { formatCount, formatTable, printableLines } from './text.js';
 
@@ -10,12 +11,11 @@ export function ago(time: string | null | undefined, { at }: Status): string {
   return time ? `${roughly(Date.parse(at) - Date.parse(time))} ago` : 'never';
 }
 
-export function verifyFinding({ verdict, wrongRows, sample }: Verify): string {
+export function verifyFinding({ verdict, completeness, wrongRows, sample }: VerifySummary): string {
   if (verdict === 'different') return counted(wrongRows, 'wrong row');
-  return sample ? `${verdict} in a sample of ${formatCount(sample.rows)}` : verdict;
+  const finding = sample ? `${verdict} in a sample of ${formatCount(sample.rows)}` : verdict;
+  return verdict === 'exact' && completeness === 'unproven' ? `${finding}, ${NOT_PROVEN}` : finding;
 }
-
-type Verify = NonNullable<EntityStatus['lastVerify']>;
 
 /** A cause that several entities share, such as a source that is down, is told once. */
 export function groupedOpenItems({ entities, open }: Status): (OpenItem & { views: string[] })[] {
@@ -38,22 +38,27 @@ export function groupedOpenItems({ entities, open }: Status): (OpenItem & { view
 }
 
 export function formatStatus(status: Status): string {
-  const head = ['View', 'Verdict', 'Rows', 'Last read', 'Last sweep', 'Last verify'];
-  const rows = status.entities.map(({ view, verdict, rows, lastVerify, ...times }) => [
-    view,
-    times.runUnderWay ? `${verdict}, running` : verdict,
-    rows === null ? '' : formatCount(rows),
-    ago(times.lastReadAt, status),
-    ago(times.lastSweepAt, status),
-    ago(lastVerify?.endedAt, status) + (lastVerify ? `: ${verifyFinding(lastVerify)}` : ''),
-  ]);
+  const head = ['View', 'Verdict', 'Rows', 'Last read', 'Last sweep', 'Complete', 'Last verify'];
+  const rows = status.entities.map(
+    ({ view, verdict, rows, completeness, lastVerify, ...times }) => [
+      view,
+      times.runUnderWay ? `${verdict}, running` : verdict,
+      rows === null ? '' : formatCount(rows),
+      ago(times.lastReadAt, status),
+      ago(times.lastSweepAt, status),
+      completeness ?? '',
+      ago(lastVerify?.endedAt, status) + (lastVerify ? `: ${verifyFinding(lastVerify)}` : ''),
+    ],
+  );
   const open = groupedOpenItems(status).map(({ views, code, message, command }) => {
     const owners = views.length > 0 ? `${views.join(', ')}: ` : '';
     return `\n${owners}[${code}] ${message}\n  To clear it: ${command}\n`;
   });
   const ending = open.length > 0 ? '' : '. Nothing is open.';
   const text = `${status.name}: ${status.verdict}${ending}\n${open.join('')}`;
-  return formatTable(head, rows) + printableLines(financeLines(status).join('') + text);
+  const note = unprovenNote(status.entities);
+  const lines = [...(note ? [`${note}\n`] : []), ...financeLines(status), text];
+  return formatTable(head, rows) + printableLines(lines.join(''));
 }
 
 function financeLines(status: Status): string[] {

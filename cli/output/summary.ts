@@ -1,3 +1,4 @@
+import { unprovenNote } from '../../core/health/proof.js';
 import type { EntityOutcome, ReadRecord, RunOutcome } from '../../core/record/outcome.js';
 import { counted } from '../../core/wording.js';
 import { formatCount, formatTable, printableLines } from './text.js';
@@ -25,14 +26,17 @@ function summaryRow(outcome: EntityOutcome): string[] {
       reads.length > 0 ? sum(reads.map((read) => read[count])) : '',
     ),
     (elapsedMs / 1000).toFixed(1),
+    outcome.completeness ?? '',
   ];
 }
 
 export function formatSummary(run: RunOutcome): string {
-  const head = ['View', 'Verdict', 'Kind', ...Object.keys(COUNTS), 'Seconds'];
+  const head = ['View', 'Verdict', 'Kind', ...Object.keys(COUNTS), 'Seconds', 'Complete'];
   const passed = run.checks?.filter(({ verdict }) => verdict === 'ok').length;
   const checks = run.checks ? `${passed} of ${counted(run.checks.length, 'check')} passed.\n` : '';
-  return `${formatTable(head, run.entities.map(summaryRow))}${checks}Run ${run.runId}: ${run.verdict}\n`;
+  const note = unprovenNote(run.entities);
+  const unproven = note ? `${note}\n` : '';
+  return `${formatTable(head, run.entities.map(summaryRow))}${unproven}${checks}Run ${run.runId}: ${run.verdict}\n`;
 }
 
 /** Problems, then notices. A cause that several entities share, such as a source that is down, is told once. */

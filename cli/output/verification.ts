@@ -1,3 +1,4 @@
+import { NOT_PROVEN, unprovenNote } from '../../core/health/proof.js';
 import { type Difference, type Verification, WRONG_KINDS } from '../../core/verify/result.js';
 import { counted } from '../../core/wording.js';
 import type { VerifyReport } from '../verify.js';
@@ -27,7 +28,7 @@ function percent(share: number, round = Math.round): string {
   return `${round(share * 100 * 10 ** decimals) / 10 ** decimals}%`;
 }
 
-function headline({ verdict, entities }: VerifyReport): string[] {
+function headline({ verdict, completeness, entities }: VerifyReport): string[] {
   const done = entities.filter((one) => one.verdict !== 'failed');
   const subject = entities[0]?.against ? 'The extract' : 'The copy';
   const [wrong, rows] = [total(done, (one) => one.wrongRows), total(done, (one) => one.sourceRows)];
@@ -43,17 +44,21 @@ function headline({ verdict, entities }: VerifyReport): string[] {
   const atLeast = isSampled || total(done, (one) => one.undecided) > 0 ? 'at least ' : '';
   const differs = `${subject} differs from the source in ${atLeast}${counted(wrong, 'row')}${share}.`;
   const failed = entities.filter((one) => !done.includes(one)).map(({ view }) => view);
+  const claim =
+    completeness === 'proven' ? 'is exact' : `matches what the source served, but is ${NOT_PROVEN}`;
   const sentences = {
     exact: isSampled
       ? `No wrong row was found among the ${checked} checked.`
-      : `${subject} is exact: ${checked} compared with the source, cell by cell.`,
+      : `${subject} ${claim}: ${checked} compared with the source, cell by cell.`,
     inconclusive: 'No wrong row was found, but the check was not complete.',
     different: differs,
     failed: `Could not verify ${failed.join(', ')}.${wrong > 0 ? ` ${differs}` : ''}`,
   };
   const pending = total(done, (one) => one.pending);
   const waiting = `Changed at the source since the last sync, and due with the next: ${counted(pending, 'row')}.`;
-  return [sentences[verdict], ...(pending > 0 ? [waiting] : [])];
+  return [sentences[verdict], pending > 0 && waiting, unprovenNote(done)].filter(
+    (line) => typeof line === 'string',
+  );
 }
 
 function summaryTable(entities: readonly Verification[]): string {
@@ -67,10 +72,11 @@ function summaryTable(entities: readonly Verification[]): string {
     const figures = [entity.sourceRows, entity.copyRows, ...counts.map((name) => entity[name])];
     const shown = (figure: number | null) =>
       figure === null || entity.verdict === 'failed' ? '' : formatCount(figure);
-    return [entity.view, entity.verdict, ...figures.map(shown)];
+    const completeness = entity.verdict === 'failed' ? '' : entity.completeness;
+    return [entity.view, entity.verdict, ...figures.map(shown), completeness];
   });
   const copy = entities[0]?.against ? 'Extract' : 'Copy';
-  return formatTable(['View', 'Verdict', 'Source', copy, ...counts.map(titled)], rows);
+  return formatTable(['View', 'Verdict', 'Source', copy, ...counts.map(titled), 'Complete'], rows);
 }
 
 function details(entity: Verification): string[] {

@@ -1,4 +1,5 @@
 import Mustache from 'mustache';
+import { NOT_PROVEN, unprovenNote } from '../../core/health/proof.js';
 import { packageVersion } from '../../core/version.js';
 import { counted } from '../../core/wording.js';
 import { groupedOpenItems } from '../output/status.js';
@@ -26,8 +27,13 @@ export function renderReport(report: Report): string {
     message: proseOf(message),
     command,
   }));
+  const words = VERDICT_WORDS[status.verdict];
+  const unproven = unprovenNote(status.entities);
   const values = {
-    ...VERDICT_WORDS[status.verdict],
+    ...words,
+    ...(unproven &&
+      status.verdict === 'ok' && { headline: `${words.headline}, but ${NOT_PROVEN}` }),
+    unproven,
     generator: GENERATOR,
     version: packageVersion,
     style: STYLE,
@@ -62,6 +68,7 @@ function keyFacts({ status: { entities }, timeZone }: Report) {
     return `Only ${known.length} of ${times.length} tables`;
   };
   const rows = entities.reduce((total, entity) => total + (entity.rows ?? 0), 0);
+  const proven = entities.filter(({ completeness }) => completeness === 'proven');
   return [
     {
       label: 'The copy holds',
@@ -69,6 +76,7 @@ function keyFacts({ status: { entities }, timeZone }: Report) {
     },
     { label: 'Up to date as of', value: oldest(entities.map(({ lastReadAt }) => lastReadAt)) },
     { label: 'Last read in full', value: oldest(entities.map(({ lastSweepAt }) => lastSweepAt)) },
+    { label: 'Proven complete', value: `${proven.length} of ${counted(entities.length, 'table')}` },
     {
       label: 'Last checked, cell by cell',
       value: oldest(entities.map(({ lastFullVerifyAt }) => lastFullVerifyAt)),

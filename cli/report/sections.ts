@@ -9,7 +9,7 @@ import { unstampedColumnList, verifyFinding } from '../output/status.js';
 import { formatCount } from '../output/text.js';
 import type { Report } from './gather.js';
 import { type Cell, proseOf, type Section, tableOf } from './layout.js';
-import { problemTitle, timeIn, VERDICT_WORDS } from './words.js';
+import { PROOF_LABELS, problemTitle, timeIn, VERDICT_WORDS } from './words.js';
 
 const MAX_INCIDENTS = 15;
 const MAX_VALUE_LENGTH = 300;
@@ -22,7 +22,7 @@ export function tablesSection({ status, timeZone }: Report): Section {
   const worstFirst = status.entities.toSorted(
     (a, b) => HEALTHS.indexOf(b.verdict) - HEALTHS.indexOf(a.verdict),
   );
-  const rows = worstFirst.map(({ view, verdict, rows, lastVerify, ...times }) => {
+  const rows = worstFirst.map(({ view, verdict, rows, completeness, lastVerify, ...times }) => {
     const { sign, label } = VERDICT_WORDS[verdict];
     const checked = timeIn(timeZone, lastVerify?.endedAt, 'd LLL yyyy');
     return [
@@ -31,6 +31,7 @@ export function tablesSection({ status, timeZone }: Report): Section {
       rows === null ? '' : formatCount(rows),
       timeIn(timeZone, times.lastReadAt),
       timeIn(timeZone, times.lastSweepAt),
+      completeness ? PROOF_LABELS[completeness] : '',
       lastVerify ? `${checked}: ${verifyFinding(lastVerify)}` : checked,
     ] as const;
   });
@@ -40,10 +41,11 @@ export function tablesSection({ status, timeZone }: Report): Section {
     ['Rows', 'number'],
     ['Last read', 'short'],
     ['Last full read', 'short'],
+    ['Complete', 'short'],
     ['Last check', ''],
   ] as const;
   const paragraphs = [
-    'A read brings in what the source says has changed. A full read (a sweep) goes through the rows themselves, and finds deletes and unmarked edits. A check (verify) is separate: it compares the finished copy with the source, cell by cell.',
+    'A read brings in what the source says has changed. A full read (a sweep) goes through the rows themselves, and finds deletes and unmarked edits. A table is proven complete when its full read tied with a count by the source. A check (verify) is separate: it compares the finished copy with the source, cell by cell.',
   ];
   return { id: 'tables', title: 'Tables', paragraphs, tables: [tableOf(columns, rows)] };
 }

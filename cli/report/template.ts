@@ -78,6 +78,7 @@ export const PAGE = `<!doctype html>
 <div class="verdict {{verdict}}">
 <h1><span aria-hidden="true">{{sign}}</span> {{headline}}</h1>
 <p>{{explanation}}</p>
+{{#unproven}}<p id="unproven">{{.}}</p>{{/unproven}}
 <dl class="facts">{{#facts}}<div><dt>{{label}}</dt><dd>{{value}}</dd></div>{{/facts}}</dl>
 </div>
 </header>

@@ -1,6 +1,7 @@
 import { DateTime } from 'luxon';
 import type { OpenItem } from '../../core/health/open-items.js';
 import type { Health } from '../../core/health/status.js';
+import type { Proof } from '../../core/record/outcome.js';
 
 /** For a reader who knows the business and not the pipeline. */
 export const VERDICT_WORDS: Record<
@@ -41,6 +42,8 @@ export const VERDICT_WORDS: Record<
     explanation: 'Read the points below before you rely on the figures.',
   },
 };
+
+export const PROOF_LABELS: Record<Proof, string> = { proven: 'Proven', unproven: 'Not proven' };
 
 const PROBLEM_TITLES: Partial<Record<OpenItem['code'], string>> = {
   'bad-settings': 'The settings do not fit the source',

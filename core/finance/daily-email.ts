@@ -1,7 +1,8 @@
 import pMap from 'p-map';
 import type { Alert } from '../alerts/compose.js';
 import { DAY_MS } from '../clock.js';
-import { readEntityState } from '../flow/state.js';
+import { completenessOfCopy, readEntityState } from '../flow/state.js';
+import { NOT_PROVEN, unprovenNote } from '../health/proof.js';
 import { DAILY_EMAIL_KEY } from '../layout.js';
 import type { Ports } from '../ports.js';
 import { lastOccurrenceMs } from '../read/schedule.js';
@@ -52,14 +53,17 @@ async function compose(occasion: Occasion, ports: Ports): Promise<Alert> {
     ...(doubted.length > 0 ? [`${doubted.length} of ${entities.length} tables not current`] : []),
     ...(failedChecks.length > 0 ? ['checks failing'] : []),
   ];
+  const unproven = entities.filter(({ completeness }) => completeness === 'unproven');
+  const caveat = unproven.length > 0 ? `; ${unproven.length} ${NOT_PROVEN}` : '';
   const body = [
     `The copy of ${settings.name} at ${localTime(nowMs, timeZone)}.`,
     ...failedChecks,
+    unprovenNote(entities),
     ...[...doubted, ...entities.filter(({ isSound }) => isSound)].map(({ text }) => text),
   ];
   return {
-    subject: `Truecopy ${settings.name}: ${findings.join(', ') || 'every table is current'}`,
-    body: body.join('\n\n'),
+    subject: `Truecopy ${settings.name}: ${findings.join(', ') || 'every table is current'}${caveat}`,
+    body: body.filter(Boolean).join('\n\n'),
   };
 }
 
@@ -74,9 +78,11 @@ async function describe(entity: EntitySettings, occasion: Occasion, ports: Ports
   const restated = (state.restatements ?? [])
     .filter(({ atMs }) => atMs > sinceMs)
     .flatMap(({ periods }) => periods);
+  const completeness = completenessOfCopy(state);
   const facts = {
     'Read up to': shown(freshness.lastReadAt) ?? 'never',
-    'Last complete sweep': shown(freshness.lastSweepAt) ?? 'never',
+    'Last full read': shown(freshness.lastSweepAt) ?? 'never',
+    'Proven complete': completeness && (completeness === 'proven' ? 'yes' : 'no'),
     'Newest event at the source': shown(freshness.newestEventAt),
     'Last change loaded': shown(freshness.lastLoadAt),
     'Last period closed': state.table?.closes?.toSorted((a, b) => b.endsMs - a.endsMs)[0]?.period,
@@ -87,5 +93,6 @@ async function describe(entity: EntitySettings, occasion: Occasion, ports: Ports
   );
   const isSound = doubts.length === 0;
   const verdict = isSound ? 'current' : `NOT CURRENT (${doubts.join(', ')})`;
-  return { isSound, text: [`${entity.view}: ${verdict}`, ...lines].join('\n') };
+  const text = [`${entity.view}: ${verdict}`, ...lines].join('\n');
+  return { view: entity.view, completeness, isSound, text };
 }

@@ -2,9 +2,9 @@ import pMap from 'p-map';
 import { isoTime } from '../clock.js';
 import { lastChecks } from '../finance/checks.js';
 import { doubtsAbout } from '../finance/closes.js';
-import { type EntityState, readEntityState } from '../flow/state.js';
+import { completenessOfCopy, type EntityState, readEntityState } from '../flow/state.js';
 import type { Ports } from '../ports.js';
-import type { CheckOutcome, Verdict } from '../record/outcome.js';
+import type { CheckOutcome, Proof, Verdict } from '../record/outcome.js';
 import type { EntitySettings, Settings } from '../settings/settings.js';
 import {
   comparedInFullAt,
@@ -27,12 +27,19 @@ const ENTITIES_AT_ONCE = 10;
 export const HEALTHS = ['ok', 'degraded', 'refused', 'different', 'failed'] as const;
 export type Health = (typeof HEALTHS)[number];
 
+export type VerifySummary = Pick<
+  Verification,
+  'verdict' | 'completeness' | 'endedAt' | 'wrongRows' | 'sample'
+>;
+
 /** Every field is always there. Times are ISO 8601 in UTC, or null for never. */
 export interface EntityStatus {
   readonly entity: string;
   readonly view: string;
   readonly verdict: Health;
   readonly rows: number | null;
+  /** Of the sweeps that the table rests on. Null until it is loaded. */
+  readonly completeness: Proof | null;
   /** When the last merged read began. The copy holds every stamped change made before it. */
   readonly lastReadAt: string | null;
   /** When the last complete sweep began. */
@@ -43,7 +50,7 @@ export interface EntityStatus {
   readonly newestEventAt: string | null;
   readonly lastRun: { runId: string; verdict: Verdict; endedAt: string } | null;
   readonly runUnderWay: { runId: string; startedAt: string } | null;
-  readonly lastVerify: Pick<Verification, 'verdict' | 'endedAt' | 'wrongRows' | 'sample'> | null;
+  readonly lastVerify: VerifySummary | null;
   /** When `verify` last compared every row, whatever samples came after. */
   readonly lastFullVerifyAt: string | null;
   /** Newest first. */
@@ -138,6 +145,7 @@ function entityStatus({ settings, entity, state, verification, nowMs }: Facts): 
     view: entity.view,
     verdict: worstHealth(healths),
     rows: table?.rows ?? null,
+    completeness: completenessOfCopy(state) ?? null,
     lastReadAt: freshness.lastReadAt,
     lastSweepAt: freshness.lastSweepAt,
     lastLoadAt: freshness.lastLoadAt,
@@ -151,8 +159,10 @@ function entityStatus({ settings, entity, state, verification, nowMs }: Facts): 
   };
 }
 
-function verifySummary({ verdict, endedAt, wrongRows, sample }: Verification) {
-  return { verdict, endedAt, wrongRows, sample };
+function verifySummary(stored: Verification): VerifySummary {
+  // Results in storage format 1 do not say how much they proved.
+  const { verdict, completeness = 'unproven', endedAt, wrongRows, sample } = stored;
+  return { verdict, completeness, endedAt, wrongRows, sample };
 }
 
 async function checksOf(settings: Settings, { objects }: Ports) {

@@ -107,6 +107,7 @@ describe('the report', () => {
       '98 rows in 1 table Up to date as of 5 Mar 2026, 12:00',
     );
     expect(await textOf(page, '.facts')).toContain('Last checked, cell by cell 2 Mar 2026');
+    expect(await textOf(page, '.facts')).toContain('Proven complete 1 of 1 table');
     expect(await textOf(page, '#tables')).toContain('2 Mar 2026: exact');
     expect(await textOf(page, '#rules')).toContain('no_returns ✓ Holds');
     expect(await textOf(page, '#open')).toContain('To clear it: truecopy approve orders');

@@ -44,9 +44,9 @@ it("gives the eval's own figures for the naive extractor's files, as CSV and as 
     score.deletedButKept,
     score.wrongCells,
   ]);
-  expect(formatVerification({ runId: 'run', verdict: 'different', entities })).toContain(
-    `The extract differs from the source in ${total('wrongRows')} rows`,
-  );
+  expect(
+    formatVerification({ runId: 'run', verdict: 'different', completeness: 'proven', entities }),
+  ).toContain(`The extract differs from the source in ${total('wrongRows')} rows`);
 
   const [csv, parquet] = ['csv', 'parquet'].map((type) => join(folder, `JobCosts.${type}`));
   const database = await DuckDBInstance.create(':memory:');
