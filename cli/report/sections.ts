@@ -9,7 +9,7 @@ import { unstampedColumnList, verifyFinding } from '../output/status.js';
 import { formatCount } from '../output/text.js';
 import type { Report } from './gather.js';
 import { type Cell, proseOf, type Section, tableOf } from './layout.js';
-import { PROOF_LABELS, problemTitle, timeIn, VERDICT_WORDS } from './words.js';
+import { PROOF_WORDS, problemTitle, timeIn, VERDICT_WORDS } from './words.js';
 
 const MAX_INCIDENTS = 15;
 const MAX_VALUE_LENGTH = 300;
@@ -24,14 +24,14 @@ export function tablesSection({ status, timeZone }: Report): Section {
   );
   const rows = worstFirst.map(({ view, verdict, rows, completeness, lastVerify, ...times }) => {
     const { sign, label } = VERDICT_WORDS[verdict];
+    const swept = timeIn(timeZone, times.lastSweepAt);
     const checked = timeIn(timeZone, lastVerify?.endedAt, 'd LLL yyyy');
     return [
       view,
       { text: `${sign} ${label}`, tone: verdict },
       rows === null ? '' : formatCount(rows),
       timeIn(timeZone, times.lastReadAt),
-      timeIn(timeZone, times.lastSweepAt),
-      completeness ? PROOF_LABELS[completeness] : '',
+      completeness && times.lastSweepAt ? `${swept}: ${PROOF_WORDS[completeness]}` : swept,
       lastVerify ? `${checked}: ${verifyFinding(lastVerify)}` : checked,
     ] as const;
   });
@@ -40,8 +40,7 @@ export function tablesSection({ status, timeZone }: Report): Section {
     ['State', ''],
     ['Rows', 'number'],
     ['Last read', 'short'],
-    ['Last full read', 'short'],
-    ['Complete', 'short'],
+    ['Last full read', ''],
     ['Last check', ''],
   ] as const;
   const paragraphs = [

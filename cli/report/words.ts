@@ -1,5 +1,6 @@
 import { DateTime } from 'luxon';
 import type { OpenItem } from '../../core/health/open-items.js';
+import { NOT_PROVEN } from '../../core/health/proof.js';
 import type { Health } from '../../core/health/status.js';
 import type { Proof } from '../../core/record/outcome.js';
 
@@ -43,7 +44,10 @@ export const VERDICT_WORDS: Record<
   },
 };
 
-export const PROOF_LABELS: Record<Proof, string> = { proven: 'Proven', unproven: 'Not proven' };
+export const PROOF_WORDS: Record<Proof, string> = {
+  proven: 'proven complete',
+  unproven: NOT_PROVEN,
+};
 
 const PROBLEM_TITLES: Partial<Record<OpenItem['code'], string>> = {
   'bad-settings': 'The settings do not fit the source',

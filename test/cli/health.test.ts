@@ -41,7 +41,7 @@ it('reports on a copy from the command line, with JSON whose fields stay', async
   const report = JSON.parse((await run('report', '--json', '--no-values')).stdout);
   expect(report.latestDeletedRows).toMatchObject([{ key: ['3'], row: null }]);
   // Scripts rely on these. A field may be added; none may go or change its type.
-  const fields = fieldsOf({ sync: JSON.parse(JSON.stringify(swept)), report });
+  const fields = fieldsOf({ sync: JSON.parse(JSON.stringify(swept)), report }).sort();
   await expect(`${fields.join('\n')}\n`).toMatchFileSnapshot('json-fields.txt');
 
   const page = join(folder, 'truecopy-report.html');

@@ -61,7 +61,7 @@ it('qualifies an uncounted table in every output, and says what would prove it',
   expect(texts.status).toMatch(/│ orders .*: exact +│\n│ notes .*: exact, not proven complete │/);
   expect(texts.report).toMatch(/<h1>.*The copy is in order, but not proven complete<\/h1>/);
   expect(texts.report).toContain('<dt>Proven complete</dt><dd>1 of 2 tables</dd>');
-  expect(texts.report).toMatch(/>notes<.*>Not proven<.*exact, not proven complete/);
+  expect(texts.report).toMatch(/>notes<.*\d: not proven complete<.*exact, not proven complete/);
   expect(texts.email).toMatch(/^Truecopy erp: every table is current; 1 not proven complete\n/);
   expect(texts.email).toMatch(/orders: current.*complete: yes.*notes: current.*complete: no/s);
 });
