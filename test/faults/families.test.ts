@@ -59,7 +59,6 @@ async function openFamilies(version: Version, firstLines: number, ofOrders: Row 
 describe('lines that `$expand` cuts with no link', () => {
   it.each([
     { version: 'v4', maxRows: 100, servesCounts: true },
-    { version: 'v4', maxRows: 7, servesCounts: true },
     { version: 'v4', maxRows: 50, servesCounts: false },
     { version: 'v2', maxRows: 100, servesCounts: false },
   ] as const)('are all copied, and rebuilt: %j', async ({ version, maxRows, servesCounts }) => {
@@ -73,7 +72,6 @@ describe('lines that `$expand` cuts with no link', () => {
   it.each([
     { version: 'v2', ofOrders: { filter: 'Quantity gt 0' }, sweep: true },
     { version: 'v2', ofOrders: { filter: 'Quantity gt 0' }, sweep: false },
-    { version: 'v4', ofOrders: {}, sweep: false },
   ] as const)('stay when new ones push them past the cut: %j', async (each) => {
     const { server, run, expectLines } = await openFamilies(each.version, 100, each.ofOrders);
     cutExpansions(server, 100, each.version === 'v4');

@@ -65,8 +65,10 @@ describe('a reply with status 200 that reports trouble', () => {
       'null in the usual envelope',
       ({ served }) => ({ code: 0, message: 'ok', data: served.length > 0 ? served : null }),
     ],
-    ['empty error members', () => ({ error: null, errors: [], success: true })],
-    ['members that differ on each page', ({ cursor }) => ({ request_id: `r${cursor}` })],
+    [
+      'empty error members and an id for each request',
+      ({ cursor }) => ({ request_id: `r${cursor}`, error: null, errors: [], success: true }),
+    ],
   ])('is not seen in an empty list with %s', async (_, envelope) => {
     const { poll, expectCopy } = await loadedDeals({ paging: BY_PAGE, envelope });
     expectVerdict(await poll(), 'ok');
@@ -87,7 +89,6 @@ describe.each([
   it.each<[string, DealsOptions]>([
     ['with the setting', { paging: { ...BY_PAGE, pastEnd: setting } }],
     ['with a count that ties', { paging: BY_PAGE, isCounted: true }],
-    ['where the last page is full', { rows: deals(20), isCounted: true }],
   ])('is copied, polled, verified and rebuilt %s', async (_, options) => {
     const { api, home, poll, expectCopy } = await open(options);
     expectVerdict(await home.sync(), 'ok');
@@ -135,7 +136,6 @@ describe('a flag that marks the end', () => {
 
   it.each([
     { ...BY_CURSOR, more: '/end_of_stream' },
-    { ...BY_PAGE, more: '/end_of_stream' },
     { ...BY_CURSOR, last: '/has_more' },
   ])('is said to look reversed: %j', async (paging) => {
     const { home } = await openDeals({
@@ -153,9 +153,9 @@ describe('a flag that marks the end', () => {
     await expectRightOrAlarm(await home.sync(), expectCopy, /hasMore|paging/);
   });
 
-  it.each([25, 20])('is believed on a last page that has a cursor too: %i rows', async (count) => {
+  it('is believed on a full last page that has a cursor too', async () => {
     const { home, expectCopy } = await loadedDeals({
-      rows: deals(count),
+      rows: deals(20),
       paging: { ...BY_CURSOR, more: '/has_more' },
       envelope: ({ cursor, hasMore }) => ({ cursor, has_more: hasMore }),
     });

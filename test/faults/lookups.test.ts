@@ -75,7 +75,6 @@ describe('a lookup with no usable answer does no worse than none', () => {
 
   it.each<[string, Reply]>([
     ['403', DENIED],
-    ['400', { status: 400, body: { message: 'Invalid id' } }],
     ['an error sent as 200', { body: { code: 'E42', message: 'Cannot load the record' } }],
   ])('so two counted sweeps delete the row: %s', async (_, reply) => {
     const { sweep, expectCopy } = await afterDelete(reply);

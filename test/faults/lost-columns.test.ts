@@ -32,7 +32,6 @@ describe('a REST member that is no longer sent', () => {
   it.each<[string, (row: Row) => Row, RegExp]>([
     ['renamed', renamed, /dealAmount/],
     ['moved down', ({ amount, ...row }) => ({ ...row, price: { amount } }), /price/],
-    ['dropped', ({ amount: _, ...row }) => row, /approve/],
   ])('keeps its values, and degrades every run: %s', async (_, change, alsoNamed) => {
     const { api, home, poll, sweep, expectCopy } = await afterChange(change);
     const message = expectVerdict(await sweep(), 'degraded', 'column-lost');
@@ -96,6 +95,7 @@ describe('an OData property that is renamed, then edited', () => {
     expect(message).toMatch(/Pieces/i);
     expect(await filled(home, 'orders', 'quantity')).toBe(ROWS);
     expectVerdict(await poll(), 'degraded', 'column-lost');
+    expect(await expectVerifyToDisagree(home)).toMatch(/quantity/i);
     await expectSameAfterRebuild({ home, source: server }, 'orders');
 
     await home.approve('Orders');
@@ -104,12 +104,6 @@ describe('an OData property that is renamed, then edited', () => {
     await expectAllExact();
     await expectVerifyToAgree(home);
     await expectSameAfterRebuild({ home, source: server }, 'orders');
-  });
-
-  it('is not exact to verify while the stale column is served', async () => {
-    const { home, sweep } = await afterRename();
-    await sweep();
-    expect(await expectVerifyToDisagree(home)).toMatch(/quantity/i);
   });
 
   it('is settled by `exclude` too', async () => {

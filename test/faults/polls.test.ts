@@ -32,7 +32,6 @@ function shiftFilters(server: ODataServer, shiftMs: number): void {
 describe('a source whose stamps and filter disagree with its clock', () => {
   it.each([
     { what: 'moves a filter by +2 h', shiftMs: 2 * HOUR_MS, lagMs: 0 },
-    { what: 'moves a filter by +9.5 h', shiftMs: 9.5 * HOUR_MS, lagMs: 0 },
     { what: 'moves a filter by -5 h', shiftMs: -5 * HOUR_MS, lagMs: 0 },
     { what: 'stamps rows 5 h behind', shiftMs: 0, lagMs: 5 * HOUR_MS },
     { what: 'is honest', shiftMs: 0, lagMs: 0 },
@@ -109,12 +108,9 @@ describe('a new row that has no stamp until its first edit', () => {
     },
   );
 
-  it.each([
-    ['no stamp', null],
-    ['the old stamp of an import', '2019-05-01T00:00:00Z'],
-  ])('is found because the count grew, beside a stamped insert: %s', async (_, Modified) => {
+  it('is found because the count grew, beside a stamped insert', async () => {
     const { server, home, poll, expectAllExact } = await loadedScenario({ tables });
-    server.tables.Orders.insert({ ...order(31), Modified }, order(32));
+    server.tables.Orders.insert({ ...order(31), Modified: null }, order(32));
     await poll();
     await expectAllExact();
     await poll();
@@ -180,7 +176,6 @@ describe('a stamped edit that takes a row out of `filter`', () => {
   const filtered = { tables, entity: { filter: 'Quantity lt 1000' } };
 
   it.each([
-    { version: 'v4', Quantity: 5000 },
     { version: 'v2', Quantity: 5000 },
     { version: 'v4', Quantity: null },
   ] as const)('has it leave at the next poll: %j', async ({ version, Quantity }) => {

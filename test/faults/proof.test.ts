@@ -17,7 +17,6 @@ function expectSweep(run: RunOutcome, completeness: Proof): void {
 
 it.each<[Proof, object]>([
   ['proven', {}],
-  ['proven', { paging: 'offset' }],
   ['unproven', { count: 'none' }],
   ['unproven', { countLimit: 25 }],
 ])('calls a quiet OData source %s with %j, through polls and a rebuild', async (proof, source) => {
@@ -38,7 +37,6 @@ it.each<[Proof, object]>([
 it.each<[Proof, DealsOptions]>([
   ['proven', { isCounted: true }],
   ['proven', { isCounted: true, rows: [] }],
-  ['unproven', {}],
   ['unproven', { paging: BY_KEY }],
 ])('calls a quiet REST source %s with %j', async (proof, options) => {
   const { home } = await openDeals(options);

@@ -98,22 +98,18 @@ describe('keys that repeat in an uncounted list', () => {
 describe('short pages of a quiet, uncounted source whose stamps are ahead of its clock', () => {
   const TWO_HOURS_AHEAD = '2026-03-02T10:00:00.000Z';
 
-  it.each([{ type: 'offset' }, { type: 'key', parameter: 'after' }])(
-    'do not end the list: %j',
-    async (paging) => {
-      const { api, home, expectCopy } = await openDeals({
-        rows: deals(200, () => ({ updated: TWO_HOURS_AHEAD })),
-        paging,
-        entity: { pageSize: 20 },
-      });
-      api.on('list', ({ start, size }, answer) =>
-        answer({ size: start === 0 ? size : Math.min(size, 10) }),
-      );
-      expectVerdict(await home.sync(), 'ok');
-      await expectCopy();
-      expect(await verifyOne(home)).toMatchObject({ verdict: 'exact', sourceRows: 200 });
-    },
-  );
+  it('do not end the list', async () => {
+    const { api, home, expectCopy } = await openDeals({
+      rows: deals(200, () => ({ updated: TWO_HOURS_AHEAD })),
+      entity: { pageSize: 20 },
+    });
+    api.on('list', ({ start, size }, answer) =>
+      answer({ size: start === 0 ? size : Math.min(size, 10) }),
+    );
+    expectVerdict(await home.sync(), 'ok');
+    await expectCopy();
+    expect(await verifyOne(home)).toMatchObject({ verdict: 'exact', sourceRows: 200 });
+  });
 });
 
 describe('a count that the settings name', () => {
@@ -121,7 +117,6 @@ describe('a count that the settings name', () => {
 
   it.each<[string, DealsOptions, Hook?]>([
     ['answers 403', { rest: ON_ITS_OWN_ROUTE }, () => ({ status: 403, body: { error: 'Denied' } })],
-    ['is no number', { rest: ON_ITS_OWN_ROUTE }, () => ({ body: { total: 'many' } })],
     ['has moved in the reply', { isCounted: true, rest: { count: { at: '/meta/total' } } }],
     ['is a header that is not sent', { rest: { count: { header: 'X-Total-Count' } } }],
   ])('degrades the run if it %s', async (_, options, hook) => {

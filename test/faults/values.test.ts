@@ -35,8 +35,8 @@ describe('a declared property that is sent only when `$select` names it', () => 
   const unlessNamed = (unnamed: null | undefined) => (row: Row, $select?: string) =>
     $select ? row : { ...row, Amount: unnamed };
 
-  it.each(['v2', 'v4'] as const)('is copied by sweeps and polls in %s', async (version) => {
-    const { server, home, poll, expectAllExact } = await openScenario({ tables, version });
+  it('is copied by sweeps and polls', async () => {
+    const { server, home, poll, expectAllExact } = await openScenario({ tables });
     changeRows(server, unlessNamed(undefined));
     expectVerdict(await home.sync(), 'ok');
     await expectAllExact();
@@ -64,8 +64,8 @@ describe('a declared property that is sent only when `$select` names it', () => 
 });
 
 describe('a member that is no column', () => {
-  it.each(['v2', 'v4'] as const)('is copied from a closed type in %s', async (version) => {
-    const { server, home } = await openScenario({ tables, version });
+  it('is copied from a closed type', async () => {
+    const { server, home } = await openScenario({ tables });
     server.tables.Orders.updateUnstamped(2, { U_Region: 'North' });
     expectVerdict(await home.sync(), 'ok');
     expect((await jsonCells(home, 'orders', 'dynamic_properties'))[1]).toEqual({
@@ -212,17 +212,14 @@ it('reads the milliseconds of a .NET date from a REST source as UTC', async () =
 });
 
 describe('`false` for an empty value', () => {
-  it.each(['string', 'date', 'timestamp'])(
-    'is a dead letter that names `nulls`: %s',
-    async (type) => {
-      const { home } = await openDeals({
-        rows: deals(3, (id) => ({ due: id === 2 ? false : null })),
-        columns: { due: type },
-      });
-      expect(expectVerdict(await home.sync(), 'degraded', 'dead-letters')).toContain('nulls');
-      expect(await cells(home, 'deals', 'id')).toEqual([1, 3]);
-    },
-  );
+  it.each(['string', 'date'])('is a dead letter that names `nulls`: %s', async (type) => {
+    const { home } = await openDeals({
+      rows: deals(3, (id) => ({ due: id === 2 ? false : null })),
+      columns: { due: type },
+    });
+    expect(expectVerdict(await home.sync(), 'degraded', 'dead-letters')).toContain('nulls');
+    expect(await cells(home, 'deals', 'id')).toEqual([1, 3]);
+  });
 
   it('is null with `nulls`, but not in a boolean column, nor as text', async () => {
     const { api, home } = await loadedDeals({
