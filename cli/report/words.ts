@@ -1,6 +1,8 @@
 import { DateTime } from 'luxon';
 import type { OpenItem } from '../../core/health/open-items.js';
+import { NOT_PROVEN } from '../../core/health/proof.js';
 import type { Health } from '../../core/health/status.js';
+import type { Proof } from '../../core/record/outcome.js';
 
 /** For a reader who knows the business and not the pipeline. */
 export const VERDICT_WORDS: Record<
@@ -40,6 +42,11 @@ export const VERDICT_WORDS: Record<
     headline: 'A run or a business rule has failed',
     explanation: 'Read the points below before you rely on the figures.',
   },
+};
+
+export const PROOF_WORDS: Record<Proof, string> = {
+  proven: 'proven complete',
+  unproven: NOT_PROVEN,
 };
 
 const PROBLEM_TITLES: Partial<Record<OpenItem['code'], string>> = {
