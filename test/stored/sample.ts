@@ -1,7 +1,9 @@
-import { mkdir, mkdtemp, readFile, writeFile } from 'node:fs/promises';
+import { readFileSync } from 'node:fs';
+import { mkdir, mkdtemp, readFile, rm, writeFile } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
-import { onTestFinished } from 'vitest';
+import { gunzipSync } from 'node:zlib';
+import { expect, onTestFinished } from 'vitest';
 import { DATABASE_FILE } from '../../cli/laptop/database.js';
 import { drive } from '../../core/flow/drive.js';
 import type { Task } from '../../core/flow/task.js';
@@ -9,15 +11,18 @@ import type { Ports } from '../../core/ports.js';
 import { resolveSettings } from '../../core/settings/parse.js';
 import { FakeClock, HOUR_MS } from '../support/fake-clock.js';
 import { laptopSite } from '../support/laptop-site.js';
-import type { TableSpec } from '../support/odata/table.js';
+import type { Row, TableSpec } from '../support/odata/table.js';
 import { ODataServer } from '../support/odata-server.js';
-import { expectVerdict, order, ordersTable } from '../support/scenario.js';
+import { InvoiceApi } from './invoice-api.js';
 
 /** A data folder as one release left it, with the source and the views of that moment. */
 export interface Sample {
   at: string;
-  settings: object;
-  tables: Record<string, TableSpec>;
+  settings: { source?: object; [name: string]: unknown };
+  /** What the OData source holds. */
+  tables?: Record<string, TableSpec>;
+  /** What the REST source holds. */
+  invoices?: Row[];
   views: Record<string, object[]>;
   /** In base64, by key. */
   files: Record<string, string>;
@@ -26,9 +31,19 @@ export interface Sample {
 /** Stands for the test's server, whose port differs each time. */
 const ORIGIN = 'https://erp.example.com';
 
-export async function openSample({ at, settings: written, tables, files }: Omit<Sample, 'views'>) {
-  const clock = new FakeClock(at);
+export const fileOf = (name: string) => new URL(`${name}.json.gz`, import.meta.url);
+
+export function readSample(name: string): Sample {
+  return JSON.parse(gunzipSync(readFileSync(fileOf(name))).toString());
+}
+
+export type OpenSample = Awaited<ReturnType<typeof openSample>>;
+
+export async function openSample(sample: Pick<Sample, 'at' | 'settings'> & Partial<Sample>) {
+  const { tables = {}, invoices, files = {}, views = {} } = sample;
+  const clock = new FakeClock(sample.at);
   const server = await ODataServer.start({ tables, clock });
+  const api = await InvoiceApi.start(invoices ?? [], clock);
   const folder = await mkdtemp(join(tmpdir(), 'truecopy-stored-'));
   const site = laptopSite(folder, { clock, log() {}, credentials: {} });
   onTestFinished(site.close);
@@ -36,9 +51,16 @@ export async function openSample({ at, settings: written, tables, files }: Omit<
     await mkdir(dirname(site.objects.locate(key)), { recursive: true });
     await writeFile(site.objects.locate(key), content, 'base64');
   }
-  const { origin, pathname } = new URL(server.source().url);
-  const source = { url: ORIGIN + pathname, protocol: 'odata-v4', pageSize: 15 };
-  const settings = resolveSettings({ ...written, source }, 'truecopy.yaml');
+
+  const { origin } = invoices ? api : server;
+  const source = {
+    url: `${ORIGIN}/${invoices ? 'api' : 'odata'}`,
+    protocol: invoices ? 'rest' : 'odata-v4',
+    pageSize: 15,
+    ...sample.settings.source,
+  };
+  const settingsWith = (more: object) =>
+    resolveSettings({ ...sample.settings, source: { ...source, ...more } }, 'truecopy.yaml');
   const placeless = ({ objects, source, ...ports }: any): Ports => ({
     ...ports,
     objects: { ...objects, locate: (key) => key },
@@ -47,44 +69,49 @@ export async function openSample({ at, settings: written, tables, files }: Omit<
       http: (request) => source.http({ ...request, url: request.url.replace(ORIGIN, origin) }),
     },
   });
-  const run = (action: Task['action']) => {
-    clock.advance(HOUR_MS);
-    return site.withPorts((ports) => drive(settings, placeless(ports), { action }));
-  };
   const rowsOf = (view: string) => site.query(`SELECT * FROM ${view} ORDER BY ALL`);
-  return { clock, server, site, settings, run, rowsOf };
-}
 
-/** Leaves one of each thing that is stored: polls, deletes, a close, a dead letter, an open refusal. */
-export async function makeSample(): Promise<Sample> {
-  const periods = { date: 'Modified', amounts: 'Amount', alertPercent: 100 };
-  const entities = { Orders: { stamp: 'Modified', history: true, deletes: 'mark', periods } };
-  const settings = { name: 'erp', entities };
-  const start = { at: '2026-03-02T08:00:00Z', settings, tables: { Orders: ordersTable(40) } };
-  const { clock, server, site, run, rowsOf } = await openSample({ ...start, files: {} });
-  const { Orders } = server.tables;
-
-  expectVerdict(await run('sync'), 'ok');
-  expectVerdict(await run({ close: '2026-01' }), 'ok');
-  Orders.update(1, { Customer: "L'Haÿ-les-Roses", Amount: '999999999999999.9999' });
-  Orders.insert(order(41));
-  expectVerdict(await run('sync'), 'ok');
-  Orders.delete(2);
-  expectVerdict(await run('sweep'), 'ok');
-  Orders.update(3, { Quantity: 'three' });
-  expectVerdict(await run('sync'), 'degraded', 'dead-letters');
-  Orders.delete(10, 11, 12, 13, 14);
-  expectVerdict(await run('sweep'), 'refused', 'deletes-refused');
-
-  const views: Sample['views'] = {};
-  for (const suffix of ['', '_history', '_all', '_reported', '_adjustments', '_periods']) {
-    views[`orders${suffix}`] = await rowsOf(`orders${suffix}`);
-  }
-  const files: Sample['files'] = {};
-  for (const key of await site.listObjects('')) {
-    if (!key.includes('/') && key !== DATABASE_FILE) continue;
-    files[key] = await readFile(site.objects.locate(key), 'base64');
-  }
-  const tables = { Orders: { ...start.tables.Orders, rows: Orders.rows } };
-  return { at: new Date(clock.nowMs()).toISOString(), settings, tables, views, files };
+  return {
+    clock,
+    server,
+    api,
+    site,
+    rowsOf,
+    settings: settingsWith({}),
+    /** The next hour's run. `source` is added to the settings of that name. */
+    run(action: Task['action'], { source = {}, wrap = (ports: Ports) => ports } = {}) {
+      clock.advance(HOUR_MS);
+      return site.withPorts((ports) =>
+        drive(settingsWith(source), wrap(placeless(ports)), { action }),
+      );
+    },
+    async expectViewsAsStored() {
+      expect(views).not.toEqual({});
+      for (const [view, rows] of Object.entries(views)) {
+        expect(rows).not.toEqual([]);
+        expect(await rowsOf(view), view).toMatchObject(rows);
+      }
+    },
+    async keepOnlyRaw() {
+      for (const key of await site.listObjects('')) {
+        if (!key.startsWith('raw/')) await rm(site.objects.locate(key));
+      }
+    },
+    /** The folder, the source and the named views as they are now. */
+    async toSample(viewNames: string[]): Promise<Sample> {
+      const at = new Date(clock.nowMs()).toISOString();
+      const taken: Sample = { at, settings: sample.settings, views: {}, files: {} };
+      for (const view of viewNames) taken.views[view] = await rowsOf(view);
+      for (const key of await site.listObjects('')) {
+        if (!key.includes('/') && key !== DATABASE_FILE) continue;
+        taken.files[key] = await readFile(site.objects.locate(key), 'base64');
+      }
+      if (invoices) return { ...taken, invoices: api.invoices };
+      const specs = Object.entries(server.tables).map(([name, { columns, rows }]) => [
+        name,
+        { ...tables[name], columns, rows },
+      ]);
+      return { ...taken, tables: Object.fromEntries(specs) };
+    },
+  };
 }

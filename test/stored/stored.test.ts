@@ -1,37 +1,28 @@
-import { readFileSync, writeFileSync } from 'node:fs';
-import { rm } from 'node:fs/promises';
-import { gunzipSync, gzipSync } from 'node:zlib';
+import { writeFileSync } from 'node:fs';
+import { gzipSync } from 'node:zlib';
 import { describe, expect, it } from 'vitest';
 import { FORMAT_VERSION } from '../../core/layout.js';
 import { approveRefusals, openRefusals } from '../../core/plan/approve.js';
 import { expectExact } from '../support/exact.js';
 import { expectVerdict, lastRead } from '../support/scenario.js';
-import { makeSample, openSample, type Sample } from './sample.js';
+import { RECIPES } from './recipes.js';
+import { fileOf, openSample, readSample } from './sample.js';
 
 const RELEASED_FORMATS = [1];
 
-const fileOf = (format: number) => new URL(`format-${format}.json.gz`, import.meta.url);
-
-// A sample is written once, when its format is released, and never again.
-if (process.env.TRUECOPY_WRITE_SAMPLE) {
-  it('writes the sample of this format', async () => {
-    const content = gzipSync(JSON.stringify(await makeSample()));
-    writeFileSync(fileOf(FORMAT_VERSION), content, { flag: 'wx' });
+// A sample is written once, by the release whose format it holds, and never again.
+const toWrite = process.env.TRUECOPY_WRITE_SAMPLE;
+if (toWrite) {
+  it(`writes the sample ${toWrite}`, async () => {
+    expect(Object.keys(RECIPES)).toContain(toWrite);
+    expect(toWrite.split('-')[1], 'the format of this release').toBe(String(FORMAT_VERSION));
+    const content = gzipSync(JSON.stringify(await RECIPES[toWrite]()));
+    writeFileSync(fileOf(toWrite), content, { flag: 'wx' });
   });
 }
 
 describe.each(RELEASED_FORMATS)('a copy stored in format %i', (format) => {
-  async function open() {
-    const sample: Sample = JSON.parse(gunzipSync(readFileSync(fileOf(format))).toString());
-    const opened = await openSample(sample);
-    const expectViewsAsStored = async () => {
-      for (const [view, rows] of Object.entries(sample.views)) {
-        expect(rows).not.toEqual([]);
-        expect(await opened.rowsOf(view), view).toMatchObject(rows);
-      }
-    };
-    return { ...opened, expectViewsAsStored };
-  }
+  const open = () => openSample(readSample(`format-${format}`));
 
   it('shows the same views, and goes on from its state and hashes', async () => {
     const { site, server, settings, run, expectViewsAsStored } = await open();
@@ -51,17 +42,15 @@ describe.each(RELEASED_FORMATS)('a copy stored in format %i', (format) => {
   });
 
   it('is rebuilt from raw alone', async () => {
-    const { site, run, expectViewsAsStored } = await open();
-    for (const key of await site.listObjects('')) {
-      if (!key.startsWith('raw/')) await rm(site.objects.locate(key));
-    }
+    const { run, keepOnlyRaw, expectViewsAsStored } = await open();
+    await keepOnlyRaw();
     await run('rebuild');
     await expectViewsAsStored();
   });
 });
 
 it('refuses a copy that a later release stored', async () => {
-  const sample: Sample = JSON.parse(gunzipSync(readFileSync(fileOf(1))).toString());
+  const sample = readSample('format-1');
   const later = JSON.stringify({ format: FORMAT_VERSION + 1 });
   sample.files['state/entities/orders.json'] = Buffer.from(later).toString('base64');
   const { run } = await openSample(sample);
