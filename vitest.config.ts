@@ -36,7 +36,7 @@ export default defineConfig({
         test: {
           name: 'laptop',
           include: ['test/**/*.test.ts'],
-          exclude: ['test/rig/**', 'test/samples/**', 'test/browser/**', 'test/package/**'],
+          exclude: ['test/{rig,samples,browser,package,real}/**'],
           // Loading DuckDB and the pipeline anew for each file would add a third to the time.
           isolate: false,
           testTimeout: 120_000,
@@ -65,6 +65,15 @@ export default defineConfig({
           include: ['test/package/**/*.test.ts'],
           testTimeout: 600_000,
           hookTimeout: 600_000,
+          env,
+        },
+      },
+      {
+        test: {
+          name: 'real',
+          include: ['test/real/*.test.ts'],
+          testTimeout: 180_000,
+          hookTimeout: 180_000,
           env,
         },
       },
