@@ -50,12 +50,11 @@ describe.each(['v4', 'v2'])('SAP CAP as OData %s', (version) => {
 
   /** Runs the statements between the first and the second page of the set. */
   function writeDuringRead(set: string, sql: string) {
-    const progress = { pages: 0 };
+    let pageCount = 0;
     cap.beforeRequest = async ({ pathname, searchParams }) => {
       const isPage = pathname.endsWith(`/${set}`) && searchParams.has('$orderby');
-      if (isPage && ++progress.pages === 2) await cap.database.run(sql);
+      if (isPage && ++pageCount === 2) await cap.database.run(sql);
     };
-    return progress;
   }
 
   it('is loaded whole with the settings that init writes', async () => {
@@ -144,7 +143,7 @@ describe.each(['v4', 'v2'])('SAP CAP as OData %s', (version) => {
       (order) => `SELECT id FROM o2c_orders ORDER BY id ${order} LIMIT 1`,
     );
     const deletedAfterItWasRead = (await cap.database.run(first)).trim();
-    const progress = writeDuringRead(
+    writeDuringRead(
       'Orders',
       `DELETE FROM o2c_orders WHERE id IN ((${first}), (${last}));
       UPDATE o2c_orders SET ispaid = NULL, modifiedat = ${NOW} WHERE id IN ((${first}), (${last}));
@@ -152,8 +151,9 @@ describe.each(['v4', 'v2'])('SAP CAP as OData %s', (version) => {
         ('00000000-0000-4000-8000-000000000000', 351, ${NOW}, ${NOW}),
         ('ffffffff-ffff-4fff-bfff-ffffffffffff', 352, ${NOW}, ${NOW})`,
     );
-    await truecopy(['sync', '--sweep', '--entity', 'Orders']);
-    expect(progress.pages).toBeGreaterThan(2);
+    const [{ reads }] = (await json(['sync', '--sweep', '--entity', 'Orders'])).entities;
+    // Of each pair of writes, the sweep meets the one that lies ahead of it.
+    expect(reads[0]).toMatchObject({ inserted: 1, updated: 1, deleted: 1 });
 
     await truecopy(['sync', '--entity', 'Orders']);
     const { orders, ...others } = await wrongRows();
