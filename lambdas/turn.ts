@@ -3,6 +3,7 @@ import type { Ending } from '../core/alerts/endings.js';
 import { messageOf } from '../core/errors.js';
 import { invoke } from '../core/flow/invoke.js';
 import type { Role, Task } from '../core/flow/task.js';
+import { closeSessions } from '../core/http/close-sessions.js';
 import type { Ports } from '../core/ports.js';
 import { findEntity } from '../core/settings/parse.js';
 import type { Settings } from '../core/settings/settings.js';
@@ -48,10 +49,13 @@ export async function takeTurn(
     action === 'verify'
       ? verifyTurn(turn, settings, ports, deadlineMs)
       : invoke({ runId, entity, action }, settings, ports, deadlineMs);
-  const handoff = await invocation.catch((error) => {
-    ports.log({ level: 'warn', message: inspect(error) });
-    throw briefly(error);
-  });
+  // A frozen container would hold its seat at the source until the session lapses.
+  const handoff = await invocation
+    .finally(() => closeSessions(ports))
+    .catch((error) => {
+      ports.log({ level: 'warn', message: inspect(error) });
+      throw briefly(error);
+    });
   if (handoff.next === 'done') {
     const { verdict, problems } = handoff.outcome;
     for (const { code, message } of problems) {

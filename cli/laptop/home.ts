@@ -2,6 +2,7 @@ import { existsSync } from 'node:fs';
 import { mkdir } from 'node:fs/promises';
 import { join } from 'node:path';
 import { systemClock } from '../../core/clock.js';
+import { closeSessions } from '../../core/http/close-sessions.js';
 import { proxyOptions } from '../../core/http/network.js';
 import { type NetworkOptions, undiciHttp } from '../../core/http/undici.js';
 import type { Clock, Log, Ports } from '../../core/ports.js';
@@ -50,16 +51,17 @@ export async function openLaptop(options: LaptopOptions): Promise<Laptop> {
   const http = undiciHttp(network);
   const engine = new DuckDbEngine({ folder, log: stores.log });
   const source = { http, credentials: environmentCredentials(folder, env) };
+  const ports = { ...stores, isSoleWriter: true, source, engine };
   let closing: Promise<void> | undefined;
   const close = async () => {
     try {
-      await Promise.all([engine.close(), http.close()]);
+      await Promise.all([engine.close(), closeSessions(ports).finally(http.close)]);
     } finally {
       unlock();
     }
   };
   return {
-    ports: { ...stores, isSoleWriter: true, source, engine },
+    ports,
     engine,
     close: () => (closing ??= close()),
   };

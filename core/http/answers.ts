@@ -1,10 +1,15 @@
 import { STATUS_CODES } from 'node:http';
-import { z } from 'zod';
+import { XMLParser } from 'fast-xml-parser';
 import type { HttpResponse } from '../ports.js';
+import { reasonsIn } from '../source/reason.js';
+import { isXml, openingOf } from './content.js';
 import type { Secrets } from './secrets.js';
+import { isThrottle } from './throttle.js';
 
-const MAX_READ_BYTES = 64 * 1024;
+const MAX_READ_BYTES = 256 * 1024;
 const MAX_QUOTED_LENGTH = 400;
+
+const xml = new XMLParser({ removeNSPrefix: true, parseTagValue: false, ignoreDeclaration: true });
 
 /** One attempt went wrong in a way that another may not. Its message is safe to show. */
 export class Setback extends Error {
@@ -19,79 +24,56 @@ export class Setback extends Error {
   }
 }
 
-export function isPassingTrouble(status: number): boolean {
-  return status === 408 || status === 429 || (status >= 500 && status !== 501 && status !== 505);
-}
-
-export function serverTimeOf({ headers }: HttpResponse): number | undefined {
-  return (
-    instantOf(headers['x-server-time']) ??
-    instantOf(headers['x-amzn-remapped-date']) ??
-    instantOf(headers.date)
-  );
-}
-
-/** A date is measured against the response's own clock, since ours may differ. */
-export function retryAfterOf(response: HttpResponse, nowMs: number): number | undefined {
-  const text = firstLine(response.headers['retry-after']);
-  if (/^\d+(\.\d+)?$/.test(text)) return Math.ceil(Number(text) * 1000);
-  const atMs = instantOf(text);
-  if (atMs === undefined) return undefined;
-  return Math.max(0, atMs - (serverTimeOf(response) ?? nowMs));
-}
-
-function firstLine(header: string | undefined): string {
-  return header?.split('\n', 1)[0]?.trim() ?? '';
-}
-
-function instantOf(header: string | undefined): number | undefined {
-  const text = firstLine(header);
-  // Date.parse makes a date of almost anything, and reads one with no zone in our own.
-  if (!/\d\d:\d\d:\d\d/.test(text)) return undefined;
-  const hasZone = /(Z|GMT|UTC|[+-]\d\d:?\d\d)$/i.test(text);
-  const instantMs = Date.parse(hasZone ? text : `${text}Z`);
-  return Number.isNaN(instantMs) ? undefined : instantMs;
+export function isPassingTrouble(response: HttpResponse): boolean {
+  const { status } = response;
+  return isThrottle(response) || status === 408 || (status >= 500 && ![501, 505].includes(status));
 }
 
 export function jsonOf(response: HttpResponse): unknown {
   try {
-    return JSON.parse(textOf(response));
+    return JSON.parse(openingOf(response, MAX_READ_BYTES));
   } catch {
     return undefined;
   }
 }
 
-function textOf({ body }: HttpResponse): string {
-  return new TextDecoder().decode(body.subarray(0, MAX_READ_BYTES));
+/** Redacted first: reading markup could split a secret that holds angle brackets. */
+function markupOf(response: HttpResponse, secrets: Secrets): string {
+  return secrets.redact(openingOf(response, MAX_READ_BYTES));
 }
 
-const odataError = z
-  .object({ message: z.string().or(z.object({ value: z.string() }).transform((m) => m.value)) })
-  .transform((error) => error.message);
+function xmlErrorOf(response: HttpResponse, secrets: Secrets): unknown {
+  if (!isXml(response)) return undefined;
+  try {
+    const document = xml.parse(markupOf(response, secrets));
+    return 'feed' in document || 'entry' in document ? undefined : document;
+  } catch {
+    return undefined;
+  }
+}
 
-/** Where OData, OAuth and most REST services put their reason. */
-const jsonReason = z.union([
-  z.object({ error: odataError }).transform((body) => body.error),
-  z.object({ 'odata.error': odataError }).transform((body) => body['odata.error']),
-  z
-    .object({ error: z.string(), error_description: z.string() })
-    .transform((body) => `${body.error}: ${body.error_description}`),
-  odataError,
-  z.object({ error: z.string() }).transform((body) => body.error),
-]);
+/** The service's own reason, fit to print. Empty where its JSON or XML gives none. */
+export function reasonOf(response: HttpResponse, secrets: Secrets): string {
+  return reasonsIn(jsonOf(response) ?? xmlErrorOf(response, secrets))
+    .map((reason) => printable(reason, secrets))
+    .join(': ');
+}
 
-/** The status and the service's own reason, fit to print. */
+/** The status with the service's own reason, or else with the start of what it sent. */
 export function describeAnswer(response: HttpResponse, secrets: Secrets): string {
-  const reason =
-    jsonReason.safeParse(jsonOf(response)).data ??
-    // Redacted first: removing markup could split a secret that holds angle brackets.
-    secrets
-      .redact(textOf(response))
+  const words = () =>
+    markupOf(response, secrets)
       .replace(/<(style|script)\b[^<]*/gi, ' ')
-      .replace(/<[^<>]*>/g, ' ');
-  const quoted = printable(reason.trim() || (response.headers['www-authenticate'] ?? ''), secrets);
-  const status = `${response.status} ${STATUS_CODES[response.status] ?? ''}`.trim();
-  return quoted ? `${status} (${quoted})` : status;
+      .replace(/<[^<>]*>/g, ' ')
+      .trim();
+  const quoted =
+    reasonOf(response, secrets) ||
+    printable(words() || (response.headers['www-authenticate'] ?? ''), secrets);
+  return quoted ? `${statusOf(response)} (${quoted})` : statusOf(response);
+}
+
+export function statusOf({ status }: HttpResponse): string {
+  return `${status} ${STATUS_CODES[status] ?? ''}`.trim();
 }
 
 /** One short line with no secret in it, and nothing that a terminal would obey. */

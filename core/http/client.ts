@@ -1,21 +1,27 @@
 import { defends } from '../defences.js';
 import { RequestRejected, SourceFailed } from '../errors.js';
-import type { HttpResponse, Ports, SourcePorts } from '../ports.js';
+import type { Ports, SourcePorts } from '../ports.js';
 import type { SourceSettings } from '../settings/settings.js';
+import { splitQuery } from '../source/address.js';
 import { MAX_PAGE_BYTES } from '../source/limits.js';
 import { type SourceRequest, type SourceResponse, UnreadableBody } from '../source/source.js';
 import {
   describeAnswer,
   isPassingTrouble,
   printable,
+  reasonOf,
   Setback,
-  serverTimeOf,
   shortened,
 } from './answers.js';
+import { companyOf } from './company.js';
+import { charsetOf, isWebPage, isXml } from './content.js';
 import { Deadline } from './deadline.js';
 import { type Grant, SignInRefused } from './grant.js';
+import { withMissingOptions } from './query.js';
 import { Retries } from './retries.js';
+import { serverTimeOf } from './server-time.js';
 import { type Shared, sharedBy } from './shared.js';
+import { isThrottle } from './throttle.js';
 import { type Exchange, Wire } from './wire.js';
 
 const MAX_REDIRECTS = 5;
@@ -38,6 +44,8 @@ interface ClientOptions {
 interface GetOptions {
   readonly accepts404?: boolean;
   readonly maxBodyBytes?: number;
+  /** Set for `$metadata`, which is never asked for as JSON, and is the first company's. */
+  readonly isMetadata?: boolean;
 }
 
 /** The times are those of the attempt that succeeded. */
@@ -72,7 +80,7 @@ class Client implements SourceClient {
     this.#ports = options.ports;
     this.#shared = sharedBy(options.sourcePorts, options.source);
     this.#deadline = new Deadline(options.ports.clock, options.deadlineMs);
-    this.#wire = new Wire({ ...options, ...this.#shared, deadline: this.#deadline });
+    this.#wire = new Wire({ ...this.#shared, ...options, deadline: this.#deadline });
   }
 
   async get<T>(request: SourceRequest, parse: Parse<T>, options: GetOptions = {}) {
@@ -91,11 +99,11 @@ class Client implements SourceClient {
         if (error instanceof RequestRejected) await breaker?.close(ports);
         if (!(error instanceof Setback)) throw error;
         const waitMs = retries.waitAfterMs(error);
-        const isThrottle = error.response?.status === 429;
+        const isThrottled = error.response && isThrottle(error.response);
         // One strike a request, or a single broken entity would open the breaker.
-        if (error.response && retries.isLasting && (isThrottle || !hasStruck)) {
+        if (error.response && retries.isLasting && (isThrottled || !hasStruck)) {
           hasStruck = true;
-          await breaker?.strike(ports, isThrottle ? { waitMs } : undefined);
+          await breaker?.strike(ports, isThrottled ? { waitMs } : undefined);
         }
         await this.#wait(waitMs, error);
       }
@@ -109,25 +117,27 @@ class Client implements SourceClient {
   }
 
   async #attempt<T>(request: SourceRequest, parse: Parse<T>, options: GetOptions) {
-    const { signIn } = this.#shared;
-    const { url, grant, response, requestedAtMs, elapsedMs } = await this.#askSignedIn(
-      request,
-      options.maxBodyBytes ?? MAX_PAGE_BYTES,
-    );
+    const { signIn, jsonFormat } = this.#shared;
+    const send = (url: string) => this.#askSignedIn({ ...request, url }, options);
+    const { url, grant, response, requestedAtMs, elapsedMs } = await (options.isMetadata
+      ? send(request.url)
+      : jsonFormat.ask(request.url, send));
     const { status, headers, body } = response;
     if (status >= 300 && !(status === 404 && options.accepts404)) {
       const answer = describeAnswer(response, signIn.secrets);
-      if (isPassingTrouble(status)) throw new Setback(`it answered ${answer}`, response);
+      if (isPassingTrouble(response)) throw new Setback(`it answered ${answer}`, response);
       throw new RequestRejected(status, `The source answered ${answer} to ${shortened(url)}.`);
     }
 
     const needed = Object.entries(headers).filter((header): header is [string, string] =>
       ['link', request.keepsHeader].includes(header[0]),
     );
+    const charset = charsetOf(response);
     const kept = {
       url,
       status,
       body,
+      ...(charset && { charset }),
       ...(needed.length > 0 && { headers: Object.fromEntries(needed) }),
     };
     try {
@@ -136,20 +146,25 @@ class Client implements SourceClient {
     } catch (error) {
       if (!(error instanceof UnreadableBody)) throw error;
       if (isWebPage(response) && signIn.canRenew(this.#ports)) signIn.discard(grant);
-      throw Object.assign(new Setback(printable(error.message, signIn.secrets)), {
-        isUnreadable: true,
-      });
+      const reason = isXml(response) && reasonOf(response, signIn.secrets);
+      const message = reason
+        ? `it answered with an error in XML (${reason})`
+        : printable(error.message, signIn.secrets);
+      throw Object.assign(new Setback(message), { isUnreadable: true });
     }
   }
 
   /** Renews the sign-in when the source says 401, or sends us away to its sign-in page. */
-  async #askSignedIn(request: SourceRequest, maxBodyBytes: number) {
+  async #askSignedIn(request: SourceRequest, options: GetOptions) {
+    const { maxBodyBytes = MAX_PAGE_BYTES, isMetadata } = options;
     const { signIn, password } = this.#shared;
     const ports = this.#ports;
-    const post = this.#wire.post.bind(this.#wire);
+    const caller = { ports, deadline: this.#deadline, wire: this.#wire };
+    const named = isMetadata ? undefined : companyOf(this.#source, request);
+    const company = named ?? this.#source.companies?.[0];
     for (let renewals = 0; ; renewals++) {
       const answer = await password.guard(ports, async () => {
-        const grant = await signIn.grant({ ports, deadline: this.#deadline, post });
+        const grant = await signIn.grant(caller, company);
         const exchange = await this.#follow(request, grant, maxBodyBytes);
         const isTurnedAway = exchange.response.status === 401 || exchange.awayTo !== undefined;
         if (isTurnedAway && (!signIn.canRenew(ports) || renewals === MAX_RENEWALS)) {
@@ -181,7 +196,14 @@ class Client implements SourceClient {
       }
       const target = new URL(location, url);
       if (!this.#wire.isOwn(target.href)) return { ...exchange, url, awayTo: target.origin };
-      url = target.href;
+      // Without its options, the request would be for other rows.
+      const restored = withMissingOptions(target.href, splitQuery(url)[1]);
+      if (restored === url && target.href !== url) {
+        throw new SourceFailed(
+          `${shortened(url)} redirects to itself with fewer query options, as ${shortened(target.href)}. That could be other rows, so check the options that it drops.`,
+        );
+      }
+      url = restored;
     }
     throw new SourceFailed(`${request.url} redirects more than ${MAX_REDIRECTS} times.`);
   }
@@ -207,9 +229,4 @@ interface Followed extends Exchange {
   readonly url: string;
   /** The other origin that the source redirected to. */
   readonly awayTo?: string;
-}
-
-function isWebPage({ headers, body }: HttpResponse): boolean {
-  const opening = new TextDecoder().decode(body.subarray(0, 200));
-  return /html/i.test(headers['content-type'] ?? '') || /<(!doctype )?html/i.test(opening);
 }

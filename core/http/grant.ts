@@ -1,8 +1,12 @@
 import { TruecopyError } from '../errors.js';
 import type { CredentialName, CredentialStore, HttpResponse, Ports } from '../ports.js';
-import { describeAnswer, isPassingTrouble, Setback } from './answers.js';
+import { describeAnswer, isPassingTrouble, reasonOf, Setback, statusOf } from './answers.js';
 import type { Deadline } from './deadline.js';
 import type { Secrets } from './secrets.js';
+
+/** Some services, Acumatica among them, answer a wrong password with status 500. */
+const WRONG_CREDENTIALS =
+  /\b(invalid|incorrect|wrong|bad)[ _](login )?(credentials?|password|user ?name|client|grant)\b|\blocked out\b/i;
 
 export type Credentials = Readonly<Record<CredentialName, string>>;
 export type Headers = Readonly<Record<string, string>>;
@@ -11,6 +15,8 @@ export type Headers = Readonly<Record<string, string>>;
 export interface Grant {
   readonly headers: Headers;
   readonly renewAtMs: number;
+  /** Set for a session that is to be closed. */
+  readonly logoutUrl?: string;
 }
 
 /** What a scheme needs to sign in. */
@@ -20,6 +26,8 @@ export interface SignInContext {
   readonly credentials: Credentials;
   readonly tokens: CredentialStore['tokens'];
   readonly secrets: Secrets;
+  /** What `{company}` stands for in this sign-in. */
+  readonly company: string | undefined;
   /** One attempt. Rejects with `Setback` when no whole answer comes. */
   post(url: string, headers: Headers, body: string): Promise<HttpResponse>;
 }
@@ -35,6 +43,9 @@ export class SignInRefused extends TruecopyError {
   }
 }
 
+/** The sign-in met trouble that may pass, so the request itself was never sent. */
+export class SignInSetback extends Setback {}
+
 export function requireSignedIn(
   url: string,
   response: HttpResponse,
@@ -43,10 +54,23 @@ export function requireSignedIn(
 ): void {
   if (response.status < 300) return;
   const answer = describeAnswer(response, secrets);
-  if (isPassingTrouble(response.status)) {
-    throw new Setback(`the sign-in at ${url} answered ${answer}`, response);
+  if (isPassingTrouble(response) && !(response.status === 500 && WRONG_CREDENTIALS.test(answer))) {
+    throw new SignInSetback(`the sign-in at ${url} answered ${answer}`, response);
   }
   throw new SignInRefused(`${url} refused the sign-in: ${answer}. ${advice}`);
+}
+
+/** A refusal sent as a success. Only its reason is quoted: the rest may hold a token. */
+export function refusalIn(
+  url: string,
+  response: HttpResponse,
+  secrets: Secrets,
+  advice: string,
+): SignInRefused {
+  const reason = reasonOf(response, secrets) || 'an error with no reason';
+  return new SignInRefused(
+    `${url} refused the sign-in: ${statusOf(response)} (${reason}). ${advice}`,
+  );
 }
 
 export function basicHeader(user: string, password: string, secrets: Secrets): Headers {

@@ -1,17 +1,22 @@
 import { z } from 'zod';
 import type { HttpResponse } from '../ports.js';
 import type { AuthOf } from '../settings/auth.js';
-import { jsonOf, Setback } from './answers.js';
+import { reportsFailure } from '../source/reason.js';
+import { isPassingTrouble, jsonOf, reasonOf, Setback } from './answers.js';
+import { signInFields, signInText } from './company.js';
 import {
   basicHeader,
   bearerHeader,
   type Grant,
+  refusalIn,
   requireSignedIn,
   type SignInContext,
 } from './grant.js';
 
 /** Under 30 s, because Exact Online refuses to renew a token any earlier. */
 const MAX_RENEW_EARLY_MS = 20_000;
+/** The OAuth error codes that ask the client to come back. */
+const PASSING_ERROR = /temporarily_unavailable|server_error|slow_down/;
 
 type OAuth = AuthOf<'oauth2-client-credentials' | 'oauth2-refresh-token'>;
 
@@ -36,20 +41,19 @@ export async function signInAsClient(
 ): Promise<Grant> {
   const response = await askForTokens(auth, { grant_type: 'client_credentials' }, context);
   const advice = 'Check the client id and secret, and tokenUrl and scope under source.auth.';
-  requireSignedIn(auth.tokenUrl, response, context.secrets, advice);
-  return grantOf(readTokens(auth, response, context), context);
+  return grantOf(readTokens(auth, response, context, advice), context);
 }
 
 /** Sends the secret in the body, and as basic if the server will not have it there. */
 export async function askForTokens(
   auth: OAuth,
   grantFields: Readonly<Record<string, string>>,
-  { credentials, secrets, post }: SignInContext,
+  { credentials, secrets, post, company }: SignInContext,
 ): Promise<HttpResponse> {
   const { clientId, clientSecret } = credentials;
   const ask = (secretIn: OAuth['clientSecretIn']) => {
-    const form = new URLSearchParams({ ...auth.fields, ...grantFields });
-    if (auth.scope) form.set('scope', auth.scope);
+    const form = new URLSearchParams({ ...signInFields(auth.fields, company), ...grantFields });
+    if (auth.scope) form.set('scope', signInText(auth.scope, company));
     if (secretIn !== 'basic') form.set('client_id', clientId);
     if (secretIn === 'body') form.set('client_secret', clientSecret);
     const headers = {
@@ -57,7 +61,7 @@ export async function askForTokens(
       ...(secretIn === 'basic' &&
         basicHeader(encodeURIComponent(clientId), encodeURIComponent(clientSecret), secrets)),
     };
-    return post(auth.tokenUrl, headers, form.toString());
+    return post(tokenUrlOf(auth, company), headers, form.toString());
   };
 
   const first = await ask(auth.clientSecretIn ?? 'body');
@@ -66,19 +70,37 @@ export async function askForTokens(
   return mayBeAboutTheClient(second) ? first : second;
 }
 
+function tokenUrlOf({ tokenUrl }: OAuth, company: string | undefined): string {
+  return signInText(tokenUrl, company, encodeURIComponent);
+}
+
 function mayBeAboutTheClient(response: HttpResponse): boolean {
   const code = errorAnswer.safeParse(jsonOf(response)).data?.error;
   return (
     [400, 401, 403].includes(response.status) &&
+    !isPassingTrouble(response) &&
     code !== 'invalid_grant' &&
     code !== 'invalid_scope'
   );
 }
 
-export function readTokens(auth: OAuth, response: HttpResponse, { ports }: SignInContext): Tokens {
-  const answer = tokenAnswer.safeParse(jsonOf(response)).data;
-  // The body is not quoted: it may hold a token in a shape unknown to us.
-  if (!answer) throw new Setback(`the sign-in at ${auth.tokenUrl} gave no access_token`);
+export function readTokens(
+  auth: OAuth,
+  response: HttpResponse,
+  { ports, secrets, company }: SignInContext,
+  advice: string,
+): Tokens {
+  const url = tokenUrlOf(auth, company);
+  requireSignedIn(url, response, secrets, advice);
+  const body = jsonOf(response);
+  const answer = tokenAnswer.safeParse(body).data;
+  if (!answer) {
+    const reason = reasonOf(response, secrets);
+    const isRefusal = (reason || reportsFailure(body)) && !PASSING_ERROR.test(reason);
+    if (isRefusal) throw refusalIn(url, response, secrets, advice);
+    // The body is not quoted: it may hold a token in a shape unknown to us.
+    throw new Setback(`the sign-in at ${url} gave no access_token${reason && ` (${reason})`}`);
+  }
   const lifeMs = answer.expires_in && answer.expires_in * 1000;
   return {
     accessToken: answer.access_token,

@@ -4,7 +4,7 @@ import { messageOf, TruecopyError } from '../errors.js';
 import type { CredentialStore } from '../ports.js';
 import type { AuthOf } from '../settings/auth.js';
 import { Setback } from './answers.js';
-import { type Grant, requireSignedIn, type SignInContext } from './grant.js';
+import type { Grant, SignInContext } from './grant.js';
 import { askForTokens, grantOf, readTokens } from './oauth.js';
 import { updateSourceRecord } from './source-record.js';
 
@@ -95,8 +95,7 @@ async function refresh(auth: Auth, chain: Chain | undefined, context: SignInCont
   const fields = { grant_type: 'refresh_token', refresh_token: refreshToken };
   const response = await askForTokens(auth, fields, context);
   const advice = `If the client id and secret are right, the refresh token has expired, or its successor was lost on the way. ${NEW_SIGN_IN}`;
-  requireSignedIn(auth.tokenUrl, response, secrets, advice);
-  const tokens = readTokens(auth, response, context);
+  const tokens = readTokens(auth, response, context, advice);
   return {
     ...tokens,
     refreshToken: secrets.remember(tokens.refreshToken ?? refreshToken),

@@ -1,11 +1,14 @@
 import { defends } from '../defences.js';
 import { SourceFailed } from '../errors.js';
 import type { Ports } from '../ports.js';
-import { retryAfterOf, type Setback, shortened } from './answers.js';
+import { type Setback, shortened } from './answers.js';
+import { SignInSetback } from './grant.js';
+import { askedWaitMs, isThrottle, MAX_ASKED_WAIT_MS } from './throttle.js';
 
 const BASE_BACKOFF_MS = 250;
 const MAX_BACKOFF_MS = 30_000;
-const MAX_RETRY_AFTER_MS = 3_600_000;
+/** Most limits are by the minute, so a throttle that names no time is borne for longer than that. */
+const THROTTLE_PATIENCE_MS = 75_000;
 /** A source that says when to come back is working, so it gets more attempts. */
 const MAX_THROTTLES = 30;
 const LASTING_SETBACKS = 3;
@@ -22,6 +25,8 @@ export class Retries {
   #failures = 0;
   #throttles = 0;
   #askedWaitMs = 0;
+  #untimedThrottles = 0;
+  #untimedWaitMs = 0;
 
   constructor(ports: Ports, url: string, attempts: number) {
     this.#ports = ports;
@@ -37,27 +42,43 @@ export class Retries {
         throw new SourceFailed(this.#gaveUp(setback));
       return 0;
     }
-    const askedMs = response && retryAfterOf(response, this.#ports.clock.nowMs());
+    const askedMs = response && askedWaitMs(response, this.#ports.clock.nowMs());
+    const isThrottled = response !== undefined && isThrottle(response);
+    const count = isThrottled ? ++this.#throttles : ++this.#failures;
     this.#askedWaitMs += askedMs ?? 0;
-    const isThrottle = response?.status === 429 && askedMs !== undefined;
-    const count = isThrottle ? ++this.#throttles : ++this.#failures;
-    if (this.#askedWaitMs > MAX_RETRY_AFTER_MS) {
+    if (this.#askedWaitMs > MAX_ASKED_WAIT_MS) {
       const minutes = Math.ceil(this.#askedWaitMs / 60_000);
       throw new SourceFailed(
-        `${this.#gaveUp(setback)} Retry-After asks for ${minutes} minutes; the limit is 60.`,
+        `${this.#gaveUp(setback)} It asks for a wait of ${minutes} minutes; the limit is 60.`,
       );
     }
-    if (count >= (isThrottle ? MAX_THROTTLES : this.#attempts))
-      throw new SourceDown(this.#gaveUp(setback), { cause: setback });
+    if (isThrottled && askedMs === undefined) return this.#untimedWaitAfterMs(setback);
+    if (count >= (isThrottled ? MAX_THROTTLES : this.#attempts)) throw this.#down(setback);
 
     const jitter = this.#ports.random();
-    if (isThrottle) return askedMs + BASE_BACKOFF_MS * (1 + jitter);
-    return Math.max(askedMs ?? 0, backoffMs(count) * (0.75 + jitter / 2));
+    if (isThrottled) return (askedMs ?? 0) + BASE_BACKOFF_MS * (1 + jitter);
+    return Math.max(askedMs ?? 0, backoffMs(count, jitter));
+  }
+
+  #untimedWaitAfterMs(setback: Setback): number {
+    const count = ++this.#untimedThrottles;
+    if (count >= this.#attempts && this.#untimedWaitMs >= THROTTLE_PATIENCE_MS) {
+      throw this.#down(setback);
+    }
+    const waitMs = backoffMs(count, this.#ports.random());
+    this.#untimedWaitMs += waitMs;
+    return waitMs;
   }
 
   /** Whether this request has failed too often for it to be chance. */
   get isLasting(): boolean {
     return this.#failures + this.#throttles >= LASTING_SETBACKS;
+  }
+
+  /** The cause is given where it says something about this request, which a sign-in does not. */
+  #down(setback: Setback): SourceDown {
+    const cause = setback instanceof SignInSetback ? undefined : setback;
+    return new SourceDown(this.#gaveUp(setback), { cause });
   }
 
   #gaveUp({ message }: Setback): string {
@@ -68,6 +89,6 @@ export class Retries {
   }
 }
 
-function backoffMs(failures: number): number {
-  return Math.min(MAX_BACKOFF_MS, BASE_BACKOFF_MS * 2 ** (failures - 1));
+function backoffMs(failures: number, jitter: number): number {
+  return Math.min(MAX_BACKOFF_MS, BASE_BACKOFF_MS * 2 ** (failures - 1)) * (0.75 + jitter / 2);
 }

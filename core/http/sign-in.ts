@@ -3,6 +3,7 @@ import { defends } from '../defences.js';
 import type { CredentialStore, Ports } from '../ports.js';
 import type { SourceSettings } from '../settings/settings.js';
 import { type ApiKey, apiKeyOf, NO_API_KEY } from './api-key.js';
+import { signsInByCompany } from './company.js';
 import { credentialsNeeded } from './credentials.js';
 import {
   basicHeader,
@@ -15,31 +16,40 @@ import {
 import { signInAsClient } from './oauth.js';
 import { signInByRefreshToken } from './refresh-token.js';
 import { Secrets } from './secrets.js';
-import { logIn } from './session-cookie.js';
+import { logIn, logOut } from './session-cookie.js';
 import { readSourceRecord, updateSourceRecord } from './source-record.js';
+import type { Wire } from './wire.js';
 
 /** Long enough for a run's other entities to fail, short enough not to hold up a mended source. */
 const REFUSAL_MS = 60_000;
 /** Fixed credentials are read again this often, so a warm Lambda notices new ones. */
 const REREAD_MS = 60_000;
 
-type Caller = Pick<SignInContext, 'ports' | 'deadline' | 'post'>;
+type Caller = Pick<SignInContext, 'ports' | 'deadline'> & { readonly wire: Wire };
 
-/** One sign-in, shared by every client of a source in this process. */
+/** The sign-in of one company, or of all. */
+interface Session {
+  readonly company: string | undefined;
+  grant?: Grant;
+  isSpent?: boolean;
+  underWay?: Promise<Grant>;
+}
+
+/** The sign-in to a source, shared by every client of it in this process. */
 export class SignIn {
   readonly secrets = new Secrets();
   apiKey: ApiKey = NO_API_KEY;
   readonly #source: SourceSettings;
   readonly #store: CredentialStore;
-  #grant: Grant | undefined;
-  #isSpent = false;
-  #underWay: Promise<Grant> | undefined;
+  readonly #isByCompany: boolean;
+  readonly #sessions = new Map<string | undefined, Session>();
   #tag = '';
   #refusal: { tag: string; message: string; untilMs: number } | undefined;
 
   constructor(source: SourceSettings, store: CredentialStore) {
     this.#source = source;
     this.#store = store;
+    this.#isByCompany = signsInByCompany(source);
   }
 
   /** Whether signing in again yields something new to show the source. */
@@ -50,21 +60,40 @@ export class SignIn {
     );
   }
 
-  grant(caller: Caller): Grant | Promise<Grant> {
+  grant(caller: Caller, company: string | undefined): Grant | Promise<Grant> {
     const { ports } = caller;
-    if (this.#grant && !this.#isSpent) {
-      const isDue = ports.clock.nowMs() >= this.#grant.renewAtMs;
-      if (!isDue || !defends(ports, 'token-renewal')) return this.#grant;
+    const key = this.#isByCompany ? company : undefined;
+    const session = this.#sessions.get(key) ?? { company };
+    this.#sessions.set(key, session);
+    if (session.grant && !session.isSpent) {
+      const isDue = ports.clock.nowMs() >= session.grant.renewAtMs;
+      if (!isDue || !defends(ports, 'token-renewal')) return session.grant;
     }
-    this.#underWay ??= this.#signIn(caller).finally(() => {
-      this.#underWay = undefined;
+    session.underWay ??= this.#signIn(caller, session).finally(() => {
+      session.underWay = undefined;
     });
-    return this.#underWay;
+    return session.underWay;
   }
 
   /** Ignores a grant that has been replaced already, so many 401s cause one renewal. */
   discard(grant: Grant): void {
-    if (grant === this.#grant) this.#isSpent = true;
+    for (const session of this.#sessions.values()) session.isSpent ||= grant === session.grant;
+  }
+
+  /** Ends the sessions that can be ended. Tokens stay, since they hold no seat at the source. */
+  async close(caller: Caller): Promise<void> {
+    const closing = [...this.#sessions.values()].map(async (session) => {
+      await session.underWay?.catch(() => {});
+      await this.#logOut(caller, session);
+    });
+    await Promise.all(closing);
+  }
+
+  async #logOut({ ports, wire }: Caller, session: Session): Promise<void> {
+    const { grant, company } = session;
+    if (!grant?.logoutUrl) return;
+    session.grant = undefined;
+    await logOut(grant, { ports, secrets: this.secrets, post: wire.poster('sign-out', company) });
   }
 
   /** For a while, every worker fails with this refusal instead of trying the same credentials. */
@@ -72,18 +101,24 @@ export class SignIn {
     if (isRepeat) return;
     const refusal = { tag: this.#tag, message, untilMs: ports.clock.nowMs() + REFUSAL_MS };
     this.#refusal = refusal;
-    this.#isSpent = true;
+    // A password that was refused must not go out again, and other companies' sessions still work.
+    for (const session of this.#sessions.values()) session.isSpent ||= !this.#isByCompany;
     if (!ports.isSoleWriter) await updateSourceRecord(ports, () => ({ refusal }));
   }
 
-  async #signIn(caller: Caller): Promise<Grant> {
+  async #signIn(caller: Caller, session: Session): Promise<Grant> {
     const credentials = await this.#readCredentials();
     await this.#repeatRefusal(caller.ports);
-    const context = { ...caller, credentials, secrets: this.secrets, tokens: this.#store.tokens };
+    // First, so that the new session finds a seat.
+    await this.#logOut(caller, session);
+    const { ports, deadline, wire } = caller;
+    const { company } = session;
+    const post = wire.poster('sign-in', company);
+    const context = { ports, deadline, post, company, credentials, secrets: this.secrets };
     try {
-      this.#grant = await this.#ask(context);
-      this.#isSpent = false;
-      return this.#grant;
+      session.grant = await this.#ask({ ...context, tokens: this.#store.tokens }, session.grant);
+      session.isSpent = false;
+      return session.grant;
     } catch (error) {
       if (error instanceof SignInRefused) await this.rememberRefusal(caller.ports, error);
       throw error;
@@ -113,8 +148,8 @@ export class SignIn {
     }
   }
 
-  #ask(context: SignInContext): Grant | Promise<Grant> {
-    const { auth, url } = this.#source;
+  #ask(context: SignInContext, spent: Grant | undefined): Grant | Promise<Grant> {
+    const { auth } = this.#source;
     const { credentials, secrets } = context;
     const renewAtMs = context.ports.clock.nowMs() + REREAD_MS;
     switch (auth.type) {
@@ -131,9 +166,9 @@ export class SignIn {
       case 'oauth2-client-credentials':
         return signInAsClient(auth, context);
       case 'oauth2-refresh-token':
-        return signInByRefreshToken(auth, this.#grant, context);
+        return signInByRefreshToken(auth, spent, context);
       case 'session-cookie':
-        return logIn(auth, url, context);
+        return logIn(auth, this.#source, context);
     }
   }
 }

@@ -16,7 +16,7 @@ const sourceRecord = z.object({
       struckAtMs: z.number(),
       /** Present while the breaker is open. */
       probeAtMs: z.number().optional(),
-      /** Set by a Retry-After. */
+      /** Set where the source says when to come back. */
       quietUntilMs: z.number().optional(),
     })
     .optional(),

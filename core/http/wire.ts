@@ -3,12 +3,14 @@ import type { HttpRequest, HttpResponse, Ports, SourcePorts } from '../ports.js'
 import type { SourceSettings } from '../settings/settings.js';
 import { printable, Setback } from './answers.js';
 import type { Budget } from './budget.js';
+import { filledFor } from './company.js';
 import type { Deadline } from './deadline.js';
-import type { Headers } from './grant.js';
+import type { Headers, SignInContext } from './grant.js';
+import { withMissingOptions } from './query.js';
 import type { Secrets } from './secrets.js';
 import type { SignIn } from './sign-in.js';
 
-const SIGN_IN_TIMEOUT_MS = 60_000;
+const POST_TIMEOUT_MS = { 'sign-in': 60_000, 'sign-out': 10_000 };
 const SIGN_IN_MAX_BYTES = 2 ** 20;
 /** Timers can fire a little before the clock says that their time has come. */
 const TIMER_SLACK_MS = 100;
@@ -35,12 +37,10 @@ export interface Exchange {
 export class Wire {
   readonly #options: WireOptions;
   readonly #origin: string;
-  readonly #headers: Headers;
 
   constructor(options: WireOptions) {
     this.#options = options;
     this.#origin = new URL(options.source.url).origin;
-    this.#headers = lowerCased(options.source.headers);
   }
 
   isOwn(url: string): boolean {
@@ -54,7 +54,8 @@ export class Wire {
         `Refused to ask ${new URL(url).origin}: it is not source.url's origin.`,
       );
     }
-    const headers = { ...lowerCased(asked), ...this.#headers, ...proof };
+    // The request's own come last: they are filled in for its company and its entity.
+    const headers = { ...this.#fixedHeaders(undefined), ...lowerCased(asked), ...proof };
     await this.#options.budget?.take(ports, this.#options.deadline);
     const requestedAtMs = ports.clock.nowMs();
     try {
@@ -68,20 +69,39 @@ export class Wire {
     }
   }
 
-  /** A sign-in on the source's own origin is a request to the source like any other. */
-  async post(url: string, asked: Headers, body: string): Promise<HttpResponse> {
+  /** A post to the source's own origin is a request to the source like any other, with its scope. */
+  poster(
+    purpose: keyof typeof POST_TIMEOUT_MS,
+    company: string | undefined,
+  ): SignInContext['post'] {
     const { source, ports, deadline, budget } = this.#options;
-    const isOwn = this.isOwn(url);
-    if (isOwn) await budget?.take(ports, deadline);
-    const headers = { accept: 'application/json', ...(isOwn && this.#headers), ...asked };
-    const timeoutMs = Math.min(source.timeout, SIGN_IN_TIMEOUT_MS);
-    const maxBodyBytes = SIGN_IN_MAX_BYTES;
-    try {
-      return await this.#send({ method: 'POST', url, headers, body, timeoutMs, maxBodyBytes });
-    } catch (error) {
-      if (!(error instanceof Setback)) throw error;
-      throw new Setback(`the sign-in at ${url} failed: ${error.message}`);
-    }
+    const timeoutMs = Math.min(source.timeout, POST_TIMEOUT_MS[purpose]);
+    return async (address, asked, body) => {
+      const isOwn = this.isOwn(address);
+      if (isOwn) await budget?.take(ports, deadline);
+      const fixed = isOwn && this.#fixedHeaders(company);
+      const headers = { accept: 'application/json', ...fixed, ...asked };
+      const url = isOwn ? withMissingOptions(address, this.#fixedQuery(company)) : address;
+      const maxBodyBytes = SIGN_IN_MAX_BYTES;
+      try {
+        return await this.#send({ method: 'POST', url, headers, body, timeoutMs, maxBodyBytes });
+      } catch (error) {
+        if (!(error instanceof Setback)) throw error;
+        throw new Setback(`the ${purpose} at ${address} failed: ${error.message}`);
+      }
+    };
+  }
+
+  #fixedHeaders(company: string | undefined): Headers {
+    return lowerCased(filledFor(company, this.#options.source.headers));
+  }
+
+  /** OData's own options are about rows, and a service may refuse them anywhere else. */
+  #fixedQuery(company: string | undefined): string {
+    return Object.entries(filledFor(company, this.#options.source.query))
+      .filter(([name]) => !name.startsWith('$'))
+      .map((option) => option.map((text) => encodeURIComponent(text.toWellFormed())).join('='))
+      .join('&');
   }
 
   async #send(request: HttpRequest): Promise<HttpResponse> {

@@ -44,6 +44,8 @@ export const auth = z.discriminatedUnion('type', [
     type: z.literal('session-cookie'),
     /** Defaults to `Login` under the source's address. */
     loginUrl: webUrl.optional(),
+    /** Where a session is closed. Defaults to the preset's, if it has one. */
+    logoutUrl: webUrl.optional(),
     usernameField: z.string().min(1).default('UserName'),
     passwordField: z.string().min(1).default('Password'),
     /** More fields for the login body, such as `CompanyDB`. */

@@ -27,6 +27,8 @@ export interface Preset {
    * that of `source.url`.
    */
   readonly auth: { readonly type: string } & Readonly<Record<string, unknown>>;
+  /** Where a cookie session is closed, relative to the login's address. */
+  readonly logout?: string;
   /** What signing in takes beyond the credentials. */
   readonly signInAdvice?: string;
   /** The set that lists companies, where all other data lies below one of them. */
@@ -123,6 +125,7 @@ export const PRESETS: Readonly<Record<PresetName, Preset>> = {
       overlap: '13h',
     },
     auth: { type: 'session-cookie' },
+    logout: 'Logout',
     signInAdvice:
       'Name the company database: `--set auth.fields.CompanyDB=NAME`, or `fields: { CompanyDB: NAME }` under source.auth.',
   },
@@ -152,6 +155,7 @@ export const PRESETS: Readonly<Record<PresetName, Preset>> = {
     // Without the header, archived documents look deleted.
     source: { protocol: 'odata-v4', pageSize: 1000, headers: { 'PX-ApiArchive': 'SHOW' } },
     auth: { type: 'basic' },
+    logout: 'logout',
     advice: ['Read /api/odata/dac where you can: generic inquiries give no count.'],
   },
 };

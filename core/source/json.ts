@@ -1,3 +1,4 @@
+import { TextDecoder } from '@exodus/bytes/encoding.js';
 import { LosslessNumber, parse } from 'lossless-json';
 import { LimitExceeded, messageOf } from '../errors.js';
 import { MAX_NESTING } from './limits.js';
@@ -9,8 +10,6 @@ const HOLDS_LONG_NUMBER = new RegExp(`(?:^|[:,[])\\s*${LONG_NUMBER.source.slice(
 /** Much quicker to rule out. Spelled out so that the search can skip eight characters at a time. */
 const HOLDS_MANY_DIGITS = new RegExp(`${'[\\d.]'.repeat(8)}[\\d.]{8}`);
 const HOLDS_LONG_EXPONENT = /[eE][+-]?\d\d\d+(?:[\s,}\]]|$)/;
-
-const utf8 = new TextDecoder('utf-8', { fatal: true });
 
 /** As `JSON.parse`, but a number that a float could change stays a `LosslessNumber`. */
 export function parseJson(text: string): unknown {
@@ -31,11 +30,15 @@ export function isObject(value: unknown): value is Record<string, unknown> {
   );
 }
 
-export function bodyText(response: SourceResponse): string {
+export function bodyText({ body, charset = 'UTF-8' }: SourceResponse): string {
   try {
-    return utf8.decode(response.body);
+    return new TextDecoder(charset, { fatal: true }).decode(body);
   } catch (cause) {
-    throw new UnreadableBody('the reply is cut off or is not UTF-8 text', { cause });
+    const message =
+      cause instanceof RangeError
+        ? `the reply declares the unknown charset ${charset}`
+        : `the reply is cut off or is not ${charset} text`;
+    throw new UnreadableBody(message, { cause });
   }
 }
 
@@ -54,6 +57,7 @@ export function bodyJson(response: SourceResponse): unknown {
 function whyNotJson(text: string, cause: unknown): string {
   const start = text.trimStart();
   if (start === '') return 'the reply is empty';
+  if (start.startsWith('<?xml') && !/<html/i.test(start)) return 'the reply is XML, not JSON';
   if (start.startsWith('<')) return 'the reply is HTML or XML, not JSON: perhaps a sign-in page';
   return `the reply is cut off or is not JSON (${messageOf(cause)})`;
 }

@@ -46,6 +46,8 @@ export interface SourceResponse {
   readonly status: number;
   /** Only those that paging needs, such as `link`. */
   readonly headers?: Readonly<Record<string, string>>;
+  /** The charset of the body, where it is not UTF-8. */
+  readonly charset?: string;
   readonly body: Uint8Array;
 }
 

@@ -1,7 +1,17 @@
 import { UnreadableBody } from '../source.js';
+import { type Followed, type Reference, splitDocuments } from './documents.js';
 import { attribute, children, type Element, parseEdmx } from './xml.js';
 
 const TYPE_KINDS = ['EntityType', 'ComplexType', 'EnumType', 'TypeDefinition', 'Association'];
+const NAMING_ATTRIBUTE = /^@(\w*Type|Relationship|Term|Target|Extends)$/;
+
+type Aliases = ReadonlyMap<string | undefined, string | undefined>;
+
+interface Inclusion extends Reference {
+  /** Empty where the reference does not say what it includes, as in v3. */
+  readonly namespaces: readonly (string | undefined)[];
+  readonly followed: Followed | undefined;
+}
 
 export interface Declaration {
   readonly kind: string;
@@ -10,37 +20,67 @@ export interface Declaration {
   readonly element: Element;
 }
 
-/** A `$metadata` document, indexed by qualified name. */
+/** A `$metadata` document and those that came with it, indexed by qualified name. */
 export class Csdl {
   readonly protocol: 'odata-v4' | 'odata-v2';
   /** Entity sets and singletons. In v2 and v3, those of the default container. */
   readonly roots = new Map<string, Declaration>();
-  readonly #namespaces = new Map<string | undefined, string | undefined>();
+  /** Containers whose sets the service's own takes over, and that no document at hand declares. */
+  readonly missingContainers: string[] = [];
+  readonly #aliases: Aliases;
+  readonly #references: Inclusion[];
   readonly #types = new Map<string, Declaration>();
+  readonly #containers = new Map<string, Element>();
   readonly #subtypes = new Map<string, Declaration[]>();
   readonly #annotations = new Map<string, Element[]>();
 
   constructor(bytes: Uint8Array) {
-    const edmx = parseEdmx(bytes);
+    const { main, followed } = splitDocuments(bytes);
+    const edmx = parseEdmx(main);
     const schemas = children(edmx, 'DataServices', 'Schema');
     if (schemas.length === 0) throw new UnreadableBody('$metadata holds no schema');
     this.protocol = attribute(edmx, 'Version')?.startsWith('4') ? 'odata-v4' : 'odata-v2';
-    for (const element of [...children(edmx, 'Reference', 'Include'), ...schemas]) {
-      this.#namespaces.set(attribute(element, 'Alias'), attribute(element, 'Namespace'));
+    this.#aliases = aliasesOf(edmx);
+    const others = followed.map((one) => (one.bytes.length > 0 ? parseEdmx(one.bytes) : {}));
+    // An alias holds only within its own document.
+    for (const other of others) spellOut(other, aliasesOf(other));
+    this.#references = [edmx, ...others].flatMap((document, from) =>
+      referencesOf(document, from, followed),
+    );
+    for (const other of others) {
+      for (const schema of children(other, 'DataServices', 'Schema')) this.#index(schema);
     }
     for (const schema of schemas) this.#index(schema);
     const containers = schemas.flatMap((schema) => declarations(schema, 'EntityContainer'));
     const defaults = containers.filter(
       ({ element }) => attribute(element, 'IsDefaultEntityContainer') === 'true',
     );
-    for (const container of defaults.length > 0 ? defaults : containers) {
+    const serving = new Set((defaults.length > 0 ? defaults : containers).map(({ name }) => name));
+    for (const containerName of serving) {
+      const container = this.#containers.get(containerName);
       for (const kind of ['EntitySet', 'Singleton']) {
-        for (const element of children(container.element, kind)) {
+        for (const element of children(container, kind)) {
           const name = attribute(element, 'Name') ?? '';
-          this.roots.set(name, { kind, name: `${container.name}/${name}`, element });
+          if (this.roots.has(name)) continue;
+          this.roots.set(name, { kind, name: `${containerName}/${name}`, element });
         }
       }
+      const extended = attribute(container, 'Extends');
+      if (!container) this.missingContainers.push(containerName);
+      if (extended) serving.add(this.#qualify(extended));
     }
+  }
+
+  get hasReferences(): boolean {
+    return this.#references.length > 0;
+  }
+
+  /** The references that include a name's namespace, or else those that may include any. */
+  referencesFor(name: string): Inclusion[] {
+    const namespace = this.#qualify(name).replace(/\.[^.]*$/, '');
+    const including = this.#references.filter(({ namespaces }) => namespaces.includes(namespace));
+    if (including.length > 0) return including;
+    return this.#references.filter(({ namespaces }) => namespaces.length === 0);
   }
 
   type(name: string | undefined): Declaration | undefined {
@@ -75,7 +115,7 @@ export class Csdl {
   }
 
   #qualify(name: string): string {
-    return name.replace(/^([^./]+)(?=\.[^./]+(\/|$))/, (a) => this.#namespaces.get(a) ?? a);
+    return qualify(name, this.#aliases);
   }
 
   #index(schema: Element): void {
@@ -84,11 +124,47 @@ export class Csdl {
       const base = attribute(type.element, 'BaseType');
       if (base) append(this.#subtypes, this.#qualify(base), [type]);
     }
+    for (const { name, element } of declarations(schema, 'EntityContainer')) {
+      this.#containers.set(name, element);
+    }
     for (const group of children(schema, 'Annotations')) {
       const target = this.#qualify(attribute(group, 'Target') ?? '');
       append(this.#annotations, target, children(group, 'Annotation'));
     }
   }
+}
+
+function aliasesOf(edmx: Element): Aliases {
+  const named = [
+    ...children(edmx, 'Reference', 'Include'),
+    ...children(edmx, 'DataServices', 'Schema'),
+  ];
+  return new Map(named.map((each) => [attribute(each, 'Alias'), attribute(each, 'Namespace')]));
+}
+
+function qualify(name: string, aliases: Aliases): string {
+  return name.replace(/(?<=^|^Collection\()[^./(]+(?=\.[^./]+(\/|$))/, (a) => aliases.get(a) ?? a);
+}
+
+/** Puts namespaces in place of aliases, throughout a freshly parsed document. */
+function spellOut(element: object, aliases: Aliases): void {
+  for (const [name, value] of Object.entries(element)) {
+    if (typeof value === 'object') spellOut(value, aliases);
+    else if (NAMING_ATTRIBUTE.test(name))
+      Object.assign(element, { [name]: qualify(value, aliases) });
+  }
+}
+
+function referencesOf(edmx: Element, from: number, followed: readonly Followed[]): Inclusion[] {
+  return children(edmx, 'Reference').map((element) => {
+    const uri = attribute(element, 'Uri') ?? attribute(element, 'Url') ?? '';
+    return {
+      from,
+      uri,
+      namespaces: children(element, 'Include').map((each) => attribute(each, 'Namespace')),
+      followed: followed.find((one) => one.from === from && one.uri === uri),
+    };
+  });
 }
 
 function declarations(schema: Element, kind: string): Declaration[] {

@@ -3,6 +3,7 @@ import { type ColumnType, UNDECLARED_DECIMAL } from '../../schema/types.js';
 import type { Property } from '../shape.js';
 import { type Capabilities, capabilitiesOf } from './capabilities.js';
 import { type Csdl, csdlOf, type Declaration } from './csdl.js';
+import { gapIn, typeNameOf } from './missing-types.js';
 import { type Navigation, navigationsOf } from './navigation.js';
 import { attribute, children, type Element } from './xml.js';
 
@@ -27,6 +28,8 @@ export interface EntitySetModel {
   readonly links: readonly string[];
   readonly isOpen: boolean;
   readonly capabilities: Capabilities;
+  /** Why the key and the properties may be incomplete: a type that they need is missing. */
+  readonly gap?: string;
 }
 
 const MAX_PRECISION = 38;
@@ -83,6 +86,7 @@ export function listEntitySets(metadata: Uint8Array): {
   const sets = [...csdl.roots]
     .filter(([, { kind }]) => kind === 'EntitySet')
     .map(([name, set]) => modelOf(csdl, name, rootType(csdl, set), set));
+  if (sets[0] && sets.every(({ gap }) => gap)) requireWhole(sets[0]);
   return { protocol: csdl.protocol, sets };
 }
 
@@ -104,11 +108,16 @@ export function resolvePath(
   const name = segments.findLast((segment) => !segment.includes('.')) ?? '';
   const set = csdl.roots.get(name);
   const isSameSet = set && (segments[0] === name || rootType(csdl, set) === type);
-  return modelOf(csdl, name, type, isSameSet ? set : undefined);
+  return requireWhole(modelOf(csdl, name, type, isSameSet ? set : undefined));
 }
 
-function rootType(csdl: Csdl, { element }: Declaration): Declaration | undefined {
-  return csdl.type(attribute(element, 'EntityType') ?? attribute(element, 'Type'));
+function requireWhole(model: EntitySetModel): EntitySetModel {
+  if (!model.gap) return model;
+  throw new SourceFailed(`The rows of ${model.name} cannot be described: ${model.gap}.`);
+}
+
+function rootType(csdl: Csdl, root: Declaration): Declaration | undefined {
+  return csdl.type(typeNameOf(root));
 }
 
 function members(types: readonly Declaration[], ...tags: string[]): Element[] {
@@ -143,6 +152,7 @@ function modelOf(
       else properties.set(property.source, twin ? merged(twin, property) : property);
     }
   }
+  const gap = gapIn(csdl, type?.name ?? (set && typeNameOf(set)));
   return {
     name,
     entityType: type?.name ?? '',
@@ -151,6 +161,7 @@ function modelOf(
     links,
     isOpen: family.some(({ element }) => attribute(element, 'OpenType') === 'true'),
     capabilities,
+    ...(gap && { gap }),
   };
 }
 

@@ -1,12 +1,12 @@
 import { countOf } from '../count.js';
 import { type Envelope, envelopeOf } from '../envelope.js';
 import { asRows, bodyJson, bodyText, isObject } from '../json.js';
+import { reasonIn, reportsFailure } from '../reason.js';
 import { type SourceResponse, type SourceRow, UnreadableBody } from '../source.js';
 
 const NEXT_LINK_NAMES = ['@odata.nextLink', '@nextLink', 'odata.nextLink', '__next'];
 const COUNT_NAMES = ['@odata.count', '@count', 'odata.count', '__count'];
 const COUNT_IS_CAPPED = '@Microsoft.Dynamics.CRM.totalrecordcountlimitexceeded';
-const MAX_ERROR_LENGTH = 200;
 
 type Members = Readonly<Record<string, unknown>>;
 
@@ -15,10 +15,11 @@ function membersOf(response: SourceResponse): Members {
   const body = bodyJson(response);
   if (!isObject(body)) throw new UnreadableBody('the reply is JSON, but not an OData reply');
   const error = body.error ?? body['odata.error'];
-  if (isObject(error) && 'message' in error) {
-    const message = isObject(error.message) ? error.message.value : error.message;
-    const shown = JSON.stringify(String(message).slice(0, MAX_ERROR_LENGTH));
-    throw new UnreadableBody(`the reply is an error sent as a success: ${shown}`);
+  // A row may have a property named `error` too, but then it has others beside it.
+  const isOnlyError = Object.keys(body).every((name) => /error|^(message|success)$/i.test(name));
+  if ((isObject(error) && 'message' in error) || (isOnlyError && reportsFailure(body))) {
+    const reason = reasonIn(isOnlyError ? body : { error }) ?? 'it gives no reason';
+    throw new UnreadableBody(`the reply is an error sent as a success: ${reason}`);
   }
   if (Array.isArray(body.d)) return { ...body, results: body.d };
   return isObject(body.d) ? { ...body, ...body.d } : body;

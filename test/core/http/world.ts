@@ -151,10 +151,13 @@ export class World {
     const credentials = { get: async (name: keyof typeof CREDENTIALS) => this.credentials[name] };
     const sourcePorts = { http, credentials: { ...credentials, tokens } };
     const onResponse = (status: string) => this.statuses.push(status);
-    return (path = 'Orders', { deadlineMs = Number.POSITIVE_INFINITY, ...options }: any = {}) =>
+    return (
+      path = 'Orders',
+      { deadlineMs = Number.POSITIVE_INFINITY, parse = parseJson, ...options }: any = {},
+    ) =>
       openSourceClient({ source, ports, sourcePorts, deadlineMs, onResponse }).get(
         { url: new URL(path, `${source.url}/`).href },
-        parseJson,
+        parse,
         options,
       );
   }
