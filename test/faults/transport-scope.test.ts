@@ -27,7 +27,10 @@ async function twoCompanies(source: object, entity: Record<string, unknown> = {}
 
 it("sends each company's header, and the merged Prefer, with every kind of request", async () => {
   const headers = { 'X-Company': '{company}', Prefer: 'odata.include-annotations=*' };
-  const { server, home, rowsOf, counts, sweep } = await twoCompanies({ headers });
+  const { server, home, rowsOf, counts, sweep } = await twoCompanies(
+    { headers },
+    { overCap: 'confirm' },
+  );
   server.use(({ headers, rows }, answer) => answer({ rows: rowsOf(headers['x-company'], rows) }));
   expectVerdict(await home.sync(), 'ok');
   expect(await counts()).toEqual([4, 6]);
