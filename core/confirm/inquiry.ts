@@ -127,7 +127,8 @@ export class Inquiry {
     const keys = reply.keys.filter(
       (key) => !parent || lookup.parentOf?.(keyPartsOf(key)) !== parent,
     );
-    if (control !== undefined && this.#hasReplaced(lookup, open, keys)) {
+    // A route that answers every key with the control's row has not shown that it reads the key.
+    if (control !== undefined && !keys.includes(control) && this.#hasReplaced(lookup, open, keys)) {
       this.findings.set(open[0] as string, 'absent');
       return true;
     }

@@ -42,6 +42,8 @@ export interface EntityState {
   ledgerLength: number;
   readsOpened: number;
   metadataChecksum?: string;
+  /** The members with no column that rows have had, and the excluded ones among those. */
+  metMembers?: readonly string[];
   /** By company, or under '' where the entity has none. */
   companies: Record<string, CompanyState>;
   lastOutcome?: EntityOutcome;
@@ -218,6 +220,14 @@ export function completenessOfCopy({
   return listedCompanies.length > 0 && listedCompanies.every(isProven) ? 'proven' : 'unproven';
 }
 
+/** Its sweeps took more on trust, so one is owed: it mends what they got wrong, and says how much is proven. */
+function stateOfFormat1(state: EntityState): EntityState {
+  for (const company of Object.values(state.companies)) {
+    company.sweepOwed ??= { failures: 0, retryAtMs: 0 };
+  }
+  return { ...state, read: state.read && readOfFormat1(state.read) };
+}
+
 export async function loadEntityState(
   view: string,
   ports: Pick<Ports, 'state'>,
@@ -226,10 +236,7 @@ export async function loadEntityState(
   const stored = await ports.state.read(key);
   if (!stored)
     return { state: { ledgerLength: 0, readsOpened: 0, companies: {} }, version: undefined };
-  const state = decodeDocument<EntityState>(stored.text, key, (earlier) => ({
-    ...earlier,
-    read: earlier.read && readOfFormat1(earlier.read),
-  }));
+  const state = decodeDocument<EntityState>(stored.text, key, stateOfFormat1);
   return { state, version: stored.version };
 }
 

@@ -1,7 +1,8 @@
 import type { Context } from '../flow/context.js';
 import { companyState } from '../flow/state.js';
 import { membersOf, type OpenRead } from '../read/open-read.js';
-import type { Column, EntitySchema } from '../schema/types.js';
+import { type Column, type EntitySchema, UNDECLARED_PROPERTIES } from '../schema/types.js';
+import { stepsOf } from '../source/rest/pointer.js';
 import { indexOfSource, storedValue } from '../sql/columns.js';
 import { rowsOf, statement } from '../sql/render.js';
 import type { Members } from '../stage/members.js';
@@ -59,7 +60,9 @@ export async function columnsNewlyLost(
   const isPoll = read.kind !== 'sweep';
   const suspects = comparable(table.schema, read.schema).filter(
     ({ source, index }) =>
-      !Object.hasOwn(lost, source) && isSuspect({ before, now, index }, census, isPoll),
+      !Object.hasOwn(lost, source) &&
+      (source !== UNDECLARED_PROPERTIES || expectsOthers(read, before)) &&
+      isSuspect({ before, now, index }, census, isPoll),
   );
   if (suspects.length === 0) return {};
 
@@ -89,6 +92,16 @@ export async function columnsNewlyLost(
     return isLost ? [[source, column] as const] : [];
   });
   return Object.fromEntries(found);
+}
+
+/** A member may have left that column because it has got its own, or is now excluded. */
+function expectsOthers({ schema, settings }: OpenRead, before: Members | undefined): boolean {
+  const spokenFor = [
+    ...schema.columns.map(({ source }) => source),
+    ...(settings.entity.exclude ?? []),
+  ];
+  const members = spokenFor.map((name) => (name.startsWith('/') ? stepsOf(name)[0] : name));
+  return !!before?.others.length && before.others.every((name) => !members.includes(name));
 }
 
 function comparable(stored: EntitySchema, read: EntitySchema) {

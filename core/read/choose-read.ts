@@ -74,9 +74,11 @@ export function slicesToRead(
   const { context, known, schema, definition, nowMs } = outlook;
   const { entity } = context;
   const paging = choosePaging(outlook, kind, collection);
-  const isCounted = (kind === 'sweep' || kind === 'keys') && collection.counters.length > 0;
   const avoided = avoidedWays(known.habits ?? {}, nowMs);
-  const counter = collection.counters.findIndex((_, at) => !avoided.includes(`count ${at}`));
+  const counter = collection.counters.findIndex(
+    (_, at) => collection.isCountNamed || !avoided.includes(`count ${at}`),
+  );
+  const isCounted = (kind === 'sweep' || kind === 'keys') && counter >= 0;
   const sliceOf = (selection: Selection, more?: Partial<Slice['cursor']>): Slice => ({
     selection,
     cursor: {

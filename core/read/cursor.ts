@@ -43,7 +43,7 @@ export interface Cursor {
   countFailure?: string;
   /** Set on a poll, whose counts are of every row and so say nothing of its own. */
   total?: { before?: number; after?: number };
-  /** Those that failed, where another then worked. */
+  /** Those on which the source broke. */
   failedWays?: Way[];
   withoutNestedCounts?: true;
   /** The way of paging in use. A position may follow a link for a while all the same. */
@@ -147,13 +147,12 @@ export function advanceByCount(cursor: Cursor, answer: CountAnswer, route: Route
     cursor[isAfter ? 'countAfter' : 'countBefore'] = count;
     cursor.countFailure = typeof answer === 'object' ? answer.failure : undefined;
   }
-  if (count !== undefined || isAfter || cursor.total) cursor.phase = next;
-  else if (++cursor.counter < route.collection.counters.length) {
-    if (typeof answer === 'object' && answer.isBroken) fail(cursor, `count ${cursor.counter - 1}`);
-  } else {
+  if (count !== undefined || isAfter || cursor.total) {
     cursor.phase = next;
-    cursor.failedWays = undefined;
+    return;
   }
+  if (typeof answer === 'object' && answer.isBroken) fail(cursor, `count ${cursor.counter}`);
+  if (++cursor.counter >= route.collection.counters.length) cursor.phase = next;
 }
 
 export function fail(cursor: Cursor, way: Way): void {

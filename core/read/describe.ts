@@ -1,9 +1,11 @@
 import { Pause } from '../errors.js';
 import type { Context } from '../flow/context.js';
+import type { EntityState } from '../flow/state.js';
 import { fetchMetadata } from '../init/fetch-metadata.js';
 import { layout } from '../layout.js';
 import type { SourcePorts } from '../ports.js';
 import type { EntitySchema } from '../schema/types.js';
+import type { EntitySettings } from '../settings/settings.js';
 import { checksumOf, compress } from '../stored.js';
 
 interface Metadata {
@@ -15,8 +17,12 @@ interface Metadata {
 const fetches = new WeakMap<SourcePorts, { runId: string; metadata: Promise<Metadata> }>();
 
 /** The entity as the source describes it now. A description not seen before is kept in raw. */
-export async function describeEntity(context: Context): Promise<EntitySchema> {
-  const { entity, state, ports } = context;
+export async function describeEntity(
+  context: Context,
+  copy = context.state,
+): Promise<EntitySchema> {
+  const { state, ports } = context;
+  const entity = withMetMembers(context.entity, copy);
   const protocol = context.protocol();
   if (protocol.metadataUrl === undefined) return protocol.describe(entity, undefined);
 
@@ -26,6 +32,14 @@ export async function describeEntity(context: Context): Promise<EntitySchema> {
     state.metadataChecksum = checksum;
   }
   return protocol.describe(entity, bytes);
+}
+
+export function withMetMembers(
+  entity: EntitySettings,
+  { table, metMembers = [] }: EntityState,
+): EntitySettings {
+  const columns = table?.schema.columns.map(({ source }) => source) ?? [];
+  return { ...entity, metMembers: [...columns, ...metMembers] };
 }
 
 async function sharedMetadata(context: Context): Promise<Metadata> {

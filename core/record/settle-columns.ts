@@ -45,6 +45,9 @@ export function settleColumns(context: Context, read: OpenRead, company: Company
   }
 
   announceOthers(context, read, members, company.members);
+  const excluded = state.metMembers?.filter((name) => context.entity.exclude?.includes(name)) ?? [];
+  const others = Object.values(state.companies).flatMap((each) => each.members?.others ?? []);
+  state.metMembers = [...new Set([...excluded, ...others, ...members.others])];
   company.cutLists = [...new Set([...((!isWhole && company.cutLists) || []), ...members.cut])];
   if (isSweep) company.members = members;
   else if (company.members && read.write) company.members = withPoll(company.members, members);

@@ -60,7 +60,8 @@ export function settleSweep(context: Context, read: OpenRead, company: CompanySt
   company.scope ??= read.scope;
 
   const isSettled = company.open.length === 0;
-  company.sweepOwed = isSettled && !company.hasFilterFailed ? undefined : owedAgain(company, nowMs);
+  const isInDoubt = company.hasFilterFailed || (read.settings.entity.isFormat1 && !isProven);
+  company.sweepOwed = isSettled && !isInDoubt ? undefined : owedAgain(company, nowMs);
   if (!isSettled || read.confirmation?.nearMisses || read.pass) company.applied.sweep = undefined;
   else if (read.census)
     company.applied.sweep = { digest: digestOf(read), keys, checkedAtMs: nowMs };

@@ -73,7 +73,7 @@ export function contraryEvidence(read: OpenRead, keys: number): Problem[] {
     problems.push({
       code: 'duplicate-keys',
       message:
-        `A sweep of ${subject} was served ${counted(keys + repeats, 'row')} with only ${counted(keys, 'distinct key')}. ` +
+        `Keys repeat in a sweep of ${subject}: it was served ${counted(keys + repeats, 'row')} with only ${counted(keys, 'distinct key')}. ` +
         'Pages that overlap leave other rows out. Page by key or in a fixed order where the source can, and check that `key` tells rows apart.',
     });
   }

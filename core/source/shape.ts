@@ -68,7 +68,7 @@ function checkNames(entity: EntitySettings, properties: readonly Property[]): vo
     key: entity.key,
     ...Object.fromEntries(timesOf(entity).map(([field, name]) => [field, [name]])),
     select: entity.select,
-    exclude: entity.exclude,
+    exclude: entity.exclude?.filter((name) => !entity.metMembers?.includes(name)),
     columns: Object.keys(entity.columns ?? {}),
   };
   for (const [field, names] of Object.entries(written)) {

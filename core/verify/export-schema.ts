@@ -15,12 +15,13 @@ export async function schemaForExport(
   ports: Ports,
   runId: string,
 ): Promise<EntitySchema> {
-  const { table } = await readEntityState(entity.view, ports);
+  const copy = await readEntityState(entity.view, ports);
+  const { table } = copy;
   if (ports.source) {
     const state = startState({ runId, entity: entity.name }, ports.clock.nowMs());
     const unsaved = { state, run: state.run, version: undefined, deadlineMs: Infinity };
     const context = new Context({ settings, entity, ports, ...unsaved });
-    return evolveSchema(table, await describeEntity(context), entity).schema;
+    return evolveSchema(table, await describeEntity(context, copy), entity).schema;
   }
   if (table) return table.schema;
   throw new TruecopyError(

@@ -24,7 +24,7 @@ export async function openPartStep(context: VerifyContext): Promise<void> {
     const fix = 'Run `truecopy sync` first.';
     throw new TruecopyError('table-missing', `There is no copy of ${entity.name} yet. ${fix}`);
   }
-  const described = await describeEntity(context);
+  const described = await describeEntity(context, copy);
   const { schema, needsRebuild } = evolveSchema(copy.table, described, entity);
   if (needsRebuild) {
     const message = `The columns of ${entity.name} have changed type since the last sync. Run \`truecopy sync\` first.`;
@@ -56,6 +56,7 @@ export async function openPartStep(context: VerifyContext): Promise<void> {
 /** Takes what the copy knows of a company, but for what would let a read skip its rows. */
 function adopt({ state }: VerifyContext, copy: EntityState, company: string): void {
   state.table = copy.table;
+  state.metMembers = copy.metMembers;
   state.companies = { [company]: { ...companyState(copy, company), applied: {} } };
 }
 

@@ -97,7 +97,6 @@ describe('a live row that the list lacks', () => {
   it.each<[string, Reply]>([
     ['is down', { status: 503, body: { message: 'Try later' } }],
     ['calls every row deleted', { body: { deleted: true } }],
-    ['answers every key with one row', { body: deal(99) }],
   ])('stays through two sweeps where the lookup %s', async (_, reply) => {
     const { api, sweep, expectCopy } = await loaded();
     api.unlist(7);

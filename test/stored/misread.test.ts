@@ -8,11 +8,14 @@ const ODATA = 'format-1-odata-misread';
 
 it.each([REST, ODATA])('opens %s, and rebuilds it with the old readings', async (name) => {
   const { run, keepOnlyRaw, expectViewsAsStored } = await openSample(readSample(name));
+  // The OData sample has a column that left the source, on which nobody has decided.
+  const codes = name === ODATA ? ['column-lost'] : [];
+  const rebuild = async () => (await run('rebuild')).entities[0].problems.map(({ code }) => code);
   await expectViewsAsStored();
-  expectVerdict(await run('rebuild'), 'ok');
+  expect(await rebuild()).toEqual(codes);
   await expectViewsAsStored();
   await keepOnlyRaw();
-  expectVerdict(await run('rebuild'), 'ok');
+  expect(await rebuild()).toEqual(codes);
   await expectViewsAsStored();
 });
 

@@ -13,6 +13,7 @@ it('resumes a counted sweep of format 1 after the segments that it stored', asyn
   expect(outcome.entities[0].reads[0]).toMatchObject({ kind: 'sweep', updated: 3, deleted: 1 });
   const idsListed = server
     .requestsOf('page')
+    .filter(({ options }) => !options.$filter?.includes('Modified'))
     .flatMap(({ served }) => JSON.parse(String(served)).value.map(({ Id }) => Id));
   expect(idsListed).toEqual(range(200, 220));
   await expectExact({ settings, query: site.query }, server, 'Orders');
