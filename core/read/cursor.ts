@@ -266,10 +266,18 @@ export function advanceByPage(cursor: Cursor, page: Page, route: Route): void {
 }
 
 function meetRepeat(cursor: Cursor, repeat: 'last' | 'earlier', route: Route): void {
+  const { by } = cursor.position;
+  // A key filter that is ignored shows even on a list of one page, and is better left now.
+  const triesOtherWay = () => by !== 'link' && fallBack(cursor, route);
   if (isAskingOnceMore(cursor)) endPages(cursor);
-  else if (cursor.position.by !== 'link' && fallBack(cursor, route)) return;
-  else if (repeat === 'last' && isEnd(cursor, 'repeat', route)) endPages(cursor, 'repeat');
-  else throw looping(cursor, repeat === 'last' ? 'repeat' : undefined);
+  else if (by === 'key' && triesOtherWay()) return;
+  else if (repeat === 'last' && endsInRepeat(cursor, route)) endPages(cursor, 'repeat');
+  else if (!triesOtherWay()) throw looping(cursor, repeat === 'last' ? 'repeat' : undefined);
+}
+
+/** Rows that were let through as shifted may have been repeats, and bring no count nearer. */
+function endsInRepeat(cursor: Cursor, route: Route): boolean {
+  return !cursor.trail.shifts && isEnd(cursor, 'repeat', route);
 }
 
 /**
@@ -314,7 +322,7 @@ function repeatOf(cursor: Cursor, rows: Listed, route: Route): 'last' | 'earlier
     fingerprint === trail.last &&
     rows.length <= FEW_ROWS &&
     cursor.position.by !== 'key' &&
-    !isEnd(cursor, 'repeat', route) &&
+    !endsInRepeat(cursor, route) &&
     !isAskingOnceMore(cursor);
   trail.shifts = mayHaveShifted ? (trail.shifts ?? 0) + 1 : undefined;
   if (trail.shifts && trail.shifts <= MAX_TRICKLE_PAGES) return undefined;

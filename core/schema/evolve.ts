@@ -82,7 +82,7 @@ export function evolveSchema(
 const RETIREMENT_NOTICES = {
   dropped: 'is gone from the source. Its column keeps its last values until you decide.',
   excluded:
-    'is no longer copied. Its column is emptied and leaves the view; raw keeps earlier values.',
+    'is no longer selected. Its column is emptied and leaves the view; raw keeps earlier values.',
   back: 'is read again.',
 };
 

@@ -9,6 +9,9 @@ export type QueryOptions = Readonly<
 
 type Headers = Readonly<Record<string, string>>;
 
+/** A value that is no page number or offset, and long enough to hold the question that it goes on with. */
+const OPAQUE_TOKEN = /^(?=.*\D).{12,}$/;
+
 /** Also encodes the quote, so that a URL is sent just as it is recorded. */
 function encodeOption(text: string): string {
   return encodeURIComponent(text.toWellFormed()).replaceAll("'", '%27');
@@ -45,6 +48,8 @@ export class Address {
   readonly query: QueryOptions;
   readonly headers: Headers;
   readonly #sourceQuery: readonly [string, string][];
+  readonly #ownQuery: readonly [string, string][];
+  readonly #company: string | undefined;
   readonly #service: URL;
   readonly #servicePath: string;
 
@@ -58,6 +63,8 @@ export class Address {
       [...options].map(([name, value]): [string, string] => [name, fillCompany(value, company)]);
     this.#sourceQuery = fill(Object.entries(source.query));
     const own = fill(new URLSearchParams(ownQuery));
+    this.#ownQuery = own;
+    this.#company = company;
     const valuesOf = (name: string) =>
       own.filter(([each]) => each === name).map(([, value]) => value);
     this.query = Object.fromEntries([
@@ -80,12 +87,21 @@ export class Address {
     };
   }
 
-  /** Some services leave `source.query` out of their links, and then answer for another scope. */
+  /**
+   * Some services leave options out of their links, and then answer for another scope. Others
+   * refuse a filter beside a token that stands for it, so only a company is put back there.
+   */
   follow(link: string, headers: Headers): SourceRequest {
     const present = new URLSearchParams(splitQuery(link)[1]);
-    const missing = this.#sourceQuery.filter(([name]) => !present.has(name));
+    const hasToken = [...present].some(
+      ([name, value]) => !(name in this.query) && OPAQUE_TOKEN.test(value),
+    );
+    const own = this.#ownQuery.filter(
+      ([, value]) => !hasToken || (this.#company !== undefined && value.includes(this.#company)),
+    );
+    const missing = [...this.#sourceQuery, ...own].filter(([name]) => !present.has(name));
     return {
-      url: withOptions(link, Object.fromEntries(missing)),
+      url: withOptions(link, Object.fromEntries(missing.map(([name]) => [name, this.query[name]]))),
       headers: this.#withFixedHeaders(headers),
     };
   }

@@ -11,7 +11,12 @@ export function sourceFor(source: SourceSettings, entity: EntitySettings): Sourc
   return {
     ...source,
     query: { ...source.query, ...entity.query },
-    headers: { ...source.headers, ...entity.headers },
+    headers: Object.fromEntries(
+      Object.entries({ ...source.headers, ...entity.headers }).map(([name, value]) => [
+        name.toLowerCase(),
+        value,
+      ]),
+    ),
   };
 }
 

@@ -3,7 +3,6 @@ import { isObject } from './json.js';
 
 const MAX_DEPTH = 3;
 const MAX_MEMBERS = 60;
-const MAX_TEXT_LENGTH = 200;
 
 const ERROR_NAME = /(^|_)(errors?|faults?|exception|err)$|^(err|error)_?(code|no|num|number)$/;
 const SUCCESS_NAME = /^(is_)?(ok|success|successful|succeeded)$/;
@@ -55,7 +54,9 @@ export function* membersAround(
 
 export function envelopeOf(body: unknown, rowsPointer: string, hasList: boolean): Envelope {
   const remarks = [...membersAround(body, rowsPointer)].flatMap(({ pointer, name, value }) => {
-    const text = textOf(value).slice(0, MAX_TEXT_LENGTH);
+    // Left whole, since a secret that is cut can no longer be redacted.
+    const holdsWords = ERROR_NAME.test(name) || MESSAGE_NAME.test(name);
+    const text = holdsWords || typeof value !== 'object' ? textOf(value) : '';
     const kind = text === '' ? undefined : kindOf(name, value, text);
     return kind ? [{ kind, pointer, text }] : [];
   });

@@ -75,6 +75,7 @@ describe('a lookup with no usable answer does no worse than none', () => {
 
   it.each<[string, Reply]>([
     ['403', DENIED],
+    ['a page that is no JSON', { body: '<html>Oops</html>' }],
     ['an error sent as 200', { body: { code: 'E42', message: 'Cannot load the record' } }],
   ])('so two counted sweeps delete the row: %s', async (_, reply) => {
     const { sweep, expectCopy } = await afterDelete(reply);

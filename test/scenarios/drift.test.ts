@@ -1,5 +1,5 @@
 import { describe, expect, it } from 'vitest';
-import type { RunOutcome } from '../../core/record/outcome.js';
+import type { RunOutcome, Verdict } from '../../core/record/outcome.js';
 import { expectExact } from '../support/exact.js';
 import type { Home } from '../support/home.js';
 import { type Row, type TableSpec, Verbatim } from '../support/odata/table.js';
@@ -26,10 +26,10 @@ function dropColumn(table: TableSpec, name: string) {
 }
 
 /** The view is the same after a rebuild, down to the run that last changed each row. */
-async function expectReplayed(home: Home, view = 'orders') {
+async function expectReplayed(home: Home, view = 'orders', verdict: Verdict = 'ok') {
   const rowsInView = () => home.query(`SELECT * FROM "${view}" ORDER BY id`);
   const before = await rowsInView();
-  expectVerdict(await home.rebuild(), 'ok');
+  expectVerdict(await home.rebuild(), verdict);
   expect(await rowsInView()).toEqual(before);
 }
 
@@ -77,14 +77,14 @@ describe('schema drift', () => {
     Orders.update(1, { Quantity: 0 });
     Orders.insert({ Id: 26, Quantity: 1 });
     const dropped = await poll();
-    expectVerdict(dropped, 'ok');
+    expectVerdict(dropped, 'degraded', 'column-lost');
     expect(noticesOf(dropped)).toContain('Orders.Customer is gone from the source');
     const withLastValues = {
       columns: { ...Orders.columns, Customer: 'Edm.String' },
       rows: Orders.rows.map((row) => ({ ...row, Customer: lastCustomers.get(row.Id) })),
     };
     await expectExact(home, { tables: { Orders: withLastValues } }, 'Orders');
-    await expectReplayed(home);
+    await expectReplayed(home, 'orders', 'degraded');
 
     // A row that comes back with no value hashes as it did while the column was gone.
     setColumn(Orders, 'Customer', 'Edm.String', ({ Id }) => (Id % 2 ? null : `New ${Id}`));
@@ -164,7 +164,7 @@ it("copies a table wider than Athena's MERGE limit, to the last digit, as it dri
   for (const at of dropped) dropColumn(Orders, `C${at}`);
   Orders.update(1, { C7: null, C330: '4294967296', Price: '-0.0000000001' });
   Orders.delete(25);
-  expectVerdict(await poll(), 'ok');
+  expectVerdict(await poll(), 'degraded', 'column-lost');
   const ofDropped = (cellAt: (at: number) => unknown) =>
     Object.fromEntries(dropped.map((at) => [`C${at}`, cellAt(at)]));
   const withLastValues = {
@@ -172,7 +172,7 @@ it("copies a table wider than Athena's MERGE limit, to the last digit, as it dri
     rows: Orders.rows.map((row) => ({ ...row, ...ofDropped((at) => row.Id * at) })),
   };
   await expectExact(home, { tables: { Orders: withLastValues } }, 'Orders');
-  await expectReplayed(home);
+  await expectReplayed(home, 'orders', 'degraded');
 });
 
 it('keeps the old version of poison rows, until the row or the setting is mended', async () => {

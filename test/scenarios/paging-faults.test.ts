@@ -155,7 +155,7 @@ describe('paging', () => {
   it('takes a last row that an insert pushes into the next page for no loop', async () => {
     const { server, home, sweep, expectAllExact } = await openScenario({
       tables: { Orders: ordersTable(11) },
-      source: { paging: 'offset', pageSize: 10 },
+      source: { paging: 'offset', pageSize: 10, count: 'none' },
     });
     const stop = server.on('page', async ({ options }, answer) => {
       const reply = await answer();
@@ -166,7 +166,8 @@ describe('paging', () => {
     });
 
     expectVerdict(await home.sync(), 'ok');
-    expect(server.requestsOf('page').at(-1).options.$skip).toBe('12');
+    const skips = server.requestsOf('page').map(({ options }) => options.$skip);
+    expect(skips.slice(0, 4)).toEqual([undefined, '10', '11', '12']);
     await sweep();
     await expectAllExact();
   });

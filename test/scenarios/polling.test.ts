@@ -228,6 +228,8 @@ describe('a sweep', () => {
 
   it('degrades and names the setting when it finds stamps that the polls should have caught', async () => {
     const { server, clock, poll, sweep, expectAllExact } = await loadedScenario({ tables });
+    server.tables.Orders.update(6, { Quantity: 0 });
+    await poll();
     clock.advance(30 * MINUTE_MS);
     server.tables.Orders.update(7, { Quantity: 0, Modified: server.now(-5 * HOUR_MS) });
     await poll();
@@ -235,6 +237,10 @@ describe('a sweep', () => {
     expect(expectVerdict(await sweep(), 'degraded', 'polls-missed-changes')).toMatch(
       /stampTimeZone|overlap/,
     );
+    await expectAllExact();
+
+    server.tables.Orders.update(8, { Quantity: 0, Modified: server.now(-5 * HOUR_MS) });
+    expectVerdict(await poll(), 'ok');
     await expectAllExact();
   });
 

@@ -220,7 +220,8 @@ it('goes on from its checkpoint each time it gives way, within the request budge
   );
   expect(found(result)).toEqual(['different 70: quantity']);
   expect(turns).toBeGreaterThan(3);
-  expect(server.requestsOf('page')).toHaveLength(6);
+  // Six pages of 18 rows, and the empty one.
+  expect(server.requestsOf('page')).toHaveLength(7);
   expect(clock.nowMs() - startMs).toBeGreaterThanOrEqual((server.requests.length - 1) * 10_000);
 });
 

@@ -12,8 +12,11 @@ import { keepHealthViews } from '../../cli/laptop/health-views.js';
 import { openLaptop, storePorts } from '../../cli/laptop/home.js';
 import { queryDatabase, queryViews } from '../../cli/laptop/query.js';
 import type { QueryResult } from '../../cli/output/results.js';
+import { HEALTH_VIEWS } from '../../core/health/views.js';
 import { undiciHttp } from '../../core/http/undici.js';
 import type { QueryRow, Site, SiteOptions } from './home.js';
+
+const NAMES_A_HEALTH_VIEW = new RegExp(`\\b(${HEALTH_VIEWS.map(({ name }) => name).join('|')})\\b`);
 
 /** The variables from which a laptop reads these credentials. */
 export function credentialVariables(credentials: SiteOptions['credentials']) {
@@ -30,11 +33,16 @@ export async function openSite(options: SiteOptions): Promise<Site> {
   const folder = await mkdtemp(join(tmpdir(), 'truecopy-test-'));
   const scratch = await DuckDBInstance.create(':memory:', { threads: '1' });
   const connection = await scratch.connect();
-  await keepHealthViews(connection, folder);
+  // Making them takes as long as a small sync, and few scenarios look at them.
+  const prepare = (sql: string) =>
+    NAMES_A_HEALTH_VIEW.test(sql) && keepHealthViews(connection, folder);
   const engine = new DuckDbEngine({ folder, log: options.log, scratch });
   const env = credentialVariables(options.credentials);
   const site = siteOver(folder, {
-    query: (sql) => queryDatabase(scratch, folder, sql),
+    async query(sql) {
+      await prepare(sql);
+      return queryDatabase(scratch, folder, sql);
+    },
     write: (sql) => connection.run(sql),
     async withPorts(run) {
       const source = { http: undiciHttp(), credentials: environmentCredentials(folder, env) };

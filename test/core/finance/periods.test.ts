@@ -190,6 +190,7 @@ it('says when the source drops the date of its periods, and follows the one that
   for (const row of Invoices.rows) delete row.Posted;
   expect(expectVerdict(await poll(), 'degraded', 'bad-settings')).toContain('Posted is gone');
   home.configure(settingsFor(server, { entity: { periods: { ...periods, date: 'Booked' } } }));
+  await home.approve('Invoices');
   expect(expectVerdict(await poll(), 'degraded')).toMatch(/^Changes since.*\n.*net \+2\.00/);
   expect(await home.query('SELECT id, _change FROM invoices_adjustments')).toEqual([
     { id: 2, _change: 'insert' },

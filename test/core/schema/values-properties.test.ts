@@ -69,7 +69,10 @@ it('moves any instant, in any offset and either notation, to the same UTC text',
       const offset = `${offsetMinutes < 0 ? '-' : '+'}${String(Math.abs(offsetMinutes)).padStart(4, '0')}`;
       expect(read(iso)).toBe(expected + microseconds);
       expect(keyReader(column('timestamp'))(iso)).toBe(`${expected}${microseconds}9`);
-      expect(read(`/Date(${ms + offsetMinutes * 60_000}${offset})/`)).toBe(`${expected}000`);
+      const ofOData = valueReader({ ...column('timestamp'), sourceType: 'Edm.DateTime' }, {});
+      expect(ofOData(`/Date(${ms + offsetMinutes * 60_000}${offset})/`)).toBe(`${expected}000`);
+      const hhmm = FixedOffsetZone.instance(offsetMinutes).formatOffset(0, 'techie');
+      expect(read(`/Date(${ms}${hhmm})/`)).toBe(`${expected}000`);
     }),
     SEEDED,
   );
@@ -105,7 +108,7 @@ it('keeps the meaning of any JSON, on either parser', () => {
       const text = read(parseJson(json)) as string;
       assert.deepStrictEqual(JSON.parse(text), JSON.parse(json));
       expect(read((parseJson(`[${json},9007199254740993]`) as unknown[])[0])).toBe(text);
-      expect(read(text)).toBe(text);
+      expect(valueReader(column('json'), { isAllText: true })(text)).toBe(text);
     }),
     { ...SEEDED, numRuns: 200 },
   );

@@ -54,12 +54,13 @@ it.each([
   ['json', '{"@odata.type":"#X","a@odata.type":"#Y","a":1,"__metadata":{}}', '{"a":1}'],
   ['json', '{"a":1,"Owner":{"__deferred":{}}}', '{"a":1}'],
   ['json', '{"__metadata":{},"results":["x"]}', '["x"]'],
-  ['json', '"{ \\"b\\": 1, \\"a\\": 2 }"', '{"a":2,"b":1}'],
+  ['json', '"123"', '"123"'],
+  ['json', '"{\\"a\\":2}"', '"{\\"a\\":2}"'],
   ['json', '"1.10"', '"1.10"'],
   ['json', '"\\ud800"', '"\\ud800"'],
 ])('reads the %s %s as %s, and that as itself', (type, json, text) => {
   expect(read(type, json)).toBe(text);
-  expect(read(type, JSON.stringify(text))).toBe(text);
+  expect(valueReader(column(type, 'Edm.Untyped'), { isAllText: true })(text)).toBe(text);
 });
 
 it('lowers the case of a GUID and of no other text', () => {

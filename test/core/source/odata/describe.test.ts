@@ -45,7 +45,7 @@ describe('the model', () => {
     const row = { Id: 1, Owner: { Id: 2 }, '@odata.etag': 'x', 'Extra@odata.type': '#Int32' };
     const page = reply({ value: [{ ...row, Extra: 5, Unset: null }, row] });
     const { rows } = open(metadata).collection.parsePage(page);
-    expect(rows.map((each) => each['*'])).toEqual([{ Extra: 5 }, null]);
+    expect(rows.map((each) => each['*'])).toEqual([{ Extra: 5 }, undefined]);
   });
 
   it("selects a derived type's property through its type", () => {

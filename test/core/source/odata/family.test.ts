@@ -36,7 +36,7 @@ describe.each(['v4', 'v2'] as const)('OData %s', (version) => {
     Lines.rows.unshift(line(7, 0));
     Orders.update(7, {});
     cutSilently(server, 3);
-    expect(await run()).toMatchObject({ inserted: 1, deleted: 0, nearMisses: 1 });
+    expect(await run()).toMatchObject({ inserted: 1, deleted: 0, nearMisses: 0 });
     await expectLines();
   });
 
