@@ -139,8 +139,10 @@ export interface CompanyState {
   answeredMs?: number;
   /** The newest stamp that the reads up to the watermark met. */
   reachedStamp?: string;
-  /** How much further back the polls must start, for as long as `overlap` stays as it was. */
-  lead?: { readonly ms: number; readonly overlapMs: number };
+  /** How far the stamps have run behind. It counts for as long as `overlap` stays as it was. */
+  lag?: { readonly ms: number; readonly overlapMs: number };
+  /** By how much the source moves the time in a filter, as the last trial showed. */
+  filterShiftMs?: number;
   /** The source's last count of every row. */
   countedRows?: number;
   /** New rows may have no stamp, and nothing else would tell a poll of them. */

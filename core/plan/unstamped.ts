@@ -13,7 +13,8 @@ export function stampValues(context: Context, read: OpenRead) {
   const { entity } = read.settings;
   const stored = context.state.table?.schema;
   const index = stored ? indexOfSource(stored, entity.stamp) : -1;
-  const { watermarkMs, definition, lead, reachedStamp } = companyState(context.state, read.company);
+  const company = companyState(context.state, read.company);
+  const { watermarkMs, definition } = company;
   // Under a new definition rows differ for reasons of our own.
   if (!stored || index < 0 || definition !== read.definition || !holdsValues(read))
     return undefined;
@@ -21,9 +22,7 @@ export function stampValues(context: Context, read: OpenRead) {
     staged: stagedValue(read.schema, index, 'line'),
     stored: storedValue(context.engine().dialect, stored, index, 't'),
     polledUpTo:
-      watermarkMs === undefined
-        ? timestampText(0)
-        : earliestPolled({ watermarkMs, lead, reachedStamp }, entity, read.schema),
+      watermarkMs === undefined ? timestampText(0) : earliestPolled(company, entity, read.schema),
   };
 }
 

@@ -11,7 +11,7 @@ import { avoidedWays } from './habits.js';
 import { keySelections } from './key-slices.js';
 import type { ReadKind } from './kinds.js';
 import type { OpenRead, Slice } from './open-read.js';
-import { pollStartMs } from './poll-window.js';
+import { type Lead, pollStartMs } from './poll-window.js';
 import { type Extent, planDays } from './reconciliation.js';
 import { chooseReadKind, isKeySweepDue } from './schedule.js';
 
@@ -28,8 +28,7 @@ export interface Outlook {
   readonly schema: EntitySchema;
   readonly definition: string;
   readonly nowMs: number;
-  /** How much further back than `overlap` a poll must start. */
-  readonly leadMs: number;
+  readonly lead: Lead;
 }
 
 /** Undefined when the planned read is not due. */
@@ -124,14 +123,15 @@ export function slicesToRead(
   };
 }
 
-function startOfPoll({ context, known, schema, leadMs }: Outlook, kind: ReadKind) {
+function startOfPoll({ context, known, schema, lead }: Outlook, kind: ReadKind) {
   const { entity, ports } = context;
   const marks = (kind === 'outside' && known.outside) || known;
   const watermarkMs = (kind === 'deleted' && known.deletedWatermarkMs) || marks.watermarkMs;
   if (watermarkMs === undefined || !defends(ports, 'overlap')) return watermarkMs;
   const goesByStamps = defends(ports, 'read-evidence') && defends(ports, 'source-clock');
-  if (kind === 'deleted' || !goesByStamps) return watermarkMs - entity.overlap - leadMs;
-  return pollStartMs(marks, leadMs, entity, schema);
+  if (kind === 'deleted' || !goesByStamps)
+    return watermarkMs - entity.overlap - lead.lagMs - lead.shiftMs;
+  return pollStartMs(marks, lead, entity, schema);
 }
 
 /** A poll counts every row too, which shows the inserts that no stamp announces. */

@@ -14,7 +14,7 @@ import { baselineOf, isReread, kindToRead, slicesToRead } from './choose-read.js
 import { describeEntity } from './describe.js';
 import { pagesOf } from './kinds.js';
 import type { OpenRead, ReadSettings } from './open-read.js';
-import { leadOf } from './poll-window.js';
+import { type Lead, leadOf } from './poll-window.js';
 
 /** Looks at the source's schema and the entity's state, and opens the read they call for. */
 export async function openStep(context: Context): Promise<void> {
@@ -64,8 +64,8 @@ async function openRead(
   const scope = checksumOf(JSON.stringify(collection.scope));
   const definition = definitionOf(scope, schema, entity);
   const nowMs = ports.clock.nowMs();
-  const leadMs = await leadFor(context, planned.company);
-  const outlook = { context, planned, known, schema, definition, nowMs, leadMs };
+  const lead = await leadFor(context, planned.company);
+  const outlook = { context, planned, known, schema, definition, nowMs, lead };
   const kind = kindToRead(outlook, collection);
   if (!kind) return undefined;
 
@@ -106,12 +106,14 @@ function definitionOf(scope: string, schema: EntitySchema, entity: EntitySetting
 }
 
 /** Rows that are polled by their parent's stamp need what the parent's own polls do. */
-async function leadFor({ state, entity, ports }: Context, company: string): Promise<number> {
+async function leadFor({ state, entity, ports }: Context, company: string): Promise<Lead> {
   const own = leadOf(companyState(state, company), entity);
   const parent = entity.parentEntity;
   if (!parent?.stamp) return own;
   const { companies } = await readEntityState(parent.view, ports);
-  return Math.max(own, ...Object.values(companies).map((known) => leadOf(known, parent)));
+  const all = [own, ...Object.values(companies).map((known) => leadOf(known, parent))];
+  const most = (part: keyof Lead) => Math.max(...all.map((lead) => lead[part]));
+  return { lagMs: most('lagMs'), shiftMs: most('shiftMs') };
 }
 
 /**

@@ -10,15 +10,18 @@ export const FURTHEST_ZONE_MS = 26 * HOUR_MS;
 /** How far the polls have come, by the source's clock and by its stamps. */
 export type Marks = Pick<CompanyState, 'watermarkMs' | 'reachedStamp'>;
 
-/** How much further back than `overlap` the polls have been found to need. */
-export function leadOf({ lead }: Pick<CompanyState, 'lead'>, entity: EntitySettings): number {
-  return lead?.overlapMs === entity.overlap ? lead.ms : 0;
+/** How much earlier than `overlap` says the polls have been found to need to start. */
+export interface Lead {
+  /** For stamps that run behind the source's clock. */
+  readonly lagMs: number;
+  /** For a source that moves the time in a filter. */
+  readonly shiftMs: number;
 }
 
-export function widenPolls(company: CompanyState, entity: EntitySettings, ms: number): boolean {
-  if (ms <= leadOf(company, entity)) return false;
-  company.lead = { ms, overlapMs: entity.overlap };
-  return true;
+type Learnt = Pick<CompanyState, 'lag' | 'filterShiftMs'>;
+
+export function leadOf({ lag, filterShiftMs = 0 }: Learnt, entity: EntitySettings): Lead {
+  return { lagMs: lag?.overlapMs === entity.overlap ? lag.ms : 0, shiftMs: filterShiftMs };
 }
 
 /**
@@ -28,7 +31,7 @@ export function widenPolls(company: CompanyState, entity: EntitySettings, ms: nu
  */
 export function pollStartMs(
   { watermarkMs = 0, reachedStamp }: Marks,
-  leadMs: number,
+  { lagMs, shiftMs }: Lead,
   entity: EntitySettings,
   schema: EntitySchema,
 ): number {
@@ -36,15 +39,15 @@ export function pollStartMs(
   const grainMs = stampGrainMs(entity.parentEntity ?? entity, stamped);
   const unseenFromMs = reachedStamp ? instantOfStamp(entity, reachedStamp) + grainMs : -Infinity;
   const byStampMs = Math.max(unseenFromMs, watermarkMs - FURTHEST_ZONE_MS);
-  return Math.min(watermarkMs - entity.overlap - leadMs, byStampMs);
+  return Math.min(watermarkMs - entity.overlap - lagMs, byStampMs) - shiftMs;
 }
 
-/** A stamp value, in canonical text, no later than any that the next poll asks for. */
+/** A stamp value, in canonical text, no later than any that the next poll is sure to get. */
 export function earliestPolled(
-  company: Marks & Pick<CompanyState, 'lead'>,
+  company: Marks & Learnt,
   entity: EntitySettings,
   schema: EntitySchema,
 ): string {
-  const startMs = pollStartMs(company, leadOf(company, entity), entity, schema);
+  const startMs = pollStartMs(company, { ...leadOf(company, entity), shiftMs: 0 }, entity, schema);
   return `${lowestStamp(entity, schema, startMs)}.000000`;
 }

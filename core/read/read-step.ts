@@ -109,6 +109,7 @@ function stagingOf({ state }: Context, read: OpenRead): SharedStaging {
   const { entity } = settings;
   const known = companyState(state, read.company);
   const { listed } = known.deadLetters;
+  const { lagMs, shiftMs } = leadOf(known, entity);
   const stamp = schema.columns[indexOfSource(schema, entity.stamp)];
   const readStamp = stamp && keyReader(stamp, entity);
   const stampAt = (timeMs: number) => lowestStamp(entity, schema, timeMs);
@@ -119,7 +120,7 @@ function stagingOf({ state }: Context, read: OpenRead): SharedStaging {
     readStamp: (row) => stamp && readStamp?.(row[stamp.source]),
     countMembers: memberCounter(schema, entity.nulls),
     boundsAt: (startMs) => ({
-      polledFrom: `${stampAt(startMs - entity.overlap - leadOf(known, entity))}.000000`,
+      polledFrom: `${stampAt(startMs - entity.overlap - lagMs - shiftMs)}.000000`,
       readFrom: stampAt(startMs),
       latest: stampAt(startMs + FURTHEST_ZONE_MS),
     }),

@@ -6,6 +6,7 @@ import { companyState } from '../flow/state.js';
 import { layout } from '../layout.js';
 import { type Exchange, encodeSegment } from '../raw/segment.js';
 import { UNDECLARED_PROPERTIES } from '../schema/types.js';
+import type { EntitySettings } from '../settings/settings.js';
 import {
   type Collection,
   type Manner,
@@ -133,17 +134,29 @@ class Trial {
   /** Asks, as a poll would, for the newest row that the sweep saw. */
   async filterShiftMs(): Promise<number | null | undefined> {
     const read = this.#read;
-    const { entity } = read.settings;
+    const { source, entity } = read.settings;
     const stamp = reachedStampOf(read);
-    if (!stamp || !entity.stamp || this.#context.run.isOnlyLooking) return undefined;
+    if (!stamp || this.#context.run.isOnlyLooking) return undefined;
+    // By the stamp alone, or a new row would answer for it.
+    const alone = (each: EntitySettings) => ({ ...each, insertStamp: undefined });
+    const parentEntity = entity.parentEntity && alone(entity.parentEntity);
+    const settings = { source, entity: { ...alone(entity), parentEntity } };
+    const { collection, pageSize } = pagesOf(this.#context.protocol(), { ...read, settings });
+    let hasRows = false;
     for (const shiftMs of SHIFTS_MS) {
       const stampedFromMs = instantOfStamp(entity, stamp) - JUST_BEFORE_MS - shiftMs;
-      const page = await this.#firstPage({ stampedFromMs, onlyKeys: true });
+      const page = await this.#firstPage({ stampedFromMs, onlyKeys: true }, collection);
       // A filter that is turned down fails each poll in plain sight.
       if (!page) return undefined;
-      if (page.rows.length > 0 || page.next !== undefined) return shiftMs;
+      const stamps =
+        page.families?.map((one) => one.stamp) ?? page.rows.map(this.#readers.readStamp);
+      // Later ones may be new, or placeholders that any filter brings.
+      const isReached = stamps.some((each) => each === undefined || (each && each <= stamp));
+      const fullRows = Math.min(pageSize, read.slices[0]?.cursor.provenPageRows || Infinity);
+      if (isReached || stamps.length >= fullRows) return shiftMs;
+      hasRows ||= stamps.length > 0;
     }
-    return null;
+    return hasRows ? undefined : null;
   }
 
   /**

@@ -5,7 +5,7 @@ import type { CompanyState } from '../flow/state.js';
 import { exactCounts } from '../read/completeness.js';
 import { listsParents } from '../read/kinds.js';
 import { countedKeysOf, type OpenRead, reachedStampOf, sourceClockOf } from '../read/open-read.js';
-import { FURTHEST_ZONE_MS, leadOf, widenPolls } from '../read/poll-window.js';
+import { FURTHEST_ZONE_MS, leadOf } from '../read/poll-window.js';
 import { instantOfStamp, lowestStamp } from '../source/stamp.js';
 import { countDeadLetters } from '../stage/dead-letters.js';
 import { counted, subjectOf } from '../wording.js';
@@ -23,7 +23,8 @@ function widen(context: Context, read: OpenRead, company: CompanyState, ms: numb
   const { run, entity, ports } = context;
   const hours = Math.ceil(ms / HOUR_MS);
   if (!defends(ports, 'read-evidence') || !defends(ports, 'overlap') || ms > MAX_LEAD_MS) return;
-  if (!widenPolls(company, entity, hours * HOUR_MS)) return;
+  if (ms <= leadOf(company, entity).lagMs) return;
+  company.lag = { ms: hours * HOUR_MS, overlapMs: entity.overlap };
   run.notices.push(
     `Polls of ${subjectOf(entity.name, read.company)} now start ${counted(hours, 'hour')} earlier, because ${why}. A change of \`overlap\` undoes that.`,
   );
@@ -38,7 +39,7 @@ export function noteLateStamps(context: Context, read: OpenRead, company: Compan
   const usual = lowestStamp(
     entity,
     read.schema,
-    watermarkMs - entity.overlap - leadOf(company, entity),
+    watermarkMs - entity.overlap - leadOf(company, entity).lagMs,
   );
   if (stamp >= usual.slice(0, stamp.length)) return;
   const lagMs = Math.min(FURTHEST_ZONE_MS, clock.startMs - instantOfStamp(entity, stamp));
@@ -64,15 +65,20 @@ export function weighPolls(context: Context, read: OpenRead, company: CompanySta
   }
 
   const { filterShiftMs } = read.trials ?? {};
-  if (filterShiftMs) {
-    const why = `the source shifts the time in a filter on ${entity.stamp}`;
-    widen(context, read, company, filterShiftMs + SUMMER_TIME_MS, why);
+  if (typeof filterShiftMs === 'number') {
+    const shiftMs = filterShiftMs && filterShiftMs + SUMMER_TIME_MS;
+    if (shiftMs > (company.filterShiftMs ?? 0)) {
+      run.notices.push(
+        `The source shifts the time in a filter, so polls of ${subject} start ${counted(shiftMs / HOUR_MS, 'hour')} earlier.`,
+      );
+    }
+    company.filterShiftMs = shiftMs;
   }
   // Once is no proof, since the row that was asked for may just have been deleted.
   const hasFailedBefore = company.hasFilterFailed;
   company.hasFilterFailed = filterShiftMs === null || undefined;
   if (!(hasFailedBefore && company.hasFilterFailed)) return [];
-  const message = `Asked for the rows of ${subject} by ${entity.stamp}, the source leaves out one that it has just served, so polls find nothing. Correct the filter (\`rest.since\` and \`rest.times\` for REST), or remove \`stamp\`.`;
+  const message = `Asked for the rows of ${subject} by their stamp, the source leaves out one that it has just served, so polls find nothing. Correct the filter (\`rest.since\` and \`rest.times\` for REST), or remove \`stamp\`.`;
   return [{ code: 'polls-missed-changes', message }];
 }
 
