@@ -137,6 +137,9 @@ function summary({ source, entities, leftOut, advice }: Draft, file: string): st
       ...(obstructed > 0
         ? [`Left out ${counted(obstructed, 'set')}: the end of the file says why.`]
         : []),
+      ...entities.flatMap(({ name, doubts = [] }) =>
+        doubts.map((doubt) => `Check ${name}: ${doubt}`),
+      ),
       ...advice,
       `Next: \`truecopy doctor${config}\` to see what the source can do, or \`truecopy sync${config}\`.\n`,
     ].join('\n'),

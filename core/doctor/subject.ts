@@ -1,7 +1,10 @@
 import { RequestRejected, SourceFailed } from '../errors.js';
 import type { Fetched, SourceClient } from '../http/client.js';
+import { startCursor } from '../read/cursor.js';
 import type { EntitySchema } from '../schema/types.js';
+import type { RestSettings } from '../settings/rest.js';
 import type { EntitySettings, SourceSettings } from '../settings/settings.js';
+import { openProtocol } from '../source/open-protocol.js';
 import type {
   Collection,
   Page,
@@ -21,6 +24,36 @@ export interface Subject {
   readonly company: string | undefined;
   readonly collection: Collection;
   readonly client: SourceClient;
+  /** The body of a REST reply with rows, against which trouble stands out. */
+  readonly usualBody?: unknown;
+}
+
+/** The same rows, asked for as other settings would. */
+export function varied(subject: Subject, changes: Partial<EntitySettings>): Subject {
+  const { source, schema, company } = subject;
+  const entity = { ...subject.entity, ...changes };
+  return {
+    ...subject,
+    entity,
+    collection: openProtocol(source).collection(entity, schema, company),
+  };
+}
+
+export function withRest(
+  subject: Subject,
+  changes: RestSettings,
+  pageSize = subject.entity.pageSize,
+): Subject {
+  return varied(subject, { rest: { ...subject.entity.rest, ...changes }, pageSize });
+}
+
+export function withQuery(subject: Subject, options: Record<string, string>): Subject {
+  return varied(subject, { query: { ...subject.entity.query, ...options } });
+}
+
+/** Where the subject's best way of paging begins. */
+export function startOf({ collection }: Subject): Position {
+  return startCursor(collection.pagings[0] ?? 'link', false).position;
 }
 
 /** A request that fails is a finding here, not an error. */

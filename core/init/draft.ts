@@ -12,7 +12,7 @@ import { fetchMetadata } from './fetch-metadata.js';
 import { NOT_NAMED, proposeSets } from './odata.js';
 import { type Proposal, proposalOf } from './proposal.js';
 import type { Draft } from './render.js';
-import { sampleRoute } from './rest-trials.js';
+import { proposeRoute } from './rest/route.js';
 import { likelyAuthType } from './sign-in.js';
 import { withDistinctViews } from './views.js';
 
@@ -114,12 +114,13 @@ async function draftRest(request: InitRequest, provisional: Settings): Promise<D
     );
   }
   const client = await request.connect(provisional);
+  const { source } = provisional;
+  const written = sourceOf(request, source.preset);
   const verdicts = [];
   for (const path of new Set(request.entities)) {
-    verdicts.push(await sampleRoute(client, provisional.source, path));
+    verdicts.push(await proposeRoute({ client, source, written }, path));
   }
-  const { preset } = provisional.source;
-  return finish(sourceOf(request, preset), preset, proposalOf(verdicts), []);
+  return finish(written, source.preset, proposalOf(verdicts), []);
 }
 
 function finish(

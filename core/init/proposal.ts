@@ -1,9 +1,14 @@
+export const NUMBERED_KEY =
+  'their key only numbers the rows of each reply. To copy one, give it a `key: [...]` that identifies a row';
+
 export interface ProposedEntity {
   readonly name: string;
   /** In the shape of the settings file. */
   readonly settings: Record<string, unknown>;
   /** What a reader of the file should know, as short phrases. */
   readonly remarks: readonly string[];
+  /** What could not be checked or was found amiss, as sentences. */
+  readonly doubts?: readonly string[];
 }
 
 export interface LeftOut {

@@ -61,9 +61,12 @@ function signInExample(preset: Preset | undefined): string[] {
   ];
 }
 
-function entityLines({ name, settings, remarks }: ProposedEntity): string[] {
+function entityLines({ name, settings, remarks, doubts = [] }: ProposedEntity): string[] {
   const [first, ...rest] = yamlLines({ [name]: settings }, '  ');
-  return [`${first} ${comment(remarks.join('; '))}`, ...rest];
+  const warnings = doubts
+    .flatMap((doubt) => wrapped(`Check: ${doubt}`, ''))
+    .map((line) => `  ${line}`);
+  return [...warnings, `${first} ${comment(remarks.join('; '))}`, ...rest];
 }
 
 function leftOutLines(leftOut: readonly LeftOut[]): string[] {

@@ -14,7 +14,7 @@ const KEYWORDS = new Set(
 export function withDistinctViews(entities: readonly ProposedEntity[]): ProposedEntity[] {
   const taken = new Set(entities.map(({ name }) => snakeCase(name)));
   const granted = new Set<string>();
-  return entities.map(({ name, settings, remarks }) => {
+  return entities.map(({ name, settings, remarks, doubts }) => {
     const wish = snakeCase(name);
     const view = granted.has(wish) ? uniqueName(wish, taken) : wish;
     granted.add(view);
@@ -24,6 +24,7 @@ export function withDistinctViews(entities: readonly ProposedEntity[]): Proposed
       name,
       settings: view === wish ? settings : { view, ...settings },
       remarks: [`view ${spelling}`, ...remarks],
+      ...(doubts?.length && { doubts }),
     };
   });
 }

@@ -38,7 +38,8 @@ export async function init(url: string, choices: InitChoices = {}) {
   );
   const text = renderSettings(draft, 'truecopy.schema.json');
   const settings = parseSettings(Buffer.from(text), 'truecopy.yaml');
-  return { text, written: parse(text), settings, leftOut: draft.leftOut };
+  const doubts = draft.entities.flatMap((entity) => entity.doubts ?? []);
+  return { text, written: parse(text), settings, leftOut: draft.leftOut, doubts };
 }
 
 export function doctor(written: unknown, clock = new FakeClock()): Promise<SourceFindings> {

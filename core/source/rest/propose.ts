@@ -1,22 +1,61 @@
+import { snakeCase } from '../../schema/naming.js';
 import { type ColumnType, UNDECLARED_DECIMAL } from '../../schema/types.js';
 import { UntypableValue, valueReader } from '../../schema/values.js';
 import { plainDouble, plainNumber } from '../../schema/values-number.js';
 import { isObject } from '../json.js';
 import type { SourceRow } from '../source.js';
 
-/** For each member of the sampled rows, the narrowest type that holds all its values exactly. */
-export function proposeColumns(rows: readonly SourceRow[]): Record<string, ColumnType> {
+/** Whole numbers under any other name may be amounts that have had no decimals so far. */
+const COUNTS_OR_NAMES =
+  /(^|_)(id|key|no|nr|num|number|count|index|position|sequence|version|year|month)$/;
+
+/** For each member of the sampled rows, a type that holds its values, and their like, exactly. */
+export function proposeColumns(
+  rows: readonly SourceRow[],
+  key?: string,
+): Record<string, ColumnType> {
+  return Object.fromEntries(
+    [...samplesOf(rows)].map(([name, values]) => {
+      const type = typeOf(marksNull(values) ? values.filter((value) => value !== false) : values);
+      const mayGainDecimals =
+        type === 'bigint' && name !== key && !COUNTS_OR_NAMES.test(snakeCase(name));
+      return [name, mayGainDecimals ? UNDECLARED_DECIMAL : type];
+    }),
+  );
+}
+
+/** The values that the sampled rows have in place of null. */
+export function proposeNulls(rows: readonly SourceRow[]): false[] {
+  return [...samplesOf(rows).values()].some(marksNull) ? [false] : [];
+}
+
+/** Whether `false` stands among texts, dates or numbers, and `true` never does. */
+export function marksNull(values: readonly unknown[]): boolean {
+  const others = values.filter((value) => value !== false && value !== null);
+  return (
+    values.includes(false) &&
+    others.length > 0 &&
+    !others.some((value) => value === true || isNested(value))
+  );
+}
+
+function isNested(value: unknown): boolean {
+  return isObject(value) || Array.isArray(value);
+}
+
+function samplesOf(rows: readonly SourceRow[]): Map<string, unknown[]> {
   const samples = new Map<string, unknown[]>();
   for (const [name, value] of rows.flatMap((row) => Object.entries(row))) {
     const values = samples.get(name) ?? [];
     if (value !== null && value !== '') values.push(value);
     samples.set(name, values);
   }
-  return Object.fromEntries([...samples].map(([name, values]) => [name, typeOf(values)]));
+  return samples;
 }
 
 function typeOf(values: readonly unknown[]): ColumnType {
-  if (values.some((value) => isObject(value) || Array.isArray(value))) return 'json';
+  const flags = values.filter((value) => typeof value === 'boolean').length;
+  if (values.some(isNested) || (flags > 0 && flags < values.length)) return 'json';
   return candidates(values).find((type) => holds(type, values)) ?? 'string';
 }
 

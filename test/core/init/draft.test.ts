@@ -149,30 +149,25 @@ describe('from a REST source', () => {
     expect(written.entities).toEqual({
       contacts: {
         key: 'id',
+        stamp: 'updated',
         rest: {
           rows: '/data',
-          paging: { type: 'link' },
+          paging: { type: 'link', sizeParameter: 'limit' },
+          since: 'updated_since',
           count: { at: '/meta/total' },
           lookup: { type: 'path', row: '/data' },
         },
         columns: { id: 'bigint', name: 'string', updated: 'timestamp', address: 'json' },
       },
     });
-    expect(text).toContain('set `stamp: updated` and rest.since');
     expect(text).toMatch(/answered 404.*\n# {3}deals/);
     expect(problemsIn(await doctor(written))).toEqual([]);
   });
 
-  it.each([
-    ['takes ?page=', (page: number) => range(page * 7, page * 7 + 6), 'page'],
-    ['sends all its rows', () => range(1, 7), 'none'],
-    ['may have been cut at a page size', () => range(1, 50), 'page'],
-  ])('tries the paging of a bare list that %s', async (_, idsOn, type) => {
-    const { url } = await serve(({ url }) => ({
-      body: idsOn(Number(/page=(\d)/.exec(url)?.[1] ?? 1)).map((id) => ({ id })),
-    }));
+  it('names an entity after the end of its path', async () => {
+    const { url } = await serve(() => ({ body: range(1, 7).map((id) => ({ id })) }));
     const { written } = await init(url, { source, entities: ['v1/tags'] });
     expect(written.entities.tags).toMatchObject({ path: 'v1/tags' });
-    expect(written.entities.tags.rest).toEqual({ paging: { type } });
+    expect(written.entities.tags.rest).toEqual({ paging: { type: 'none' } });
   });
 });

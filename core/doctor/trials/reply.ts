@@ -1,0 +1,77 @@
+import type { Fetched } from '../../http/client.js';
+import { bodyJson, isObject } from '../../source/json.js';
+import { restSettings } from '../../source/rest/collection.js';
+import { pointerReader } from '../../source/rest/pointer.js';
+import {
+  type Page,
+  type Position,
+  type Selection,
+  type SourceResponse,
+  type SourceRow,
+  UnreadableBody,
+} from '../../source/source.js';
+import { attempt, keysOf, type Subject, startOf } from '../subject.js';
+import { reportsTrouble } from './envelope.js';
+
+const NO_CONTENT = 204;
+
+/** What a request for rows brought. */
+export interface Reply extends Page {
+  readonly keys: readonly string[];
+  /** For REST: the whole reply, and its rows as they were sent. */
+  readonly body?: unknown;
+  readonly items: readonly SourceRow[];
+  /** Why there is no list. The first two are the values of `pastEnd`. */
+  readonly lack?: 404 | 'no-list' | 'refused' | 'failed';
+  readonly failure?: string;
+  readonly fetched?: Fetched<Page>;
+}
+
+type Parsed = Omit<Reply, 'keys'>;
+
+/** Unlike a run, it tells the ways in which a list can be missing apart, whatever the settings say. */
+export async function askList(
+  subject: Subject,
+  position: Position = startOf(subject),
+  selection: Selection = {},
+): Promise<Reply> {
+  const request = subject.collection.pageRequest(selection, position);
+  const ask = () => attempt(subject, request, (response) => parse(subject, response));
+  let trial = await ask();
+  // An error that passes can look just like the end of a list.
+  if ('value' in trial && trial.value.lack) trial = await ask();
+  if ('value' in trial) {
+    return { ...trial.value, keys: keysOf(subject, trial.value.rows), fetched: trial };
+  }
+  const { failure, rejection } = trial;
+  const lack = rejection?.status === 404 ? 404 : rejection ? 'refused' : 'failed';
+  return { rows: [], items: [], keys: [], lack, failure };
+}
+
+function parse(subject: Subject, response: SourceResponse): Parsed {
+  const { source, entity, collection, usualBody } = subject;
+  if (source.protocol !== 'rest' || response.status === NO_CONTENT) {
+    return { ...collection.parsePage(response), items: [] };
+  }
+  const body = bodyJson(response);
+  const list = pointerReader(restSettings(source, entity).rows ?? '')(body);
+  const items = Array.isArray(list) ? list.filter(isObject) : [];
+  if (items.length === 0 && usualBody !== undefined) {
+    if (reportsTrouble(body, usualBody)) {
+      throw new UnreadableBody('the reply is an error sent as a success');
+    }
+    if (list === undefined) {
+      return { rows: [], items, body, lack: 'no-list', failure: 'The reply holds no list.' };
+    }
+  }
+  return { ...collection.parsePage(response), items, body };
+}
+
+export function startsAlike(one: Reply, other: Reply): boolean {
+  return one.keys[0] === other.keys[0];
+}
+
+/** Whether it says that there are no rows, in any of the ways that sources do. */
+export function isEmpty({ rows, lack }: Reply): boolean {
+  return rows.length === 0 && lack !== 'refused' && lack !== 'failed';
+}

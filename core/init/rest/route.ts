@@ -1,0 +1,120 @@
+import { type Subject, startOf } from '../../doctor/subject.js';
+import { keyNumbersReply } from '../../doctor/trials/key.js';
+import { askList } from '../../doctor/trials/reply.js';
+import type { SourceClient } from '../../http/client.js';
+import type { ColumnType } from '../../schema/types.js';
+import type { RestPaging } from '../../settings/rest.js';
+import type { SourceSettings } from '../../settings/settings.js';
+import { proposeColumns, proposeNulls } from '../../source/rest/propose.js';
+import { counted } from '../../wording.js';
+import { type LeftOut, NUMBERED_KEY, type ProposedEntity } from '../proposal.js';
+import { subjectsOf, type Written } from '../subjects.js';
+import { askFirstReply, type FirstReply, likelyKeys, routeName } from './first-reply.js';
+import { notFoundOut, proposeList } from './list.js';
+import { hasRowBeyond, proposeLookup } from './lookup.js';
+import { findSince, likelyRestStamp, type StampProposal } from './stamp.js';
+
+export interface RestService {
+  readonly client: SourceClient;
+  readonly source: SourceSettings;
+  /** The same in the shape of the settings file. */
+  readonly written: Written;
+}
+
+/** Proposes an entity for a REST route, with nothing in it that was not tried. */
+export async function proposeRoute(
+  service: RestService,
+  path: string,
+): Promise<ProposedEntity | LeftOut> {
+  const first = await askFirstReply(service.client, service.source, path);
+  if (typeof first === 'string') return { name: path, reason: first };
+  const keys = likelyKeys(path, first.items);
+  for (const key of keys) {
+    const proposed = await proposeWithKey(service, path, first, key);
+    if (proposed) return proposed;
+  }
+  const reason = keys.length > 0 ? NUMBERED_KEY : 'no member of their rows looks like a key';
+  return { name: path, reason };
+}
+
+/** Undefined where the key turns out only to number each reply. */
+async function proposeWithKey(
+  { client, source, written }: RestService,
+  path: string,
+  { body, rowsPointer, items: firstItems }: FirstReply,
+  key: string,
+): Promise<ProposedEntity | LeftOut | undefined> {
+  const name = routeName(path);
+  const subjectWith = (columns: Written, rest: Written = {}, more: Written = {}): Subject => {
+    const own = { rows: rowsPointer, paging: { type: 'none' }, ...rest };
+    const entities = { [name]: { path, key, columns, rest: own, ...more } };
+    return { ...subjectsOf(written, entities, client)(name), usualBody: body };
+  };
+  const unpaged = subjectWith(proposeColumns(firstItems, key));
+  const bare = await askList(unpaged);
+  if (bare.rows.length === 0) return { name: path, reason: 'their rows came once and not again' };
+  const list = await proposeList(unpaged, bare);
+  const items = list.pages.flatMap((page) => page.items);
+  const columns = proposeColumns([...firstItems, ...items], key);
+
+  const candidate = list.paging && likelyRestStamp(columns, items);
+  const times = candidate?.times && { times: candidate.times };
+  const timed: Record<string, ColumnType> = {
+    ...columns,
+    ...(times && { [candidate.stamp]: 'timestamp' }),
+  };
+  const { since, ...polls }: StampProposal = candidate
+    ? await findSince(
+        subjectWith(
+          timed,
+          { paging: list.paging, since: 'since', ...times },
+          { stamp: candidate.stamp, pageSize: list.pageSize },
+        ),
+      )
+    : { replies: [] };
+  const others = [...list.otherReplies, ...list.pages, ...polls.replies].map(({ items }) => items);
+  if (await keyNumbersReply(unpaged, startOf(unpaged), bare.items, others)) return undefined;
+
+  const { lookup, doubt } = source.rest?.lookup ? {} : await proposeLookup(unpaged, items);
+  const isGuess = list.paging?.type === 'none' && !source.rest?.paging && list.doubts.length > 0;
+  const isCut = isGuess && lookup && (await hasRowBeyond(unpaged, items));
+  // A poll that finds nothing is answered like a page past the end.
+  const pastEnd = polls.replies.find(({ lack }) => lack === 404 || lack === 'no-list')?.lack;
+  const paging =
+    !isCut && list.paging && ({ ...(pastEnd && { pastEnd }), ...list.paging } as RestPaging);
+  const rest = {
+    rows: rowsPointer,
+    paging: paging && { type: paging.type, ...(paging as object) },
+    count: list.count?.place,
+    ...(since && { since, ...times }),
+    lookup,
+  };
+  const nulls = source.nulls ? [] : proposeNulls(items);
+  return {
+    name,
+    settings: {
+      ...(name !== path && { path }),
+      key,
+      ...(since && { stamp: candidate?.stamp }),
+      ...(list.pageSize !== unpaged.entity.pageSize && { pageSize: list.pageSize }),
+      ...(nulls.length > 0 && { nulls }),
+      rest: Object.fromEntries(
+        Object.entries(rest).filter(([field, value]) => value && !(field in (source.rest ?? {}))),
+      ),
+      columns: since ? timed : columns,
+    },
+    remarks: [
+      `columns from ${counted(items.length, 'row')}`,
+      ...(list.count || source.rest?.count ? [] : ['no count, so reads are unproven']),
+      ...(candidate && !since
+        ? [`to read only changes, set \`stamp: ${candidate.stamp}\` and rest.since`]
+        : []),
+    ],
+    doubts: [
+      ...(isCut
+        ? [notFoundOut('a row that the reply lacks answers at its own address')]
+        : list.doubts),
+      ...[polls.doubt ?? [], doubt ?? []].flat(),
+    ],
+  };
+}
