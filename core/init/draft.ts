@@ -7,6 +7,7 @@ import { PRESET_NAMES, PRESETS, type PresetName } from '../settings/presets.js';
 import type { Settings } from '../settings/settings.js';
 import { isObject } from '../source/json.js';
 import { type EntitySetModel, listEntitySets } from '../source/odata/model.js';
+import { proposeAskedSets } from './ask-sets.js';
 import { findCompanies } from './companies.js';
 import { fetchMetadata } from './fetch-metadata.js';
 import { NOT_NAMED, proposeSets } from './odata.js';
@@ -103,8 +104,12 @@ async function draftOData(request: InitRequest, provisional: Settings): Promise<
   const companies = await findCompanies(product, provisional.source, sets, client);
   const source = { ...written, protocol, ...(auth && { auth }), ...companies?.source };
   const service = { url: source.url, metadata, sets, preset: product };
-  const proposal = proposeSets(service, request.entities);
-  return finish(source, preset, proposal, companies ? [companies.advice] : []);
+  // Where the company is still to be named, no set can answer.
+  const { advice, ...proposal } =
+    client && (!companies || companies.source)
+      ? await proposeAskedSets(service, request.entities, source, client)
+      : { ...proposeSets(service, request.entities), advice: [] };
+  return finish(source, preset, proposal, [...(companies ? [companies.advice] : []), ...advice]);
 }
 
 async function draftRest(request: InitRequest, provisional: Settings): Promise<Draft> {

@@ -1,14 +1,12 @@
 import { SettingsError } from '../errors.js';
 import { didYouMean } from '../settings/nearest.js';
-import type { Preset } from '../settings/presets.js';
+import { PRESETS, type Preset } from '../settings/presets.js';
 import type { EntitySetModel } from '../source/odata/model.js';
 import { findOwners, type Owner } from './owners.js';
 import { type LeftOut, type Proposal, type ProposedEntity, proposalOf } from './proposal.js';
-import { hasTimeApart, holdsDays, likelyStamp } from './stamp.js';
+import { canBeNull, hasTimeApart, holdsDays, likelyCreation, likelyStamp } from './stamp.js';
 
 export const NOT_NAMED = '--entities did not name them';
-const NO_PARENT =
-  'the service does not let them be read as a list. If a parent lists them, name it under `parent`';
 
 /** A day in an unknown zone can end up to 12 hours after that day in UTC. */
 const LOCAL_DAY_OVERLAP = '13h';
@@ -20,18 +18,33 @@ export interface Service {
   readonly preset: Preset | undefined;
 }
 
+/** What asking the service has shown, by the name of each set. */
+export interface Findings {
+  /** The status with which it refuses to be listed. */
+  readonly unlisted: ReadonlyMap<string, number>;
+  /** Any other reason to leave it out. */
+  readonly obstacles: ReadonlyMap<string, string>;
+}
+
 /**
  * Keeps each set, or says why not. With `names`, only those are considered, and the parents without
  * which they cannot be read.
  */
-export function proposeSets(service: Service, names: readonly string[] | undefined): Proposal {
+export function proposeSets(
+  service: Service,
+  names: readonly string[] | undefined,
+  findings?: Findings,
+): Proposal {
   const { url, metadata, sets, preset } = service;
   const owners = findOwners(metadata, sets);
   const rootName = /\/(\w+)\([^/]*\)$/.exec(url)?.[1];
   const root = sets.find(({ name }) => name === rootName);
   const needsParent = ({ name, capabilities }: EntitySetModel) =>
-    !capabilities.isReadable || preset?.underParentOnly?.test(name) === true;
-  const canBeParent = (set: EntitySetModel) => !obstacleOf(set, root) && !needsParent(set);
+    !capabilities.isReadable ||
+    findings?.unlisted.has(name) ||
+    preset?.underParentOnly?.test(name) === true;
+  const canBeParent = (set: EntitySetModel) =>
+    !obstacleOf(set, root) && !needsParent(set) && !findings?.obstacles.has(set.name);
   const parts = sets.flatMap((set): Part[] => [
     { model: set, owner: owners.of(set, needsParent(set)), isOnlyWay: needsParent(set) },
     ...(canBeParent(set) ? owners.containedIn(set).map(containedPart) : []),
@@ -41,20 +54,23 @@ export function proposeSets(service: Service, names: readonly string[] | undefin
     named.flatMap(({ model, owner, isOnlyWay }) => [model, isOnlyWay && owner?.set]),
   );
   const canFollow = ({ set }: Owner) => wanted.has(set) && canBeParent(set);
+  // Without asking, `or` across two properties is known to work only in S/4HANA.
+  const canPair = findings !== undefined || preset === PRESETS.s4hana;
   return proposalOf(
     parts.map(({ model, owner, isOnlyWay }): ProposedEntity | LeftOut => {
       const { name } = model;
       if (!wanted.has(model)) return { name, reason: NOT_NAMED };
       const parent = owner && canFollow(owner) ? owner : undefined;
-      const reason = isOnlyWay
-        ? (keyObstacleOf(model) ?? (parent ? undefined : NO_PARENT))
-        : obstacleOf(model, root);
+      const noParent = parent ? undefined : whyNotListed(findings?.unlisted.get(name));
+      const reason =
+        findings?.obstacles.get(name) ??
+        (isOnlyWay ? (keyObstacleOf(model) ?? noParent) : obstacleOf(model, root));
       if (reason) return { name, reason };
       const follows =
         !likelyStamp(model.properties) && parent && likelyStamp(parent.set.properties);
       return parent && (isOnlyWay || follows)
         ? proposeChild(model, parent, isOnlyWay)
-        : proposeSet(model);
+        : proposeSet(model, canPair ? metadata : undefined);
     }),
   );
 }
@@ -77,6 +93,12 @@ function findPart(parts: readonly Part[], name: string): Part {
   const names = parts.map(({ model }) => model.name);
   const hint = didYouMean(name, names) || ' Leave out --entities to see them all.';
   throw new SettingsError(`The service has no entity set ${name}.${hint}`);
+}
+
+function whyNotListed(status: number | undefined): string {
+  if (status === 403) return 'the service answers 403: this user may not read them';
+  const answer = status ? ` (it answers ${status})` : '';
+  return `the service does not let them be read as a list${answer}. If a parent lists them, name it under \`parent\``;
 }
 
 function obstacleOf(set: EntitySetModel, root: EntitySetModel | undefined): string | undefined {
@@ -110,7 +132,9 @@ function proposeChild(model: EntitySetModel, owner: Owner, isOnlyWay: boolean): 
   return { name: model.name, settings: { parent, ...ownPace }, remarks };
 }
 
-function proposeSet({ name, key, properties, isOpen }: EntitySetModel): ProposedEntity {
+/** With `metadata`, a stamp that can be null is paired with the time of creation. */
+function proposeSet(model: EntitySetModel, metadata: Uint8Array | undefined): ProposedEntity {
+  const { name, key, properties, isOpen } = model;
   const stamp = likelyStamp(properties);
   const remarks = [`key ${key.join(', ')}`];
   if (!stamp) remarks.push('no stamp');
@@ -120,5 +144,9 @@ function proposeSet({ name, key, properties, isOpen }: EntitySetModel): Proposed
     hasTimeApart(stamp, properties) && { stampGrain: 'day' };
   const byDay = stamp && (grain || holdsDays(stamp)) && { ...grain, overlap: LOCAL_DAY_OVERLAP };
   if (byDay) remarks.push('stamped by the day, in a zone not stated');
-  return { name, settings: stamp ? { stamp: stamp.source, ...byDay } : {}, remarks };
+  const made = stamp && metadata && canBeNull(metadata, model, stamp) && likelyCreation(properties);
+  const settings = stamp
+    ? { stamp: stamp.source, ...(made && { insertStamp: made.source }), ...byDay }
+    : {};
+  return { name, settings, remarks };
 }

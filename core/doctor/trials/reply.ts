@@ -24,6 +24,8 @@ export interface Reply extends Page {
   /** Why there is no list. The first two are the values of `pastEnd`. */
   readonly lack?: 404 | 'no-list' | 'refused' | 'failed';
   readonly failure?: string;
+  /** Set where the request was turned down. */
+  readonly status?: number;
   readonly fetched?: Fetched<Page>;
 }
 
@@ -45,7 +47,7 @@ export async function askList(
   }
   const { failure, rejection } = trial;
   const lack = rejection?.status === 404 ? 404 : rejection ? 'refused' : 'failed';
-  return { rows: [], items: [], keys: [], lack, failure };
+  return { rows: [], items: [], keys: [], lack, failure, status: rejection?.status };
 }
 
 function parse(subject: Subject, response: SourceResponse): Parsed {
