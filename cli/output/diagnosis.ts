@@ -1,4 +1,4 @@
-import { type Check, worstStatus } from '../../core/doctor/check.js';
+import { type Check, isProblem } from '../../core/doctor/check.js';
 import { roughly } from '../../core/doctor/duration.js';
 import type { EntityFindings, SourceFindings } from '../../core/doctor/examine.js';
 import type { Cost } from '../../core/doctor/guarantee.js';
@@ -10,6 +10,11 @@ export interface Diagnosis extends SourceFindings {
   readonly deployment?: readonly Check[];
 }
 
+const PROOFS = {
+  proven: "Proven: each sweep's keys can be tied to the source's own count.",
+  unproven: 'Unproven: nothing that the source says can show that a sweep got every row.',
+};
+
 export function allChecks({ checks, entities, deployment = [] }: Diagnosis): Check[] {
   return [...checks, ...entities.flatMap((entity) => entity.checks), ...deployment];
 }
@@ -20,7 +25,7 @@ export function formatDiagnosis(diagnosis: Diagnosis): string {
     ['Source', ...checks.map(checkLine)],
     ...entities.map(entityLines),
     ...(deployment ? [['Deployment', ...deployment.map(checkLine)]] : []),
-    [...sweepTotal(entities), conclusion(allChecks(diagnosis))],
+    [...sweepTotal(entities), conclusion(diagnosis)],
   ];
   return printableLines(`${sections.map((lines) => lines.join('\n')).join('\n\n')}\n`);
 }
@@ -34,11 +39,12 @@ function checkLine({ status, name, message }: Check): string {
 }
 
 function entityLines(findings: EntityFindings): string[] {
-  const { entity, company, checks, guarantee, sweep, night, keySweep } = findings;
+  const { entity, company, checks, completeness, guarantee, sweep, night, keySweep } = findings;
   const lines = [subjectOf(entity, company), ...checks.map(checkLine)];
   if (!guarantee) return lines;
   return [
     ...lines,
+    line('', 'sweeps', PROOFS[completeness ?? 'unproven']),
     line('', 'changes', guarantee.changes),
     line('', 'deletes', guarantee.deletes),
     line('', night ? 'every row' : 'a sweep', costText(sweep)),
@@ -64,9 +70,10 @@ function sweepTotal(entities: readonly EntityFindings[]): string[] {
   ];
 }
 
-function conclusion(checks: readonly Check[]): string {
-  const worst = worstStatus(checks);
-  if (worst === 'ok' || worst === 'note') return 'Ready to sync.';
-  const count = checks.filter(({ status }) => status === 'warn' || status === 'fail').length;
-  return `${counted(count, 'problem')} to mend: see the lines marked warn or fail.`;
+function conclusion(diagnosis: Diagnosis): string {
+  const count = allChecks(diagnosis).filter(({ status }) => isProblem(status)).length;
+  if (count > 0) return `${counted(count, 'problem')} to mend: see the lines marked warn or fail.`;
+  const unproven = diagnosis.entities.filter(({ completeness }) => completeness === 'unproven');
+  const names = [...new Set(unproven.map(({ entity }) => entity))].join(', ');
+  return `Ready to sync.${names && ` Sweeps will be unproven for ${names}.`}`;
 }

@@ -20,3 +20,7 @@ export function check(name: string, status: Status, message: string): Check {
 export function worstStatus(checks: readonly Pick<Check, 'status'>[]): Status {
   return STATUSES.findLast((status) => checks.some((each) => each.status === status)) ?? 'ok';
 }
+
+export function isProblem(status: Status): boolean {
+  return status === 'warn' || status === 'fail';
+}

@@ -4,7 +4,7 @@ import type { Selection } from '../source/source.js';
 import { keyPartsReader } from '../stage/keys.js';
 import { counted } from '../wording.js';
 import { type Check, check, type Status } from './check.js';
-import { pagingFix, type Sample } from './paging.js';
+import { PLAIN, pagingFix, type Sample } from './paging.js';
 import { attempt, attemptPage, keysOf, type Subject } from './subject.js';
 
 /** Enough to see whether a read gets past its first page. */
@@ -12,34 +12,46 @@ const USUAL_PAGES = 2;
 /** The most that is read to see whether rows go on past a round count. */
 const MAX_PAGES = 12;
 
-interface Counted {
-  readonly check: Check;
-  /** There only when it can be trusted. */
-  readonly count?: number;
+const NO_COUNT = 'Its reply holds no count.';
+
+/** How far paging from the first page got. */
+export interface Reach {
+  /** Distinct ones, or all of a list whose end was jumped to. */
   readonly seenRows: number;
   /** The longest page seen. */
   readonly pageRows: number;
+  readonly hasEnded: boolean;
+  /** Rows that came on more than one page. */
+  readonly repeatedRows: number;
 }
 
-/** Holds the source's count against the rows that paging reaches. */
-export async function checkCount(subject: Subject, sample: Sample): Promise<Counted> {
-  const { count, failure } = await askCount(subject);
-  const isRound = count !== undefined && mayBeCapped(count);
-  const pagesPastCount = Math.floor((count ?? 0) / sample.page.value.rows.length) + 1;
-  const pages = isRound && pagesPastCount <= MAX_PAGES ? pagesPastCount : 0;
-  const { seenRows, pageRows, hasEnded } = await readOn(
-    subject,
-    sample,
-    Math.max(pages, USUAL_PAGES),
-  );
-  const found = (status: Status, message: string) => ({
-    check: check('count', status, message),
-    seenRows,
-    pageRows,
-  });
-  if (failure) return found('fail', `${failure} ${otherCount(subject)}`);
-  if (count === undefined) return found('note', whyNoCount(subject));
+export interface AskedCount {
+  readonly count?: number;
+  /** Why the first way to count gave none. */
+  readonly failure?: string;
+  /** Set where a run would end at that failure. */
+  readonly isFatal?: boolean;
+}
 
+/** Holds the source's count against the rows that paging reaches. `count` is there only when it can be trusted. */
+export async function checkCount(
+  subject: Subject,
+  sample: Sample,
+  { count, failure, isFatal }: AskedCount,
+  { seenRows, hasEnded }: Reach,
+): Promise<{ check: Check; count?: number }> {
+  const found = (status: Status, message: string) => ({ check: check('count', status, message) });
+  if (isFatal) return found('fail', `${failure} ${otherCount(subject)}`);
+  if (count === undefined) {
+    return failure && subject.collection.isCountNamed
+      ? found(
+          'warn',
+          `The count that the settings name gives no answer. ${failure} ${otherCount(subject)}`,
+        )
+      : found('note', whyNoCount(subject));
+  }
+
+  const isRound = mayBeCapped(count);
   const says = `The source counts ${counted(count, sample.page.value.families ? 'parent' : 'row')}`;
   if (isRound && (seenRows > count || (!hasEnded && (await servesRowsPast(subject, count))))) {
     return found('warn', `${says} but serves more. Set \`countLimit: ${count}\`.`);
@@ -47,7 +59,9 @@ export async function checkCount(subject: Subject, sample: Sample): Promise<Coun
   const differs = seenRows > count || (hasEnded && seenRows < count);
   // A count that has moved meanwhile explains a difference.
   if (!differs || (await askCount(subject)).count !== count) {
-    return { ...found('ok', `${says}.`), count };
+    const passedOver =
+      failure && failure !== NO_COUNT ? ` Runs pass over a way that fails: ${failure}` : '';
+    return { ...found(passedOver ? 'note' : 'ok', `${says}.${passedOver}`), count };
   }
   const seen = seenRows.toLocaleString('en-US');
   return seenRows > count
@@ -58,19 +72,21 @@ export async function checkCount(subject: Subject, sample: Sample): Promise<Coun
       );
 }
 
-/** A run tries the next counter after a refusal, and ends at any other failure. */
-export async function askCount(
-  subject: Subject,
-  selection: Selection = {},
-): Promise<{ count?: number; failure?: string }> {
+/** A run tries the next counter after a refusal or a lasting error, and ends at an outage. */
+export async function askCount(subject: Subject, selection: Selection = {}): Promise<AskedCount> {
+  let failure: string | undefined;
   for (const counter of subject.collection.counters) {
-    const trial = await attempt(subject, counter.request(selection), (reply) =>
-      counter.parse(reply),
-    );
-    if (!('failure' in trial) && trial.value !== undefined) return { count: trial.value };
-    if ('failure' in trial && !trial.rejection) return { failure: trial.failure };
+    const trial = await attempt(subject, counter.request(selection), (reply) => ({
+      count: counter.parse(reply),
+      isCapped: counter.isCapped(reply),
+    }));
+    if ('failure' in trial) {
+      if (!trial.rejection && !trial.isBroken) return { failure: trial.failure, isFatal: true };
+      failure ??= trial.failure;
+    } else if (trial.value.count !== undefined) return { count: trial.value.count, failure };
+    else if (!trial.value.isCapped) failure ??= NO_COUNT;
   }
-  return {};
+  return { failure };
 }
 
 function otherCount({ source, entity }: Subject): string {
@@ -89,20 +105,29 @@ function whyNoCount({ source, entity, collection }: Subject): string {
     : `There is no count, ${effect} \`count: none\` saves asking.`;
 }
 
-/** Pages on from the sample as a run would. */
-async function readOn(subject: Subject, sample: Sample, maxPages: number) {
+/** Pages on from the sample as a run would, and past a round count where that is near. */
+export async function readOn(subject: Subject, sample: Sample, count = 0): Promise<Reach> {
+  const pagesPastCount = Math.floor(count / sample.page.value.rows.length) + 1;
+  const isNear = mayBeCapped(count) && pagesPastCount <= MAX_PAGES;
+  const maxPages = Math.max(isNear ? pagesPastCount : 0, USUAL_PAGES);
   const { collection, schema, entity } = subject;
   const readKey = keyPartsReader(schema);
   const route = { collection, readKey, pageSize: entity.pageSize, asksOnceMore: true };
   const cursor = startCursor(sample.by, false);
   const keys = new Set<string>();
+  let repeatedRows = 0;
   const reached = (hasEnded: boolean) => ({
     seenRows: keys.size,
     pageRows: cursor.largestPageRows,
     hasEnded,
+    repeatedRows,
   });
   for (let page = sample.page.value; ; ) {
-    for (const key of keysOf(subject, page.rows)) keys.add(key);
+    const pageKeys = keysOf(subject, page.rows);
+    const repeated = pageKeys.filter((key) => keys.has(key)).length;
+    // A page that is all old rows only shows that an offset past the end is ignored.
+    if (repeated < pageKeys.length) repeatedRows += repeated;
+    for (const key of pageKeys) keys.add(key);
     try {
       advanceByPage(cursor, page, route);
     } catch (error) {
@@ -111,7 +136,7 @@ async function readOn(subject: Subject, sample: Sample, maxPages: number) {
     }
     if (cursor.phase === 'done' || cursor.pages >= maxPages)
       return reached(cursor.phase === 'done');
-    const trial = await attemptPage(subject, cursor.position);
+    const trial = await attemptPage(subject, cursor.position, PLAIN);
     if ('failure' in trial) return reached(true);
     page = trial.value;
   }

@@ -4,25 +4,37 @@ import { ENTITIES_AT_ONCE } from '../flow/drive.js';
 import type { SourceClient } from '../http/client.js';
 import { fetchMetadata } from '../init/fetch-metadata.js';
 import type { Ports } from '../ports.js';
+import type { Proof } from '../record/outcome.js';
 import type { EntitySettings, SourceSettings } from '../settings/settings.js';
 import { companiesOf } from '../source/companies.js';
 import { openProtocol } from '../source/open-protocol.js';
-import { type Check, check } from './check.js';
+import type { SourceRow } from '../source/source.js';
+import { type Check, check, isProblem, worstStatus } from './check.js';
 import { impatientClient } from './client.js';
-import { checkCount } from './count.js';
-import { checkParent, checkPolledParents, childrenIn, parentsOf } from './family.js';
+import { checkColumns } from './columns.js';
+import {
+  checkParent,
+  checkPolledParents,
+  childrenIn,
+  type ParentFindings,
+  parentsOf,
+} from './family.js';
 import { type Cost, estimateCost, type Guarantee, guaranteeOf } from './guarantee.js';
+import { checkKey, checkSlices } from './identity.js';
 import { checkCreated, checkKeySweep } from './large.js';
+import { checkList, type ListFindings } from './list.js';
 import { checkLookup } from './lookup.js';
-import { checkPageLimit, checkPaging, type Sample } from './paging.js';
+import { checkPageLimit } from './paging.js';
 import { checkClock, checkCompanyColumn, checkDeleteCap, checkRows } from './rows.js';
-import { checkStamp } from './stamp.js';
-import type { Subject } from './subject.js';
+import { checkStamp, type StampFindings } from './stamp.js';
+import { collectionOf, type Subject } from './subject.js';
 
 export interface EntityFindings {
   readonly entity: string;
   readonly company?: string;
   readonly checks: readonly Check[];
+  /** Whether its sweeps can be shown to be whole. Absent when it cannot be read. */
+  readonly completeness?: Proof;
   /** What the copy of this entity can promise. Absent when it cannot be read. */
   readonly guarantee?: Guarantee;
   /** Estimated from the count and the first pages. Absent without a count. */
@@ -71,7 +83,7 @@ async function examineEntity(
     const protocol = openProtocol(source);
     const schema = protocol.describe(entity, metadata);
     for (const company of companiesOf(entity, schema)) {
-      const collection = protocol.collection(entity, schema, company);
+      const collection = collectionOf({ source, entity, schema, company });
       const found = await examineSubject({ source, entity, schema, company, collection, client });
       findings.push({ entity: entity.name, company, ...found });
     }
@@ -82,33 +94,47 @@ async function examineEntity(
   return findings;
 }
 
-async function examineSubject(subject: Subject): Promise<Omit<EntityFindings, 'entity'>> {
-  const { source, entity, schema, collection } = subject;
+async function examineSubject(asked: Subject): Promise<Omit<EntityFindings, 'entity'>> {
+  const { source, entity, schema, collection } = asked;
   const isUnderParents = schema.traits?.parent?.isOnlyWay;
-  const listed = isUnderParents ? parentsOf(subject, collection) : subject;
-  const { checks, sample } = await checkPaging(listed);
-  if (!sample) return { checks };
+  const list = await checkList(isUnderParents ? parentsOf(asked, collection) : asked);
+  if (!('sample' in list)) return { checks: list.checks };
+  const { subject: listed, sample, count, reach } = list;
+  const subject = isUnderParents ? asked : listed;
   const rows = isUnderParents ? childrenIn(sample) : sample;
-  const { count, seenRows, pageRows, check: counting } = await checkCount(listed, sample);
-  const page = { rows: pageRows, elapsedMs: sample.page.elapsedMs };
-  const polls = await checkPolls(subject, listed, sample);
-  const lookup = await checkLookup(subject, rows);
+  const seen = list.rows ?? rows.page.value.rows;
+  const page = { rows: reach.pageRows, elapsedMs: sample.page.elapsedMs };
+  const polls = await checkPolls(subject, list, seen);
+  const lookup = await checkLookup(subject, rows, seen);
   const created = await checkCreated(subject, sample, count);
   const keySweep = await checkKeySweep(subject, sample);
+  const ofRows = [
+    ...(isUnderParents
+      ? []
+      : await checkKey(subject, sample, [
+          seen.slice(rows.page.value.rows.length),
+          ...(polls.replies ?? []).map((reply) => reply.rows),
+        ])),
+    ...(await checkSlices(subject, sample)),
+  ];
+  const isCounted = count !== undefined && (!isUnderParents || polls.countsFamilies);
+  const isDoubted = isProblem(worstStatus([...list.checks, ...ofRows]));
   return {
     checks: [
-      counting,
-      ...checks,
-      ...(isUnderParents ? [] : [checkPageLimit(subject, pageRows, count ?? seenRows)]),
+      ...list.checks,
+      ...(isUnderParents ? [] : [checkPageLimit(subject, reach.pageRows, count ?? reach.seenRows)]),
       polls.check,
       ...created.checks,
       ...keySweep.checks,
       lookup.check,
       checkClock(subject, sample),
-      checkRows(subject, rows),
+      checkRows(subject, seen),
+      ...ofRows,
+      ...(await checkColumns(subject, sample.start, seen)),
       ...checkDeleteCap(subject, isUnderParents ? undefined : count),
       ...checkCompanyColumn(subject),
     ],
+    completeness: isCounted && !isDoubted ? 'proven' : 'unproven',
     guarantee: guaranteeOf(entity, {
       canPoll: polls.works && sample.page.serverTimeMs !== undefined,
       hasLookup: lookup.works,
@@ -121,8 +147,12 @@ async function examineSubject(subject: Subject): Promise<Omit<EntityFindings, 'e
   };
 }
 
-function checkPolls(subject: Subject, listed: Subject, sample: Sample) {
-  if (listed !== subject) return checkParent(subject, listed, sample);
+function checkPolls(
+  subject: Subject,
+  list: ListFindings,
+  seen: readonly SourceRow[],
+): Promise<ParentFindings & Partial<StampFindings>> {
+  if (list.subject !== subject) return checkParent(subject, list.subject, list.sample);
   const { polled } = subject.collection;
-  return polled ? checkPolledParents(subject, polled) : checkStamp(subject, sample);
+  return polled ? checkPolledParents(subject, polled) : checkStamp(list, seen);
 }

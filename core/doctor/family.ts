@@ -1,13 +1,21 @@
 import type { ParentLink } from '../schema/types.js';
 import type { EntitySettings } from '../settings/settings.js';
-import type { Collection, Page } from '../source/source.js';
+import type { Collection, Family, Page } from '../source/source.js';
 import { keyPartsReader, keyText } from '../stage/keys.js';
 import { counted } from '../wording.js';
 import { type Check, check, worstStatus } from './check.js';
-import { checkPaging, type Sample } from './paging.js';
-import { attempt, attemptPage, type Subject } from './subject.js';
+import { checkPaging, PLAIN, type Sample } from './paging.js';
+import { attempt, attemptPage, keysOf, type Subject } from './subject.js';
 
 const NAME = 'parent';
+
+export interface ParentFindings {
+  readonly check: Check;
+  /** Whether a poll can ask for the rows of changed parents only. */
+  readonly works: boolean;
+  /** Whether the source says how many rows each parent has. */
+  readonly countsFamilies?: boolean;
+}
 
 const linkOf = ({ schema }: Subject) => schema.traits?.parent as ParentLink;
 
@@ -47,15 +55,14 @@ export async function checkPolledParents(subject: Subject, pages: Collection) {
   return { check: check(NAME, worstStatus(checks), message), works: false };
 }
 
-/** `works` is whether a poll can ask for the rows of changed parents only. */
 export async function checkParent(
   subject: Subject,
   parents: Subject,
   { start, page }: Sample,
-): Promise<{ check: Check; works: boolean }> {
+): Promise<ParentFindings> {
   const { name, stamp } = parents.entity;
   const stampedFromMs = page.serverTimeMs ?? page.requestedAtMs;
-  const poll = stamp && (await attemptPage(parents, start, { stampedFromMs }));
+  const poll = stamp && (await attemptPage(parents, start, { ...PLAIN, stampedFromMs }));
   if (poll && 'failure' in poll) {
     const message = `Asked for the rows under recently changed ${name}: ${poll.failure} Name another \`stamp\` on ${name}.`;
     return { check: check(NAME, 'fail', message), works: false };
@@ -66,9 +73,17 @@ export async function checkParent(
   const rows = families.reduce((sum, family) => sum + family.rows.length, 0);
   const found = `The first ${counted(families.length, 'row')} of ${name} came with ${counted(rows, 'row')}.`;
   const effect = stamp ? '' : ` ${name} has no \`stamp\`, so there is nothing to poll by.`;
+  const { hasNestedCounts } = subject.collection.polled ?? subject.collection;
+  const again = hasNestedCounts ? await attemptPage(parents, start) : undefined;
+  const withCounts = (again && 'value' in again && again.value.families) || families;
+  const countsFamilies =
+    again !== undefined && 'value' in again && withCounts.every(({ count }) => count !== undefined);
   return {
-    check: check(NAME, stamp && rows > 0 ? 'ok' : 'note', found + effect),
+    check:
+      (await cutFault(subject, withCounts)) ??
+      check(NAME, stamp && rows > 0 ? 'ok' : 'note', found + effect),
     works: stamp !== undefined,
+    countsFamilies,
   };
 }
 
@@ -96,4 +111,43 @@ async function onwardFault(subject: Subject, { families = [] }: Page): Promise<C
   );
   if (!('failure' in onward)) return undefined;
   return check(NAME, 'fail', `The link to more rows under one parent fails. ${onward.failure}`);
+}
+
+/** A limit on `$expand` would stop the longest family, so that one is asked for at its own address. */
+async function cutFault(subject: Subject, families: readonly Family[]): Promise<Check | undefined> {
+  const { relatives } = subject.collection.polled ?? subject.collection;
+  const [longest] = families
+    .filter(({ next }) => next === undefined)
+    .toSorted((a, b) => (b.count ?? b.rows.length) - (a.count ?? a.rows.length));
+  if (!relatives || !longest || longest.rows.length < 2) return undefined;
+  const { parent, rows, count = 0 } = longest;
+  const from = async (skipRows: number) => {
+    const request = relatives.request({ parent, skipRows, isUnordered: true });
+    const trial = await attempt(subject, request, (reply) => relatives.parse(reply, parent));
+    return 'value' in trial ? keysOf(subject, trial.value.rows) : undefined;
+  };
+  const known = new Set(keysOf(subject, rows));
+  const served = (await from(rows.length)) ?? (await from(0));
+  const cut = `The rows under ${keyText(parent)} stop at ${rows.length}`;
+  if (served?.some((key) => !known.has(key))) {
+    return check(
+      NAME,
+      'note',
+      `${cut}, with no link to the rest. Runs read such rows at their parent's own address, which takes more requests.`,
+    );
+  }
+  const fix = 'Read them from a set of their own, if the source has one, or have its limit raised.';
+  if (count > rows.length) {
+    return check(NAME, 'warn', `${cut} of ${count}, and the rest cannot be asked for. ${fix}`);
+  }
+  const alike = families.filter((family) => family.rows.length === rows.length);
+  const looksCut =
+    !served && longest.count === undefined && alike.length > 1 && rows.length % 50 === 0;
+  return looksCut
+    ? check(
+        NAME,
+        'warn',
+        `${cut}, as do those of other parents, which looks like a limit, and no more can be asked for. ${fix}`,
+      )
+    : undefined;
 }

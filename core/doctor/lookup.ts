@@ -1,13 +1,15 @@
-import type { KeyParts, Lookup, SourceResponse } from '../source/source.js';
+import type { KeyParts, Lookup, SourceResponse, SourceRow } from '../source/source.js';
 import { keyPartsReader, keyText } from '../stage/keys.js';
 import { type Check, check } from './check.js';
 import type { Sample } from './paging.js';
 import { attempt, type Subject } from './subject.js';
+import { type AbsentKeyTrial, tryAbsentKey } from './trials/absent-key.js';
 
 /** Asks for rows that are known to exist. Only exactly those rows are a right answer. */
 export async function checkLookup(
   subject: Subject,
   { page }: Sample,
+  seen: readonly SourceRow[],
 ): Promise<{ check: Check; works: boolean }> {
   const { lookups } = subject.collection;
   // Not the first row: a source that ignores the question would send that one anyway.
@@ -34,6 +36,14 @@ export async function checkLookup(
     const [group = []] = lookup.group(keys);
     fault = await faultInLookup(subject, lookup, group);
     if (fault) continue;
+    const absent = await tryAbsentKey(subject, lookup, seen);
+    if (absent.outcome === 'unusable') {
+      return result(
+        absent.isRefused ? 'note' : 'warn',
+        unusable(subject, absent),
+        absent.isRefused ?? false,
+      );
+    }
     if (lookup.namesOnlyParent) {
       const message =
         "Rows can be asked for only with all those of their parent. A source that cuts a parent's rows short without saying so would hide live ones.";
@@ -57,6 +67,14 @@ export async function checkLookup(
   }
   const fix = 'Deletes would stay unconfirmed: set `lookup: none` to rest on sweeps alone.';
   return result('warn', `No lookup by key works. ${fault} ${fix}`, false);
+}
+
+function unusable({ source }: Subject, { answer, gone }: AbsentKeyTrial): string {
+  const flag = gone
+    ? `Set \`rest.lookup.gone: ${gone}\`, the flag that marks such a reply.`
+    : 'If a flag marks such a reply, name it under `rest.lookup.gone`; if not, set `lookup: none`.';
+  const fix = source.protocol === 'rest' ? flag : 'Try another `lookup`, or else `lookup: none`.';
+  return `A lookup does not say plainly that a key does not exist, so deletes may be late. ${answer} ${fix}`;
 }
 
 async function faultInLookup(

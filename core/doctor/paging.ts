@@ -14,6 +14,9 @@ export interface Sample {
   readonly page: Fetched<Page>;
 }
 
+/** A run does without nested counts where they are refused. */
+export const PLAIN = { withoutNestedCounts: true } as const;
+
 const WAYS: Record<Paging, string> = {
   key: 'by key',
   link: 'by next links',
@@ -44,11 +47,10 @@ export async function checkPaging(subject: Subject): Promise<{ checks: Check[]; 
   };
   for (const by of pagings) {
     const start = startCursor(by, false).position;
-    const page = await attemptPage(subject, start);
+    const page = await attemptPage(subject, start, PLAIN);
     if ('failure' in page) {
       if (page.rejection?.lacksOption === false) {
-        const fix = "Check `path` and this user's rights, or take the entity out.";
-        return { checks: [check('access', 'fail', `${page.failure} ${fix}`)] };
+        return { checks: [refusedAccess(page.failure)] };
       }
       pass(by === 'key' ? 'order' : 'paging', faultOf(page));
       continue;
@@ -74,6 +76,11 @@ export async function checkPaging(subject: Subject): Promise<{ checks: Check[]; 
   return { checks: [...checks, check('paging', 'fail', message)] };
 }
 
+export function refusedAccess(failure: string): Check {
+  const fix = "Check `path` and this user's rights, or take the entity out.";
+  return check('access', 'fail', `${failure} ${fix}`);
+}
+
 export function pagingFix({ source, entity }: Subject): string {
   if (source.protocol === 'rest') {
     return 'Check `rest.rows` and `rest.paging`, whose `type` is `none` if one reply holds every row.';
@@ -83,15 +90,15 @@ export function pagingFix({ source, entity }: Subject): string {
     : `Try another way than \`paging: ${entity.paging}\`, such as \`auto\`.`;
 }
 
-function faultOf({ failure, rejection }: Failure): Fault {
-  return { message: failure, runs: rejection?.lacksOption ? 'move-on' : 'fail' };
+function faultOf({ failure, rejection, isBroken }: Failure): Fault {
+  return { message: failure, runs: rejection?.lacksOption || isBroken ? 'move-on' : 'fail' };
 }
 
 /** A row deleted between two requests looks skipped, so that finding must come twice. */
 async function lastingFault(subject: Subject, by: Paging, page: Page): Promise<Fault | undefined> {
   const fault = await faultInGoingOn(subject, by, page);
   if (fault?.runs !== 'misread') return fault;
-  const again = await attemptPage(subject, startCursor(by, false).position);
+  const again = await attemptPage(subject, startCursor(by, false).position, PLAIN);
   return 'failure' in again ? fault : faultInGoingOn(subject, by, again.value);
 }
 
@@ -111,7 +118,7 @@ async function faultInGoingOn(
     offset: { by: 'offset', skipRows: passed },
     unordered: { by: 'link', next, isUnordered: true },
   };
-  const onward = await attemptPage(subject, positions[by]);
+  const onward = await attemptPage(subject, positions[by], PLAIN);
   if ('failure' in onward) {
     // A run takes no refusal of the source's own link for a missing option.
     return followsLinks ? { message: onward.failure, runs: 'fail' } : faultOf(onward);
@@ -145,4 +152,13 @@ export function checkPageLimit(
     ? `below \`pageSize: ${entity.pageSize}\`. Reads go on past the cut; only the source's own limit makes them faster.`
     : 'and is sent no page size. If it takes one, name it under `rest.paging.sizeParameter`.';
   return check('page limit', 'note', `The source cuts pages at ${served}, ${cause}`);
+}
+
+export function overlapFault({ source }: Subject, repeatedRows: number): Check {
+  const fix =
+    source.protocol === 'rest'
+      ? 'If the source takes an order, name one by the key under `query`; or check `key`.'
+      : 'Try another `paging`, such as `key`; or check `key`.';
+  const found = `Pages overlap: ${counted(repeatedRows, 'row')} came twice, so others may never come.`;
+  return check('paging', 'warn', `${found} ${fix}`);
 }

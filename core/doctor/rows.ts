@@ -1,6 +1,7 @@
 import { MINUTE_MS } from '../clock.js';
 import { didYouMean } from '../settings/nearest.js';
 import { companyKeyIndex } from '../source/companies.js';
+import type { SourceRow } from '../source/source.js';
 import { rowTyper } from '../stage/type-row.js';
 import { counted } from '../wording.js';
 import { type Check, check } from './check.js';
@@ -10,9 +11,8 @@ import { keysOf, type Subject } from './subject.js';
 
 const NOTED_SKEW_MS = 2 * MINUTE_MS;
 
-/** Types the first page as a run would. */
-export function checkRows(subject: Subject, { page }: Sample): Check {
-  const { rows } = page.value;
+/** Types the first rows as a run would. */
+export function checkRows(subject: Subject, rows: readonly SourceRow[]): Check {
   const { schema, entity } = subject;
   if (rows.length === 0) {
     return check(

@@ -1,5 +1,7 @@
 import { RequestRejected, SourceFailed } from '../errors.js';
+import { Setback } from '../http/answers.js';
 import type { Fetched, SourceClient } from '../http/client.js';
+import { isBroken } from '../read/ask.js';
 import { startCursor } from '../read/cursor.js';
 import type { EntitySchema } from '../schema/types.js';
 import type { RestSettings } from '../settings/rest.js';
@@ -7,6 +9,7 @@ import type { EntitySettings, SourceSettings } from '../settings/settings.js';
 import { openProtocol } from '../source/open-protocol.js';
 import type {
   Collection,
+  Manner,
   Page,
   Position,
   Selection,
@@ -14,6 +17,7 @@ import type {
   SourceResponse,
   SourceRow,
 } from '../source/source.js';
+import { withRoomForOthers } from '../source/undeclared.js';
 import { keyPartsReader, keyText } from '../stage/keys.js';
 
 /** One entity, for one company, and the means to question the source about it. */
@@ -28,15 +32,23 @@ export interface Subject {
   readonly usualBody?: unknown;
 }
 
+/** It gathers the members that are no column, as a run's does. */
+export function collectionOf(
+  { source, entity, schema, company }: Pick<Subject, 'source' | 'entity' | 'schema' | 'company'>,
+  manner?: Manner,
+): Collection {
+  return openProtocol(source).collection(
+    entity,
+    withRoomForOthers(schema, entity),
+    company,
+    manner,
+  );
+}
+
 /** The same rows, asked for as other settings would. */
 export function varied(subject: Subject, changes: Partial<EntitySettings>): Subject {
-  const { source, schema, company } = subject;
   const entity = { ...subject.entity, ...changes };
-  return {
-    ...subject,
-    entity,
-    collection: openProtocol(source).collection(entity, schema, company),
-  };
+  return { ...subject, entity, collection: collectionOf({ ...subject, entity }) };
 }
 
 export function withRest(
@@ -63,6 +75,10 @@ export interface Failure {
   readonly failure: string;
   /** Set where the source turned the request down, and did not merely fail at it. */
   readonly rejection?: RequestRejected;
+  /** Each attempt met an error or nonsense, so that a run would try another way. */
+  readonly isBroken?: boolean;
+  /** The nonsense was sent as a success. */
+  readonly isUnreadable?: boolean;
 }
 
 export async function attempt<T>(
@@ -76,8 +92,9 @@ export async function attempt<T>(
     return await client.get(request, parse, { accepts404 });
   } catch (error) {
     if (error instanceof RequestRejected) return { failure: error.message, rejection: error };
-    if (error instanceof SourceFailed) return { failure: error.message };
-    throw error;
+    if (!(error instanceof SourceFailed)) throw error;
+    const isUnreadable = error.cause instanceof Setback && error.cause.isUnreadable;
+    return { failure: error.message, isBroken: isBroken(error), isUnreadable };
   }
 }
 

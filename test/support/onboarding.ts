@@ -53,3 +53,10 @@ export function problemsIn({ checks, entities }: SourceFindings): string[] {
     .filter(({ status }) => status === 'warn' || status === 'fail')
     .map(({ status, name, message }) => `${status} ${name}: ${message}`);
 }
+
+export function notesIn({ entities }: SourceFindings): string[] {
+  return entities
+    .flatMap((entity) => entity.checks)
+    .filter(({ status }) => status === 'note')
+    .map(({ message }) => message);
+}

@@ -1,5 +1,7 @@
 import { snakeCase } from '../../schema/naming.js';
+import { envelopeOf, gistOf, type Remark, troubleIn } from '../../source/envelope.js';
 import { isObject } from '../../source/json.js';
+import { pointerReader } from '../../source/rest/pointer.js';
 
 const MAX_DEPTH = 4;
 
@@ -22,13 +24,17 @@ export function membersOf(value: unknown, pointer = '', spelling = ''): Member[]
   );
 }
 
-/** Whether a reply with no rows differs in its code or message from one that has some. */
-export function reportsTrouble(body: unknown, usualBody: unknown): boolean {
-  const usual = new Map(membersOf(usualBody).map(({ pointer, value }) => [pointer, value]));
-  return membersOf(body).some(({ pointer, name, value }) => {
-    if (value === usual.get(pointer) || value === null || value === '') return false;
-    if (/^(success|ok)$/.test(name)) return value === false;
-    if (/^\/(errors?|fault)(\/|$)/i.test(pointer)) return [value].flat().some(Boolean);
-    return /^(err(or)?_?|status_|result_)?(code|status|message|msg)$/.test(name);
-  });
+/** What a reply with no rows reports, if a run would take that for trouble. */
+export function troubleOf(
+  body: unknown,
+  usualBody?: unknown,
+  rowsPointer = '',
+): string | undefined {
+  const hasList = Array.isArray(pointerReader(rowsPointer)(body));
+  const around = (reply: unknown) => envelopeOf(reply, rowsPointer || '/', hasList);
+  const usual = new Set(around(usualBody).remarks.map(gistOf));
+  const isUsual =
+    usualBody === undefined ? undefined : (remark: Remark) => usual.has(gistOf(remark));
+  const trouble = troubleIn(around(body), isUsual);
+  return trouble && `the reply is an error sent as a success (${trouble})`;
 }

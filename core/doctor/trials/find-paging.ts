@@ -6,7 +6,7 @@ import { type Member, membersOf } from './envelope.js';
 import { type Numbering, tryNumbering } from './numbering.js';
 import { askList, type Reply, startsAlike } from './reply.js';
 import { hasNextHeader, isLink, onwardMembers } from './signs.js';
-import { keysIn, type Survey, walk } from './survey.js';
+import { brokeOff, keysIn, type Survey, walk } from './survey.js';
 
 const words = (text: string) => text.split(' ');
 
@@ -143,8 +143,8 @@ function untriedWay(signs: readonly Member[]): RestPaging | undefined {
 }
 
 /** Whether pages from the top have passed a row of the reference without serving it. */
-export function skipsRowsOf({ keys }: Pick<Reply, 'keys'>, { pages, ending }: Survey): boolean {
-  const served = new Set(keysIn(pages));
-  const hasEnded = ending !== undefined && ending !== 'failed';
-  return keys.slice(0, hasEnded ? undefined : served.size).some((key) => !served.has(key));
+export function skipsRowsOf({ keys }: Pick<Reply, 'keys'>, survey: Survey): boolean {
+  const served = new Set(keysIn(survey.pages));
+  const isWhole = served.size === survey.length && !brokeOff(survey);
+  return keys.slice(0, isWhole ? undefined : served.size).some((key) => !served.has(key));
 }

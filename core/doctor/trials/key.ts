@@ -1,7 +1,7 @@
 import { snakeCase } from '../../schema/naming.js';
 import { COMPANY_OF_READ } from '../../schema/types.js';
 import { keyReader } from '../../schema/values.js';
-import { isAnnotation } from '../../schema/values-json.js';
+import { isAnnotationOfRow } from '../../schema/values-json.js';
 import { allOf } from '../../source/odata/keys.js';
 import { literal } from '../../source/odata/literals.js';
 import { keyColumns } from '../../source/shape.js';
@@ -61,7 +61,7 @@ function steadyMembers({ schema }: Subject, rows: Rows, again: Rows): string[] {
   const agrees = (name: string) =>
     again.slice(0, rows.length).every((row, at) => String(row[name]) === String(rows[at]?.[name]));
   return Object.entries(again[0] ?? {})
-    .filter(([name, value]) => !schema.key.includes(name) && !isAnnotation(name, value))
+    .filter(([name]) => !schema.key.includes(name) && !isAnnotationOfRow(name, again[0] ?? {}))
     .filter(([name, value]) => (value === null || typeof value !== 'object') && agrees(name))
     .map(([name]) => name);
 }

@@ -1,19 +1,18 @@
 import type { Fetched } from '../../http/client.js';
 import { bodyJson, isObject } from '../../source/json.js';
 import { restSettings } from '../../source/rest/collection.js';
+import { NO_CONTENT } from '../../source/rest/list.js';
 import { pointerReader } from '../../source/rest/pointer.js';
 import {
+  NoRows,
   type Page,
   type Position,
   type Selection,
   type SourceResponse,
   type SourceRow,
-  UnreadableBody,
 } from '../../source/source.js';
 import { attempt, keysOf, type Subject, startOf } from '../subject.js';
-import { reportsTrouble } from './envelope.js';
-
-const NO_CONTENT = 204;
+import { troubleOf } from './envelope.js';
 
 /** What a request for rows brought. */
 export interface Reply extends Page {
@@ -22,7 +21,7 @@ export interface Reply extends Page {
   readonly body?: unknown;
   readonly items: readonly SourceRow[];
   /** Why there is no list. The first two are the values of `pastEnd`. */
-  readonly lack?: 404 | 'no-list' | 'refused' | 'failed';
+  readonly lack?: 404 | 'no-list' | 'refused' | 'trouble' | 'failed';
   readonly failure?: string;
   /** Set where the request was turned down. */
   readonly status?: number;
@@ -46,7 +45,14 @@ export async function askList(
     return { ...trial.value, keys: keysOf(subject, trial.value.rows), fetched: trial };
   }
   const { failure, rejection } = trial;
-  const lack = rejection?.status === 404 ? 404 : rejection ? 'refused' : 'failed';
+  const lack =
+    rejection?.status === 404
+      ? 404
+      : rejection
+        ? 'refused'
+        : trial.isUnreadable
+          ? 'trouble'
+          : 'failed';
   return { rows: [], items: [], keys: [], lack, failure, status: rejection?.status };
 }
 
@@ -56,13 +62,13 @@ function parse(subject: Subject, response: SourceResponse): Parsed {
     return { ...collection.parsePage(response), items: [] };
   }
   const body = bodyJson(response);
-  const list = pointerReader(restSettings(source, entity).rows ?? '')(body);
+  const rowsPointer = restSettings(source, entity).rows ?? '';
+  const list = pointerReader(rowsPointer)(body);
   const items = Array.isArray(list) ? list.filter(isObject) : [];
   if (items.length === 0 && usualBody !== undefined) {
-    if (reportsTrouble(body, usualBody)) {
-      throw new UnreadableBody('the reply is an error sent as a success');
-    }
-    if (list === undefined) {
+    const trouble = troubleOf(body, usualBody, rowsPointer);
+    if (trouble) throw new NoRows('trouble', trouble);
+    if (!Array.isArray(list) && (list !== null || rowsPointer === '')) {
       return { rows: [], items, body, lack: 'no-list', failure: 'The reply holds no list.' };
     }
   }
@@ -75,5 +81,5 @@ export function startsAlike(one: Reply, other: Reply): boolean {
 
 /** Whether it says that there are no rows, in any of the ways that sources do. */
 export function isEmpty({ rows, lack }: Reply): boolean {
-  return rows.length === 0 && lack !== 'refused' && lack !== 'failed';
+  return rows.length === 0 && [undefined, 404, 'no-list'].includes(lack);
 }

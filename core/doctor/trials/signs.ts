@@ -1,5 +1,6 @@
 import type { RestPaging } from '../../settings/rest.js';
 import { countOf } from '../../source/count.js';
+import { flagAt } from '../../source/rest/flags.js';
 import { pointerReader } from '../../source/rest/pointer.js';
 import { type Member, membersOf } from './envelope.js';
 import type { Reply } from './reply.js';
@@ -69,8 +70,9 @@ function sidesOf(surveys: readonly Survey[]) {
 /** `more` or `last`, whichever the values at the pointer bear out. */
 export function senseOf(pointer: string, surveys: readonly Survey[]): 'more' | 'last' | undefined {
   const { followed, final } = sidesOf(surveys);
-  const valuesIn = (replies: Reply[]) => replies.map(({ body }) => pointerReader(pointer)(body));
+  const valuesIn = (replies: Reply[]) => replies.map(({ body }) => flagAt(body, pointer));
   const [before, atEnd] = [valuesIn(followed), valuesIn(final)];
+  if ([...before, ...atEnd].every((value) => value === undefined)) return undefined;
   const endsWith = (value: boolean) =>
     atEnd.includes(value) || (before.length > 0 && atEnd.every((each) => each === undefined));
   if (before.every((value) => value === true) && endsWith(false)) return 'more';
@@ -95,8 +97,17 @@ export function findFlag(surveys: readonly Survey[]): Flag | undefined {
   return undefined;
 }
 
-export function flagOf(paging: RestPaging): ['more' | 'last', string] | undefined {
+export function namedFlag(paging: RestPaging): ['more' | 'last', string] | undefined {
   if (paging.type === 'none') return undefined;
   if (paging.more !== undefined) return ['more', paging.more];
   return paging.last === undefined ? undefined : ['last', paging.last];
+}
+
+/** Whether a run takes the way in which the list ended for its end. `ties` is of the count. */
+export function endsRuns(survey: Survey, paging: RestPaging, ties: boolean): boolean {
+  const { ending, last } = survey;
+  const [sense, pointer] = namedFlag(paging) ?? [];
+  const isFlagged = pointer !== undefined && flagAt(last?.body, pointer) === (sense === 'last');
+  if (ending === 'plain' || ending === paging.pastEnd || isFlagged) return true;
+  return ties && ending !== 'failed';
 }

@@ -1,6 +1,7 @@
 import { DAY_MS, HOUR_MS } from '../../clock.js';
 import { keyReader } from '../../schema/values.js';
 import type { Position, SourceRow } from '../../source/source.js';
+import { stampGrainMs } from '../../source/stamp.js';
 import { keysOf, type Subject, varied } from '../subject.js';
 import { askList, isEmpty, type Reply } from './reply.js';
 
@@ -71,7 +72,13 @@ export async function tryStampFilter(
   const row = known;
   const comesBack = async (hours: number) =>
     holds(await from(stampOf(row) - LEEWAY_MS - hours * HOUR_MS), row);
-  if (await comesBack(0)) return { outcome: 'works', replies };
+  // A day that is left out when it is named is missed by each poll of that day.
+  const isByDay = stampGrainMs(subject.entity, subject.schema) === DAY_MS;
+  if (await comesBack(0)) {
+    return isByDay
+      ? { outcome: 'shifted', shiftHours: 24, replies }
+      : { outcome: 'works', replies };
+  }
   if (!(await comesBack(MAX_SHIFT_HOURS))) return { outcome: 'misses', replies };
   let [short, enough] = [0, MAX_SHIFT_HOURS];
   while (enough - short > 1) {

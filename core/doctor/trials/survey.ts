@@ -25,7 +25,7 @@ export interface Survey {
   readonly last?: Reply;
   readonly past?: Reply;
   readonly ending?: Ending;
-  /** The rows of the whole list. */
+  /** The rows up to there. */
   readonly length?: number;
 }
 
@@ -35,6 +35,11 @@ export function pagingOf({ source, entity }: Subject): RestPaging {
 
 export function keysIn(pages: readonly Reply[]): string[] {
   return pages.flatMap(({ keys }) => keys);
+}
+
+/** Whether the list did not end, but could not be read on. */
+export function brokeOff({ ending }: Survey): boolean {
+  return ending === 'failed' || ending === 'trouble';
 }
 
 /** Every page with rows that was read. */
@@ -62,10 +67,13 @@ export async function walk(subject: Subject, maxPages: number): Promise<Survey> 
   const heedless = withoutEnds(subject);
   const pages: Reply[] = [];
   const seen = new Set<string>();
-  const ended = (ending: Ending, past?: Reply): Survey => {
-    const length = ending === 'failed' ? undefined : seen.size;
-    return { pages, last: pages.at(-1), past, ending, length };
-  };
+  const ended = (ending: Ending, past?: Reply): Survey => ({
+    pages,
+    last: pages.at(-1),
+    past,
+    ending,
+    length: seen.size,
+  });
   let position = startOf(heedless);
   let emptyPages = 0;
   for (let asked = 0; asked < maxPages && seen.size < MAX_ROWS_READ; asked++) {
@@ -140,7 +148,7 @@ async function jump(subject: Subject, { pages }: Survey, expectedRows = 0) {
       ? await askList(subject, { by: 'offset', skipRows: length })
       : high.reply;
   const ending: Ending = past.lack ?? 'plain';
-  return { last: low.reply, past, ending, length: ending === 'failed' ? undefined : length };
+  return { last: low.reply, past, ending, length };
 }
 
 /** Where keys are numbers, one can be named that no row follows. */

@@ -1,4 +1,4 @@
-import { membersOf, reportsTrouble } from '../../doctor/trials/envelope.js';
+import { membersOf, troubleOf } from '../../doctor/trials/envelope.js';
 import { RequestRejected, SourceFailed } from '../../errors.js';
 import type { SourceClient } from '../../http/client.js';
 import { snakeCase } from '../../schema/naming.js';
@@ -36,10 +36,9 @@ export async function askFirstReply(
     const list = pointerReader(rowsPointer)(body);
     const items = rowsOf(list);
     reason = TROUBLE;
-    const hasEmptyList = membersOf(body).some(({ value }) => Array.isArray(value) && !value[0]);
-    if (items.length === 0 && !hasEmptyList && reportsTrouble(body, {})) {
-      throw new UnreadableBody('the reply is an error sent as a success');
-    }
+    const emptyList = membersOf(body).find(({ value }) => Array.isArray(value) && !value[0]);
+    const trouble = items.length === 0 && troubleOf(body, undefined, emptyList?.pointer);
+    if (trouble) throw new UnreadableBody(trouble);
     return { body, rowsPointer, items };
   };
   try {

@@ -3,8 +3,8 @@ import { type FoundCount, findCount } from '../../doctor/trials/find-count.js';
 import { findPaging, type PagingTrial, skipsRowsOf } from '../../doctor/trials/find-paging.js';
 import { findPageSize } from '../../doctor/trials/page-size.js';
 import type { Reply } from '../../doctor/trials/reply.js';
-import { countMembers, findFlag, flagOf, promisesMore } from '../../doctor/trials/signs.js';
-import { keysIn, pagesIn, type Survey, surveyList } from '../../doctor/trials/survey.js';
+import { countMembers, endsRuns, findFlag, promisesMore } from '../../doctor/trials/signs.js';
+import { brokeOff, keysIn, pagesIn, type Survey, surveyList } from '../../doctor/trials/survey.js';
 import type { RestPaging } from '../../settings/rest.js';
 import { countOf } from '../../source/count.js';
 import { counted } from '../../wording.js';
@@ -101,10 +101,10 @@ function doubtsAbout(survey: Survey, paging: RestPaging, count: FoundCount | und
   const { ending, length, past, pages } = survey;
   const keys = keysIn(pages);
   const rows = counted(length ?? keys.length, 'row');
-  const canStop = count?.ties || flagOf(paging);
+  const canStop = endsRuns(survey, paging, count?.ties ?? false);
   const doubts = [
     !ending && `The end of the list was not reached in ${rows}, so it was not tried.`,
-    ending === 'failed' && `Paging broke off after ${rows}. ${past?.failure}`,
+    brokeOff(survey) && !canStop && `Paging broke off after ${rows}. ${past?.failure}`,
     (ending === 'refused' || ending === 'repeats') &&
       !canStop &&
       `After ${rows} the source ${ending === 'refused' ? 'refuses to go on' : 'repeats itself'}, and no count or flag says that the list ends there. Runs will fail until \`rest.count\` or \`rest.paging.last\` does.`,

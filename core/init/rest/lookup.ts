@@ -1,6 +1,6 @@
 import { attempt, type Subject, withRest } from '../../doctor/subject.js';
 import { tryAbsentKey } from '../../doctor/trials/absent-key.js';
-import { reportsTrouble } from '../../doctor/trials/envelope.js';
+import { troubleOf } from '../../doctor/trials/envelope.js';
 import { bodyJson, isObject } from '../../source/json.js';
 import {
   type Lookup,
@@ -61,7 +61,8 @@ async function placeOfRow(subject: Subject, row: SourceRow, leastMembers = 1) {
       isObject(body) &&
       Object.keys(body).find((each) => /^\w+$/.test(each) && isTheRow(body[each]));
     if (member) return `/${member}`;
-    if (reportsTrouble(body, subject.usualBody)) throw new UnreadableBody('it is an error');
+    const trouble = troubleOf(body);
+    if (trouble) throw new UnreadableBody(trouble);
     return undefined;
   };
   const trial = await attempt(subject, keys && lookup.request(keys), parse);

@@ -30,7 +30,7 @@ export function proposeNulls(rows: readonly SourceRow[]): false[] {
 }
 
 /** Whether `false` stands among texts, dates or numbers, and `true` never does. */
-export function marksNull(values: readonly unknown[]): boolean {
+function marksNull(values: readonly unknown[]): boolean {
   const others = values.filter((value) => value !== false && value !== null);
   return (
     values.includes(false) &&

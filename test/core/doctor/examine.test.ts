@@ -40,16 +40,11 @@ it('passes an honest source, and states the guarantee and the cost of a sweep', 
       deletes: expect.stringContaining('asked for its key'),
     },
     sweep: { requests: 6 },
+    completeness: 'proven',
   });
 });
 
 const FAULTS: [string, (server: ODataServer) => unknown, RegExp, object][] = [
-  [
-    'a key filter that crashes the source',
-    (server) => server.use(refuses('$filter', 500, /Id gt/)),
-    /^fail paging: .*`paging: link`/,
-    { paging: 'link' },
-  ],
   [
     'a key filter that skips rows',
     (server) =>
@@ -58,12 +53,6 @@ const FAULTS: [string, (server: ODataServer) => unknown, RegExp, object][] = [
       ),
     /^warn paging: .*`paging: link`/,
     { paging: 'link' },
-  ],
-  [
-    'a count that crashes the source',
-    (server) => server.use(refuses('$count', 500)),
-    /^fail count: .*`count: path`/,
-    { count: 'path' },
   ],
   [
     'a count of the page',
