@@ -8,7 +8,7 @@ export function addInit(program: Command): void {
     .command('init')
     .summary("write the settings file from a service's $metadata")
     .description(
-      "Writes a commented settings file from a service's $metadata, or from a sample of a REST source. It signs in with the TRUECOPY_ variables that are set.",
+      "Writes a commented settings file from a service's $metadata, or by trying the routes of a REST source, and says what it could not check. It signs in with the TRUECOPY_ variables that are set.",
     )
     .argument('<url>', 'the root of the service')
     .option('--entities <names>', 'only these sets, with commas; for REST, the routes', addNames)

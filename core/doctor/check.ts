@@ -1,6 +1,6 @@
 /**
  * - `note`: runs will be right, but slower or less guarded than they could be.
- * - `warn`: runs will be degraded or late until a setting is changed.
+ * - `warn`: runs will be wrong, degraded or late until a setting is changed.
  * - `fail`: runs cannot work.
  */
 export const STATUSES = ['ok', 'note', 'warn', 'fail'] as const;

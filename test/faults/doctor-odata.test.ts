@@ -91,7 +91,7 @@ it.each(['v4', 'v2'] as const)(
     const server = await ODataServer.start({ version, tables });
     const entities = {
       Lines: { parent: { entity: 'Orders', navigation: 'Items' } },
-      Orders: { stamp: 'Modified' },
+      Orders: { stamp: 'Modified', allowDeleteRows: 1 },
     };
     const examine = () => doctor({ name: 'erp', source: server.source(), entities });
     const whole = await examine();

@@ -1,8 +1,10 @@
 import { describe, expect, it } from 'vitest';
 import { formatDiagnosis } from '../../cli/output/diagnosis.js';
+import { crmSettings } from '../../eval/crm/settings.js';
 import { byOffset, type Dialect, serveDeals, since, stamped } from '../core/init/dialects.js';
+import { openCrm } from '../support/crm.js';
 import { HOUR_MS } from '../support/fake-clock.js';
-import { notesIn, problemsIn } from '../support/onboarding.js';
+import { doctor, notesIn, problemsIn } from '../support/onboarding.js';
 
 const PAGE = { type: 'page' };
 const COUNT = { count: { at: '/total' } };
@@ -247,4 +249,11 @@ it('doctor says whether sweeps can be proven, and an unproven one is no problem'
   expect(
     (await crm.doctor({ ...COUNT, paging: { ...PAGE, first: 2 } })).entities[0].completeness,
   ).toBe('unproven');
+});
+
+it('doctor has no warning for a healthy CRM that is read by day, by key range and with a list of deletes', async () => {
+  const { crm, origin, clock } = await openCrm({ accounts: 300, contacts: 700, activities: 900 });
+  const findings = await doctor(crmSettings(crm, origin), clock);
+  expect(findings.entities).toHaveLength(3);
+  expect(problemsIn(findings)).toEqual([]);
 });

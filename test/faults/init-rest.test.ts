@@ -107,6 +107,11 @@ const PAGINGS: [string, Dialect, object][] = [
     },
     { ...PAGE, first: 0, last: '/last' },
   ],
+  [
+    'a key to start after, in a list of one page',
+    { length: 4, start: (number) => number('after_id', 0) },
+    { type: 'key', parameter: 'after_id' },
+  ],
   ['one reply that is all', { length: 23, pageRows: 99, start: () => 0 }, { type: 'none' }],
   [
     'paging only on request',

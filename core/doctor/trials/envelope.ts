@@ -1,9 +1,12 @@
-import { snakeCase } from '../../schema/naming.js';
-import { envelopeOf, gistOf, type Remark, troubleIn } from '../../source/envelope.js';
+import {
+  envelopeOf,
+  gistOf,
+  membersAround,
+  type Remark,
+  troubleIn,
+} from '../../source/envelope.js';
 import { isObject } from '../../source/json.js';
-import { pointerReader } from '../../source/rest/pointer.js';
-
-const MAX_DEPTH = 4;
+import { pointerReader, stepsOf } from '../../source/rest/pointer.js';
 
 /** A value in the envelope around a REST reply's rows. */
 export interface Member {
@@ -15,13 +18,12 @@ export interface Member {
   readonly value: unknown;
 }
 
-export function membersOf(value: unknown, pointer = '', spelling = ''): Member[] {
-  if (!isObject(value) || pointer.split('/').length > MAX_DEPTH) {
-    return [{ pointer, spelling, name: spelling && snakeCase(spelling), value }];
-  }
-  return Object.entries(value).flatMap(([name, inner]) =>
-    membersOf(inner, `${pointer}/${name.replaceAll('~', '~0').replaceAll('/', '~1')}`, name),
-  );
+/** Its lists too, and the body itself where that is no object. */
+export function membersOf(body: unknown): Member[] {
+  const members = isObject(body)
+    ? [...membersAround(body, '/')]
+    : [{ pointer: '', name: '', value: body }];
+  return members.map((member) => ({ ...member, spelling: stepsOf(member.pointer).at(-1) ?? '' }));
 }
 
 /** What a reply with no rows reports, if a run would take that for trouble. */

@@ -63,19 +63,15 @@ export async function findPaging(subject: Subject, bare: Reply): Promise<PagingT
     (await confirmed({ type: 'link', ...(!hasNextHeader(start) && { next: link?.pointer }) }));
   if (linked) return linked;
 
-  const lastKey = keyPartsReader(subject.schema)(start.rows.at(-1) ?? {}).at(-1);
-  for (const way of [
-    ...signs.filter(({ value }) => value).flatMap(cursorWays),
-    ...keyWays(subject),
-  ]) {
-    const token = way.type === 'cursor' && signs.find(({ pointer }) => pointer === way.next)?.value;
-    const next = String(token || lastKey);
-    const reply = await askList(
-      pagedBy(way),
-      token ? { by: 'link', next } : { by: 'key', after: [next] },
-    );
-    const goesOn = reply.rows.length > 0 && !start.keys.includes(reply.keys[0] as string);
-    const found = goesOn && (await confirmed(way));
+  for (const sign of signs.filter(({ value }) => value)) {
+    for (const way of cursorWays(sign)) {
+      const [key] = (await askList(pagedBy(way), { by: 'link', next: String(sign.value) })).keys;
+      const found = key && !start.keys.includes(key) && (await confirmed(way));
+      if (found) return found;
+    }
+  }
+  for (const way of keyWays(subject)) {
+    const found = (await goesOnAfterKey(pagedBy(way), start, bare)) && (await confirmed(way));
     if (found) return found;
   }
 
@@ -117,6 +113,13 @@ function cursorWays({ pointer, spelling }: Member) {
     parameter,
     next: pointer,
   }));
+}
+
+/** Asks for what follows the first row, which is known where the list has a second. */
+async function goesOnAfterKey(subject: Subject, start: Reply, bare: Reply): Promise<boolean> {
+  const after = keyPartsReader(subject.schema)(start.rows[0] ?? {});
+  const [key] = (await askList(subject, { by: 'key', after })).keys;
+  return key !== undefined && key !== start.keys[0] && key === (bare.keys[1] ?? key);
 }
 
 function keyWays({ entity }: Subject) {

@@ -9,7 +9,7 @@ import { pagesIn, type Survey } from './survey.js';
 const ONWARD = /next|cursor|after|token|continu|marker|scroll|bookmark|offset/i;
 const BACKWARD = /prev|before|start|first|self|current|empty/i;
 const MORE = /more|next|truncated/;
-const LAST = /last|end|done|final|complete|finished/;
+const LAST = /(^|_)(last|end|ended|eof|done|final|completed?|finished)(_|$)/;
 const COUNT = /total|count|size|num|records|results|hits|found|rows|items|entries|elements/;
 const NO_COUNT = /page|limit|amount|sum|price|value|balance|revenue|time|max/;
 
