@@ -94,6 +94,11 @@ it.each(['v4', 'v2'] as const)(
       Orders: { stamp: 'Modified', allowDeleteRows: 1 },
     };
     const examine = () => doctor({ name: 'erp', source: server.source(), entities });
+    server.on('page', async ({ options }, answer) => {
+      const reply = await answer();
+      const count = options.$expand?.includes('$count') && { 'Items@odata.count': 60 };
+      return { ...reply, rows: reply.rows?.map((row) => ({ ...row, ...count })) };
+    });
     const whole = await examine();
     expect(notesIn(whole)).toEqual([]);
     expect(whole.entities[0].completeness).toBe(version === 'v4' ? 'proven' : 'unproven');
