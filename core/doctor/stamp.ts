@@ -49,6 +49,7 @@ export async function checkStamp(
 
   const future = await askList(subject, start, { stampedFromMs: nowMs + FUTURE_MS });
   const faults = [
+    await pairFault(list, nowMs),
     futureFault(list, future, trial, nowMs),
     grainFault(subject, rows),
     await nullFault(list, rows),
@@ -115,6 +116,12 @@ function futureFault(
     'warn',
     `A row is stamped ${ahead}, ahead of the source's clock. If stamps are local time, set \`stampTimeZone\`.`,
   );
+}
+
+async function pairFault({ subject, sample }: ListFindings, nowMs: number) {
+  if (!subject.entity.insertStamp) return undefined;
+  const { failure } = await askList(subject, sample.start, { stampedFromMs: nowMs });
+  return failure ? finding('fail', `${failure} Remove \`insertStamp\`.`) : undefined;
 }
 
 function grainFault(subject: Subject, rows: readonly SourceRow[]): Check | undefined {

@@ -118,3 +118,17 @@ it.each(['v4', 'v2'] as const)(
     ]);
   },
 );
+
+it('doctor tries the stamp by itself, and then with `insertStamp`', async () => {
+  const { server, examine } = await serve();
+  server.tables.Orders.columns.Made = 'Edm.DateTimeOffset';
+  for (const row of server.tables.Orders.rows) row.Made = server.now(-HOUR_MS);
+  expect(problemsIn(await examine({ insertStamp: 'Made' }))).toEqual([]);
+
+  server.use(({ options }, answer) =>
+    /or Made/.test(`${options.$filter}`) ? refusal(501, 'No.') : answer(),
+  );
+  expect(problemsIn(await examine({ insertStamp: 'Made' }))).toEqual([
+    expect.stringMatching(/^fail stamp filter: .*Remove `insertStamp`/),
+  ]);
+});

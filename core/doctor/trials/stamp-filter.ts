@@ -33,8 +33,13 @@ export async function tryStampFilter(
   rows: readonly SourceRow[],
   nowMs: number,
 ): Promise<StampFilterTrial> {
-  // Stamps are compared as written, so the bound must not be moved into their zone.
-  const asWritten = varied(subject, { stampTimeZone: 'UTC', stampGrain: 'second' });
+  // Stamps are compared as written, so the bound must not be moved into their zone. A second
+  // time would bring rows of its own.
+  const asWritten = varied(subject, {
+    stampTimeZone: 'UTC',
+    stampGrain: 'second',
+    insertStamp: undefined,
+  });
   const replies: Reply[] = [];
   const from = async (stampedFromMs: number) => {
     replies.push(await askList(asWritten, start, { stampedFromMs }));
