@@ -1,6 +1,6 @@
 /**
  * - `note`: runs will be right, but slower or less guarded than they could be.
- * - `warn`: runs will be degraded or late until a setting is changed.
+ * - `warn`: runs will be wrong, degraded or late until a setting is changed.
  * - `fail`: runs cannot work.
  */
 export const STATUSES = ['ok', 'note', 'warn', 'fail'] as const;
@@ -19,4 +19,8 @@ export function check(name: string, status: Status, message: string): Check {
 
 export function worstStatus(checks: readonly Pick<Check, 'status'>[]): Status {
   return STATUSES.findLast((status) => checks.some((each) => each.status === status)) ?? 'ok';
+}
+
+export function isProblem(status: Status): boolean {
+  return status === 'warn' || status === 'fail';
 }

@@ -7,12 +7,13 @@ import { PRESET_NAMES, PRESETS, type PresetName } from '../settings/presets.js';
 import type { Settings } from '../settings/settings.js';
 import { isObject } from '../source/json.js';
 import { type EntitySetModel, listEntitySets } from '../source/odata/model.js';
+import { proposeAskedSets } from './ask-sets.js';
 import { findCompanies } from './companies.js';
 import { fetchMetadata } from './fetch-metadata.js';
 import { NOT_NAMED, proposeSets } from './odata.js';
 import { type Proposal, proposalOf } from './proposal.js';
 import type { Draft } from './render.js';
-import { sampleRoute } from './rest-trials.js';
+import { proposeRoute } from './rest/route.js';
 import { likelyAuthType } from './sign-in.js';
 import { withDistinctViews } from './views.js';
 
@@ -103,8 +104,12 @@ async function draftOData(request: InitRequest, provisional: Settings): Promise<
   const companies = await findCompanies(product, provisional.source, sets, client);
   const source = { ...written, protocol, ...(auth && { auth }), ...companies?.source };
   const service = { url: source.url, metadata, sets, preset: product };
-  const proposal = proposeSets(service, request.entities);
-  return finish(source, preset, proposal, companies ? [companies.advice] : []);
+  // Where the company is still to be named, no set can answer.
+  const { advice, ...proposal } =
+    client && (!companies || companies.source)
+      ? await proposeAskedSets(service, request.entities, source, client)
+      : { ...proposeSets(service, request.entities), advice: [] };
+  return finish(source, preset, proposal, [...(companies ? [companies.advice] : []), ...advice]);
 }
 
 async function draftRest(request: InitRequest, provisional: Settings): Promise<Draft> {
@@ -114,12 +119,13 @@ async function draftRest(request: InitRequest, provisional: Settings): Promise<D
     );
   }
   const client = await request.connect(provisional);
+  const { source } = provisional;
+  const written = sourceOf(request, source.preset);
   const verdicts = [];
   for (const path of new Set(request.entities)) {
-    verdicts.push(await sampleRoute(client, provisional.source, path));
+    verdicts.push(await proposeRoute({ client, source, written }, path));
   }
-  const { preset } = provisional.source;
-  return finish(sourceOf(request, preset), preset, proposalOf(verdicts), []);
+  return finish(written, source.preset, proposalOf(verdicts), []);
 }
 
 function finish(

@@ -38,7 +38,8 @@ export async function init(url: string, choices: InitChoices = {}) {
   );
   const text = renderSettings(draft, 'truecopy.schema.json');
   const settings = parseSettings(Buffer.from(text), 'truecopy.yaml');
-  return { text, written: parse(text), settings, leftOut: draft.leftOut };
+  const doubts = draft.entities.flatMap((entity) => entity.doubts ?? []);
+  return { text, written: parse(text), settings, leftOut: draft.leftOut, doubts };
 }
 
 export function doctor(written: unknown, clock = new FakeClock()): Promise<SourceFindings> {
@@ -51,4 +52,11 @@ export function problemsIn({ checks, entities }: SourceFindings): string[] {
   return [...checks, ...entities.flatMap((entity) => entity.checks)]
     .filter(({ status }) => status === 'warn' || status === 'fail')
     .map(({ status, name, message }) => `${status} ${name}: ${message}`);
+}
+
+export function notesIn({ entities }: SourceFindings): string[] {
+  return entities
+    .flatMap((entity) => entity.checks)
+    .filter(({ status }) => status === 'note')
+    .map(({ message }) => message);
 }
