@@ -1,7 +1,7 @@
 import { DAY_MS, HOUR_MS } from '../../core/clock.js';
 import { type Row, STAMP } from '../plant/tables.js';
-import { CREATED, MAX_ID, OVERLAP_MS } from './settings.js';
-import { COMPANIES } from './swarm.js';
+import { CREATED, MAX_ID, OVERLAP_MS, polledBy } from './settings.js';
+import { COMPANIES, type Swarm } from './swarm.js';
 import type { Truth, Visibility } from './truth.js';
 import type { World } from './world.js';
 
@@ -12,10 +12,10 @@ const POISON = '1.234';
 
 /** What the people who use the source do to one of its tables. */
 export class Changes {
-  readonly #world: World;
+  readonly #world: World<Swarm>;
   readonly #truth: Truth;
 
-  constructor(world: World, truth: Truth) {
+  constructor(world: World<Swarm>, truth: Truth) {
     this.#world = world;
     this.#truth = truth;
   }
@@ -81,8 +81,7 @@ export class Changes {
   /** A row that moves to a day which a sweep has passed is in no page and upsets no count. */
   #redate(row: Row): void {
     const world = this.#world;
-    if (world.swarm.byDay !== 'no')
-      this.#truth.withheldAtMs.set(this.#truth.keyOf(row), world.nowMs);
+    if (world.swarm.byDay !== 'no') this.#truth.withhold([this.#truth.keyOf(row)], world.nowMs);
     this.#stamp('redates', { ...row, [CREATED]: this.#ago(this.#anyAgeMs()) }, 0);
   }
 
@@ -120,7 +119,7 @@ export class Changes {
 
   /** No watermark can be later than the latest time that the source has shown. */
   #visibilityOf(row: Row): Visibility {
-    const stampMs = Date.parse(row[this.#world.polledBy ?? STAMP] ?? '');
+    const stampMs = Date.parse(row[polledBy(this.#world.swarm) ?? STAMP] ?? '');
     return stampMs >= this.#world.shownTimeMs - OVERLAP_MS ? 'seen' : 'unseen';
   }
 

@@ -1,14 +1,23 @@
 import { gunzipSync } from 'node:zlib';
 import type { EntityOutcome } from '../../core/record/outcome.js';
 import type { EntitySettings } from '../../core/settings/settings.js';
-import { sqlNameOf } from '../plant/tables.js';
-import { type CopiedRow, firstDifference, isSameRow, readCopy, showRow } from './copy.js';
+import { type Row, sqlNameOf } from '../plant/tables.js';
+import { type CopiedRow, contrast, firstDifference, isSameRow, readCopy } from './copy.js';
 import type { Database } from './database.js';
-import { versionsAllowed } from './freshness.js';
+import { type DueReads, type OkRun, versionsAllowed } from './freshness.js';
 import type { Run } from './homes.js';
 import { Violation } from './scheduler.js';
 import type { Truth } from './truth.js';
 import type { World } from './world.js';
+
+/** What follows from a seed's source and settings. */
+export interface Rules {
+  dueReads(run: OkRun, truth: Truth, key: string): DueReads;
+  hasLookup(): boolean;
+  readonly cap?: { readonly allowDeleteRows: number; readonly maxDeletePercent: number };
+  /** A member that the source has lost may keep its old values, until a run says `ok`. */
+  withoutLostMembers(row: Row): Row;
+}
 
 /** One view, as last read. */
 interface Copy {
@@ -22,6 +31,7 @@ interface Copy {
   readonly departures: string[];
   /** Every version that the view has shown, oldest first. */
   readonly shown: CopiedRow[];
+  wholeSweepAtMs?: number;
 }
 
 /** Judges the views against the truth, after every statement that writes and after every run. */
@@ -29,11 +39,12 @@ export class Checker {
   readonly views = new Set<string>();
   readonly #world: World;
   readonly #database: Database;
+  readonly #rules: Rules;
   readonly #copies: readonly Copy[];
   readonly #startOfRunMs = new Map<string, number>();
-  #wholeSweepAtMs: number | undefined;
 
-  constructor(world: World, database: Database) {
+  constructor(world: World, database: Database, rules: Rules) {
+    this.#rules = rules;
     this.#world = world;
     this.#database = database;
     this.#copies = world.truths.map((truth) => ({
@@ -54,16 +65,39 @@ export class Checker {
     for (const key of keys) this.#copyOf(entity).approved.add(key);
   }
 
+  rowsOf(truth: Truth): ReadonlyMap<string, CopiedRow> {
+    return this.#copyOf(truth.table.name).rows ?? new Map();
+  }
+
+  /** The keys under which the copy and the source differ now. */
+  wrongKeysOf(truth: Truth): string[] {
+    const rows = this.rowsOf(truth);
+    return truth.keys().filter((key) => !isSameRow(rows.get(key)?.row, truth.rowOf(key)));
+  }
+
+  /** Whether the source holds a version that polls can find, and that the copy has not reached. */
+  awaitsPoll(truth: Truth, key: string): boolean {
+    const reached = this.#copyOf(truth.table.name).reached.get(key) ?? 0;
+    return (truth.versionsOf(key).at(-1)?.pollable ?? 0) > reached;
+  }
+
+  describe(truth: Truth, key: string): string {
+    const shown = contrast(this.rowsOf(truth).get(key)?.row, truth.rowOf(key));
+    return `for ${truth.table.name} ${key} ${shown}`;
+  }
+
   /** Anything but a merge leaves the rows as they are. That includes the end of a rebuild. */
   async afterStatement(sql: string): Promise<void> {
     const created = /^CREATE OR REPLACE VIEW "\w+"\."(\w+)"/.exec(sql)?.[1];
     if (created) this.views.add(created);
     if (sql.startsWith('CREATE TABLE') || sql.includes('__history')) return;
-    for (const copy of this.#copies) {
+    for (const copy of this.#copies.filter(({ view }) => sql.includes(`"${view}`))) {
       const before = copy.rows;
       await this.#look(copy);
       for (const key of before ? copy.truth.keys() : []) {
-        const [then, now] = [before, copy.rows].map((rows) => JSON.stringify(rows?.get(key)));
+        const [then, now] = [before, copy.rows].map((rows) =>
+          JSON.stringify(this.#comparable(rows?.get(key))),
+        );
         if (then !== now) throw new Violation('rebuilds', `${key} was ${then}, and is ${now}.`);
       }
     }
@@ -85,16 +119,17 @@ export class Checker {
   }
 
   checkOk({ runId, action }: Run, { entity }: EntityOutcome): void {
-    const { truth, rows } = this.#copyOf(entity);
+    const copy = this.#copyOf(entity);
+    const { truth, rows } = copy;
     const startMs = this.#startOfRunMs.get(runId) as number;
-    this.#wholeSweepAtMs ??= Math.min(...this.#startOfRunMs.values());
-    if (action === 'sweep') this.#wholeSweepAtMs = Math.max(this.#wholeSweepAtMs, startMs);
-    const run = { startMs, wholeSweepAtMs: Math.min(this.#wholeSweepAtMs, startMs) };
+    copy.wholeSweepAtMs ??= Math.min(...this.#startOfRunMs.values());
+    if (action === 'sweep') copy.wholeSweepAtMs = Math.max(copy.wholeSweepAtMs, startMs);
+    const run = { startMs, wholeSweepAtMs: Math.min(copy.wholeSweepAtMs, startMs) };
     for (const key of truth.keys()) {
       const row = rows?.get(key)?.row;
-      const allowed = versionsAllowed(this.#world, run, truth, key);
+      const allowed = versionsAllowed(truth, key, this.#rules.dueReads(run, truth, key));
       if (allowed.some((version) => isSameRow(version, row))) continue;
-      const shown = `the copy has ${showRow(row)}, where ${showRow(allowed[0])} was due`;
+      const shown = contrast(row, allowed[0]);
       throw new Violation('ok', `${runId} is ok, but for ${entity} ${key} ${shown}.`);
     }
   }
@@ -109,19 +144,18 @@ export class Checker {
       ...(deletes === 'mark' && { all: last, 'all WHERE is_active': live }),
     };
     for (const [rest, due] of Object.entries(expected)) {
-      const difference = firstDifference(await this.#read(truth, `${view}_${rest}`), due);
+      const found = await this.#read(truth, `${view}_${rest}`);
+      const comparable = (all: CopiedRow[]) => all.flatMap((one) => this.#comparable(one) ?? []);
+      const difference = firstDifference(comparable(found), comparable(due));
       if (difference) throw new Violation('history', `${view}_${rest} ${difference}.`);
     }
   }
 
   checkExact(): void {
-    for (const { truth, rows, view } of this.#copies) {
-      for (const key of truth.keys()) {
-        const [copied, live] = [rows?.get(key)?.row, truth.rowOf(key)];
-        if (isSameRow(copied, live)) continue;
-        const shown = `the copy has ${showRow(copied)}, and the source ${showRow(live)}`;
-        throw new Violation('exact', `For ${view} ${key} ${shown}.`);
-      }
+    for (const { truth } of this.#copies) {
+      const [key] = this.wrongKeysOf(truth);
+      if (key)
+        throw new Violation('exact', `All is calm and ok, but ${this.describe(truth, key)}.`);
     }
   }
 
@@ -147,6 +181,10 @@ export class Checker {
     }
   }
 
+  #comparable(copied: CopiedRow | undefined): CopiedRow | undefined {
+    return copied && { ...copied, row: this.#rules.withoutLostMembers(copied.row) };
+  }
+
   #copyOf(entity: string): Copy {
     return this.#copies.find(({ truth }) => truth.table.name === entity) as Copy;
   }
@@ -168,12 +206,13 @@ export class Checker {
     );
     copy.rows = rows;
     for (const [key, { row }] of rows) {
+      const cells = this.#rules.withoutLostMembers(row);
       const index = truth
         .versionsOf(key)
-        .findIndex((version, at) => at >= (reached.get(key) ?? 0) && isSameRow(version.row, row));
+        .findIndex((version, at) => at >= (reached.get(key) ?? 0) && isSameRow(cells, version.row));
       if (index < 0) {
-        const cause = 'which the source never held, or held before what the copy had';
-        throw new Violation('forward', `${view} shows ${showRow(row)}, ${cause}.`);
+        const cause = `${view} ${key} is no version that the source held, or is older than before`;
+        throw new Violation('forward', `${cause}: ${contrast(row, truth.rowOf(key))}.`);
       }
       reached.set(key, index);
     }
@@ -183,23 +222,35 @@ export class Checker {
    * A row can return between the question and the commit, and no reader can prevent that. So a row
    * may leave only if it was gone at some moment since the run that wrote the statement began.
    */
-  #checkThatNoneWasLive({ truth, view, reached }: Copy, left: string[], sql: string): void {
+  #checkThatNoneWasLive(copy: Copy, left: string[], sql: string): void {
+    const { truth, view, reached } = copy;
     const runId = /"_run_id" = '([\w-]+)'/.exec(sql)?.[1] ?? '';
-    const hasLookup = this.#world.swarm.lookup !== 'none';
+    const startMs = this.#startOfRunMs.get(runId) ?? this.#world.nowMs;
+    const hasLookup = this.#rules.hasLookup() && truth.unansweredAtMs < startMs;
     for (const key of left) {
       // With no lookup the evidence is that of earlier sweeps, which may be from any earlier run.
       const versions = hasLookup
-        ? truth.since(key, this.#startOfRunMs.get(runId) ?? this.#world.nowMs)
+        ? truth.since(key, startMs)
         : truth.versionsOf(key).slice(reached.get(key));
       if (versions.some(({ row }) => !row)) continue;
+      if (!hasLookup && this.#lookedGone(copy, key)) continue;
       throw new Violation('live', `${runId} deleted ${view} ${key}, which was live throughout.`);
     }
   }
 
-  #checkTheCap({ view, approved }: Copy, left: string[], before: string[]): void {
-    const { overCap, lookup, allowDeleteRows, maxDeletePercent, hasCompanies } = this.#world.swarm;
-    if (overCap === 'confirm' && lookup !== 'none') return;
-    const company = hasCompanies ? left[0]?.replace(/\d+$/, '') : '';
+  /** Where nothing can be asked, a row may leave on the operator's word, or on that of two sweeps. */
+  #lookedGone({ truth, approved }: Copy, key: string): boolean {
+    const startsMs = [...this.#startOfRunMs.values()];
+    const runs = truth
+      .withholdingsOf(key)
+      .map((atMs) => startsMs.findLastIndex((startMs) => startMs <= atMs));
+    return approved.has(key) || new Set(runs).size >= 2;
+  }
+
+  #checkTheCap({ truth, view, approved }: Copy, left: string[], before: string[]): void {
+    if (!this.#rules.cap) return;
+    const { allowDeleteRows, maxDeletePercent } = this.#rules.cap;
+    const company = truth.table.key[0] === 'Company' ? left[0]?.replace(/\|.*/, '|') : '';
     const liveRows = before.filter((key) => key.startsWith(company ?? '')).length;
     const rows = left.filter((key) => !approved.has(key)).length;
     if (rows <= allowDeleteRows || rows * 100 <= liveRows * maxDeletePercent) return;

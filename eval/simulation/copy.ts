@@ -8,24 +8,38 @@ export interface CopiedRow {
   readonly origin: string;
 }
 
-const timeAsText = (column: string) => `strftime(${column}, '%Y-%m-%dT%H:%M:%S.%gZ')`;
-
-function cellAsText(column: string, type: CellType): string {
-  const name = sqlNameOf(column);
-  return `${type === 'time' ? timeAsText(name) : `${name}::varchar`} AS "${column}"`;
+/** Anything that is not a value of its type stays as it is, and so equals nothing in the source. */
+function asInSource(text: string, type: CellType): string {
+  if (type === 'decimal') return text.replace(/(\.\d\d)0+$/, '$1');
+  if (type !== 'time') return text;
+  // A column of text holds a time as it was sent.
+  const epochMs = /^\/Date\((\d+)/.exec(text)?.[1];
+  if (epochMs || /^[\d-]{10}T/.test(text)) return new Date(Number(epochMs) || text).toISOString();
+  return text.replace(
+    /^(\S+) ([\d:]+)\.?(\d*)$/,
+    (_, day, time, fraction) => `${day}T${time}.${fraction.padEnd(3, '0')}Z`,
+  );
 }
 
-/** `rest` is the view, with any clauses that follow it. */
+/** `rest` is the view, with any clauses that follow it. A member that it lacks is null. */
 export async function readCopy(
   database: Database,
   table: Table,
   rest: string,
 ): Promise<CopiedRow[]> {
-  const cells = Object.entries(table.columns).map(([column, type]) => cellAsText(column, type));
-  const rows = await database.view(
-    `SELECT ${cells.join(', ')}, _run_id || ' ' || _loaded_at AS origin FROM ${rest}`,
-  );
-  return rows.map(({ origin, ...row }) => ({ row, origin: String(origin) }));
+  const columns = Object.entries(table.columns).map(([member, type]) => ({
+    member,
+    type,
+    name: sqlNameOf(member),
+  }));
+  return (await database.view(`SELECT * FROM ${rest}`)).map((shown) => {
+    const others = JSON.parse(shown.dynamic_properties ?? '{}');
+    const cells = columns.map(({ member, type, name }) => {
+      const cell = shown[name] ?? others[member] ?? null;
+      return [member, cell === null ? null : asInSource(String(cell), type)];
+    });
+    return { row: Object.fromEntries(cells), origin: `${shown._run_id} ${shown._loaded_at}` };
+  });
 }
 
 export function isSameRow(a: Row | undefined, b: Row | undefined): boolean {
@@ -33,8 +47,12 @@ export function isSameRow(a: Row | undefined, b: Row | undefined): boolean {
   return Object.keys(a).every((column) => a[column] === b[column]);
 }
 
-export function showRow(row: Row | undefined): string {
-  return row ? JSON.stringify(row) : 'no row';
+/** Names only the cells that differ. */
+export function contrast(copied: Row | undefined, due: Row | undefined): string {
+  const differing = Object.keys(copied ?? due ?? {}).filter((one) => copied?.[one] !== due?.[one]);
+  const shown = copied && due ? differing : differing.slice(0, 3);
+  const [has, wants] = [copied, due].map((row) => (row ? JSON.stringify(row, shown) : 'no row'));
+  return `the copy has ${has}, where ${wants} was due`;
 }
 
 export function firstDifference(found: readonly CopiedRow[], due: readonly CopiedRow[]) {

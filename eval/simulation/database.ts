@@ -33,9 +33,15 @@ export class Database {
     return new Database(scratch, onlooker);
   }
 
-  /** A query of the checker's, as a person would send it. Every column must be text. */
+  /** A query of the checker's, as a person would send it. */
   async view(sql: string): Promise<TextRow[]> {
-    return (await this.#onlooker.runAndReadAll(sql)).getRowObjects() as TextRow[];
+    const result = await this.#onlooker.runAndReadAll(sql);
+    const names = result.columnNames();
+    return result
+      .getRows()
+      .map((row) =>
+        Object.fromEntries(names.map((name, at) => [name, row[at]?.toString() ?? null])),
+      );
   }
 
   async rows(statement: Statement): Promise<TextRow[]> {

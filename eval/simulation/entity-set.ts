@@ -2,7 +2,8 @@ import { type ErpResponse, errorReply, reply } from '../erp/messages.js';
 import { arrange, parseQuery, type Query, skipTokenOf } from '../erp/query.js';
 import { rowJson } from '../erp/wire.js';
 import { type Row, STAMP } from '../plant/tables.js';
-import { COUNT_LIMIT } from './swarm.js';
+import { polledBy } from './settings.js';
+import { COUNT_LIMIT, type Swarm } from './swarm.js';
 import type { Truth } from './truth.js';
 import type { World } from './world.js';
 
@@ -21,12 +22,12 @@ interface Spell {
 
 /** One table behind OData, with its messes. It notes each row that it withholds beyond detection. */
 export class EntitySet {
-  readonly #world: World;
+  readonly #world: World<Swarm>;
   readonly truth: Truth;
   #spell: Spell = { hidden: new Set(), cut: new Set() };
   #hasBeenPagedByKey = false;
 
-  constructor(world: World, truth: Truth) {
+  constructor(world: World<Swarm>, truth: Truth) {
     this.#world = world;
     this.truth = truth;
   }
@@ -64,7 +65,9 @@ export class EntitySet {
 
     this.#hasBeenPagedByKey ||= /\bId gt /.test(filter);
     // A slice by day starts at midnight.
-    const isPoll = new RegExp(`${this.#world.polledBy} ge (?!\\S+T00:00:00(\\.0+)?Z)`).test(filter);
+    const isPoll = new RegExp(`${polledBy(this.#world.swarm)} ge (?!\\S+T00:00:00(\\.0+)?Z)`).test(
+      filter,
+    );
     const hidden = isPoll ? [] : this.#spell.hidden;
     this.#withhold(hidden);
     const shown = matching.filter(
@@ -125,6 +128,9 @@ export class EntitySet {
 
   #lookUp(query: Query, matching: readonly Row[]): ErpResponse {
     const fault = this.#spell.lookupFault;
+    // With any other setting, the row's own address still answers.
+    if (this.#world.swarm.lookup === 'filter' && fault && fault !== 'denies' && fault !== 'capped')
+      this.truth.unansweredAtMs = this.#world.nowMs;
     if (fault === 'rejects') return errorReply(400, 'This filter is not supported.');
     if (fault === 'fails') {
       this.#world.harmedAtMs = this.#world.nowMs;
@@ -148,12 +154,12 @@ export class EntitySet {
   }
 
   #json(row: Row, select?: readonly string[]): string {
-    const { random } = this.#world;
+    const random = this.#world.chanceOf('spelling');
     const spelling = { padsNumbers: random.chance(20), usesLegacyDates: random.chance(20) };
     return rowJson(this.truth.table, row, spelling, select);
   }
 
   #withhold(keys: Iterable<string>): void {
-    for (const key of keys) this.truth.withheldAtMs.set(key, this.#world.nowMs);
+    this.truth.withhold(keys, this.#world.nowMs);
   }
 }

@@ -3,12 +3,15 @@ import type { Defence } from '../../core/defences.js';
 import { messageOf } from '../../core/errors.js';
 import { drive } from '../../core/flow/drive.js';
 import { invoke } from '../../core/flow/invoke.js';
-import type { Handoff, Role, Task } from '../../core/flow/task.js';
-import type { ObjectStore, Ports, SourcePorts, StateStore } from '../../core/ports.js';
+import type { Role, Task } from '../../core/flow/task.js';
+import type { Ports, SourcePorts } from '../../core/ports.js';
 import type { EntityOutcome } from '../../core/record/outcome.js';
 import type { Settings } from '../../core/settings/settings.js';
-import { Process } from './process.js';
-import type { Source } from './source.js';
+import { driveVerification } from '../../core/verify/drive.js';
+import { invokeVerification } from '../../core/verify/invoke.js';
+import type { Verification } from '../../core/verify/result.js';
+import { Process, type Server } from './process.js';
+import type { MemoryObjects, MemoryState } from './stores.js';
 import type { Warehouse } from './warehouse.js';
 import type { World } from './world.js';
 
@@ -19,22 +22,21 @@ const LAMBDA_DEADLINE_MS = 750_000;
 export interface Parts {
   readonly world: World;
   settings: Settings;
-  readonly source: Source;
+  readonly source: Server;
   readonly warehouse: Warehouse;
-  readonly objects: ObjectStore;
-  readonly state: StateStore;
+  readonly objects: MemoryObjects;
+  readonly state: MemoryState;
   readonly withoutDefences: ReadonlySet<Defence>;
 }
 
-export type Run = Omit<Task, 'entity'>;
-export type Report = (outcome: EntityOutcome) => void;
+export type Run = Omit<Task, 'entity'> & { readonly entities?: readonly string[] };
 
-export function portsOf(process: Process, parts: Parts): Ports {
+export function portsOf(process: Process, parts: Omit<Parts, 'settings'>): Ports {
   return {
     objects: process.objects(parts.objects),
     state: process.state(parts.state),
     clock: process.clock,
-    random: () => parts.world.random.next(),
+    random: () => parts.world.chanceOf('pipeline').next(),
     log: () => {},
     codeVersion: 'simulation',
     isSoleWriter: parts.world.swarm.home === 'laptop',
@@ -42,68 +44,100 @@ export function portsOf(process: Process, parts: Parts): Ports {
   };
 }
 
-/** `truecopy sync`: one process with both roles and no deadline. */
-export async function runOnLaptop(parts: Parts, run: Run, report: Report): Promise<void> {
-  const process = new Process(parts.world, run.runId);
+/** `truecopy sync`, `rebuild` or `close`. An entity whose run dies is not reported. */
+export async function runInHome(parts: Parts, run: Run, report: (outcome: EntityOutcome) => void) {
+  const { settings, world } = parts;
+  const { runId, action, entities = settings.entities.map(({ name }) => name) } = run;
+  if (world.swarm.home === 'laptop') {
+    const outcome = await onLaptop(parts, runId, (ports) => drive(settings, ports, run));
+    return outcome?.entities.forEach(report);
+  }
+  const branches = entities.map((entity) =>
+    new Branch(parts, runId, (ports, deadlineMs) =>
+      invoke({ runId, action, entity }, parts.settings, ports, deadlineMs),
+    ).run(({ outcome }) => report(outcome)),
+  );
+  await Promise.all(branches);
+}
+
+export async function verifyInHome(parts: Parts, runId: string): Promise<Verification[]> {
+  const { settings, world } = parts;
+  const tasks = settings.entities.map(({ name }) => ({ runId, entity: name }));
+  if (world.swarm.home === 'laptop') {
+    const verify = (ports: Ports) => driveVerification(settings, tasks, (work) => work(ports));
+    return (await onLaptop(parts, runId, verify)) ?? [];
+  }
+  const results: Verification[] = [];
+  const branches = tasks.map((task) =>
+    new Branch(parts, runId, (ports, deadlineMs) =>
+      invokeVerification(task, settings, ports, { deadlineMs }),
+    ).run(({ result }) => results.push(result)),
+  );
+  await Promise.all(branches);
+  return results;
+}
+
+/** One process with both roles and no deadline. */
+async function onLaptop<T>(parts: Parts, name: string, command: (ports: Ports) => Promise<T>) {
+  const process = new Process(parts.world, name);
   const ports = {
     ...portsOf(process, parts),
     source: process.source(parts.source),
     engine: parts.warehouse.engineFor(process, Infinity),
   };
-  const outcome = await process.outcomeOf(drive(parts.settings, ports, run));
+  const outcome = await process.outcomeOf(command(ports));
   process.kill();
-  outcome?.entities.forEach(report);
+  return outcome;
 }
 
-/** The state machine: each entity takes turns in two functions, and every error is retried. */
-export async function runOnAws(parts: Parts, run: Run, report: Report): Promise<void> {
-  await Promise.all(
-    parts.settings.entities.map(({ name }) =>
-      new Branch(parts, { ...run, entity: name }).run(report),
-    ),
-  );
-}
+type Onward = { readonly next: Role; readonly waitSeconds: number };
+type Turn<Handoff> = (ports: Ports, deadlineMs: number) => Promise<Handoff>;
 
 interface Container {
   readonly process: Process;
   readonly source?: SourcePorts;
 }
 
-class Branch {
+/** The state machine, for one entity: it takes turns in two functions, and every error is retried. */
+class Branch<Handoff extends Onward | { readonly next: 'done' }> {
   readonly #parts: Parts;
-  readonly #task: Task;
+  readonly #runId: string;
+  readonly #turn: Turn<Handoff>;
   readonly #warm: Partial<Record<Role, Container>> = {};
   readonly #unheard: Promise<unknown>[] = [];
   #containers = 0;
 
-  constructor(parts: Parts, task: Task) {
+  constructor(parts: Parts, runId: string, turn: Turn<Handoff>) {
     this.#parts = parts;
-    this.#task = task;
+    this.#runId = runId;
+    this.#turn = turn;
   }
 
-  async run(report: Report): Promise<void> {
+  async run(report: (ending: Exclude<Handoff, Onward>) => void): Promise<void> {
     const { world } = this.#parts;
-    let handoff: Handoff | undefined = { next: 'source', waitSeconds: 0 };
+    let handoff: Onward | { next: 'done' } | undefined = { next: 'source', waitSeconds: 0 };
     while (handoff && handoff.next !== 'done') {
-      const stallMs = world.harms('stalled-runs', 10) ? world.random.integer(1, 90) * MINUTE_MS : 0;
-      if (stallMs > 0) world.note(this.#task.runId, `stalls for ${stallMs / MINUTE_MS} minutes`);
+      const stallMs = world.harms('stalled-runs', 10)
+        ? world.chanceOf('travel').integer(1, 90) * MINUTE_MS
+        : 0;
+      if (stallMs > 0) world.note(this.#runId, `stalls for ${stallMs / MINUTE_MS} minutes`);
       await world.scheduler.sleep(handoff.waitSeconds * 1000 + stallMs);
       handoff = await this.#takeTurn(handoff.next);
     }
-    if (handoff) report(handoff.outcome);
-    else world.note(this.#task.runId, 'is given up');
+    if (handoff) report(handoff as Exclude<Handoff, Onward>);
+    else world.note(this.#runId, 'is given up');
     await Promise.all(this.#unheard);
   }
 
   async #takeTurn(role: Role): Promise<Handoff | undefined> {
     const { world } = this.#parts;
     for (const waitMs of [0, ...RETRY_WAITS_MS]) {
-      await world.scheduler.sleep(world.random.between(0, waitMs));
+      await world.scheduler.sleep(world.chanceOf('travel').between(0, waitMs));
       if (world.harms('stopped-runs', waitMs > 0 ? 30 : 4)) return undefined;
       const invocation = this.#invoke(role);
       // The state machine loses touch with a function that goes on running, and tries again.
       if (world.harms('twin-invocations', 10)) {
-        world.note(this.#task.runId, 'loses touch with its function');
+        world.note(this.#runId, 'loses touch with its function');
         this.#unheard.push(invocation);
         continue;
       }
@@ -114,23 +148,24 @@ class Branch {
   }
 
   async #invoke(role: Role): Promise<Handoff | undefined> {
-    const { world, settings, warehouse } = this.#parts;
+    const { world, warehouse } = this.#parts;
     const container = this.#warm[role] ?? this.#coldStart(role);
     const { process, source } = container;
     this.#warm[role] = undefined;
     const isShort = world.harms('short-deadlines', 30);
-    const deadlineMs = world.nowMs + (isShort ? world.random.integer(1, 3000) : LAMBDA_DEADLINE_MS);
+    const deadlineMs =
+      world.nowMs + (isShort ? world.chanceOf('travel').integer(1, 3000) : LAMBDA_DEADLINE_MS);
     const engine = role === 'engine' ? warehouse.engineFor(process, deadlineMs) : undefined;
     const ports = { ...portsOf(process, this.#parts), source, engine };
     const handoff = await process
-      .outcomeOf(invoke(this.#task, settings, ports, deadlineMs))
+      .outcomeOf(this.#turn(ports, deadlineMs))
       .catch((error) => void world.note(process.name, `throws: ${messageOf(error)}`));
     if (!process.isDead) this.#warm[role] = container;
     return handoff;
   }
 
   #coldStart(role: Role): Container {
-    const name = `${this.#task.runId} ${role} ${++this.#containers}`;
+    const name = `${this.#runId} ${role} ${++this.#containers}`;
     const process = new Process(this.#parts.world, name);
     return { process, source: role === 'source' ? process.source(this.#parts.source) : undefined };
   }

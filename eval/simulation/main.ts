@@ -1,12 +1,15 @@
 import { Command, Option } from 'commander';
 import { EXIT_CODES } from '../../cli/exit-codes.js';
-import { DEFENCES, type Defence } from '../../core/defences.js';
+import * as defences from '../../core/defences.js';
 import { wholeNumberOption } from '../script.js';
+import { type Case, caseOf, describeCase, parseCase } from './cases.js';
 import { Database } from './database.js';
-import { type SeedResult, simulate } from './simulate.js';
-import { describeSwarm } from './swarm.js';
+import { shrink } from './shrink.js';
+import { simulate } from './simulate.js';
+import { runInWorkers } from './workers.js';
 
 const MAX_SEED = 2 ** 32;
+const MAX_WORKERS = 64;
 const TRACE_LINES = 60;
 const PROGRESS_EVERY_SEEDS = 100;
 
@@ -14,52 +17,91 @@ interface Options {
   readonly seeds: number;
   readonly from: number;
   readonly seed?: number;
-  readonly without?: Defence;
+  readonly case?: string;
+  readonly shrink?: boolean;
+  readonly without?: defences.Defence;
+  readonly only?: 'races' | 'dialects';
+  readonly workers: number;
   readonly keepGoing?: boolean;
 }
 
-function printSeed(seed: number, result: SeedResult, options: Options): void {
-  const { swarm, trace, violation } = result;
-  const isWhole = options.seed !== undefined;
-  if (isWhole || !options.keepGoing) {
-    console.log(
-      `${describeSwarm(swarm)}\n\n${trace.slice(isWhole ? 0 : -TRACE_LINES).join('\n')}\n`,
-    );
-  }
-  if (!violation) return;
-  console.log(`Seed ${seed} FAILED (${violation.invariant}): ${violation.message}`);
-  const without = options.without ? ` --without ${options.without}` : '';
-  if (!isWhole) console.log(`  Whole trace: npm run simulate -- --seed ${seed}${without}`);
+function commandFor(seed: number, { without }: Options, rest: string): string {
+  return `npm run simulate -- --seed ${seed}${without ? ` --without ${without}` : ''} ${rest}`;
 }
 
-async function run(options: Options): Promise<void> {
-  const [first, count] =
-    options.seed === undefined ? [options.from, options.seeds] : [options.seed, 1];
+/** Prints one seed's trace: the whole of it, or the end of its smallest failing case. */
+async function show(seed: number, drawn: Case, options: Options): Promise<void> {
   const database = await Database.open();
-  const totals = new Map<string, number>();
-  let [done, failed] = [0, 0];
+  const run = (swarm: Case) => simulate(seed, database, { without: options.without, swarm });
   try {
-    while (done < count && (failed === 0 || options.keepGoing)) {
-      const seed = first + done++;
-      const result = await simulate(seed, database, { without: options.without });
-      for (const [name, times] of result.tally) totals.set(name, (totals.get(name) ?? 0) + times);
-      if (result.violation) failed++;
-      if (result.violation || options.seed !== undefined) printSeed(seed, result, options);
-      if (done % PROGRESS_EVERY_SEEDS === 0) console.error(`${done} of ${count} seeds done`);
+    let result = await run(drawn);
+    const invariant = options.shrink && result.violation?.invariant;
+    if (invariant) {
+      console.error(`Seed ${seed} breaks "${invariant}". Looking for a smaller case.`);
+      const fails = async (smaller: Case) =>
+        (await run(smaller)).violation?.invariant === invariant;
+      result = await run(await shrink(drawn, fails));
     }
+    const { swarm, trace, violation } = result;
+    console.log(`${trace.slice(invariant ? -TRACE_LINES : 0).join('\n')}\n`);
+    const ending = violation ? `FAILED (${violation.invariant}): ${violation.message}` : 'passed.';
+    console.log(`Seed ${seed} ${ending}`);
+    console.log(`  Replay: ${commandFor(seed, options, `--case '${describeCase(swarm)}'`)}`);
+    if (violation) process.exitCode = EXIT_CODES.failed;
   } finally {
     await database.close();
   }
-  if (done > 1 && (failed === 0 || options.keepGoing)) {
+}
+
+async function runMany(options: Options): Promise<void> {
+  const { from, seeds, only, without, keepGoing } = options;
+  const totals = new Map<string, number>();
+  const failures: number[] = [];
+  let [next, done] = [from, 0];
+  const nextOrder = () => {
+    if (only && next % 2 === (only === 'races' ? 0 : 1)) next++;
+    const goesOn = next < from + seeds && (keepGoing || failures.length === 0);
+    return goesOn ? { seed: next++, without } : undefined;
+  };
+  await runInWorkers(options.workers, nextOrder, (seed, { tally, violation }) => {
+    for (const [name, times] of tally) totals.set(name, (totals.get(name) ?? 0) + times);
+    if (++done % PROGRESS_EVERY_SEEDS === 0) console.error(`${done} seeds done`);
+    if (!violation) return;
+    failures.push(seed);
+    process.exitCode = EXIT_CODES.failed;
+    if (!keepGoing) return;
+    console.log(`Seed ${seed} FAILED (${violation.invariant}): ${violation.message}`);
+    console.log(`  Smallest case: ${commandFor(seed, options, '--shrink')}`);
+  });
+  if (failures.length > 0 && !keepGoing) {
+    const first = Math.min(...failures);
+    await show(first, caseOf(first), { ...options, shrink: true });
+  } else {
     for (const name of [...totals.keys()].sort()) {
       console.log(`${String(totals.get(name)).padStart(8)}  ${name}`);
     }
   }
   const { user, system } = process.cpuUsage();
-  console.log(
-    `${done - failed} of ${done} passed, in ${Math.round((user + system) / 1e6)} s of CPU.`,
-  );
-  if (failed > 0) process.exitCode = EXIT_CODES.failed;
+  const seconds = Math.round((user + system) / 1e6);
+  console.log(`${done - failures.length} of ${done} passed, in ${seconds} s of CPU.`);
+}
+
+async function run(options: Options, command: Command): Promise<void> {
+  const { seed, case: text } = options;
+  const refuse = (message: string) => command.error(message, { exitCode: EXIT_CODES.badUsage });
+  if (seed === undefined) {
+    return text !== undefined || options.shrink
+      ? refuse('--case and --shrink go with --seed.')
+      : runMany(options);
+  }
+  let drawn: Case;
+  try {
+    drawn = text === undefined ? caseOf(seed) : parseCase(seed, text);
+  } catch (error) {
+    if (!(error instanceof RangeError)) throw error;
+    return refuse(`--case: ${error.message}`);
+  }
+  await show(seed, drawn, options);
 }
 
 await new Command('npm run simulate --')
@@ -67,14 +109,20 @@ await new Command('npm run simulate --')
   .addOption(wholeNumberOption('--seeds <n>', 'how many seeds to run', 1, MAX_SEED).default(100))
   .addOption(wholeNumberOption('--from <seed>', 'the first of them', 0, MAX_SEED).default(1))
   .addOption(
+    new Option('--only <kind>', 'run only the odd or the even ones').choices(['races', 'dialects']),
+  )
+  .addOption(wholeNumberOption('--workers <n>', 'how many run at once', 1, MAX_WORKERS).default(1))
+  .option('--keep-going', 'list every failing seed instead of shrinking the first')
+  .addOption(
     wholeNumberOption(
       '--seed <seed>',
       'run one seed and print its whole trace',
       0,
       MAX_SEED,
-    ).conflicts(['seeds', 'from']),
+    ).conflicts(['seeds', 'from', 'only']),
   )
-  .addOption(new Option('--without <defence>', 'switch one guard off').choices(DEFENCES))
-  .option('--keep-going', 'list every failing seed instead of stopping at the first')
+  .option('--case <pairs>', 'with --seed: run this case, as a failure printed it')
+  .option('--shrink', 'with --seed: print the smallest case that fails in the same way')
+  .addOption(new Option('--without <defence>', 'switch one guard off').choices(defences.DEFENCES))
   .action(run)
   .parseAsync();

@@ -1,6 +1,16 @@
-import type { Clock, HttpRequest, ObjectStore, SourcePorts, StateStore } from '../../core/ports.js';
-import type { Source } from './source.js';
+import type {
+  Clock,
+  HttpRequest,
+  HttpResponse,
+  ObjectStore,
+  SourcePorts,
+  StateStore,
+} from '../../core/ports.js';
 import type { World } from './world.js';
+
+export interface Server {
+  respond(request: HttpRequest): HttpResponse;
+}
 
 type CallKind = 'request' | 'read' | 'write' | 'statement';
 
@@ -47,7 +57,8 @@ export class Process {
   async call<T>(kind: CallKind, label: string, effect: () => T | Promise<T>): Promise<T> {
     const world = this.#world;
     const isSlow = kind === 'request' && world.strikes('slow-source', 50);
-    const travelMs = () => world.random.integer(1, isSlow ? SLOWEST_REQUEST_MS / 2 : 40);
+    const travelMs = () =>
+      world.chanceOf('travel').integer(1, isSlow ? SLOWEST_REQUEST_MS / 2 : 40);
     await this.#runTheRisks(kind, `before ${label}`);
     const result = world.scheduler.after(travelMs(), () => {
       world.note(this.name, label);
@@ -81,7 +92,7 @@ export class Process {
     };
   }
 
-  source(source: Source): SourcePorts {
+  source(source: Server): SourcePorts {
     const respond = (request: HttpRequest) => {
       const response = source.respond(request);
       if (response.status !== 200) this.#world.note('source', `answers ${response.status}`);

@@ -2,21 +2,27 @@ import { DAY_MS, dayOf, dayText, MINUTE_MS } from '../../core/clock.js';
 import { resolveSettings } from '../../core/settings/parse.js';
 import type { Settings } from '../../core/settings/settings.js';
 import { defineTable, STAMP, type Table } from '../plant/tables.js';
+import { NIGHTLY_HOUR } from './freshness.js';
 import { COMPANIES, COUNT_LIMIT, type Swarm } from './swarm.js';
+import { START_MS } from './world.js';
 
 export const ORIGIN = 'https://source.invalid';
 export const OVERLAP_MS = 15 * MINUTE_MS;
-export const NIGHTLY_HOUR = 2;
 export const KEY_SWEEP_MS = 20 * MINUTE_MS;
 export const REVISION_WINDOW_MS = DAY_MS;
 export const RECONCILE_DAYS = 2;
-export const START_MS = Date.UTC(2026, 2, 2);
 export const CREATED = 'Created';
 export const MAX_ID = 500;
 
 export function tablesOf({ hasCompanies }: Swarm): Table[] {
   const key: Table['columns'] = { ...(hasCompanies && { Company: 'text' }), Id: 'integer' };
   return [defineTable('Orders', key, { Note: 'text', Amount: 'decimal', [CREATED]: 'time' })];
+}
+
+/** The column that polls filter by, if there are any. */
+export function polledBy({ hasStamp, byDay }: Swarm): string | undefined {
+  if (hasStamp) return STAMP;
+  return byDay === 'no' ? undefined : CREATED;
 }
 
 export function settingsOf(swarm: Swarm): Settings {

@@ -1,48 +1,84 @@
 import type { Defence } from '../../core/defences.js';
-import { Checker } from './checker.js';
+import { type Case, caseOf, isDialect } from './cases.js';
+import { Checker, type Rules } from './checker.js';
 import type { Database } from './database.js';
+import { Books, tablesOf as dialectTablesOf } from './dialects/books.js';
+import { dialectRules } from './dialects/rules.js';
+import { DialectSource } from './dialects/source.js';
+import { DialectStory } from './dialects/story.js';
+import type { Dialect } from './dialects/swarm.js';
+import { rulesOf } from './rules.js';
 import { Violation } from './scheduler.js';
-import { settingsOf } from './settings.js';
+import { settingsOf, tablesOf } from './settings.js';
 import { Source } from './source.js';
 import { MemoryObjects, MemoryState } from './stores.js';
 import { Story } from './story.js';
-import { type Swarm, swarmOf } from './swarm.js';
+import type { Swarm } from './swarm.js';
 import { Warehouse } from './warehouse.js';
-import { World } from './world.js';
+import { type Conditions, World } from './world.js';
 
 export interface SeedResult {
-  readonly swarm: Swarm;
+  readonly swarm: Case;
   readonly trace: readonly string[];
   readonly tally: ReadonlyMap<string, number>;
-  readonly violation?: Violation;
+  readonly violation?: { readonly invariant: string; readonly message: string };
+}
+
+interface Stage {
+  readonly seed: number;
+  readonly database: Database;
+  readonly without?: Defence;
 }
 
 /** The same seed and code always give the same result, whatever `database` was used for before. */
 export async function simulate(
   seed: number,
   database: Database,
-  { without, swarm = swarmOf(seed) }: { without?: Defence; swarm?: Swarm } = {},
+  { without, swarm = caseOf(seed) }: { without?: Defence; swarm?: Case } = {},
 ): Promise<SeedResult> {
-  const world = new World(seed, swarm);
+  const stage = { seed, database, without };
+  const { world, checker, tell } = isDialect(swarm)
+    ? stageDialect(stage, swarm)
+    : stageSwarm(stage, swarm);
   const { scheduler, tally } = world;
-  const checker = new Checker(world, database);
-  const parts = {
+  const result = { swarm, trace: scheduler.trace, tally };
+  try {
+    await scheduler.run(tell);
+    return result;
+  } catch (error) {
+    if (!(error instanceof Violation))
+      throw new Error(`The simulation itself broke on seed ${seed}.`, { cause: error });
+    return { ...result, violation: { invariant: error.invariant, message: error.message } };
+  } finally {
+    await database.empty(checker.views);
+  }
+}
+
+function stageSwarm(stage: Stage, swarm: Swarm) {
+  const world = new World(stage.seed, swarm, tablesOf(swarm));
+  const { checker, home } = homeOf(stage, world, rulesOf(world));
+  const parts = { ...home, settings: settingsOf(swarm), source: new Source(world) };
+  return { world, checker, tell: () => new Story(parts, checker).tell() };
+}
+
+function stageDialect(stage: Stage, dialect: Dialect) {
+  const world = new World(stage.seed, dialect, dialectTablesOf(dialect));
+  const books = new Books(world);
+  const { checker, home } = homeOf(stage, world, dialectRules(world, books));
+  const parts = { ...home, source: new DialectSource(world, books) };
+  const tell = async () => (await DialectStory.begin(parts, books, checker, stage.database)).tell();
+  return { world, checker, tell };
+}
+
+function homeOf<Drawn extends Conditions>(stage: Stage, world: World<Drawn>, rules: Rules) {
+  const { database, without } = stage;
+  const checker = new Checker(world, database, rules);
+  const home = {
     world,
-    settings: settingsOf(swarm),
-    source: new Source(world),
     warehouse: new Warehouse(world, database, checker),
     objects: new MemoryObjects(world, database.folder),
     state: new MemoryState(),
     withoutDefences: new Set(without && [without]),
   };
-  const result = { swarm, trace: scheduler.trace, tally };
-  try {
-    await scheduler.run(() => new Story(parts, checker).tell());
-    return result;
-  } catch (error) {
-    if (error instanceof Violation) return { ...result, violation: error };
-    throw new Error(`The simulation itself broke on seed ${seed}.`, { cause: error });
-  } finally {
-    await database.empty(checker.views);
-  }
+  return { checker, home };
 }

@@ -4,6 +4,7 @@ import { type ErpResponse, errorReply, reply, withHeaders } from '../erp/message
 import { metadataXml } from '../erp/wire.js';
 import { Changes } from './changes.js';
 import { EntitySet } from './entity-set.js';
+import type { Swarm } from './swarm.js';
 import type { World } from './world.js';
 
 /** Fewer than the product's attempts, so that passing trouble is never a reason to fail. */
@@ -12,14 +13,14 @@ const THROTTLE_MS = 20_000;
 
 /** The service: signing in, and the trouble that meets any request before it reaches a table. */
 export class Source {
-  readonly #world: World;
+  readonly #world: World<Swarm>;
   readonly #sets: readonly EntitySet[];
   readonly #changes: readonly Changes[];
   readonly #setbacksByUrl = new Map<string, number>();
   #throttledUntilMs = 0;
   #downUntilMs = 0;
 
-  constructor(world: World) {
+  constructor(world: World<Swarm>) {
     this.#world = world;
     this.#sets = world.truths.map((truth) => new EntitySet(world, truth));
     this.#changes = world.truths.map((truth) => new Changes(world, truth));
@@ -91,7 +92,7 @@ export class Source {
     const world = this.#world;
     if (world.strikes('server-errors', 15)) return errorReply(500, 'Deadlock.');
     // Half of a bare count is another count, which only the connection can give away.
-    const isSilent = world.random.chance(50) && response.body.startsWith('{');
+    const isSilent = world.chanceOf('cuts').chance(50) && response.body.startsWith('{');
     if (!world.strikes('cut-bodies', 15)) return undefined;
     const body = response.body.slice(0, world.random.integer(0, response.body.length - 1));
     return { ...response, body, isCutOff: !isSilent };

@@ -1,39 +1,35 @@
 import { DAY_MS, HOUR_MS, MINUTE_MS } from '../../core/clock.js';
-import { messageOf } from '../../core/errors.js';
-import { approveRefusals, openRefusals } from '../../core/plan/approve.js';
-import type { EntityOutcome } from '../../core/record/outcome.js';
 import type { Checker } from './checker.js';
-import { type Parts, portsOf, type Run, runOnAws, runOnLaptop } from './homes.js';
-import { Process } from './process.js';
+import type { Parts } from './homes.js';
+import { areAllOk, Runs } from './runs.js';
 import { Violation } from './scheduler.js';
 import { RECONCILE_DAYS, settingsOf } from './settings.js';
-import type { MemoryObjects, MemoryState } from './stores.js';
-import { KEPT } from './swarm.js';
+import type { Source } from './source.js';
+import { KEPT, type Swarm } from './swarm.js';
+import type { World } from './world.js';
 
-const ROUNDS = 6;
 const GAPS_MS = [3 * MINUTE_MS, 25 * MINUTE_MS, HOUR_MS, HOUR_MS, 9 * HOUR_MS, DAY_MS];
 /** To finish an open read, be refused, be approved, and, with no lookup, lack a key twice. */
 const MAX_SWEEPS_TO_SETTLE = 4;
 
-type StoryParts = Parts & { readonly objects: MemoryObjects; readonly state: MemoryState };
+type StoryParts = Parts & { readonly world: World<Swarm>; readonly source: Source };
 
 /** What happens in a seed: some rounds of changes, runs and faults, then calm, then a rebuild. */
 export class Story {
   readonly #parts: StoryParts;
   readonly #checker: Checker;
   readonly #running = new Set<Promise<unknown>>();
-  #runs = 0;
-  /** When the last run began that left no work behind. */
-  #cleanSinceMs = -Infinity;
+  readonly #runs: Runs;
 
   constructor(parts: StoryParts, checker: Checker) {
     this.#parts = parts;
     this.#checker = checker;
+    this.#runs = new Runs(parts, checker);
   }
 
   async tell(): Promise<void> {
     const { world, source, objects } = this.#parts;
-    for (let round = 0; round < ROUNDS; round++) await this.#playRound();
+    for (let round = 0; round < world.swarm.rounds; round++) await this.#playRound();
     await Promise.all(this.#running);
 
     world.isCalm = true;
@@ -43,24 +39,15 @@ export class Story {
     source.calmDown();
     await this.#settle();
     this.#checker.checkExact();
-    await this.#checkKept();
-    const outcomes = await this.#run('rebuild');
-    if (!areAllOk(outcomes)) throw new Violation('rebuilds', 'A rebuild with no fault is not ok.');
-    await this.#checkKept();
+    await this.#runs.checkKept();
+    await this.#runs.checkRebuild();
     this.#checker.checkRecords(objects.contents);
-  }
-
-  /** As an event, so that time stands still while the database answers. */
-  async #checkKept(): Promise<void> {
-    const { world, settings } = this.#parts;
-    for (const entity of settings.entities) {
-      await world.scheduler.after(0, () => this.#checker.checkKept(entity));
-    }
   }
 
   async #playRound(): Promise<void> {
     const { world, source, objects } = this.#parts;
-    const { random, scheduler } = world;
+    const { scheduler } = world;
+    const random = world.chanceOf('story');
     if (this.#isIdle()) source.beginSpell();
     if (this.#isIdle() && world.strikes('lost-state', 15)) {
       world.note('storage', 'the state is lost');
@@ -72,7 +59,8 @@ export class Story {
       this.#parts.settings = settingsOf({ ...world.swarm, ...edit });
     }
     const action = random.chance(35) ? 'sweep' : 'sync';
-    const run = this.#run(this.#runs > 0 && world.strikes('rebuilds', 20) ? 'rebuild' : action)
+    const run = this.#runs
+      .run(this.#runs.started > 0 && world.strikes('rebuilds', 20) ? 'rebuild' : action)
       .catch((error) => scheduler.fail(error))
       .finally(() => this.#running.delete(run));
     this.#running.add(run);
@@ -88,7 +76,7 @@ export class Story {
     }
     await scheduler.sleep(gapMs);
     objects.expireStaged();
-    if (random.chance(50)) await this.#approve();
+    if (random.chance(50)) await this.#runs.approve();
   }
 
   async #settle(): Promise<void> {
@@ -97,85 +85,15 @@ export class Story {
     // By day, a pass that is under way must end, and the next must run whole.
     let okRunsDue = isScheduled && swarm.byDay !== 'no' ? 2 * RECONCILE_DAYS : 1;
     for (let setbacks = 0; setbacks < MAX_SWEEPS_TO_SETTLE; ) {
-      await this.#approve();
+      await this.#runs.approve();
       if (isScheduled) await scheduler.sleep(DAY_MS);
-      if (!areAllOk(await this.#run(swarm.settlesBy))) setbacks++;
+      if (!areAllOk(await this.#runs.run(swarm.settlesBy), this.#parts)) setbacks++;
       else if (--okRunsDue === 0) return;
     }
     throw new Violation('settles', `${MAX_SWEEPS_TO_SETTLE} runs with no fault are not ok.`);
   }
 
-  async #run(action: Run['action']): Promise<EntityOutcome[]> {
-    const { world } = this.#parts;
-    const run = { runId: `run-${++this.#runs}`, action };
-    const startMs = world.nowMs;
-    const cleanSinceMs = this.#cleanSinceMs;
-    const outcomes: EntityOutcome[] = [];
-    world.note(run.runId, `begins: ${action}`);
-    this.#checker.noteStart(run.runId);
-    await (world.swarm.home === 'aws' ? runOnAws : runOnLaptop)(this.#parts, run, (outcome) => {
-      outcomes.push(outcome);
-      this.#judge(run, outcome, cleanSinceMs);
-    });
-    if (outcomes.length < world.truths.length) this.#excuseFailure(run, cleanSinceMs);
-    else if (!this.#isReadOpen()) this.#cleanSinceMs = startMs;
-    return outcomes;
-  }
-
-  #judge(run: Run, outcome: EntityOutcome, cleanSinceMs: number): void {
-    const { world } = this.#parts;
-    const { entity, verdict, reads, problems } = outcome;
-    const done = reads.map(
-      (read) => `${read.kind} ${read.ending} +${read.inserted} ~${read.updated} -${read.deleted}`,
-    );
-    world.note(run.runId, `${entity} ends ${verdict.toUpperCase()}: ${done.join(', ')}`);
-    for (const { code, message } of problems) world.note(run.runId, `${code}: ${message}`);
-    world.count(`runs ${verdict}`);
-    for (const { code } of problems) world.count(`problem ${code}`);
-    if (verdict === 'ok' && run.action !== 'rebuild') this.#checker.checkOk(run, outcome);
-    if (verdict === 'failed') this.#excuseFailure(run, cleanSinceMs);
-  }
-
-  /** Throttling, expired tokens and passing errors are no reason to fail. */
-  #excuseFailure({ runId, action }: Run, cleanSinceMs: number): void {
-    const { world } = this.#parts;
-    const hasNothingToRebuild = action === 'rebuild' && this.#checker.views.size === 0;
-    if (hasNothingToRebuild || (world.harmedAtMs > -Infinity && world.harmedAtMs >= cleanSinceMs))
-      return;
-    throw new Violation('endures', `${runId} failed, with no fault to excuse it.`);
-  }
-
-  /** The operator allows whatever was refused, rightly or not. */
-  async #approve(): Promise<void> {
-    const { world, settings } = this.#parts;
-    for (const entity of settings.entities) {
-      const process = new Process(world, 'approve');
-      const ports = portsOf(process, this.#parts);
-      const approve = async () => {
-        const refusals = await openRefusals(entity, ports);
-        const keys = refusals.flatMap((refusal) => refusal.keys.map((key) => key.join('|')));
-        if (keys.length === 0) return;
-        this.#checker.noteApproval(entity.name, keys);
-        await approveRefusals(entity, ports, refusals);
-        world.note('approve', `allows ${keys.join(', ')} to leave`);
-        world.count('approvals');
-      };
-      await process.outcomeOf(approve()).catch((error) => world.note('approve', messageOf(error)));
-    }
-  }
-
   #isIdle(): boolean {
-    return this.#running.size === 0 && !this.#isReadOpen();
+    return this.#running.size === 0 && !this.#runs.isReadOpen();
   }
-
-  #isReadOpen(): boolean {
-    return [...this.#parts.state.records.values()].some(({ text }) => {
-      const { read, run, rebuild } = JSON.parse(text);
-      return read || run || rebuild;
-    });
-  }
-}
-
-function areAllOk(outcomes: readonly EntityOutcome[]): boolean {
-  return outcomes.length > 0 && outcomes.every(({ verdict }) => verdict === 'ok');
 }

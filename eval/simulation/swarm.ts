@@ -1,4 +1,5 @@
 import { Random } from '../random.js';
+import type { Conditions } from './world.js';
 
 /** Each seed switches only some on, so that rare mixes come up and no fault masks the rest. */
 export const FAULTS = [
@@ -40,7 +41,7 @@ export const FAULTS = [
 
 export type Fault = (typeof FAULTS)[number];
 
-const AWS_ONLY: readonly Fault[] = [
+export const AWS_ONLY: readonly string[] = [
   'slow-statements',
   'short-deadlines',
   'overlapping-runs',
@@ -56,49 +57,82 @@ export const KEPT = ['nothing', 'history', 'marks', 'both'] as const;
 export const COUNT_LIMIT = 12;
 export const COMPANIES = ['north', 'south'];
 
+export const SWARM_WORDS = {
+  home: ['aws', 'laptop'],
+  paging: ['auto', 'link', 'offset', 'unordered'],
+  count: ['exact', 'capped', 'none'],
+  lookup: ['auto', 'filter', 'key', 'none'],
+  overCap: ['refuse', 'confirm'],
+  byDay: ['no', 'at-once', 'spread'],
+  keeps: KEPT,
+  settlesBy: ['sweep', 'sync'],
+} as const;
+
+type Word<Name extends keyof typeof SWARM_WORDS> = (typeof SWARM_WORDS)[Name][number];
+
 /** The source, the settings and the faults of one seed. */
-export interface Swarm {
+export interface Swarm extends Conditions {
   readonly faults: ReadonlySet<Fault>;
-  /** Multiplies the chance of every fault in the pipeline's own home. */
-  readonly harshness: number;
-  readonly home: 'aws' | 'laptop';
   readonly hasStamp: boolean;
   readonly hasCompanies: boolean;
-  readonly rows: number;
   readonly pageSize: number;
   /** The source cuts pages to this, whatever was asked for. */
   readonly servedPageSize: number;
   /** Whether next links count rows, and so drift, rather than name the last key. */
   readonly linksByOffset: boolean;
-  readonly paging: 'auto' | 'link' | 'offset' | 'unordered';
-  readonly count: 'exact' | 'capped' | 'none';
-  readonly lookup: 'auto' | 'filter' | 'key' | 'none';
+  readonly paging: Word<'paging'>;
+  readonly count: Word<'count'>;
+  readonly lookup: Word<'lookup'>;
   readonly maxDeletePercent: number;
   readonly allowDeleteRows: number;
-  readonly overCap: 'refuse' | 'confirm';
+  readonly overCap: Word<'overCap'>;
   /** Sweeps go by creation day, and the older days are read in one night or spread over several. */
-  readonly byDay: 'no' | 'at once' | 'spread';
+  readonly byDay: Word<'byDay'>;
   readonly parallel: number;
   readonly hasSplits: boolean;
   readonly hasKeySweeps: boolean;
-  readonly keeps: (typeof KEPT)[number];
+  readonly keeps: Word<'keeps'>;
   /** Once the faults stop, the copy must become exact by `sync --sweep`, or by the schedule alone. */
-  readonly settlesBy: 'sweep' | 'sync';
+  readonly settlesBy: Word<'settlesBy'>;
 }
 
-export function swarmOf(seed: number): Swarm {
+export const PLAIN_SWARM: Swarm = {
+  faults: new Set(),
+  rounds: 1,
+  harshness: 1,
+  home: 'laptop',
+  hasStamp: true,
+  hasCompanies: false,
+  rows: 3,
+  pageSize: 30,
+  servedPageSize: 100,
+  linksByOffset: false,
+  paging: 'auto',
+  count: 'exact',
+  lookup: 'auto',
+  maxDeletePercent: 60,
+  allowDeleteRows: 0,
+  overCap: 'refuse',
+  byDay: 'no',
+  parallel: 1,
+  hasSplits: false,
+  hasKeySweeps: false,
+  keeps: 'nothing',
+  settlesBy: 'sweep',
+};
+
+export function drawSwarm(seed: number): Swarm {
   const random = new Random(seed, 'swarm');
   const home = random.pick(['aws', 'aws', 'laptop'] as const);
   const lookup = random.pick(['auto', 'auto', 'auto', 'filter', 'key', 'none'] as const);
   const percent = random.pick([15, 30, 50]);
-  const faults = FAULTS.filter((fault) => random.chance(fault === 'deletes' ? 80 : percent))
-    .filter((fault) => home === 'aws' || !AWS_ONLY.includes(fault))
-    .filter((fault) => lookup !== 'none' || !NEED_A_LOOKUP.includes(fault));
+  const faults = FAULTS.filter((fault) => random.chance(fault === 'deletes' ? 80 : percent));
   const paging = random.pick(['auto', 'auto', 'auto', 'link', 'offset', 'unordered'] as const);
   // Enough pages for a second segment, for a failed sweep to be resumed and for slices to be learnt.
   const isLong = random.chance(4);
   return {
     faults: new Set(faults),
+    rounds: 6,
     harshness: random.pick([1, 1, 3]),
     home,
     hasStamp: random.chance(80),
@@ -106,23 +140,34 @@ export function swarmOf(seed: number): Swarm {
     rows: isLong ? 90 : random.pick([3, 8, 14, 24]),
     pageSize: isLong ? 1 : random.pick([2, 4, 7, 30]),
     servedPageSize: random.pick([3, 5, 100]),
-    linksByOffset: random.chance(50) && lookup !== 'none',
-    paging: lookup === 'none' ? 'auto' : paging,
+    linksByOffset: random.chance(50),
+    paging,
     count: random.pick(['exact', 'exact', 'exact', 'capped', 'none'] as const),
     lookup,
     maxDeletePercent: random.pick([5, 30, 60]),
     allowDeleteRows: random.pick([0, 2]),
     overCap: random.pick(['refuse', 'refuse', 'confirm'] as const),
-    byDay: random.chance(30) ? random.pick(['at once', 'spread'] as const) : 'no',
+    byDay: random.chance(30) ? random.pick(['at-once', 'spread'] as const) : 'no',
     parallel: random.pick([1, 3]),
-    hasSplits: random.chance(35) && paging === 'auto',
+    hasSplits: random.chance(35),
     hasKeySweeps: random.chance(25),
     keeps: random.chance(25) ? random.pick(KEPT.slice(1)) : 'nothing',
     settlesBy: random.pick(['sweep', 'sync'] as const),
   };
 }
 
-export function describeSwarm({ faults, ...shape }: Swarm): string {
-  const facts = Object.entries(shape).map(([name, value]) => `${name}=${value}`);
-  return `${facts.join(' ')}\nfaults: ${[...faults].join(', ') || 'none'}`;
+/** Takes out what the rest of the swarm rules out. */
+export function coherentSwarm(swarm: Swarm): Swarm {
+  const hasLookup = swarm.lookup !== 'none';
+  const paging = hasLookup ? swarm.paging : 'auto';
+  const faults = [...swarm.faults]
+    .filter((fault) => swarm.home === 'aws' || !AWS_ONLY.includes(fault))
+    .filter((fault) => hasLookup || !NEED_A_LOOKUP.includes(fault));
+  return {
+    ...swarm,
+    faults: new Set(faults),
+    paging,
+    linksByOffset: swarm.linksByOffset && hasLookup,
+    hasSplits: swarm.hasSplits && paging === 'auto',
+  };
 }

@@ -18,8 +18,10 @@ const NEVER_THERE: Version = { atMs: -Infinity, pollable: 0 };
 export class Truth {
   readonly table: Table;
   readonly #versions = new Map<string, Version[]>();
-  /** When the source last kept a row out of a listing in a way that no reader could tell. */
-  readonly withheldAtMs = new Map<string, number>();
+  /** Each time that the source kept a row out of a listing in a way that no reader could tell. */
+  readonly #withheldAtMs = new Map<string, number[]>();
+  /** When every way to ask by key last gave no usable answer, without being down or lying. */
+  unansweredAtMs = -Infinity;
   changedAtMs = -Infinity;
   /** When a row last came or went. */
   resizedAtMs = -Infinity;
@@ -64,6 +66,18 @@ export class Truth {
 
   keyOf(row: Row): string {
     return keyOf(this.table, row);
+  }
+
+  withhold(keys: Iterable<string>, atMs: number): void {
+    for (const key of keys) this.#withheldAtMs.set(key, [...this.withholdingsOf(key), atMs]);
+  }
+
+  withholdingsOf(key: string): readonly number[] {
+    return this.#withheldAtMs.get(key) ?? [];
+  }
+
+  wasWithheld(key: string, fromMs: number): boolean {
+    return this.withholdingsOf(key).some((atMs) => atMs >= fromMs);
   }
 
   commit(key: string, row: Row | undefined, visibility: Visibility, atMs: number): void {

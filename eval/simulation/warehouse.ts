@@ -103,7 +103,9 @@ export class Warehouse {
     let execution = this.#executions.get(token);
     if (!execution) {
       const isSlow = world.strikes('slow-statements', 15);
-      const durationMs = world.random.integer(200, isSlow ? SLOWEST_STATEMENT_MS : 3000);
+      const durationMs = world
+        .chanceOf('travel')
+        .integer(200, isSlow ? SLOWEST_STATEMENT_MS : 3000);
       const result = world.scheduler.after(durationMs, () => {
         world.note('engine', `runs sql ${token.slice(0, 6)}`);
         return effect();

@@ -1,20 +1,36 @@
 import { DAY_MS } from '../../core/clock.js';
-import { STAMP } from '../plant/tables.js';
+import type { Table } from '../plant/tables.js';
 import { Random } from '../random.js';
+import type { DialectFault } from './dialects/swarm.js';
 import { Scheduler } from './scheduler.js';
-import { CREATED, START_MS, tablesOf } from './settings.js';
-import type { Fault, Swarm } from './swarm.js';
+import type { Fault } from './swarm.js';
 import { Truth } from './truth.js';
 
+export const START_MS = Date.UTC(2026, 2, 2);
+
+type AnyFault = Fault | DialectFault;
+
+/** What every kind of seed draws. */
+export interface Conditions {
+  readonly faults: ReadonlySet<AnyFault>;
+  /** Multiplies the chance of every fault in the pipeline's own home. */
+  readonly harshness: number;
+  readonly home: 'aws' | 'laptop';
+  readonly rows: number;
+  readonly rounds: number;
+}
+
 /** What every part of one seed shares: time, chance, and the right answer. */
-export class World {
-  readonly swarm: Swarm;
+export class World<Drawn extends Conditions = Conditions> {
+  readonly swarm: Drawn;
   readonly random: Random;
   readonly scheduler: Scheduler;
   readonly truths: readonly Truth[];
   /** How often each fault or event happened, to show what the seeds reach. */
   readonly tally = new Map<string, number>();
-  /** The faults have stopped and the source is quiet. */
+  readonly #seed: number;
+  readonly #streams = new Map<string, Random>();
+  /** The source is quiet, and no fault strikes. */
   isCalm = false;
   /** How far the source's clock is ahead of ours. */
   skewMs = 0;
@@ -23,11 +39,12 @@ export class World {
   /** When a fault that may rightly fail a run last struck. */
   harmedAtMs = -Infinity;
 
-  constructor(seed: number, swarm: Swarm) {
+  constructor(seed: number, swarm: Drawn, tables: readonly Table[]) {
+    this.#seed = seed;
     this.swarm = swarm;
-    this.random = new Random(seed, 'world');
+    this.random = this.chanceOf('world');
     this.scheduler = new Scheduler(START_MS + this.random.integer(0, DAY_MS));
-    this.truths = tablesOf(this.swarm).map((table) => new Truth(table));
+    this.truths = tables.map((table) => new Truth(table));
   }
 
   get nowMs(): number {
@@ -38,24 +55,25 @@ export class World {
     return this.nowMs + this.skewMs;
   }
 
-  /** The column that polls filter by, if there are any. */
-  get polledBy(): string | undefined {
-    if (this.swarm.hasStamp) return STAMP;
-    return this.swarm.byDay === 'no' ? undefined : CREATED;
+  /** A stream for one purpose, so that a case still fails when something else is taken out of it. */
+  chanceOf(purpose: string): Random {
+    const stream = this.#streams.get(purpose) ?? new Random(this.#seed, purpose);
+    this.#streams.set(purpose, stream);
+    return stream;
   }
 
-  has(fault: Fault): boolean {
+  has(fault: AnyFault): boolean {
     return !this.isCalm && this.swarm.faults.has(fault);
   }
 
-  strikes(fault: Fault, percent: number): boolean {
-    if (!this.has(fault) || !this.random.chance(percent)) return false;
+  strikes(fault: AnyFault, percent: number): boolean {
+    if (!this.has(fault) || !this.chanceOf(fault).chance(percent)) return false;
     this.count(fault);
     return true;
   }
 
   /** Strikes with a fault that a run cannot be expected to ride out. */
-  harms(fault: Fault, percent: number): boolean {
+  harms(fault: AnyFault, percent: number): boolean {
     if (!this.strikes(fault, percent * this.swarm.harshness)) return false;
     this.harmedAtMs = this.nowMs;
     return true;

@@ -1,0 +1,30 @@
+import { STAMP } from '../../plant/tables.js';
+import type { Rules } from '../checker.js';
+import { lastNightMs } from '../freshness.js';
+import type { World } from '../world.js';
+import { type Books, MEMO } from './books.js';
+import type { Dialect } from './swarm.js';
+
+export function dialectRules({ swarm }: World<Dialect>, books: Books): Rules {
+  const isRest = swarm.protocol === 'rest';
+  return {
+    dueReads(run, truth, key) {
+      if (swarm.stamps === 'none') return { sweptFromMs: run.startMs };
+      const sweptFromMs = Math.max(run.wholeSweepAtMs, lastNightMs(run));
+      // A REST list is asked by one stamp. A row with none shows only in a count that has grown.
+      const row = truth.rowOf(key);
+      const isCountBlind =
+        swarm.count === 'none' || (books.shrankAtMs.get(row?.Company) ?? 0) >= sweptFromMs;
+      const isBeyondPolls = isRest && row?.[STAMP] === null && isCountBlind;
+      return { sweptFromMs, ...(!isBeyondPolls && { polledFromMs: run.startMs }) };
+    },
+    // A row's own address cannot say whether the row is in a filter.
+    hasLookup: () =>
+      !isRest || swarm.lookup === 'batch' || (swarm.lookup !== 'none' && !swarm.hasFilter),
+    cap: { allowDeleteRows: 0, maxDeletePercent: swarm.maxDeletePercent },
+    withoutLostMembers(row) {
+      const { [MEMO]: _, ...rest } = row;
+      return books.memoLostAtMs === undefined ? row : rest;
+    },
+  };
+}

@@ -1,0 +1,198 @@
+import { DAY_MS, HOUR_MS, MINUTE_MS } from '../../../core/clock.js';
+import type { EntityOutcome } from '../../../core/record/outcome.js';
+import type { Checker } from '../checker.js';
+import type { Database } from '../database.js';
+import { type Parts, portsOf, verifyInHome } from '../homes.js';
+import { Process } from '../process.js';
+import { areAllOk, Runs } from '../runs.js';
+import { Violation } from '../scheduler.js';
+import type { World } from '../world.js';
+import type { Books } from './books.js';
+import { Claims, PERIOD } from './claims.js';
+import { Clerks } from './clerks.js';
+import type { DialectSource } from './source.js';
+import type { Dialect } from './swarm.js';
+import { User } from './user.js';
+
+const GAPS_MS = [25 * MINUTE_MS, HOUR_MS, HOUR_MS, 3 * HOUR_MS, DAY_MS];
+/** To finish an open read, be told of two settings, be refused, be approved, and lack a key twice. */
+const MAX_SWEEPS_TO_SETTLE = 6;
+
+type Bare = Omit<Parts, 'settings'> & {
+  readonly world: World<Dialect>;
+  readonly source: DialectSource;
+};
+
+const messagesOf = (outcomes: readonly EntityOutcome[]) =>
+  outcomes.flatMap(({ problems }) => problems.map(({ message }) => message));
+
+/** A restatement says that the source changed a closed period, not that the copy is wrong. */
+const isSettled = ({ verdict, problems }: EntityOutcome) =>
+  verdict === 'ok' || (verdict === 'degraded' && problems.every(({ code }) => code === 'restated'));
+
+/** `init`, then rounds of runs and changes, then calm, `verify` and perhaps a rebuild. */
+export class DialectStory {
+  readonly #parts: Bare & Parts;
+  readonly #books: Books;
+  readonly #checker: Checker;
+  readonly #clerks: Clerks;
+  readonly #user: User;
+  readonly #claims: Claims;
+  readonly #runs: Runs;
+  readonly #schemaRound: number;
+  #lastOutcomes: readonly EntityOutcome[] = [];
+  /** When the last run began that found no read open. */
+  #readsFromMs = 0;
+  #isLossApproved = false;
+  #verifications = 0;
+
+  static async begin(bare: Bare, books: Books, checker: Checker, database: Database) {
+    const { world, source } = bare;
+    const user = new User(world);
+    new Clerks(world, books).populate();
+    world.isCalm = true;
+    const process = new Process(world, 'init');
+    await user.init({ ...portsOf(process, bare), source: process.source(source) });
+    world.isCalm = false;
+    const claims = new Claims(world, books, checker, database);
+    return new DialectStory({ ...bare, settings: user.settings }, books, checker, user, claims);
+  }
+
+  private constructor(
+    parts: Bare & Parts,
+    books: Books,
+    checker: Checker,
+    user: User,
+    claims: Claims,
+  ) {
+    this.#parts = parts;
+    this.#books = books;
+    this.#checker = checker;
+    this.#user = user;
+    this.#claims = claims;
+    this.#clerks = new Clerks(parts.world, books);
+    const { world } = parts;
+    this.#schemaRound = Math.min(world.swarm.rounds - 1, world.chanceOf('schema').integer(0, 1));
+    this.#runs = new Runs(parts, checker, (outcome) => user.canMend(messagesOf([outcome])));
+  }
+
+  async tell(): Promise<void> {
+    const { world, source, objects } = this.#parts;
+    const { swarm, scheduler } = world;
+    for (let round = 0; round < swarm.rounds; round++) await this.#playRound(round);
+
+    world.isCalm = true;
+    world.note('simulation', 'the faults stop');
+    // Long enough for any lease to end.
+    await scheduler.sleep(HOUR_MS);
+    source.api.beginSpell();
+    await this.#settle();
+    this.#checker.checkExact();
+    await this.#verify();
+    await this.#runs.checkKept();
+    await scheduler.after(0, () => this.#claims.checkClose());
+    if (swarm.endsWithRebuild || swarm.keeps === 'closes') {
+      await this.#runs.checkRebuild();
+      await scheduler.after(0, () => this.#claims.checkClose());
+    }
+    this.#checker.checkRecords(objects.contents);
+  }
+
+  async #playRound(round: number): Promise<void> {
+    const { world, source } = this.#parts;
+    const { swarm, scheduler } = world;
+    const random = world.chanceOf(`round ${round}`);
+    if (!this.#runs.isReadOpen()) source.api.beginSpell();
+    await this.#sync(random.chance(35) ? 'sweep' : 'sync');
+    if (random.chance(70)) await this.#tend();
+    if (swarm.keeps === 'closes' && round === 0) await this.#close();
+
+    const gapMs = random.pick(GAPS_MS);
+    const changes = random.integer(1, 5);
+    await scheduler.sleep(gapMs / 10);
+    if (round === this.#schemaRound) this.#clerks.changeSchema();
+    for (let made = 0; made < changes; made++) {
+      await scheduler.sleep(gapMs / 10);
+      this.#clerks.makeOne();
+    }
+    await scheduler.sleep(gapMs * (0.9 - changes / 10));
+    if (random.chance(20)) await this.#verify();
+  }
+
+  async #sync(action: 'sync' | 'sweep'): Promise<readonly EntityOutcome[]> {
+    if (!this.#runs.isReadOpen()) this.#readsFromMs = this.#parts.world.nowMs;
+    const memos = this.#claims.memos();
+    this.#lastOutcomes = await this.#runs.run(action);
+    for (const outcome of this.#lastOutcomes) this.#claims.checkProofs(outcome, this.#readsFromMs);
+    if (this.#books.memoLostAtMs && !this.#isLossApproved) this.#claims.checkMemosKept(memos);
+    return this.#lastOutcomes;
+  }
+
+  /** The operator does what the last run's messages ask for. */
+  async #tend(): Promise<void> {
+    const problems = this.#lastOutcomes.flatMap((outcome) => outcome.problems);
+    if (problems.length === 0) return;
+    this.#user.heed(messagesOf(this.#lastOutcomes));
+    this.#parts.settings = this.#user.settings;
+    this.#isLossApproved ||= problems.some(({ code }) => code === 'column-lost');
+    await this.#runs.approve();
+  }
+
+  /** A close that dies is given again before anything else, so that its rows are known. */
+  async #close(): Promise<void> {
+    const { world } = this.#parts;
+    if (!this.#checker.views.has('orders') || this.#runs.isReadOpen()) return;
+    for (let tries = 0; tries < MAX_SWEEPS_TO_SETTLE; tries++) {
+      const [outcome] = await this.#runs.run({ close: PERIOD, force: true }, ['Orders']);
+      if (outcome?.verdict === 'ok') {
+        this.#claims.noteClose();
+        return world.count('closes');
+      }
+      await world.scheduler.sleep(HOUR_MS);
+    }
+  }
+
+  async #settle(): Promise<void> {
+    for (let sweeps = 0; sweeps < MAX_SWEEPS_TO_SETTLE; sweeps++) {
+      await this.#tend();
+      const outcomes = await this.#sync('sweep');
+      if (outcomes.length > 0 && outcomes.every(isSettled)) return;
+    }
+    const codes = this.#lastOutcomes.flatMap(({ problems }) => problems.map(({ code }) => code));
+    throw new Violation(
+      'settles',
+      `${MAX_SWEEPS_TO_SETTLE} sweeps with no fault are not ok: ${codes.join(', ')}.`,
+    );
+  }
+
+  async #verify(): Promise<void> {
+    const { world, source } = this.#parts;
+    const runId = `verify-${++this.#verifications}`;
+    const startMs = world.nowMs;
+    const results = await verifyInHome(this.#parts, runId);
+    const wasUnharmed = world.harmedAtMs < (world.isCalm ? startMs : this.#readsFromMs);
+    const isHealthy =
+      source.api.isHealthy && wasUnharmed && areAllOk(this.#lastOutcomes, this.#parts);
+    const passedOver = results.flatMap((result) => {
+      const { entity, verdict, problems, differences } = result;
+      const truth = this.#claims.truthOf(entity);
+      world.note(
+        runId,
+        `${entity} is ${verdict}: ${JSON.stringify([...problems, ...differences])}`,
+      );
+      world.count(`verify ${verdict}`);
+      if (verdict !== 'exact' && isHealthy && this.#checker.wrongKeysOf(truth).length === 0)
+        throw new Violation('alarm', `${runId} calls a right copy of ${entity} ${verdict}.`);
+      return this.#claims.checkVerification(result, startMs).map((key) => ({ truth, key }));
+    });
+    if (passedOver.length === 0) return;
+
+    const isOk = areAllOk(await this.#sync('sync'), this.#parts);
+    for (const { truth, key } of passedOver) {
+      if (!this.#checker.wrongKeysOf(truth).includes(key)) continue;
+      if (!isOk && this.#checker.awaitsPoll(truth, key)) continue;
+      const difference = this.#checker.describe(truth, key);
+      throw new Violation('verify', `${runId} says exact, but even after a sync, ${difference}.`);
+    }
+  }
+}

@@ -1,0 +1,163 @@
+import { Random } from '../../random.js';
+import { AWS_ONLY } from '../swarm.js';
+import type { Conditions } from '../world.js';
+
+const REST_FAULTS = [
+  'errors-as-200',
+  'overlapping-pages',
+  'short-lists',
+  'silent-counts',
+  'hidden-rows',
+] as const;
+
+const HOME_FAULTS = [
+  'crashes',
+  'storage-errors',
+  'failed-statements',
+  'short-deadlines',
+  'twin-invocations',
+  'stopped-runs',
+] as const;
+
+export const DIALECT_FAULTS = [
+  'deletes',
+  'unstamped-edits',
+  ...REST_FAULTS,
+  ...HOME_FAULTS,
+] as const;
+export type DialectFault = (typeof DIALECT_FAULTS)[number];
+
+/** In each list the plainest choice is first, and a choice that is repeated is drawn more often. */
+const OF_EVERY_SOURCE = {
+  protocol: ['rest', 'rest', 'odata'],
+  home: ['laptop', 'aws'],
+  harshness: [1],
+  rounds: [3],
+  rows: [3, 8, 14, 20, 25],
+  /** The most that the source sends, whatever was asked for. */
+  servedPageSize: [100, 10, 10, 5, 4],
+  stamps: ['none', 'true', 'true', 'true', 'behind', 'ahead', 'null-at-first'],
+  /** The source moves the time in a filter by this much. */
+  filterShiftHours: [0, 0, 0, 0, 2],
+  companies: ['none', 'none', 'none', 'none', 'none', 'path', 'header', 'query'],
+  schemaChange: [
+    'none',
+    'none',
+    'none',
+    'added',
+    'undeclared',
+    'renamed',
+    'dropped',
+    'blanked',
+    'only-if-named',
+  ],
+  pageSize: [1000, 1000, 7],
+  maxDeletePercent: [60, 60, 5],
+  hasFilter: [false, false, false, true],
+  keeps: ['nothing', 'nothing', 'nothing', 'nothing', 'nothing', 'nothing', 'history', 'closes'],
+  endsWithRebuild: [false, false, true],
+} as const;
+
+const OF_REST = {
+  paging: ['none', 'page', 'page', 'page', 'offset', 'offset', 'cursor', 'link', 'header', 'key'],
+  /** Which API's names the parameters and the envelope take. */
+  wording: [0, 0, 1, 2, 3],
+  /** The number of the first page, or of the first row. */
+  first: [0, 1],
+  /** Whether a reply repeats the page number or the offset that it was asked for. */
+  echoes: [false, true],
+  pastEnd: ['empty', 'empty', 'empty', 'null', 'no-list', '404', 'self-link', 'refused'],
+  flag: ['none', 'none', 'more', 'last'],
+  count: ['none', 'body', 'header'],
+  /** What tells a good reply from an error that is sent with status 200. */
+  status: ['error', 'code', 'success', 'message'],
+  lookup: ['none', 'path', 'path', 'path', 'slim', 'batch'],
+  deletedKey: ['404', '404', '410', 'flag', 'archived', 'survivor', 'empty', '400', '500'],
+  nulls: ['null', 'null', 'absent', 'false'],
+  times: ['utc', 'utc', 'offset', 'dotnet'],
+  /** A hasty user names the kind of paging and its parameter, and takes any flag to mean "more". */
+  pagingBy: ['init', 'init', 'init', 'hasty-user'],
+} as const;
+
+const OF_ODATA = {
+  lines: ['none', 'own-set', 'contained', 'contained'],
+  expand: ['whole', 'cut', 'cut', 'linked'],
+  nestedCount: ['honoured', 'honoured', 'ignored', 'refused'],
+} as const;
+
+export const CHOICES = { ...OF_EVERY_SOURCE, ...OF_REST, ...OF_ODATA };
+
+type Widened<Choice> = Choice extends number ? number : Choice;
+type Drawn<Lists extends Record<string, readonly unknown[]>> = {
+  readonly [Name in keyof Lists]: Widened<Lists[Name][number]>;
+};
+
+/** How one seed's source speaks, what its user adds to the settings, and what goes wrong. */
+export interface Dialect extends Drawn<typeof CHOICES> {
+  readonly faults: Conditions['faults'];
+}
+
+function choose<Lists extends Record<string, readonly unknown[]>>(
+  lists: Lists,
+  pick: (choices: readonly unknown[]) => unknown = ([plainest]) => plainest,
+): Drawn<Lists> {
+  const entries = Object.entries(lists).map(([name, choices]) => [name, pick(choices)]);
+  return Object.fromEntries(entries);
+}
+
+export const PLAIN_DIALECT: Dialect = { ...choose(CHOICES), rounds: 1, faults: new Set() };
+
+export function drawDialect(seed: number): Dialect {
+  const random = new Random(seed, 'dialect');
+  const faults = [
+    ...(['deletes', 'unstamped-edits'] as const).filter(() => random.chance(75)),
+    ...REST_FAULTS.filter(() => random.chance(30)),
+    ...(random.chance(25) ? HOME_FAULTS.filter(() => random.chance(50)) : []),
+  ];
+  return { ...choose(CHOICES, (choices) => random.pick(choices)), faults: new Set(faults) };
+}
+
+/** Takes out what the rest of the dialect rules out. */
+export function coherentDialect(drawn: Dialect): Dialect {
+  const dialect = drawn.protocol === 'rest' ? coherentRest(drawn) : coherentOData(drawn);
+  const faults = [...dialect.faults].filter(
+    (fault) => dialect.home === 'aws' || !AWS_ONLY.includes(fault),
+  );
+  const filterShiftHours = dialect.stamps === 'none' ? 0 : dialect.filterShiftHours;
+  return { ...dialect, filterShiftHours, faults: new Set(faults) };
+}
+
+function coherentOData(drawn: Dialect): Dialect {
+  const faults = [...drawn.faults].filter((fault) => !REST_FAULTS.some((own) => own === fault));
+  const lines = drawn.lines === 'none' && choose(OF_ODATA);
+  return { ...drawn, ...choose(OF_REST), ...lines, faults: new Set(faults) };
+}
+
+function coherentRest(drawn: Dialect): Dialect {
+  const { paging, count, lookup, schemaChange } = drawn;
+  const isByPosition = paging === 'page' || paging === 'offset';
+  const first = isByPosition ? drawn.first : 0;
+  const canEnd: Record<string, boolean> = {
+    '404': isByPosition,
+    'self-link': paging === 'link' && drawn.flag !== 'none',
+    refused: paging === 'offset' && first === 0 && (count !== 'none' || drawn.flag !== 'none'),
+  };
+  const canStrike: Record<string, boolean> = {
+    'overlapping-pages': isByPosition,
+    // Nothing else could give these away.
+    'short-lists': count !== 'none',
+    'hidden-rows': lookup === 'batch' || (lookup !== 'none' && !drawn.hasFilter),
+    'silent-counts': count !== 'none',
+  };
+  return {
+    ...drawn,
+    ...choose(OF_ODATA),
+    first,
+    echoes: isByPosition && drawn.echoes,
+    flag: paging === 'none' ? 'none' : drawn.flag,
+    pastEnd: (canEnd[drawn.pastEnd] ?? true) ? drawn.pastEnd : 'empty',
+    deletedKey: lookup === 'none' ? '404' : drawn.deletedKey,
+    schemaChange: ['undeclared', 'only-if-named'].includes(schemaChange) ? 'added' : schemaChange,
+    faults: new Set([...drawn.faults].filter((fault) => canStrike[fault] ?? true)),
+  };
+}

@@ -1,0 +1,120 @@
+import { parse } from 'yaml';
+import { impatientClient } from '../../../core/doctor/client.js';
+import { messageOf } from '../../../core/errors.js';
+import { draftSettings } from '../../../core/init/draft.js';
+import { renderSettings } from '../../../core/init/render.js';
+import type { Ports } from '../../../core/ports.js';
+import { resolveSettings } from '../../../core/settings/parse.js';
+import type { Settings } from '../../../core/settings/settings.js';
+import { STAMP } from '../../plant/tables.js';
+import { Violation } from '../scheduler.js';
+import type { World } from '../world.js';
+import { IN_FILTER } from './books.js';
+import { type Mend, mendsOf, pagingOf } from './handbook.js';
+import { wordingOf } from './rest-wording.js';
+import { addressOf } from './source.js';
+import type { Dialect } from './swarm.js';
+
+type Mapping = Record<string, unknown>;
+
+interface Written {
+  readonly source: Mapping;
+  readonly entities: Record<string, Mapping & { rest?: Mapping }>;
+}
+
+/** The person who keeps the settings file: runs `init`, adds to it, and does as messages say. */
+export class User {
+  readonly #world: World<Dialect>;
+  #written: Written = { source: {}, entities: {} };
+
+  constructor(world: World<Dialect>) {
+    this.#world = world;
+  }
+
+  get settings(): Settings {
+    return resolveSettings(structuredClone(this.#written), 'truecopy.yaml');
+  }
+
+  async init(ports: Ports): Promise<void> {
+    const { swarm, truths } = this.#world;
+    const { url, ...source } = addressOf(swarm);
+    const isRest = swarm.protocol === 'rest';
+    const draft = await draftSettings({
+      url,
+      source: { ...source, ...(isRest && { protocol: 'rest' }) },
+      entities: truths.map(({ table }) => table.name),
+      credentialsAtHand: new Set(),
+      connect: async (settings) => impatientClient(settings.source, ports),
+    }).catch((error) => {
+      throw new Violation('init', `init fails on a source with no fault: ${messageOf(error)}`);
+    });
+    this.#written = parse(renderSettings(draft, 'truecopy.schema.json'));
+    const remarks = [...draft.advice, ...draft.entities.flatMap((entity) => entity.remarks)];
+    this.#world.note(
+      'init',
+      `writes ${JSON.stringify(this.#written)}, and says: ${remarks.join('; ')}`,
+    );
+    this.heed(remarks);
+    this.#addWishes();
+    if (isRest) this.#addRoutes();
+  }
+
+  /** Whether the messages name a setting that is not yet as the source needs it. */
+  canMend(messages: readonly string[]): boolean {
+    return this.#mendsNamedIn(messages).length > 0;
+  }
+
+  heed(messages: readonly string[]): void {
+    for (const { field, value } of this.#mendsNamedIn(messages)) {
+      this.#set(field, value);
+      this.#world.count(`mends ${field}`);
+    }
+  }
+
+  #addWishes(): void {
+    const { protocol, pageSize, maxDeletePercent, hasFilter, keeps } = this.#world.swarm;
+    this.#written.source.pageSize = pageSize;
+    for (const entity of Object.values(this.#written.entities)) {
+      entity.maxDeletePercent = maxDeletePercent;
+    }
+    if (hasFilter)
+      this.#set('filter', protocol === 'rest' ? `status=${IN_FILTER}` : `Status eq '${IN_FILTER}'`);
+    if (keeps !== 'nothing') this.#set('history', true);
+    // Restatements are no fault of the copy, and would hide those that are.
+    if (keeps === 'closes')
+      this.#set('periods', { date: 'Posted', amounts: 'Amount', alertPercent: 100 });
+  }
+
+  /** What only the API's documentation tells. */
+  #addRoutes(): void {
+    const { swarm } = this.#world;
+    if (swarm.stamps !== 'none') {
+      this.#set('stamp', STAMP);
+      this.#set('rest.since', wordingOf(swarm).since);
+    }
+    if (swarm.lookup === 'batch') this.#set('rest.lookup', { type: 'batch', parameter: 'ids' });
+    if (swarm.pagingBy === 'init') return;
+    const { first: _, pastEnd: __, last, ...rest } = pagingOf(swarm);
+    this.#set('rest.paging', { ...rest, ...(last && { more: last }) });
+  }
+
+  #mendsNamedIn(messages: readonly string[]): Mend[] {
+    const orders = this.#written.entities.Orders ?? {};
+    return mendsOf(this.#world.swarm, orders).filter(({ field, value, named }) => {
+      const [holder, name] = this.#placeOf(field);
+      const isDue = JSON.stringify(holder[name]) !== JSON.stringify(value);
+      return isDue && messages.some((message) => named.test(message));
+    });
+  }
+
+  #set(field: string, value: unknown): void {
+    const [holder, name] = this.#placeOf(field);
+    holder[name] = value;
+    this.#world.note('user', `sets ${field} to ${JSON.stringify(value)}`);
+  }
+
+  #placeOf(field: string): [Mapping, string] {
+    const orders = this.#written.entities.Orders ?? {};
+    return field.startsWith('rest.') ? [orders.rest ?? {}, field.slice(5)] : [orders, field];
+  }
+}

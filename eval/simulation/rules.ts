@@ -1,0 +1,31 @@
+import type { Row } from '../plant/tables.js';
+import type { Rules } from './checker.js';
+import { lastNightMs, type OkRun } from './freshness.js';
+import { CREATED, KEY_SWEEP_MS, polledBy, REVISION_WINDOW_MS } from './settings.js';
+import type { Swarm } from './swarm.js';
+import type { World } from './world.js';
+
+export function rulesOf(world: World<Swarm>): Rules {
+  const { lookup, overCap, allowDeleteRows, maxDeletePercent, hasKeySweeps } = world.swarm;
+  const isCapped = overCap !== 'confirm' || lookup === 'none';
+  return {
+    dueReads(run, truth, key) {
+      const versions = truth.versionsOf(key).map(({ row }) => row);
+      return {
+        sweptFromMs: Math.max(run.wholeSweepAtMs, scheduledSweepMs(world, run, versions)),
+        polledFromMs: run.startMs,
+        ...(hasKeySweeps && { keysSweptFromMs: run.startMs - KEY_SWEEP_MS }),
+      };
+    },
+    hasLookup: () => lookup !== 'none',
+    cap: isCapped ? { allowDeleteRows, maxDeletePercent } : undefined,
+    withoutLostMembers: (row) => row,
+  };
+}
+
+function scheduledSweepMs(world: World<Swarm>, run: OkRun, versions: (Row | undefined)[]) {
+  if (!polledBy(world.swarm)) return run.startMs;
+  const isInWindow = (row: Row | undefined) =>
+    !row || Date.parse(row[CREATED] ?? '') >= world.nowMs - REVISION_WINDOW_MS;
+  return world.swarm.byDay === 'no' || versions.every(isInWindow) ? lastNightMs(run) : -Infinity;
+}

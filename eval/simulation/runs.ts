@@ -1,0 +1,123 @@
+import { messageOf } from '../../core/errors.js';
+import { approveRefusals, openRefusals } from '../../core/plan/approve.js';
+import type { EntityOutcome } from '../../core/record/outcome.js';
+import type { Checker } from './checker.js';
+import { firstDifference } from './copy.js';
+import { type Parts, portsOf, type Run, runInHome } from './homes.js';
+import { Process } from './process.js';
+import { Violation } from './scheduler.js';
+
+/** Whether a failed run is excused by something other than a fault that struck. */
+type Excuse = (outcome: EntityOutcome) => boolean;
+
+export function areAllOk(outcomes: readonly EntityOutcome[], { world }: Parts): boolean {
+  return outcomes.filter(({ verdict }) => verdict === 'ok').length === world.truths.length;
+}
+
+/** The commands that an operator gives, each judged as it ends. */
+export class Runs {
+  readonly #parts: Parts;
+  readonly #checker: Checker;
+  readonly #excuses: Excuse;
+  #started = 0;
+  /** When the last run began that left no work behind. */
+  #cleanSinceMs = -Infinity;
+
+  constructor(parts: Parts, checker: Checker, excuses: Excuse = () => false) {
+    this.#parts = parts;
+    this.#checker = checker;
+    this.#excuses = excuses;
+  }
+
+  get started(): number {
+    return this.#started;
+  }
+
+  /** An entity whose run died has no outcome. */
+  async run(action: Run['action'], entities?: readonly string[]): Promise<EntityOutcome[]> {
+    const { world } = this.#parts;
+    const run = { runId: `run-${++this.#started}`, action, entities };
+    const startMs = world.nowMs;
+    const cleanSinceMs = this.#cleanSinceMs;
+    const outcomes: EntityOutcome[] = [];
+    world.note(run.runId, `begins: ${typeof action === 'string' ? action : 'close'}`);
+    this.#checker.noteStart(run.runId);
+    await runInHome(this.#parts, run, (outcome) => {
+      outcomes.push(outcome);
+      this.#judge(run, outcome, cleanSinceMs);
+    });
+    if (outcomes.length < (entities ?? world.truths).length) this.#excuseFailure(run, cleanSinceMs);
+    else if (!this.isReadOpen()) this.#cleanSinceMs = startMs;
+    return outcomes;
+  }
+
+  /** The operator allows whatever was refused, rightly or not. */
+  async approve(): Promise<void> {
+    const { world, settings } = this.#parts;
+    for (const entity of settings.entities) {
+      const process = new Process(world, 'approve');
+      const ports = portsOf(process, this.#parts);
+      const approve = async () => {
+        const refusals = await openRefusals(entity, ports);
+        const keys = refusals.flatMap((refusal) => refusal.keys.map((key) => key.join('|')));
+        if (keys.length === 0) return;
+        this.#checker.noteApproval(entity.name, keys);
+        await approveRefusals(entity, ports, refusals);
+        world.note('approve', `allows ${keys.join(', ')} to leave`);
+        world.count('approvals');
+      };
+      await process.outcomeOf(approve()).catch((error) => world.note('approve', messageOf(error)));
+    }
+  }
+
+  /** As an event, so that time stands still while the database answers. */
+  async checkKept(): Promise<void> {
+    const { world, settings } = this.#parts;
+    for (const entity of settings.entities) {
+      await world.scheduler.after(0, () => this.#checker.checkKept(entity));
+    }
+  }
+
+  /** With no fault, a rebuild is ok, and leaves the rows and their history as they were. */
+  async checkRebuild(): Promise<void> {
+    const { truths } = this.#parts.world;
+    const shown = () => truths.flatMap((truth) => [...this.#checker.rowsOf(truth).values()]);
+    const before = shown();
+    if (!areAllOk(await this.run('rebuild'), this.#parts))
+      throw new Violation('rebuilds', 'A rebuild with no fault is not ok.');
+    const difference = firstDifference(shown(), before);
+    if (difference) throw new Violation('rebuilds', `The rebuilt copy ${difference}.`);
+    await this.checkKept();
+  }
+
+  isReadOpen(): boolean {
+    return [...this.#parts.state.records.values()].some(({ text }) => {
+      const { read, run, rebuild } = JSON.parse(text);
+      return read || run || rebuild;
+    });
+  }
+
+  #judge(run: Run, outcome: EntityOutcome, cleanSinceMs: number): void {
+    const { world } = this.#parts;
+    const { entity, verdict, reads, problems } = outcome;
+    const done = reads.map(
+      (read) => `${read.kind} ${read.ending} +${read.inserted} ~${read.updated} -${read.deleted}`,
+    );
+    world.note(run.runId, `${entity} ends ${verdict.toUpperCase()}: ${done.join(', ')}`);
+    for (const { code, message } of problems) world.note(run.runId, `${code}: ${message}`);
+    world.count(`runs ${verdict}`);
+    for (const { code } of problems) world.count(`problem ${code}`);
+    const isSync = run.action === 'sync' || run.action === 'sweep';
+    if (verdict === 'ok' && isSync) this.#checker.checkOk(run, outcome);
+    if (verdict === 'failed' && !this.#excuses(outcome)) this.#excuseFailure(run, cleanSinceMs);
+  }
+
+  /** Throttling, expired tokens and passing errors are no reason to fail. */
+  #excuseFailure({ runId, action }: Run, cleanSinceMs: number): void {
+    const { world } = this.#parts;
+    const hasNothingToRebuild = action === 'rebuild' && this.#checker.views.size === 0;
+    if (hasNothingToRebuild || (world.harmedAtMs > -Infinity && world.harmedAtMs >= cleanSinceMs))
+      return;
+    throw new Violation('endures', `${runId} failed, with no fault to excuse it.`);
+  }
+}
