@@ -48,7 +48,7 @@ export function mendsOf(dialect: Dialect, written: { rest?: { lookup?: unknown }
     {
       field: 'rest.paging',
       value: pagingOf(dialect),
-      named: /rest\.paging|`(paging|pastEnd|first|last|more)\b/,
+      named: /rest\.paging|way of paging|`(paging|pastEnd|first|last|more)\b/,
     },
     ...(count === 'none' ? [] : [{ field: 'rest.count', value: counter, named: /rest\.count/ }]),
     ...(nulls === 'false' ? [{ field: 'nulls', value: [false], named: /`nulls\b/ }] : []),

@@ -51,7 +51,8 @@ const OF_EVERY_SOURCE = {
     'blanked',
     'only-if-named',
   ],
-  pageSize: [1000, 1000, 7],
+  /** Zero leaves it as `init` wrote it. */
+  pageSize: [0, 0, 7],
   maxDeletePercent: [60, 60, 5],
   hasFilter: [false, false, false, true],
   keeps: ['nothing', 'nothing', 'nothing', 'nothing', 'nothing', 'nothing', 'history', 'closes'],

@@ -49,12 +49,8 @@ export class User {
       throw new Violation('init', `init fails on a source with no fault: ${messageOf(error)}`);
     });
     this.#written = parse(renderSettings(draft, 'truecopy.schema.json'));
-    const remarks = [...draft.advice, ...draft.entities.flatMap((entity) => entity.remarks)];
-    this.#world.note(
-      'init',
-      `writes ${JSON.stringify(this.#written)}, and says: ${remarks.join('; ')}`,
-    );
-    this.heed(remarks);
+    this.#world.note('init', `writes ${JSON.stringify(this.#written)}`);
+    this.heed(draft.entities.flatMap((entity) => (entity as { doubts?: string[] }).doubts ?? []));
     this.#addWishes();
     if (isRest) this.#addRoutes();
   }
@@ -73,9 +69,8 @@ export class User {
 
   #addWishes(): void {
     const { protocol, pageSize, maxDeletePercent, hasFilter, keeps } = this.#world.swarm;
-    this.#written.source.pageSize = pageSize;
     for (const entity of Object.values(this.#written.entities)) {
-      entity.maxDeletePercent = maxDeletePercent;
+      Object.assign(entity, { maxDeletePercent }, pageSize > 0 && { pageSize });
     }
     if (hasFilter)
       this.#set('filter', protocol === 'rest' ? `status=${IN_FILTER}` : `Status eq '${IN_FILTER}'`);
