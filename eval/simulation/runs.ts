@@ -16,6 +16,7 @@ export function areAllOk(outcomes: readonly EntityOutcome[], { world }: Parts): 
 
 /** The commands that an operator gives, each judged as it ends. */
 export class Runs {
+  readonly approvedLosses = new Set<string>();
   readonly #parts: Parts;
   readonly #checker: Checker;
   readonly #excuses: Excuse;
@@ -60,10 +61,12 @@ export class Runs {
       const approve = async () => {
         const refusals = await openRefusals(entity, ports);
         const keys = refusals.flatMap((refusal) => refusal.keys.map((key) => key.join('|')));
-        if (keys.length === 0) return;
+        if (refusals.length === 0) return;
+        const columns = refusals.flatMap((refusal) => refusal.columns ?? []);
+        for (const column of columns) this.approvedLosses.add(column);
         this.#checker.noteApproval(entity.name, keys);
         await approveRefusals(entity, ports, refusals);
-        world.note('approve', `allows ${keys.join(', ')} to leave`);
+        world.note('approve', `allows ${[...keys, ...columns].join(', ')} to leave`);
         world.count('approvals');
       };
       await process.outcomeOf(approve()).catch((error) => world.note('approve', messageOf(error)));

@@ -7,7 +7,7 @@ import { Process } from '../process.js';
 import { areAllOk, Runs } from '../runs.js';
 import { Violation } from '../scheduler.js';
 import type { World } from '../world.js';
-import type { Books } from './books.js';
+import { type Books, MEMO } from './books.js';
 import { Claims, PERIOD } from './claims.js';
 import { Clerks } from './clerks.js';
 import type { DialectSource } from './source.js';
@@ -43,7 +43,6 @@ export class DialectStory {
   #lastOutcomes: readonly EntityOutcome[] = [];
   /** When the last run began that found no read open. */
   #readsFromMs = 0;
-  #isLossApproved = false;
   #verifications = 0;
 
   static async begin(bare: Bare, books: Books, checker: Checker, database: Database) {
@@ -124,17 +123,16 @@ export class DialectStory {
     const memos = this.#claims.memos();
     this.#lastOutcomes = await this.#runs.run(action);
     for (const outcome of this.#lastOutcomes) this.#claims.checkProofs(outcome, this.#readsFromMs);
-    if (this.#books.memoLostAtMs && !this.#isLossApproved) this.#claims.checkMemosKept(memos);
+    if (this.#books.memoLostAtMs && !this.#runs.approvedLosses.has(MEMO))
+      this.#claims.checkMemosKept(memos);
     return this.#lastOutcomes;
   }
 
   /** The operator does what the last run's messages ask for. */
   async #tend(): Promise<void> {
-    const problems = this.#lastOutcomes.flatMap((outcome) => outcome.problems);
-    if (problems.length === 0) return;
+    if (areAllOk(this.#lastOutcomes, this.#parts)) return;
     this.#user.heed(messagesOf(this.#lastOutcomes));
     this.#parts.settings = this.#user.settings;
-    this.#isLossApproved ||= problems.some(({ code }) => code === 'column-lost');
     await this.#runs.approve();
   }
 
