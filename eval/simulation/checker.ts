@@ -15,8 +15,8 @@ export interface Rules {
   dueReads(run: OkRun, truth: Truth, key: string): DueReads;
   hasLookup(): boolean;
   readonly cap?: { readonly allowDeleteRows: number; readonly maxDeletePercent: number };
-  /** A member that the source has lost may keep its old values, until a run says `ok`. */
-  withoutLostMembers(row: Row): Row;
+  /** Until a run says `ok`, a lost member may keep its values, and a new one may be in no view. */
+  withoutChangedMembers(row: Row): Row;
 }
 
 /** One view, as last read. */
@@ -33,6 +33,8 @@ interface Copy {
   readonly shown: CopiedRow[];
   wholeSweepAtMs?: number;
 }
+
+const withOrigin = (copied?: CopiedRow) => copied && { ...copied.row, origin: copied.origin };
 
 /** Judges the views against the truth, after every statement that writes and after every run. */
 export class Checker {
@@ -95,10 +97,10 @@ export class Checker {
       const before = copy.rows;
       await this.#look(copy);
       for (const key of before ? copy.truth.keys() : []) {
-        const [then, now] = [before, copy.rows].map((rows) =>
-          JSON.stringify(this.#comparable(rows?.get(key))),
-        );
-        if (then !== now) throw new Violation('rebuilds', `${key} was ${then}, and is ${now}.`);
+        const [then, now] = [before, copy.rows].map((rows) => this.#comparable(rows?.get(key)));
+        if (JSON.stringify(then) === JSON.stringify(now)) continue;
+        const shown = contrast(withOrigin(now), withOrigin(then));
+        throw new Violation('rebuilds', `With no merge, for ${copy.view} ${key} ${shown}.`);
       }
     }
   }
@@ -182,7 +184,7 @@ export class Checker {
   }
 
   #comparable(copied: CopiedRow | undefined): CopiedRow | undefined {
-    return copied && { ...copied, row: this.#rules.withoutLostMembers(copied.row) };
+    return copied && { ...copied, row: this.#rules.withoutChangedMembers(copied.row) };
   }
 
   #copyOf(entity: string): Copy {
@@ -206,7 +208,7 @@ export class Checker {
     );
     copy.rows = rows;
     for (const [key, { row }] of rows) {
-      const cells = this.#rules.withoutLostMembers(row);
+      const cells = this.#rules.withoutChangedMembers(row);
       const index = truth
         .versionsOf(key)
         .findIndex((version, at) => at >= (reached.get(key) ?? 0) && isSameRow(cells, version.row));

@@ -19,7 +19,7 @@ export function rulesOf(world: World<Swarm>): Rules {
     },
     hasLookup: () => lookup !== 'none',
     cap: isCapped ? { allowDeleteRows, maxDeletePercent } : undefined,
-    withoutLostMembers: (row) => row,
+    withoutChangedMembers: (row) => row,
   };
 }
 

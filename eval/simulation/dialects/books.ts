@@ -63,6 +63,10 @@ export class Books {
     this.#rows = new Map(world.truths.map((truth) => [truth, new Map()]));
   }
 
+  get hasSchemaChanged(): boolean {
+    return this.memoLostAtMs !== undefined || !this.unsent.has(EXTRA);
+  }
+
   /** In key order. */
   rowsOf(truth: Truth, company: string | null | undefined): Row[] {
     const { table } = truth;

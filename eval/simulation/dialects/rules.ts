@@ -2,7 +2,7 @@ import { STAMP } from '../../plant/tables.js';
 import type { Rules } from '../checker.js';
 import { lastNightMs } from '../freshness.js';
 import type { World } from '../world.js';
-import { type Books, MEMO } from './books.js';
+import { type Books, EXTRA, MEMO, RENAMED_MEMO } from './books.js';
 import type { Dialect } from './swarm.js';
 
 export function dialectRules({ swarm }: World<Dialect>, books: Books): Rules {
@@ -22,9 +22,9 @@ export function dialectRules({ swarm }: World<Dialect>, books: Books): Rules {
     hasLookup: () =>
       !isRest || swarm.lookup === 'batch' || (swarm.lookup !== 'none' && !swarm.hasFilter),
     cap: { allowDeleteRows: 0, maxDeletePercent: swarm.maxDeletePercent },
-    withoutLostMembers(row) {
-      const { [MEMO]: _, ...rest } = row;
-      return books.memoLostAtMs === undefined ? row : rest;
+    withoutChangedMembers(row) {
+      const { [MEMO]: _, [RENAMED_MEMO]: __, [EXTRA]: ___, ...rest } = row;
+      return books.hasSchemaChanged ? rest : row;
     },
   };
 }
