@@ -7,6 +7,7 @@ import { dialectRules } from './dialects/rules.js';
 import { DialectSource } from './dialects/source.js';
 import { DialectStory } from './dialects/story.js';
 import type { Dialect } from './dialects/swarm.js';
+import { User } from './dialects/user.js';
 import { rulesOf } from './rules.js';
 import { Violation } from './scheduler.js';
 import { settingsOf, tablesOf } from './settings.js';
@@ -64,8 +65,9 @@ function stageSwarm(stage: Stage, swarm: Swarm) {
 function stageDialect(stage: Stage, dialect: Dialect) {
   const world = new World(stage.seed, dialect, dialectTablesOf(dialect));
   const books = new Books(world);
-  const { checker, home } = homeOf(stage, world, dialectRules(world, books));
-  const parts = { ...home, source: new DialectSource(world, books) };
+  const user = new User(world);
+  const { checker, home } = homeOf(stage, world, dialectRules(world, books, user));
+  const parts = { ...home, user, source: new DialectSource(world, books) };
   const tell = async () => (await DialectStory.begin(parts, books, checker, stage.database)).tell();
   return { world, checker, tell };
 }

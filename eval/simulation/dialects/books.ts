@@ -49,6 +49,8 @@ export class Books {
   readonly deleted = new Map<string, Row>();
   /** When a list last served each order or line. */
   readonly servedAtMs = new Map<string, number>();
+  /** When a lookup first served each deleted order whole, under a flag that means nothing by its name. */
+  readonly revivedAtMs = new Map<string, number>();
   /** When the count of a company's orders last fell. */
   readonly shrankAtMs = new Map<unknown, number>();
   /** When every order lost its memo. */

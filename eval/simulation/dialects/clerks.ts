@@ -22,6 +22,7 @@ export class Clerks {
   readonly #world: World<Dialect>;
   readonly #books: Books;
   readonly #random: Random;
+  readonly #cleared = new Set<string>();
 
   constructor(world: World<Dialect>, books: Books) {
     this.#world = world;
@@ -57,7 +58,7 @@ export class Clerks {
     else if (world.strikes('deletes', 40)) {
       this.#note('deletes', order);
       books.remove(books.orders, order, 'unseen');
-    } else this.#edit({ ...order, ...this.#cells(random) });
+    } else this.#edit({ ...order, ...this.#editsTo(order) });
   }
 
   changeSchema(): void {
@@ -85,6 +86,15 @@ export class Clerks {
     for (let line = 1; lines && line <= count; line++) {
       this.#books.put(lines, this.#newLine(random, order, line), 'seen');
     }
+  }
+
+  /** No member is cleared twice, since in a tiny table that is rightly taken for a lost column. */
+  #editsTo(order: Row): Row {
+    const edits = Object.entries(this.#cells(this.#random)).filter(([member, cell]) => {
+      if (cell !== null || order[member] === null || member === EXTRA) return true;
+      return !this.#cleared.has(member) && this.#cleared.add(member);
+    });
+    return Object.fromEntries(edits);
   }
 
   #edit(order: Row): void {

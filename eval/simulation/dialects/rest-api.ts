@@ -92,7 +92,11 @@ export class RestApi {
     const last = this.#lastVersionOf(id, company);
     if (!last || deletedKey === '404') return notFound;
     if (deletedKey === 'flag') return wrapped({ Id: Number(id), deleted: true });
-    if (deletedKey === 'archived') return wrapped({ ...one(last), retired: true });
+    if (deletedKey === 'archived') {
+      const { orders, revivedAtMs } = this.#books;
+      if (!revivedAtMs.has(orders.keyOf(last))) revivedAtMs.set(orders.keyOf(last), nowMs);
+      return wrapped({ ...one(last), retired: true });
+    }
     if (deletedKey === 'survivor') return wrapped(one(rows[0] as Row));
     if (deletedKey === 'empty') return wrapped(null);
     if (deletedKey !== '410') this.#books.orders.unansweredAtMs = nowMs;

@@ -4,13 +4,17 @@ import { lastNightMs } from '../freshness.js';
 import type { World } from '../world.js';
 import { type Books, EXTRA, MEMO, RENAMED_MEMO } from './books.js';
 import type { Dialect } from './swarm.js';
+import type { User } from './user.js';
 
-export function dialectRules({ swarm }: World<Dialect>, books: Books): Rules {
+export function dialectRules({ swarm }: World<Dialect>, books: Books, user: User): Rules {
   const isRest = swarm.protocol === 'rest';
   return {
     dueReads(run, truth, key) {
-      if (swarm.stamps === 'none') return { sweptFromMs: run.startMs };
-      const sweptFromMs = Math.max(run.wholeSweepAtMs, lastNightMs(run));
+      const sweptFromMs =
+        swarm.stamps === 'none' ? run.startMs : Math.max(run.wholeSweepAtMs, lastNightMs(run));
+      // To the first sweep that lacks it, such an order looks like one that the list let slip.
+      if ((books.revivedAtMs.get(key) ?? 0) >= sweptFromMs && !user.hasNamedGoneFlag)
+        return { sweptFromMs: -Infinity };
       // A REST list is asked by one stamp. A row with none shows only in a count that has grown.
       const row = truth.rowOf(key);
       const isCountBlind =

@@ -12,7 +12,7 @@ import { Claims, PERIOD } from './claims.js';
 import { Clerks } from './clerks.js';
 import type { DialectSource } from './source.js';
 import type { Dialect } from './swarm.js';
-import { User } from './user.js';
+import type { User } from './user.js';
 
 const GAPS_MS = [25 * MINUTE_MS, HOUR_MS, HOUR_MS, 3 * HOUR_MS, DAY_MS];
 /** To finish an open read, be told of two settings, be refused, be approved, and lack a key twice. */
@@ -21,6 +21,7 @@ const MAX_SWEEPS_TO_SETTLE = 6;
 type Bare = Omit<Parts, 'settings'> & {
   readonly world: World<Dialect>;
   readonly source: DialectSource;
+  readonly user: User;
 };
 
 const messagesOf = (outcomes: readonly EntityOutcome[]) =>
@@ -36,7 +37,6 @@ export class DialectStory {
   readonly #books: Books;
   readonly #checker: Checker;
   readonly #clerks: Clerks;
-  readonly #user: User;
   readonly #claims: Claims;
   readonly #runs: Runs;
   readonly #schemaRound: number;
@@ -46,33 +46,25 @@ export class DialectStory {
   #verifications = 0;
 
   static async begin(bare: Bare, books: Books, checker: Checker, database: Database) {
-    const { world, source } = bare;
-    const user = new User(world);
+    const { world, source, user } = bare;
     new Clerks(world, books).populate();
     world.isCalm = true;
     const process = new Process(world, 'init');
     await user.init({ ...portsOf(process, bare), source: process.source(source) });
     world.isCalm = false;
     const claims = new Claims(world, books, checker, database);
-    return new DialectStory({ ...bare, settings: user.settings }, books, checker, user, claims);
+    return new DialectStory({ ...bare, settings: user.settings }, books, checker, claims);
   }
 
-  private constructor(
-    parts: Bare & Parts,
-    books: Books,
-    checker: Checker,
-    user: User,
-    claims: Claims,
-  ) {
+  private constructor(parts: Bare & Parts, books: Books, checker: Checker, claims: Claims) {
     this.#parts = parts;
     this.#books = books;
     this.#checker = checker;
-    this.#user = user;
     this.#claims = claims;
     this.#clerks = new Clerks(parts.world, books);
     const { world } = parts;
     this.#schemaRound = Math.min(world.swarm.rounds - 1, world.chanceOf('schema').integer(0, 1));
-    this.#runs = new Runs(parts, checker, (outcome) => user.canMend(messagesOf([outcome])));
+    this.#runs = new Runs(parts, checker, (outcome) => parts.user.canMend(messagesOf([outcome])));
   }
 
   async tell(): Promise<void> {
@@ -131,8 +123,8 @@ export class DialectStory {
   /** The operator does what the last run's messages ask for. */
   async #tend(): Promise<void> {
     if (areAllOk(this.#lastOutcomes, this.#parts)) return;
-    this.#user.heed(messagesOf(this.#lastOutcomes));
-    this.#parts.settings = this.#user.settings;
+    this.#parts.user.heed(messagesOf(this.#lastOutcomes));
+    this.#parts.settings = this.#parts.user.settings;
     await this.#runs.approve();
   }
 

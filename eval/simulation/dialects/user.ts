@@ -35,6 +35,10 @@ export class User {
     return resolveSettings(structuredClone(this.#written), 'truecopy.yaml');
   }
 
+  get hasNamedGoneFlag(): boolean {
+    return 'gone' in Object(this.#written.entities.Orders?.rest?.lookup);
+  }
+
   async init(ports: Ports): Promise<void> {
     const { swarm, truths } = this.#world;
     const { url, ...source } = addressOf(swarm);
