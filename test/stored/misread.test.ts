@@ -23,13 +23,15 @@ it.each([REST, ODATA])('opens %s, and rebuilds it with the old readings', async 
 async function expectPastKept(opened: OpenSample, name: string, view: string, options = {}) {
   const { site, run, keepOnlyRaw } = opened;
   const { views, at } = readSample(name);
+  // A version gains its end, and a column whose drop was approved leaves the views.
   const byVersion = (rows: any[]) =>
     rows
       .map(({ _superseded_at, _was_deleted, quantity, ...version }) => version)
       .sort((a, b) => a.id - b.id || a._loaded_at.localeCompare(b._loaded_at));
-  const totalOf = ([{ _period, _reported_amount, _rows_reported, _closed_at }]: any[]) => [
-    [_period, _reported_amount, _rows_reported, _closed_at],
-  ];
+  const closedTotals = (rows: any[]) =>
+    rows
+      .filter(({ _closed_at }) => _closed_at)
+      .map((row) => [row._period, row._reported_amount, row._rows_reported, row._closed_at]);
   const read = async () => {
     const shown: Record<string, any[]> = {};
     for (const each of Object.keys(views)) {
@@ -42,7 +44,7 @@ async function expectPastKept(opened: OpenSample, name: string, view: string, op
   const [reported, history, periods] = ['reported', 'history', 'periods'].map(
     (suffix) => `${view}_${suffix}`,
   );
-  expect(totalOf(now[periods])).toEqual(totalOf(views[periods]));
+  expect(closedTotals(now[periods])).toEqual(closedTotals(views[periods]));
   expect(byVersion(now[reported])).toMatchObject(byVersion(views[reported]));
   const earlier = now[history].filter(({ _loaded_at }) => Date.parse(_loaded_at) <= Date.parse(at));
   expect(byVersion(earlier)).toMatchObject(byVersion(views[history]));
