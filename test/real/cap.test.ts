@@ -71,7 +71,11 @@ describe.each(['v4', 'v2'])('SAP CAP as OData %s', (version) => {
       products: 120,
       products_texts: 216,
     });
-    expect(byView(run, ({ completeness }) => completeness)).toEqual(everyView('proven'));
+    expect(byView(run, ({ completeness }) => completeness)).toEqual({
+      ...everyView('proven'),
+      // Only v4 can count the rows under each parent.
+      products_texts: version === 'v4' ? 'proven' : 'unproven',
+    });
     expect(byView(await json(['verify']), ({ verdict }) => verdict)).toEqual(everyView('exact'));
   });
 
