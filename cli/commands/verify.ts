@@ -50,7 +50,7 @@ Examples:
   truecopy verify --entity Orders --sample 3000
   truecopy verify --against exports/orders.csv
 
-Exit codes: 0 exact; 1 different or failed; 2 bad usage or an unreadable file; 3 inconclusive.`,
+Exit codes: 0 no wrong row; 1 different or failed; 2 bad usage or an unreadable file; 3 inconclusive.`,
     )
     .action(run);
   for (const option of fileOptions()) command.addOption(option.helpGroup('With --against:'));
