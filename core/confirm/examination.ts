@@ -7,7 +7,9 @@ import { readKeySet } from '../plan/key-list.js';
 import type { Exchange } from '../raw/segment.js';
 import { exactCounts } from '../read/completeness.js';
 import { countedKeysOf, membersOf, type OpenRead } from '../read/open-read.js';
-import type { Collection } from '../source/source.js';
+import { UNDECLARED_PROPERTIES } from '../schema/types.js';
+import { isObject } from '../source/json.js';
+import type { Collection, SourceRow } from '../source/source.js';
 import { keyPartsReader } from '../stage/keys.js';
 import type { Members } from '../stage/members.js';
 import { rowTyper } from '../stage/type-row.js';
@@ -58,6 +60,7 @@ export async function openExamination(
       const own = keys.filter((key) => groupOf(key) === group.company);
       await inquiry.about(own, group.controls);
       if (!defends(ports, 'lookup-evidence')) continue;
+      await forgetStubs(inquiry, own, group, read, listed);
       for (const key of await unlikeTheList(inquiry, own, group, read, listed)) unlike.add(key);
     }
     isDoubtful ||= inquiry.isDoubtful;
@@ -94,6 +97,33 @@ function goneWithoutAnswer(context: Context, read: OpenRead): Promise<Set<string
   const witnesses = suspects && isCounted && !read.restsOnLookup ? [suspects] : [];
   // Deletes that were approved for their number were promised a lookup all the same.
   return readKeySet(ports.objects, [...witnesses, ...approved.filter((list) => list.isUnanswered)]);
+}
+
+/** A key with none of a row's values, from a route that gives a live row its values, is no answer. */
+async function forgetStubs(
+  inquiry: Inquiry,
+  keys: readonly string[],
+  { controls: [control] }: Group,
+  { schema }: OpenRead,
+  listed: Members | undefined,
+): Promise<void> {
+  const valued = lackingIn({}, schema, listed).filter(
+    (index) => !schema.key.includes(schema.columns[index]?.source ?? ''),
+  );
+  const isStub = (row: SourceRow) => {
+    const lacking = lackingIn(row, schema, listed);
+    const holdsMore = Object.entries(row).some(
+      ([name, value]) => name !== UNDECLARED_PROPERTIES && isObject(value),
+    );
+    return valued.length > 0 && valued.every((index) => lacking.includes(index)) && !holdsMore;
+  };
+  for (const key of keys) {
+    const answer = inquiry.findings.get(key) === 'present' && inquiry.rows.get(key);
+    if (!answer || control === undefined || !isStub(answer.row)) continue;
+    if (!inquiry.rows.has(control)) await inquiry.finds(answer.lookup, control);
+    const live = inquiry.rows.get(control)?.row;
+    if (live && !isStub(live)) inquiry.findings.delete(key);
+  }
 }
 
 /** The keys whose rows came back, but cannot be taken for what the list would have shown. */

@@ -44,6 +44,8 @@ export interface EntityState {
   metadataChecksum?: string;
   /** The members with no column that rows have had, and the excluded ones among those. */
   metMembers?: readonly string[];
+  /** Pointers to the undeclared members that differ in each reply, and are not copied. */
+  fleetingMembers?: readonly string[];
   /** By company, or under '' where the entity has none. */
   companies: Record<string, CompanyState>;
   lastOutcome?: EntityOutcome;
@@ -145,6 +147,10 @@ export interface CompanyState {
   filterShiftMs?: number;
   /** The source's last count of every row. */
   countedRows?: number;
+  /** The last sweep met rows with no stamp. */
+  hasUnstampedRows?: boolean;
+  /** After a poll under a filter: how many rows the count gained beyond those that the poll brought. */
+  unexplainedRows?: number;
   /** New rows may have no stamp, and nothing else would tell a poll of them. */
   hidesInserts?: boolean;
   /** The last sweep's trial of the stamp filter brought nothing. */

@@ -67,12 +67,13 @@ export async function columnsNewlyLost(
   if (suspects.length === 0) return {};
 
   const engine = context.engine();
-  const compared = suspects.map(({ index }) => ({
-    position: index + 1,
-    stored: storedValue(engine.dialect, table.schema, index, 't'),
-  }));
-  const values = { ...batchValues(context, read), ...(isPoll && { inPartitions: undefined }) };
-  const query = statement(engine, 'blanked-columns', { ...values, compared, isPoll }, occasion);
+  const compared = suspects.map(({ index }) => {
+    const stored = storedValue(engine.dialect, table.schema, index, 't');
+    const isText = table.schema.columns[index]?.type === 'string';
+    return { position: index + 1, stored: isText ? `nullif(${stored}, '')` : stored };
+  });
+  const values = { ...batchValues(context, read), compared };
+  const query = statement(engine, 'blanked-columns', values, occasion);
   const [counts = {}] = await rowsOf(engine, query);
   const rows = Number(counts.stored_rows);
   const successors = now.others.filter((name) => !before?.others.includes(name));
@@ -81,13 +82,15 @@ export async function columnsNewlyLost(
     const blanked = Number(counts[`blanked_${index + 1}`]);
     const isAbsent = now.present[index] === 0;
     const isGone =
-      (hasVanished({ before, now, index }) && rows > 1) || (isAbsent && successors.length > 0);
+      (hasVanished({ before, now, index }) && (isPoll || rows > 1)) ||
+      (isAbsent && successors.length > 0);
     const isOverCap = blanked * 100 > rows * context.entity.maxDeletePercent;
     const isMany =
       blanked >= MANY_VALUES ||
       (blanked >= FEW_VALUES && isOverCap) ||
       (blanked > 1 && blanked === rows);
-    const isLost = had > 0 && (isGone || (isMany && blanked >= had * LOST_SHARE));
+    // New rows alone can show that a member is gone, and a poll's word is checked by a sweep.
+    const isLost = isGone ? had > 0 || isPoll : isMany && blanked >= had * LOST_SHARE;
     const column: LostColumn = { values: had, share: had / rows, isAbsent, successors };
     return isLost ? [[source, column] as const] : [];
   });
@@ -129,6 +132,12 @@ function isSuspect(counted: Counted, { updated, inserted }: Census, isPoll: bool
   if (!before?.rows) return isScarce && (!isPoll || updated >= FEW_VALUES);
   const had = before.filled[index] ?? 0;
   if (had === 0 || updated + inserted === 0) return false;
-  if (isPoll) return hasVanished(counted) || (isScarce && updated >= Math.max(2, had * LOST_SHARE));
+  if (isPoll) {
+    const isRenamed =
+      !now.present[index] && now.others.some((name) => !before.others.includes(name));
+    const expectedValues = (updated * had) / before.rows;
+    const isSurprise = expectedValues >= Math.max(2, Math.min(FEW_VALUES, had) * LOST_SHARE);
+    return hasVanished(counted) || isRenamed || (isScarce && isSurprise);
+  }
   return share <= ((1 - LOST_SHARE + Number.EPSILON) * had) / before.rows;
 }

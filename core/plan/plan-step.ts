@@ -79,7 +79,9 @@ async function weighLostColumns(
   occasion: string,
 ) {
   const isSweep = read.kind === 'sweep';
-  const hasMadeWay = context.run.reads.some(({ kind }) => kind === 'sweep');
+  const hasMadeWay = context.run.reads.some(
+    ({ kind, company }) => kind === 'sweep' && company === read.company,
+  );
   const found =
     isSweep || !hasMadeWay ? await columnsNewlyLost(context, read, census, occasion) : {};
   if (isSweep || Object.keys(found).length === 0) {

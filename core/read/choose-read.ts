@@ -29,6 +29,8 @@ export interface Outlook {
   readonly definition: string;
   readonly nowMs: number;
   readonly lead: Lead;
+  /** New rows may come that nothing would tell a poll of. */
+  readonly hidesInserts: boolean;
 }
 
 /** Undefined when the planned read is not due. */
@@ -40,6 +42,7 @@ export function kindToRead(outlook: Outlook, collection: Collection): ReadKind |
     entity,
     nightly: defends(ports, 'nightly-sweep') ? settings.sweep : undefined,
     definition,
+    hidesInserts: outlook.hidesInserts,
     isSweepAsked: run.action === 'sweep' || planned.because !== undefined,
   };
   if (planned.only === undefined) return chooseReadKind(known, occasion);

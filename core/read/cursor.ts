@@ -5,7 +5,13 @@ import type { Collection, KeyParts, Page, Position, SourceRow } from '../source/
 import { contentHash } from '../stage/digest.js';
 import { keyText } from '../stage/keys.js';
 import { counted } from '../wording.js';
-import { type FamilyEvidence, type Relative, relativeAfter, relativesOf } from './families.js';
+import {
+  type FamilyEvidence,
+  type Relative,
+  relativeAfter,
+  relativesOf,
+  withoutSpared,
+} from './families.js';
 import type { Habits, Way } from './habits.js';
 import { checkWithinKeys, type Landmarks, noteLandmark } from './key-slices.js';
 import {
@@ -55,6 +61,9 @@ export interface Cursor {
   largestPageRows: number;
   lastPageRows?: number;
   firstKey?: string;
+  /** A hash of the first row without its key, unless another on its page has the same. */
+  firstRow?: string;
+  lastKey?: string;
   /** A page size that the source has shown: the largest page that another followed. */
   provenPageRows: number;
   emptyPages: number;
@@ -95,6 +104,8 @@ export interface Route {
   readonly asksOnceMore: boolean;
   /** Whether the row was stamped while this cursor was reading its last two pages. */
   readonly isStampedLately?: (row: SourceRow, cursor: Cursor) => boolean;
+  /** Set where a later poll may need to recognise the list's first row under another key. */
+  readonly hashWithoutKey?: (row: SourceRow) => string | undefined;
   readonly habits?: Habits;
   readonly isPoll?: boolean;
   /** Ends that a counted sweep has vouched for, where this read has no count of its own. */
@@ -207,7 +218,7 @@ export function advanceByRelatives(cursor: Cursor, page: Page | undefined, route
   cursor.emptyPages = goesOnEmpty ? cursor.emptyPages + 1 : 0;
   const isStuck = (more?.link && more.link === asked.link) || cursor.emptyPages > MAX_EMPTY_PAGES;
   if (isStuck || ++cursor.pages > MAX_PAGES) throw looping(cursor);
-  cursor.relatives = more ? [more, ...rest] : rest;
+  cursor.relatives = more ? [more, ...rest] : withoutSpared(cursor, rest);
 }
 
 /** What a page lists, and so what is counted and paged by: its rows, or their parents. */
@@ -240,7 +251,7 @@ export function advanceByPage(cursor: Cursor, page: Page, route: Route): void {
   }
   cursor.emptyPages = rows.length === 0 ? cursor.emptyPages + 1 : 0;
   if (rows.length > 0 && cursor.rows > 0) cursor.provenPageRows = cursor.largestPageRows;
-  if (rows.length > 0) cursor.firstKey ??= keyText(rows.keyAt(0));
+  if (rows.length > 0) noteEnds(cursor, page, route);
   cursor.rows += rows.length;
   cursor.lastPageRows = rows.length;
   cursor.largestPageRows = Math.max(cursor.largestPageRows, rows.length);
@@ -263,6 +274,15 @@ export function advanceByPage(cursor: Cursor, page: Page, route: Route): void {
   const position = cursor.tricklePages !== MAX_TRICKLE_PAGES && positionAfter(cursor, page, route);
   if (position) cursor.position = position;
   else endPages(cursor);
+}
+
+function noteEnds(cursor: Cursor, page: Page, route: Route): void {
+  const { length, keyAt } = listedIn(page, route);
+  cursor.lastKey = keyText(keyAt(length - 1));
+  if (cursor.firstKey !== undefined) return;
+  cursor.firstKey = keyText(keyAt(0));
+  const [first, ...others] = route.hashWithoutKey ? page.rows.map(route.hashWithoutKey) : [];
+  cursor.firstRow = others.includes(first) ? undefined : first;
 }
 
 function meetRepeat(cursor: Cursor, repeat: 'last' | 'earlier', route: Route): void {

@@ -24,14 +24,21 @@ export async function describeEntity(
   const { state, ports } = context;
   const entity = withMetMembers(context.entity, copy);
   const protocol = context.protocol();
-  if (protocol.metadataUrl === undefined) return protocol.describe(entity, undefined);
+  if (protocol.metadataUrl === undefined)
+    return withoutFleeting(protocol.describe(entity, undefined), copy);
 
   const { bytes, checksum } = await sharedMetadata(context);
   if (state.metadataChecksum !== checksum) {
     await ports.objects.putIfAbsent(layout.metadata(checksum), await compress(bytes));
     state.metadataChecksum = checksum;
   }
-  return protocol.describe(entity, bytes);
+  return withoutFleeting(protocol.describe(entity, bytes), copy);
+}
+
+function withoutFleeting(schema: EntitySchema, { fleetingMembers }: EntityState): EntitySchema {
+  if (!fleetingMembers) return schema;
+  const notCopied = [...(schema.traits?.notCopied ?? []), ...fleetingMembers];
+  return { ...schema, traits: { ...schema.traits, notCopied } };
 }
 
 export function withMetMembers(

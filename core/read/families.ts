@@ -5,7 +5,7 @@ import type { Cursor, Route } from './cursor.js';
 // A source may stop an `$expand` at some number of rows, and say nothing. A family shorter than
 // another was not stopped by that limit, so only the longest are asked for at their own address.
 
-/** Of one length that is no usual limit, which is more likely what every parent has. */
+/** Once so many of a length that is no usual limit have proved whole, it is what parents have. */
 const MAX_PROBES = 20;
 
 const isUsualLimit = (rows: number) =>
@@ -15,6 +15,8 @@ const isUsualLimit = (rows: number) =>
 export interface Relative extends FamilyPosition {
   /** Set while asking whether anything follows the rows that came with the parent. */
   readonly isProbe?: true;
+  /** The probe can be spared if enough before it find nothing. */
+  readonly isOptional?: true;
   /** Set while it is read from its start. */
   readonly whole?: {
     readonly atLeastRows: number;
@@ -25,6 +27,7 @@ export interface Relative extends FamilyPosition {
 
 export interface FamilyEvidence {
   longest: number;
+  /** How many of that length have been asked for. */
   probesOfLongest: number;
   /** A family of that length has been found to go on. */
   isLongestCut?: true;
@@ -48,10 +51,15 @@ export function relativesOf(cursor: Cursor, families: readonly Family[], route: 
     if (route.believesSource || !route.collection.relatives) return [];
     if ((count ?? 0) > length) return [fromStart(parent, count as number)];
     if (length < Math.max(2, evidence.longest)) return [];
-    const isLikely = evidence.isLongestCut || isUsualLimit(length);
-    const isProbed = isLikely || (count === undefined && evidence.probesOfLongest++ < MAX_PROBES);
-    return isProbed ? [{ parent, skipRows: length, isProbe: true, isUnordered: true }] : [];
+    const probe = { parent, skipRows: length, isProbe: true, isUnordered: true } as const;
+    if (evidence.isLongestCut || isUsualLimit(length)) return [probe];
+    return count === undefined ? withoutSpared(cursor, [{ ...probe, isOptional: true }]) : [];
   });
+}
+
+export function withoutSpared({ families }: Cursor, relatives: Relative[]): Relative[] {
+  const isEnough = families && !families.isLongestCut && families.probesOfLongest >= MAX_PROBES;
+  return isEnough ? relatives.filter(({ isOptional }) => !isOptional) : relatives;
 }
 
 function fromStart(parent: Family['parent'], atLeastRows: number): Relative {
@@ -67,14 +75,15 @@ export function relativeAfter(
 ): Relative | undefined {
   const { parent, isProbe, whole, isUnordered } = asked;
   const next = page?.families?.[0]?.next;
+  const evidence = cursor.families as FamilyEvidence;
   if (isProbe) {
+    evidence.probesOfLongest++;
     // Rows here may only mean that the offset was ignored, so the family is read from its start.
     return page && page.rows.length === 0 && !next ? undefined : fromStart(parent, 0);
   }
   if (!whole) return next ? { parent, link: next } : undefined;
   if (!page && whole.rows === 0 && !isUnordered) return { ...asked, isUnordered: true };
 
-  const evidence = cursor.families as FamilyEvidence;
   const [first] = page?.rows ?? [];
   const key = first && keyText(route.readKey(first));
   const isNew = key !== undefined && key !== whole.firstKey;

@@ -24,6 +24,7 @@ export interface Habits {
   readonly counter?: number;
   /** The key that the list begins with. */
   readonly firstKey?: string;
+  readonly firstRow?: string;
   readonly largestPageRows?: number;
   /** The most rows that have come under one parent. */
   readonly longestFamily?: number;
@@ -60,6 +61,7 @@ export function habitsAfter(habits: Habits, read: OpenRead, isProven: boolean): 
       cursors.find(({ usualRemarks }) => usualRemarks)?.usualRemarks ?? habits.usualRemarks,
     counter,
     firstKey: read.pass ? undefined : cursors[0]?.firstKey,
+    firstRow: cursors[0]?.firstRow,
     largestPageRows: most(cursors.map(({ largestPageRows }) => largestPageRows)),
     longestFamily,
   };

@@ -55,7 +55,11 @@ export function isEnd(cursor: Cursor, end: ListEnd, route: Route): boolean {
 const hashOf = (remark: Remark) => contentHash(gistOf(remark));
 
 /** Throws where the reply reports trouble, since its list may then be empty or cut for that reason. */
-export function checkRemarks(page: Page, cursor: Cursor, route: Route): void {
+export function checkRemarks(
+  page: Page,
+  cursor: Cursor,
+  route: Pick<Route, 'habits' | 'believesSource'>,
+): void {
   const { envelope, rows } = page;
   if (!envelope || route.believesSource) return;
   const usual = cursor.usualRemarks ?? route.habits?.usualRemarks;

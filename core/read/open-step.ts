@@ -1,7 +1,12 @@
 import { isoTime } from '../clock.js';
 import { defends } from '../defences.js';
 import type { Context } from '../flow/context.js';
-import { companyState, type PlannedRead, readEntityState } from '../flow/state.js';
+import {
+  type CompanyState,
+  companyState,
+  type PlannedRead,
+  readEntityState,
+} from '../flow/state.js';
 import { getLedgerEntry } from '../raw/ledger.js';
 import { startRebuild } from '../rebuild/rebuild-step.js';
 import { evolveSchema } from '../schema/evolve.js';
@@ -10,7 +15,7 @@ import type { EntitySettings, Settings } from '../settings/settings.js';
 import { companiesOf } from '../source/companies.js';
 import { withoutLearntColumn, withRoomForOthers } from '../source/undeclared.js';
 import { checksumOf } from '../stored.js';
-import { baselineOf, isReread, kindToRead, slicesToRead } from './choose-read.js';
+import { baselineOf, isReread, kindToRead, type Outlook, slicesToRead } from './choose-read.js';
 import { describeEntity } from './describe.js';
 import { pagesOf } from './kinds.js';
 import type { OpenRead, ReadSettings } from './open-read.js';
@@ -64,8 +69,8 @@ async function openRead(
   const scope = checksumOf(JSON.stringify(collection.scope));
   const definition = definitionOf(scope, schema, entity);
   const nowMs = ports.clock.nowMs();
-  const lead = await leadFor(context, planned.company);
-  const outlook = { context, planned, known, schema, definition, nowMs, lead };
+  const ofPolls = await needsOfPolls(context, known);
+  const outlook = { context, planned, known, schema, definition, nowMs, ...ofPolls };
   const kind = kindToRead(outlook, collection);
   if (!kind) return undefined;
 
@@ -106,14 +111,22 @@ function definitionOf(scope: string, schema: EntitySchema, entity: EntitySetting
 }
 
 /** Rows that are polled by their parent's stamp need what the parent's own polls do. */
-async function leadFor({ state, entity, ports }: Context, company: string): Promise<Lead> {
-  const own = leadOf(companyState(state, company), entity);
+async function needsOfPolls(
+  { entity, ports }: Context,
+  known: CompanyState,
+): Promise<Pick<Outlook, 'lead' | 'hidesInserts'>> {
   const parent = entity.parentEntity;
-  if (!parent?.stamp) return own;
-  const { companies } = await readEntityState(parent.view, ports);
-  const all = [own, ...Object.values(companies).map((known) => leadOf(known, parent))];
-  const most = (part: keyof Lead) => Math.max(...all.map((lead) => lead[part]));
-  return { lagMs: most('lagMs'), shiftMs: most('shiftMs') };
+  const ofParent = parent?.stamp
+    ? Object.values((await readEntityState(parent.view, ports)).companies)
+    : [];
+  const leads = [leadOf(known, entity), ...ofParent.map((each) => leadOf(each, parent ?? entity))];
+  const most = (part: keyof Lead) => Math.max(...leads.map((lead) => lead[part]));
+  // The parent's count tells of a new parent, and not of the rows under it.
+  const hidesParents = !parent?.insertStamp && ofParent.some((each) => each.hasUnstampedRows);
+  return {
+    lead: { lagMs: most('lagMs'), shiftMs: most('shiftMs') },
+    hidesInserts: known.hidesInserts || hidesParents,
+  };
 }
 
 /**

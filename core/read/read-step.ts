@@ -21,6 +21,7 @@ import { daysOf, membersOf, type OpenRead, type Slice } from './open-read.js';
 import { orWaitOutOutage } from './outage.js';
 import { FURTHEST_ZONE_MS, leadOf } from './poll-window.js';
 import { SliceReader } from './slice-reader.js';
+import { hasherWithoutKey } from './trial-of-key.js';
 import { runTrials } from './trials.js';
 
 const DOING: Record<ReadKind, string> = {
@@ -74,7 +75,7 @@ export async function readStep(context: Context, read: OpenRead): Promise<void> 
     throw orWaitOutOutage(context, errors.find((error) => !(error instanceof Pause)) ?? errors[0]);
 
   read.trials ??= await runTrials(context, read, route, staging);
-  if (read.trials.manner) read.decision = 'reread';
+  if (read.trials.manner ?? read.trials.fleeting) read.decision = 'reread';
   settleSchema(context, read);
   await writeManifest(ports.objects, read, route.collection.scope);
   read.hasManifest = true;
@@ -91,12 +92,14 @@ function routeOf(context: Context, read: OpenRead, staging: SharedStaging): Rout
   const { ports, state } = context;
   const { habits } = companyState(state, read.company);
   const isPoll = expectedRows(read) !== 'all';
+  const isPolledLater = read.kind === 'sweep' && !read.pass && !!read.settings.entity.stamp;
   const believesSource = !defends(ports, 'read-evidence');
   return {
     ...pagesOf(context.protocol(), read),
     readKey: staging.readKey,
     asksOnceMore: defends(ports, 'ask-once-more'),
     isStampedLately: stampTest(read, staging),
+    hashWithoutKey: isPolledLater ? hasherWithoutKey(staging) : undefined,
     habits,
     isPoll,
     knownEnds: isPoll ? habits?.ends : undefined,

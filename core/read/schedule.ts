@@ -13,16 +13,17 @@ export interface Occasion {
   readonly nightly: Settings['sweep'] | undefined;
   readonly definition: string;
   readonly isSweepAsked: boolean;
+  readonly hidesInserts?: boolean;
 }
 
 /** Undefined when there is nothing to read at this poll. */
 export function chooseReadKind(
   company: CompanyState,
-  { nowMs, entity, nightly, definition, isSweepAsked }: Occasion,
+  { nowMs, entity, nightly, definition, isSweepAsked, hidesInserts }: Occasion,
 ): 'sweep' | 'incremental' | undefined {
   if (isSweepAsked || company.definition !== definition) return 'sweep';
   const canPoll = isPolled(entity) && company.watermarkMs !== undefined;
-  const needsSweeps = !canPoll || company.hidesInserts;
+  const needsSweeps = !canPoll || hidesInserts;
   if (needsSweeps && entity.sweepEvery === undefined) return 'sweep';
 
   const lastSweepMs = company.lastSweepAtMs ?? -Infinity;

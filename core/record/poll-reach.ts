@@ -91,8 +91,13 @@ export function noteInserts(
   const counts = exactCounts(read, countedKeysOf(read));
   // The count of a sweep by day is of those days, so the next poll takes the first one.
   company.countedRows = read.pass ? undefined : counts?.after;
+  company.unexplainedRows = undefined;
   const hasUnstamped = read.slices.some(({ tally }) => tally.sawUnstamped);
-  const isToldOtherwise = entity.insertStamp || entity.created || (counts && !listsParents(read));
+  company.hasUnstampedRows = hasUnstamped || undefined;
+  const isToldOtherwise =
+    (entity.parentEntity ?? entity).insertStamp ||
+    entity.created ||
+    (counts && !listsParents(read));
   const hides = hasUnstamped && !isToldOtherwise && defends(ports, 'read-evidence');
   if (hides && !company.hidesInserts) {
     run.notices.push(

@@ -15,7 +15,7 @@ import { countedKeysOf, daysOf, type OpenRead } from '../read/open-read.js';
 import { owedAgain } from '../read/schedule.js';
 import { MAX_RECENT_ROWS } from '../stage/tally.js';
 import { readRecord } from './read-record.js';
-import { settleColumns } from './settle-columns.js';
+import { learnFromTrials, settleColumns } from './settle-columns.js';
 import { settlePartialRead } from './settle-partial.js';
 import { settleSweep } from './settle-sweep.js';
 
@@ -24,8 +24,7 @@ export async function recordStep(context: Context, read: OpenRead): Promise<void
   const { state, run, ports } = context;
   const company = companyState(state, read.company);
   if (read.decision === 'reread') {
-    const manner = read.trials?.manner ?? read.manner;
-    company.habits = { ...company.habits, manner };
+    learnFromTrials(context, read, company);
     run.reads.push(readRecord(read, 'abandoned', ports.objects));
     if (run.plannedReads)
       run.plannedReads.unshift({ company: read.company ?? '', because: 'reread' });

@@ -20,6 +20,21 @@ export function rewriteEveryRow(table: Table): Required<Decided> {
   return decided;
 }
 
+/** After a read that is to be made again: what the next must do otherwise. */
+export function learnFromTrials(
+  { state, run, entity }: Context,
+  read: OpenRead,
+  company: CompanyState,
+) {
+  const { manner = read.manner, fleeting } = read.trials ?? {};
+  company.habits = { ...company.habits, manner };
+  if (!fleeting) return;
+  state.fleetingMembers = [...new Set([...(state.fleetingMembers ?? []), ...fleeting])];
+  run.notices.push(
+    `Undeclared members of ${entity.name} that differ in every reply are not copied: ${named(fleeting)}. Raw keeps them.`,
+  );
+}
+
 /** After a merged read: what its rows showed of the source's columns. */
 export function settleColumns(context: Context, read: OpenRead, company: CompanyState): void {
   const { state, run } = context;

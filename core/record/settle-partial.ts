@@ -32,6 +32,7 @@ export function settlePartialRead(context: Context, read: OpenRead, company: Com
   if (read.kind === 'outside') {
     const known = isSettled && !read.confirmation?.nearMisses && read.slices[0]?.tally.outside;
     company.outside = { ...marksAfter(read, company.outside ?? {}), keys: known || undefined };
+    if (isSettled) reconcileCount(context, read, company);
     // These changed and were not polled, which says as much as a counted sweep that lacks them.
     if (isPending && !read.confirmation?.isDoubtful) company.suspects ??= read.missing;
   }
@@ -66,12 +67,8 @@ function settlePoll(context: Context, read: OpenRead, company: CompanyState, isW
     company.sweepOwed = { failures: 0, retryAtMs: 0 };
     if (company.reconciliation) company.reconciliation.unsettled = [EVERY_DAY];
   } else if (gainedRows !== undefined && gainedRows > 0) {
-    run.notices.push(
-      `The source counts ${counted(gainedRows, 'row')} more than the polls of ${subjectOf(entity.name, read.company)} found, so it is swept.`,
-    );
-    run.plannedReads?.unshift({ company: name, because: 'count' });
-    company.sweepOwed ??= { failures: 0, retryAtMs: 0 };
-  }
+    sweepForCount(context, read, company, gainedRows);
+  } else company.unexplainedRows = gainedRows;
   noteLateStamps(context, read, company);
   if (!entity.parent) company.paging = read.slices[0]?.cursor.pagedBy;
   if (weighsEvidence && hasShifted(read)) {
@@ -82,6 +79,36 @@ function settlePoll(context: Context, read: OpenRead, company: CompanyState, isW
     if (polls.length > 1) callForSweep(context, read, company);
     else run.plannedReads?.unshift({ company: name, only: 'incremental' });
   } else if (isWhole) moveWatermark(context, read, company);
+}
+
+function sweepForCount(
+  { run, entity }: Context,
+  read: OpenRead,
+  company: CompanyState,
+  rows: number,
+) {
+  run.notices.push(
+    `The source counts ${counted(rows, 'row')} more than the polls of ${subjectOf(entity.name, read.company)} found, so it is swept.`,
+  );
+  run.plannedReads?.unshift({ company: read.company ?? '', because: 'count' });
+  company.sweepOwed ??= { failures: 0, retryAtMs: 0 };
+}
+
+/** The rows that left must explain the count. A source may hide them from the unfiltered list too. */
+function reconcileCount(context: Context, read: OpenRead, company: CompanyState): void {
+  const { unexplainedRows } = company;
+  company.unexplainedRows = undefined;
+  if (unexplainedRows === undefined) return;
+  const rows = unexplainedRows + (read.confirmation?.tombstones ?? 0);
+  if (rows > 0) sweepForCount(context, read, company, rows);
+  // Every key of a table that is read by day is too many to read for each delete.
+  else if (rows < 0 && !context.entity.created) {
+    context.run.plannedReads?.unshift({
+      company: read.company ?? '',
+      only: 'keys',
+      because: 'count',
+    });
+  }
 }
 
 /** Whether a row came twice to a poll whose pages can shift. */

@@ -69,12 +69,17 @@ export function contraryEvidence(read: OpenRead, keys: number): Problem[] {
   const subject = subjectOf(entity.name, read.company);
   const problems: Problem[] = [];
   const repeats = repeatedRows(read, keys);
+  const { paging } = { ...source.rest, ...entity.rest };
+  const fromOne =
+    paging?.type === 'offset' && !paging.first
+      ? ' If the source counts rows from 1, set `first: 1` under `rest.paging`.'
+      : '';
   if (repeats > 0 && !hasConflicts(read)) {
     problems.push({
       code: 'duplicate-keys',
       message:
         `Keys repeat in a sweep of ${subject}: it was served ${counted(keys + repeats, 'row')} with only ${counted(keys, 'distinct key')}. ` +
-        'Pages that overlap leave other rows out. Page by key or in a fixed order where the source can, and check that `key` tells rows apart.',
+        `Pages that overlap leave other rows out. Page by key or in a fixed order where the source can, and check that \`key\` tells rows apart.${fromOne}`,
     });
   }
   const failure = read.slices.find(({ cursor }) => cursor.countFailure)?.cursor.countFailure;

@@ -3,8 +3,12 @@ import { isObject } from './json.js';
 import { MAX_NESTING } from './limits.js';
 
 const ONWARD = /^(.+)@(?:odata\.)?(nextLink|count)$/;
-/** Beside a list, in OData v2 and in the usual REST envelopes. */
-const SAYS_MORE = /^(__next|has_?more|hasNextPage|nextRecordsUrl)$/i;
+const MORE_FLAG = /^has_?(more|next(_?page)?)$/i;
+const NEXT_LINK =
+  /^(__next|@(odata\.)?nextLink|next_?(records|page)?_?(cursor|token|link|url|uri))$/i;
+const TOTAL = /^total_?(count|size|items)$/i;
+/** Where an envelope keeps the members that are about its pages. */
+const PAGING = /^_?(paging|pagination|page_?info|links|meta)$/i;
 
 /** Whether this member, such as `Tags@odata.nextLink`, says that the list beside it goes on. */
 export function isOnwardLink(name: string, holder: Readonly<Record<string, unknown>>): boolean {
@@ -19,9 +23,23 @@ export function isCutList(value: unknown, depth = 0): boolean {
   if (depth > MAX_NESTING) return false;
   if (Array.isArray(value)) return value.some((item) => isCutList(item, depth + 1));
   if (!isObject(value)) return false;
-  return Object.entries(value).some(([name, inner]) => {
-    if (typeof inner === 'object') return isCutList(inner, depth + 1);
-    if (inner && SAYS_MORE.test(name)) return Object.values(value).some(Array.isArray);
-    return name.includes('@') && isOnwardLink(name, value);
-  });
+  const members = Object.entries(value);
+  const lists = members.flatMap(([, inner]) => (Array.isArray(inner) ? [inner] : []));
+  if (lists.length > 0) {
+    const longest = lists.reduce((most, { length }) => Math.max(most, length), 0);
+    const beside = members.flatMap((member) =>
+      PAGING.test(member[0]) && isObject(member[1]) ? Object.entries(member[1]) : [member],
+    );
+    const goesOn = ([name, inner]: [string, unknown]) =>
+      saysMore(name, inner, longest) || isOnwardLink(name, value);
+    if (beside.some(goesOn)) return true;
+  }
+  return members.some(([, inner]) => isCutList(inner, depth + 1));
+}
+
+function saysMore(name: string, value: unknown, items: number): boolean {
+  if (typeof value === 'boolean') return value && MORE_FLAG.test(name);
+  if (typeof value === 'number') return TOTAL.test(name) && value > items;
+  if (typeof value !== 'string' || value === '') return false;
+  return NEXT_LINK.test(name) || (name === 'next' && /^(https?:\/)?\/.*\?/.test(value));
 }

@@ -1,28 +1,36 @@
 import { snakeCase } from '../schema/naming.js';
 import { isObject } from './json.js';
+import { pointerTo } from './rest/pointer.js';
 
 const MAX_DEPTH = 3;
 const MAX_MEMBERS = 60;
 
 const ERROR_NAME = /(^|_)(errors?|faults?|exception|err)$|^(err|error)_?(code|no|num|number)$/;
+const COMPLAINT_NAME =
+  /^(err|error|exception|fault)_?(message|msg|description|text|details?|reason)s?$/;
 const SUCCESS_NAME = /^(is_)?(ok|success|successful|succeeded)$/;
 const PARTIAL_NAME = /^(is_)?(timed_out|partial|incomplete(_results)?)$/;
-const CODE_NAME = /(^|_)(code|status|state|ret|retcode|result|stat|outcome)$/;
-const MESSAGE_NAME = /(^|_)(message|messages|msg|errmsg|reason|detail|description|warnings?)$/;
+const CODE_NAME = /(^|_)(code|status)$|^(state|ret|retcode|result|stat|outcome)$/;
+const MESSAGE_NAME = /(^|_)(message|messages|msg|reason|detail|description|warnings?)$/;
 /** These differ from page to page, and from the last page to what follows it. */
 const PAGING_NAME = /prev|next|page|offset|cursor|link|url|count|total|limit|first|last|time|date/;
 
 const NO_ERROR = /^(0+|false|none|null|ok|success)$/i;
 const SUCCESS_CODE = /^(0+|20[04]|ok|success|successful|true|done|completed?)$/i;
 const FAILURE_CODE = /^([45]\d\d|error|fail|failed|failure|false|timeout)$/i;
+/** Such as 1, 10000 or 2000, which one API or another gives for success. */
+const ROUND_CODE = /^[12]0*$/;
 const TROUBLE_WORDS =
-  /error|fail|limit|time[d ]*out|unavailable|denied|expired|invalid|try again|unauthori|forbidden|throttl|busy|maintenance/i;
+  /error|fail|limit|quota|exceed|too (many|frequent)|overload|time[d ]*out|unavailable|denied|expired|invalid|try again|retry|unauthori|forbidden|throttl|busy|maintenance/i;
 const NOTHING_FOUND =
-  /\bno (more |such |matching )?(data|records?|results?|rows?|items?|entries)\b|not[ _]?found|does not exist|no such/i;
+  /\bno\b.{0,40}\b(found|data|records?|results?|rows?|items?|entries)\b|not[ _]?found|does not exist|no such|\bempty\b/i;
+/** With these, what was not found is not a row. */
+const ABOUT_THE_SERVICE =
+  /^(40[138]|429|5\d\d)$|\b(session|token|credentials?|backend|shard|data ?source|database|server|route|endpoint|try again|retry)\b/i;
 
-/** One member of a reply that is not among its rows. */
+/** One member of a reply that is not among its rows. A `complaint` is a message named as an error's. */
 export interface Remark {
-  readonly kind: 'failure' | 'code' | 'message' | 'other';
+  readonly kind: 'failure' | 'success' | 'code' | 'complaint' | 'message' | 'other';
   readonly pointer: string;
   readonly text: string;
 }
@@ -42,7 +50,7 @@ export function* membersAround(
 ): Generator<{ pointer: string; name: string; value: unknown }> {
   if (!isObject(value) || parent === rowsPointer) return;
   for (const [member, inner] of Object.entries(value).slice(0, MAX_MEMBERS)) {
-    const pointer = `${parent}/${member.replaceAll('~', '~0').replaceAll('/', '~1')}`;
+    const pointer = pointerTo(parent, member);
     if (pointer === rowsPointer) continue;
     const name = snakeCase(member);
     const goesOn =
@@ -55,7 +63,7 @@ export function* membersAround(
 export function envelopeOf(body: unknown, rowsPointer: string, hasList: boolean): Envelope {
   const remarks = [...membersAround(body, rowsPointer)].flatMap(({ pointer, name, value }) => {
     // Left whole, since a secret that is cut can no longer be redacted.
-    const holdsWords = ERROR_NAME.test(name) || MESSAGE_NAME.test(name);
+    const holdsWords = [ERROR_NAME, COMPLAINT_NAME, MESSAGE_NAME].some((names) => names.test(name));
     const text = holdsWords || typeof value !== 'object' ? textOf(value) : '';
     const kind = text === '' ? undefined : kindOf(name, value, text);
     return kind ? [{ kind, pointer, text }] : [];
@@ -77,12 +85,13 @@ function kindOf(name: string, value: unknown, text: string): Remark['kind'] | un
   if (ERROR_NAME.test(name)) {
     return text.split(' ').every((word) => NO_ERROR.test(word)) ? undefined : 'failure';
   }
-  if (SUCCESS_NAME.test(name)) return /^(false|0)$/i.test(text) ? 'failure' : undefined;
+  if (SUCCESS_NAME.test(name)) return /^(false|0)$/i.test(text) ? 'failure' : 'success';
   if (PARTIAL_NAME.test(name)) return value === true ? 'failure' : undefined;
   if (CODE_NAME.test(name)) {
-    if (SUCCESS_CODE.test(text)) return undefined;
+    if (SUCCESS_CODE.test(text)) return 'success';
     return FAILURE_CODE.test(text) ? 'failure' : 'code';
   }
+  if (COMPLAINT_NAME.test(name)) return NO_ERROR.test(text) ? undefined : 'complaint';
   if (MESSAGE_NAME.test(name)) return NO_ERROR.test(text) ? undefined : 'message';
   return PAGING_NAME.test(name) || NO_ERROR.test(text) ? undefined : 'other';
 }
@@ -94,7 +103,9 @@ export function gistOf({ kind, pointer, text }: Remark): string {
 }
 
 export function saysNothingFound({ remarks }: Envelope): boolean {
-  return remarks.some(({ kind, text }) => kind !== 'other' && NOTHING_FOUND.test(text));
+  const texts = remarks.flatMap(({ kind, text }) => (kind === 'other' ? [] : text));
+  const says = (words: RegExp) => texts.some((text) => words.test(text));
+  return says(NOTHING_FOUND) && !says(ABOUT_THE_SERVICE);
 }
 
 /**
@@ -107,12 +118,15 @@ export function troubleIn(
 ): string | undefined {
   const { hasList, remarks } = envelope;
   if (saysNothingFound(envelope)) return undefined;
+  const isKnown = isUsual !== undefined;
+  const claimsSuccess = remarks.some(({ kind }) => kind === 'success');
   const isTrouble = (remark: Remark) => {
-    if (remark.kind === 'failure') return true;
-    if (isUsual?.(remark)) return false;
-    if (remark.kind === 'code') return isUsual !== undefined || !hasList;
-    if (remark.kind === 'other') return isUsual !== undefined && !hasList;
-    return TROUBLE_WORDS.test(remark.text) || (isUsual !== undefined && !hasList);
+    const { kind, text } = remark;
+    if (kind === 'failure') return true;
+    if (kind === 'success' || isUsual?.(remark)) return false;
+    if (kind === 'code') return isKnown || !hasList || (/\d/.test(text) && !ROUND_CODE.test(text));
+    if (kind === 'other') return isKnown && !hasList && !claimsSuccess;
+    return kind === 'complaint' || TROUBLE_WORDS.test(text) || (isKnown && !claimsSuccess);
   };
   if (!remarks.some(isTrouble)) return undefined;
   return quoted(remarks.filter((remark) => remark.kind === 'message' || isTrouble(remark)));

@@ -3,6 +3,8 @@ import { flagOf } from './rest/flags.js';
 
 const FLAG =
   /^(is_)?(deleted|destroyed|removed|archived|trashed|merged|gone)(_(at|on|date|flag))?$/;
+/** Nothing, or a date that stands for "never". */
+const BLANK = /^($|000[01]-|1753-01-01|1899-12-3|1900-01-01|1970-01-01|9999-)/;
 const STATUS = /^(status|state)$/i;
 
 /** `deleted` leaves no doubt. A row that is `hidden` may still be one that the list would show. */
@@ -11,7 +13,8 @@ export type Removal = 'deleted' | 'hidden';
 /** Whether a value marks something, as a flag that is on or a time that is set does. */
 export function isSet(value: unknown): boolean {
   if (typeof value === 'boolean') return value;
-  return flagOf(value) ?? (value !== null && value !== undefined && value !== '');
+  const isBlank = value === null || value === undefined || BLANK.test(String(value));
+  return flagOf(value) ?? !isBlank;
 }
 
 export function mayMarkRemoval(member: string): boolean {

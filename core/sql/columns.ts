@@ -84,6 +84,13 @@ export function viewColumns(
   });
 }
 
+/** An empty text is as good as no value. */
+function orElse(read: string, stored: string, isText: boolean): string {
+  return isText
+    ? `coalesce(nullif(${read}, ''), ${stored}, ${read})`
+    : `coalesce(${read}, ${stored})`;
+}
+
 export interface MergedColumn {
   readonly name: string;
   /** From the staged line `line`. */
@@ -104,9 +111,9 @@ export function mergedColumns(
   const kept = (value: string) =>
     losesDropped ? `CASE WHEN NOT ${losesDropped} THEN ${value} END` : value;
   const columns = flatIndexes(schema).map((index) => {
-    const { name, source, retired } = schema.columns[index] as Column;
+    const { name, source, type, retired } = schema.columns[index] as Column;
     const [stored, read] = [kept(`t."${name}"`), `s."${name}"`];
-    const unlessDropped = held.includes(source) ? `coalesce(${read}, ${stored})` : read;
+    const unlessDropped = held.includes(source) ? orElse(read, stored, type === 'string') : read;
     const updated = retired === 'dropped' ? stored : unlessDropped;
     return { name, staged: stagedValue(schema, index, 'line'), updated };
   });
@@ -125,7 +132,7 @@ export function mergedColumns(
   const [stored, read] = [`t."${OVERFLOW}"`, `s."${OVERFLOW}"`];
   // One expression however many are kept, to stay inside that method. A dropped one is read as null.
   const mixed = (at: string) =>
-    `CASE WHEN ${at} IN (${dropped.join(', ')}) THEN coalesce(${element(read, at)}, ${kept(element(stored, at))}) ELSE ${element(read, at)} END`;
+    `CASE WHEN ${at} IN (${dropped.join(', ')}) THEN ${orElse(element(read, at), kept(element(stored, at)), true)} ELSE ${element(read, at)} END`;
   const updated = dropped.length > 0 ? arrayOf(overflow.length, mixed) : read;
   const staged = slice('line.v', FLAT_COLUMNS + 1, schema.columns.length);
   return [...columns, { name: OVERFLOW, staged, updated }];

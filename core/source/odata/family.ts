@@ -165,7 +165,7 @@ export class FamilyCollection implements Collection {
     return `${predicate}/${encodeURIComponent(this.#navigation)}`;
   }
 
-  /** Its key and its stamp. */
+  /** Its key and its stamps. */
   #parentNames(): string[] {
     return this.#link.schema.columns
       .map(({ source }) => source)

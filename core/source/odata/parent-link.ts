@@ -42,9 +42,9 @@ export function linkToParent(
     gained.push({ source: FROM_PARENT + source, type, sourceType });
     return FROM_PARENT + source;
   });
-  const stamp = entity.parentEntity?.stamp;
+  const { stamp, insertStamp } = entity.parentEntity ?? {};
   const columns = parent.columns.filter(
-    ({ source }) => source === stamp || parent.key.includes(source),
+    ({ source }) => source === stamp || source === insertStamp || parent.key.includes(source),
   );
   const inherited = isOnlyWay ? on.filter((source) => source !== COMPANY_OF_READ) : [];
   return {

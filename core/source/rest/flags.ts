@@ -3,8 +3,8 @@ import { pointerReader } from './pointer.js';
 /** A yes or a no, however the source spells it. Undefined for anything else. */
 export function flagOf(value: unknown): boolean | undefined {
   if (typeof value === 'object') return undefined;
-  if (/^(true|yes|1)$/i.test(String(value))) return true;
-  return /^(false|no|0)$/i.test(String(value)) ? false : undefined;
+  if (/^(true|yes|[ty1])$/i.test(String(value))) return true;
+  return /^(false|no|[fn0])$/i.test(String(value)) ? false : undefined;
 }
 
 export function flagAt(document: unknown, pointer: string | undefined): boolean | undefined {

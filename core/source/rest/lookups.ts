@@ -76,7 +76,8 @@ function saysNoSuchRow(body: unknown, row: unknown, rowPointer: string): boolean
     isObject(holder) && removalsOf(holder).some(([, removal]) => removal === 'deleted');
   const isEmpty = (value: unknown) =>
     typeof value === 'object' && Object.keys(value ?? {}).length === 0;
-  const isSilent = envelope.remarks.length === 0 && (isEmpty(row) || isEmpty(body));
+  const isSilent =
+    envelope.remarks.every(({ kind }) => kind === 'success') && (isEmpty(row) || isEmpty(body));
   return isSilent || isMarked(row) || isMarked(body);
 }
 

@@ -7,6 +7,10 @@ export function stepsOf(pointer: string): string[] {
     .map((step) => step.replaceAll('~1', '/').replaceAll('~0', '~'));
 }
 
+export function pointerTo(parent: string, member: string): string {
+  return `${parent}/${member.replaceAll('~', '~0').replaceAll('/', '~1')}`;
+}
+
 /** Reads the value at a JSON pointer (RFC 6901); undefined where there is none. */
 export function pointerReader(pointer: string): (document: unknown) => unknown {
   const steps = stepsOf(pointer);
