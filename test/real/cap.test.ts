@@ -14,7 +14,7 @@ const MAIN = fileURLToPath(new URL('../../dist/cli/main.js', import.meta.url));
 const NOW = "date_trunc('milliseconds', localtimestamp)";
 
 // The tests of a version are the steps of one story. Each leaves the copy equal to the database.
-describe.each(['v4', 'v2'])('SAP CAP as OData %s', (version) => {
+describe.concurrent.each(['v4', 'v2'])('SAP CAP as OData %s', (version) => {
   let cap: CapService;
   let folder: string;
 
@@ -57,7 +57,7 @@ describe.each(['v4', 'v2'])('SAP CAP as OData %s', (version) => {
     };
   }
 
-  it('is loaded whole with the settings that init writes', async () => {
+  it.sequential('is loaded whole with the settings that init writes', async () => {
     await truecopy(['init', `${cap.origin}/odata/${version}/sales`]);
     await truecopy(['doctor']);
     const run = await json(['sync']);
@@ -79,7 +79,7 @@ describe.each(['v4', 'v2'])('SAP CAP as OData %s', (version) => {
     expect(byView(await json(['verify']), ({ verdict }) => verdict)).toEqual(everyView('exact'));
   });
 
-  it('has its stamped edits found by a poll', async () => {
+  it.sequential('has its stamped edits found by a poll', async () => {
     await cap.database.run(`
       UPDATE o2c_customers SET name = 'Ñandú "S.A."', creditlimit = NULL, modifiedat = ${NOW}
         WHERE id = uuid_of('customer4');
@@ -105,7 +105,7 @@ describe.each(['v4', 'v2'])('SAP CAP as OData %s', (version) => {
     });
   });
 
-  it('has unstamped edits and deletes reported by verify, and copied by a sweep', async () => {
+  it.sequential('has unstamped edits and deletes reported by verify, and copied by a sweep', async () => {
     await cap.database.run(`
       UPDATE o2c_customers SET name = NULL WHERE id = uuid_of('customer5');
       UPDATE o2c_products_texts SET descr = descr || ' ' WHERE id = 3 AND locale = 'fr';
@@ -142,7 +142,7 @@ describe.each(['v4', 'v2'])('SAP CAP as OData %s', (version) => {
     });
   });
 
-  it('loses no write that is made during a sweep', async () => {
+  it.sequential('loses no write that is made during a sweep', async () => {
     const [first, last] = ['ASC', 'DESC'].map(
       (order) => `SELECT id FROM o2c_orders ORDER BY id ${order} LIMIT 1`,
     );
@@ -171,7 +171,7 @@ describe.each(['v4', 'v2'])('SAP CAP as OData %s', (version) => {
   });
 
   // CAP's next links are offsets, so a delete from an earlier page hides one live row from the read.
-  it('keeps a live row that slips between two of its next links', async () => {
+  it.sequential('keeps a live row that slips between two of its next links', async () => {
     const settings = parseDocument(await readFile(join(folder, 'truecopy.yaml'), 'utf8'));
     settings.setIn(['entities', 'Invoices', 'paging'], 'link');
     await writeFile(join(folder, 'truecopy.yaml'), String(settings));
@@ -187,7 +187,7 @@ describe.each(['v4', 'v2'])('SAP CAP as OData %s', (version) => {
     await expectExact();
   });
 
-  it('is rebuilt from raw alone, with no request, and verifies', async () => {
+  it.sequential('is rebuilt from raw alone, with no request, and verifies', async () => {
     await rm(join(folder, '.truecopy', 'copy.duckdb'));
     await rm(join(folder, '.truecopy', 'state'), { recursive: true });
     const requests: URL[] = [];
