@@ -351,6 +351,16 @@ describe('a key that only numbers the reply', () => {
     await expect(crm.init()).rejects.toThrow('their key only numbers the rows of each reply');
   });
 
+  it('is not seen where the company is part of the key', async () => {
+    const crm = await serveDeals({ lookup: (row) => (row ? { body: row } : { status: 404 }) });
+    const { deals, doubts } = await crm.init({
+      query: { company: '{company}' },
+      companies: ['north'],
+    });
+    expect(deals).toMatchObject({ key: 'id', rest: { lookup: { type: 'path' } } });
+    expect(doubts).toEqual([]);
+  });
+
   it('is not seen in rows that carry something new each time', async () => {
     let requests = 0;
     const crm = await serveDeals({

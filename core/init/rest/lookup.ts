@@ -1,6 +1,7 @@
 import { attempt, type Subject, withRest } from '../../doctor/subject.js';
 import { tryAbsentKey } from '../../doctor/trials/absent-key.js';
 import { troubleOf } from '../../doctor/trials/envelope.js';
+import { COMPANY_OF_READ } from '../../schema/types.js';
 import { bodyJson, isObject } from '../../source/json.js';
 import {
   type Lookup,
@@ -39,7 +40,9 @@ export async function hasRowBeyond(subject: Subject, rows: readonly SourceRow[])
   const highest = rows.reduce((most, row) => Math.max(most, Number(row[name])), 0);
   if (!Number.isSafeInteger(highest)) return false;
   const beyond = { ...rows[0], [name]: highest + 1 };
-  return (await placeOfRow(subject, beyond, Object.keys(beyond).length)) !== undefined;
+  // A stub for a row that is gone has fewer members.
+  const members = Object.keys(beyond).filter((member) => member !== COMPANY_OF_READ);
+  return (await placeOfRow(subject, beyond, members.length)) !== undefined;
 }
 
 function byPath(subject: Subject, row: string): Lookup {

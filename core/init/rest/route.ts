@@ -1,11 +1,12 @@
 import { type Subject, startOf } from '../../doctor/subject.js';
 import { keyNumbersReply } from '../../doctor/trials/key.js';
-import { askList } from '../../doctor/trials/reply.js';
+import { askList, type Reply } from '../../doctor/trials/reply.js';
 import type { SourceClient } from '../../http/client.js';
-import type { ColumnType } from '../../schema/types.js';
+import { COMPANY_OF_READ, type ColumnType } from '../../schema/types.js';
 import type { RestPaging } from '../../settings/rest.js';
 import type { SourceSettings } from '../../settings/settings.js';
 import { proposeColumns, proposeNulls } from '../../source/rest/propose.js';
+import type { SourceRow } from '../../source/source.js';
 import { counted } from '../../wording.js';
 import { type LeftOut, NUMBERED_KEY, type ProposedEntity } from '../proposal.js';
 import { subjectsOf, type Written } from '../subjects.js';
@@ -55,6 +56,7 @@ async function proposeWithKey(
   if (bare.rows.length === 0) return { name: path, reason: 'their rows came once and not again' };
   const list = await proposeList(unpaged, bare);
   const items = list.pages.flatMap((page) => page.items);
+  const rows = list.pages.flatMap(sentRows);
   const columns = proposeColumns([...firstItems, ...items], key);
 
   const candidate = list.paging && likelyRestStamp(columns, items);
@@ -72,12 +74,12 @@ async function proposeWithKey(
         ),
       )
     : { replies: [] };
-  const others = [...list.otherReplies, ...list.pages, ...polls.replies].map(({ items }) => items);
-  if (await keyNumbersReply(unpaged, startOf(unpaged), bare.items, others)) return undefined;
+  const others = [...list.otherReplies, ...list.pages, ...polls.replies].map(sentRows);
+  if (await keyNumbersReply(unpaged, startOf(unpaged), sentRows(bare), others)) return undefined;
 
-  const { lookup, doubt } = source.rest?.lookup ? {} : await proposeLookup(unpaged, items);
+  const { lookup, doubt } = source.rest?.lookup ? {} : await proposeLookup(unpaged, rows);
   const isGuess = list.paging?.type === 'none' && !source.rest?.paging && list.doubts.length > 0;
-  const isCut = isGuess && lookup && (await hasRowBeyond(unpaged, items));
+  const isCut = isGuess && lookup && (await hasRowBeyond(unpaged, rows));
   // A poll that finds nothing is answered like a page past the end.
   const pastEnd = polls.replies.find(({ lack }) => lack === 404 || lack === 'no-list')?.lack;
   const paging =
@@ -117,4 +119,9 @@ async function proposeWithKey(
       ...[polls.doubt ?? [], doubt ?? []].flat(),
     ],
   };
+}
+
+/** As they were sent, but with the company that is part of their key. */
+function sentRows({ rows, items }: Reply): SourceRow[] {
+  return items.map((item, at) => ({ [COMPANY_OF_READ]: rows[at]?.[COMPANY_OF_READ], ...item }));
 }
