@@ -322,6 +322,15 @@ describe('the lookup', () => {
     expect((await crm.init()).deals.rest.lookup).toEqual({ type: 'path', gone: '/purged' });
   });
 
+  it('takes no flag that listed rows have for that of a row that is gone', async () => {
+    const item = (id: number) => ({ id: id * 2, archived: id === 3 });
+    const lookup: Dialect['lookup'] = (row, id) =>
+      row || id === '3' ? { body: row ?? { id: 3, archived: true } } : { status: 404 };
+    expect((await (await serveDeals({ item, lookup })).init()).deals.rest.lookup).toEqual({
+      type: 'path',
+    });
+  });
+
   it('is in doubt only where it says nothing usable of a key that does not exist', async () => {
     expect((await (await answering(() => ({ status: 404 }))).init()).doubts).toEqual([]);
     expect((await (await answering(() => ({ status: 500 }))).init()).doubts).toEqual([

@@ -13,7 +13,8 @@ import { membersOf } from './envelope.js';
 
 /** Far above most keys, and within the range of any type that a key is likely to have. */
 const UNLIKELY_NUMBERS = [251, 32_003, 2_000_000_011];
-const GONE = /delet|remov|gone|archiv|trash|missing|not_?found|void|inactive|purg|tomb|merged/;
+const GONE =
+  /delet|remov|gone|archiv|trash|missing|not_?found|void|inactive|purg|tomb|merged|retired/;
 
 export interface AbsentKeyTrial {
   /** `unusable` is an answer from which a run could not tell that the row is gone. */
@@ -44,7 +45,7 @@ export async function tryAbsentKey(
       continue;
     }
     const gone =
-      body === undefined ? body : goneFlag(body, (await ask(subject, lookup, live)).body);
+      body === undefined ? body : goneFlag(body, (await ask(subject, lookup, live)).body, rows);
     // A key in a gap may belong to a row on a page that was not read.
     if (isServed && key === gap && !gone) continue;
     const answer = failure ?? 'The source answered as if the row were there.';
@@ -77,11 +78,18 @@ function jsonOf(response: SourceResponse): unknown {
   }
 }
 
-function goneFlag(absentBody: unknown, liveBody: unknown): string | undefined {
+function goneFlag(
+  absentBody: unknown,
+  liveBody: unknown,
+  listed: readonly SourceRow[],
+): string | undefined {
   const raised = (body: unknown) => membersOf(body).filter(({ value }) => value === true);
   const usual = new Set(membersOf(liveBody).map(({ pointer }) => pointer));
   const alsoLive = new Set(raised(liveBody).map(({ pointer }) => pointer));
-  const flags = raised(absentBody).filter(({ pointer }) => !alsoLive.has(pointer));
+  const flags = raised(absentBody).filter(
+    ({ pointer, spelling }) =>
+      !alsoLive.has(pointer) && !listed.some((row) => row[spelling] === true),
+  );
   // A flag that live rows carry too may say anything, unless its name tells.
   const isOwn = ({ pointer }: (typeof flags)[number]) =>
     !usual.has(pointer) && !/err|fail|retry/i.test(pointer);
