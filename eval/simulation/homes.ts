@@ -85,7 +85,9 @@ async function onLaptop<T>(parts: Parts, name: string, command: (ports: Ports) =
     source: process.source(parts.source),
     engine: parts.warehouse.engineFor(process, Infinity),
   };
-  const outcome = await process.outcomeOf(command(ports));
+  const outcome = await process
+    .outcomeOf(command(ports))
+    .catch((error) => void parts.world.note(name, `throws: ${messageOf(error)}`));
   process.kill();
   return outcome;
 }

@@ -160,6 +160,8 @@ export class DialectStory {
     const runId = `verify-${++this.#verifications}`;
     const startMs = world.nowMs;
     const results = await verifyInHome(this.#parts, runId);
+    if (results.length < world.truths.length && world.harmedAtMs < startMs)
+      throw new Violation('endures', `${runId} ends with no verdict, and no fault to excuse it.`);
     const wasUnharmed = world.harmedAtMs < (world.isCalm ? startMs : this.#readsFromMs);
     const isHealthy =
       source.api.isHealthy && wasUnharmed && areAllOk(this.#lastOutcomes, this.#parts);
