@@ -145,7 +145,10 @@ export class DialectStory {
   async #settle(): Promise<void> {
     for (let sweeps = 0; sweeps < MAX_SWEEPS_TO_SETTLE; sweeps++) {
       await this.#tend();
+      const startMs = this.#parts.world.nowMs;
       const outcomes = await this.#sync('sweep');
+      // It takes a second sweep to tell such an order from one that the list let slip.
+      if ([...this.#books.revivedAtMs.values()].some((atMs) => atMs >= startMs)) continue;
       if (outcomes.length > 0 && outcomes.every(isSettled)) return;
     }
     const codes = this.#lastOutcomes.flatMap(({ problems }) => problems.map(({ code }) => code));
@@ -156,7 +159,7 @@ export class DialectStory {
   }
 
   async #verify(): Promise<void> {
-    const { world, source } = this.#parts;
+    const { world, source, user } = this.#parts;
     const runId = `verify-${++this.#verifications}`;
     const startMs = world.nowMs;
     const results = await verifyInHome(this.#parts, runId);
@@ -164,7 +167,10 @@ export class DialectStory {
       throw new Violation('endures', `${runId} ends with no verdict, and no fault to excuse it.`);
     const wasUnharmed = world.harmedAtMs < (world.isCalm ? startMs : this.#readsFromMs);
     const isHealthy =
-      source.api.isHealthy && wasUnharmed && areAllOk(this.#lastOutcomes, this.#parts);
+      source.api.isHealthy &&
+      !user.miscountsOffsets &&
+      wasUnharmed &&
+      areAllOk(this.#lastOutcomes, this.#parts);
     const passedOver = results.flatMap((result) => {
       const { entity, verdict, problems, differences } = result;
       const truth = this.#claims.truthOf(entity);

@@ -39,6 +39,13 @@ export class User {
     return 'gone' in Object(this.#written.entities.Orders?.rest?.lookup);
   }
 
+  /** The settings count rows from 0 and the source from 1, so a smaller page shows repeats. */
+  get miscountsOffsets(): boolean {
+    const { paging, first } = this.#world.swarm;
+    const written = Object(this.#written.entities.Orders?.rest?.paging);
+    return paging === 'offset' && first !== (written.first ?? 0);
+  }
+
   async init(ports: Ports): Promise<void> {
     const { swarm, truths } = this.#world;
     const { url, ...source } = addressOf(swarm);
@@ -54,7 +61,7 @@ export class User {
     });
     this.#written = parse(renderSettings(draft, 'truecopy.schema.json'));
     this.#world.note('init', `writes ${JSON.stringify(this.#written)}`);
-    this.heed(draft.entities.flatMap((entity) => (entity as { doubts?: string[] }).doubts ?? []));
+    this.heed(draft.entities.flatMap((entity) => entity.doubts ?? []));
     this.#addWishes();
     if (isRest) this.#addRoutes();
   }
