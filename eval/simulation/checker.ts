@@ -240,13 +240,13 @@ export class Checker {
     }
   }
 
-  /** Where nothing can be asked, a row may leave on the operator's word, or on that of two sweeps. */
+  /** Where nothing can be asked, a withheld row may leave after two sweeps running, or an approval. */
   #lookedGone({ truth, approved }: Copy, key: string): boolean {
     const startsMs = [...this.#startOfRunMs.values()];
     const runs = truth
-      .withholdingsOf(key)
+      .absencesOf(key)
       .map((atMs) => startsMs.findLastIndex((startMs) => startMs <= atMs));
-    return approved.has(key) || new Set(runs).size >= 2;
+    return new Set(runs).size >= (approved.has(key) ? 1 : 2);
   }
 
   #checkTheCap({ truth, view, approved }: Copy, left: string[], before: string[]): void {

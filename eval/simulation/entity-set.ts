@@ -104,6 +104,11 @@ export class EntitySet {
       return this.#feed(query, following.slice(0, length));
     }
     const page = following.slice(0, fullLength);
+    if (!isPoll)
+      this.truth.noteListed(
+        page.map((row) => this.truth.keyOf(row)),
+        world.nowMs,
+      );
     if (fullLength === Math.min(following.length, query.top)) return this.#feed(query, page);
     return this.#feed(query, page, { '@odata.nextLink': this.#linkAfter(url, query, page) });
   }

@@ -20,6 +20,7 @@ export class Truth {
   readonly #versions = new Map<string, Version[]>();
   /** Each time that the source kept a row out of a listing in a way that no reader could tell. */
   readonly #withheldAtMs = new Map<string, number[]>();
+  readonly #listedAtMs = new Map<string, number>();
   /** When every way to ask by key last gave no usable answer, without being down or lying. */
   unansweredAtMs = -Infinity;
   changedAtMs = -Infinity;
@@ -69,15 +70,25 @@ export class Truth {
   }
 
   withhold(keys: Iterable<string>, atMs: number): void {
-    for (const key of keys) this.#withheldAtMs.set(key, [...this.withholdingsOf(key), atMs]);
+    for (const key of keys) this.#withheldAtMs.set(key, [...this.#withholdingsOf(key), atMs]);
   }
 
-  withholdingsOf(key: string): readonly number[] {
+  /** A sweep has been served these rows, so no earlier sweep's lack of them counts any more. */
+  noteListed(keys: Iterable<string>, atMs: number): void {
+    for (const key of keys) this.#listedAtMs.set(key, atMs);
+  }
+
+  /** The times at which the row was withheld, since a sweep last had it. */
+  absencesOf(key: string): number[] {
+    return this.#withholdingsOf(key).filter((atMs) => atMs >= (this.#listedAtMs.get(key) ?? 0));
+  }
+
+  #withholdingsOf(key: string): readonly number[] {
     return this.#withheldAtMs.get(key) ?? [];
   }
 
   wasWithheld(key: string, fromMs: number): boolean {
-    return this.withholdingsOf(key).some((atMs) => atMs >= fromMs);
+    return this.#withholdingsOf(key).some((atMs) => atMs >= fromMs);
   }
 
   commit(key: string, row: Row | undefined, visibility: Visibility, atMs: number): void {

@@ -1,40 +1,27 @@
 import { afterAll, beforeAll, describe, expect, it } from 'vitest';
-import { DEFENCES, type Defence } from '../../core/defences.js';
+import { DEFENCES, PROOFS } from '../../core/defences.js';
+import { caseOf, describeCase, parseCase } from '../../eval/simulation/cases.js';
 import { Database } from '../../eval/simulation/database.js';
+import { shrink } from '../../eval/simulation/shrink.js';
 import { simulate } from '../../eval/simulation/simulate.js';
-import type { Fault, Swarm } from '../../eval/simulation/swarm.js';
+import { type Fault, PLAIN_SWARM, type Swarm } from '../../eval/simulation/swarm.js';
 
 /** A change to the pipeline moves every later draw, so the search goes on past the pinned seed. */
 const MAX_SEEDS_TO_CATCH = 100;
 
 const PLAIN: Swarm = {
-  faults: new Set(),
+  ...PLAIN_SWARM,
+  rounds: 6,
   harshness: 3,
-  home: 'laptop',
-  hasStamp: true,
-  hasCompanies: false,
   rows: 14,
   pageSize: 7,
-  servedPageSize: 100,
-  linksByOffset: false,
-  paging: 'auto',
-  count: 'exact',
-  lookup: 'auto',
-  maxDeletePercent: 60,
-  allowDeleteRows: 0,
-  overCap: 'refuse',
-  byDay: 'no',
-  parallel: 1,
-  hasSplits: false,
-  hasKeySweeps: false,
-  keeps: 'nothing',
   settlesBy: 'sync',
 };
 
 type Trap = [seed: number, invariant: string, faults: Fault[], shape?: Partial<Swarm>];
 
 /** No promise rests on the audit or the lease alone, so test/crashes/ tests them directly. */
-const TRAPS: Record<Exclude<Defence, 'audit' | 'lease'>, Trap> = {
+const TRAPS: Record<Exclude<(typeof DEFENCES)[number], 'audit' | 'lease'>, Trap> = {
   'token-renewal': [1, 'endures', ['token-expiry', 'slow-source'], { pageSize: 1 }],
   backoff: [1, 'endures', ['throttling'], { pageSize: 1 }],
   'source-clock': [1, 'ok', ['clock-skew']],
@@ -54,6 +41,16 @@ const TRAPS: Record<Exclude<Defence, 'audit' | 'lease'>, Trap> = {
   'control-key': [1, 'live', ['hidden-rows', 'broken-lookups'], { hasStamp: false }],
 };
 
+const PROOF_TRAPS: Record<(typeof PROOFS)[number], [seed: number, invariant: string, string]> = {
+  'read-evidence': [
+    2,
+    'ok',
+    'rounds=1 rows=8 servedPageSize=5 paging=page faults=overlapping-pages',
+  ],
+  'lookup-evidence': [42, 'forward', 'rounds=1 lookup=path deletedKey=flag faults=deletes'],
+  'value-evidence': [2, 'ok', 'rounds=1 schemaChange=added'],
+};
+
 let database: Database;
 beforeAll(async () => {
   database = await Database.open();
@@ -61,15 +58,31 @@ beforeAll(async () => {
 afterAll(() => database.close());
 
 describe('the simulation', () => {
-  it.each([1, 2, 4])('passes seed %i (`npm run simulate -- --seed N` replays it)', async (seed) => {
-    const { violation, tally } = await simulate(seed, database);
+  it.each([
+    [5, 'rounds=2 home=aws faults=deletes,crashes,changes-during-reads'],
+    [2, 'rounds=1 rows=8 servedPageSize=5 paging=page pastEnd=404 lookup=path faults=deletes'],
+  ])('passes seed %i as `%s`, and tells the same story twice', async (seed, pairs) => {
+    const swarm = parseCase(seed, pairs);
+    const { violation, tally, trace } = await simulate(seed, database, { swarm });
     expect(violation).toBeUndefined();
     expect(tally.get('merges')).toBeGreaterThan(0);
+    expect((await simulate(seed, database, { swarm })).trace).toEqual(trace);
   });
 
-  it('tells the same story for the same seed', async () => {
-    const { trace } = await simulate(5, database);
-    expect((await simulate(5, database)).trace).toEqual(trace);
+  it('copies and verifies lines that $expand cuts', async () => {
+    const swarm = parseCase(8, 'protocol=odata rounds=0 rows=8 lines=contained expand=cut');
+    const { violation, tally } = await simulate(8, database, { swarm });
+    expect(violation).toBeUndefined();
+    expect(tally.get('verify exact')).toBe(2);
+  });
+
+  it.each(PROOFS)('fails without %s', async (without) => {
+    const [seed, invariant, pairs] = PROOF_TRAPS[without];
+    const { violation } = await simulate(seed, database, {
+      without,
+      swarm: parseCase(seed, pairs),
+    });
+    expect(violation?.invariant).toBe(invariant);
   });
 
   it.each(DEFENCES.filter((defence) => defence in TRAPS))('fails without %s', async (without) => {
@@ -80,5 +93,34 @@ describe('the simulation', () => {
       if (violation?.invariant === invariant) return;
     }
     expect.fail(`No seed broke "${invariant}".`);
+  });
+});
+
+describe('a case', () => {
+  it('is replayed from the words that describe it', () => {
+    for (let seed = 1; seed <= 100; seed++) {
+      expect(parseCase(seed, describeCase(caseOf(seed)))).toEqual(caseOf(seed));
+    }
+  });
+
+  it.each([
+    ['colour=red', 'This seed has no "colour"'],
+    ['paging=sideways', 'paging takes none, page, offset'],
+    ['faults=deletes,gremlins', 'not "gremlins"'],
+    ['rows=many', 'rows takes a whole number'],
+  ])('refuses %s', (pairs, message) => {
+    expect(() => parseCase(2, pairs)).toThrow(message);
+  });
+
+  it('shrinks to what its failure needs', async () => {
+    const failing = parseCase(
+      2,
+      'rounds=3 rows=25 home=aws paging=offset count=body nulls=false faults=crashes,deletes,short-lists',
+    );
+    const smallest = await shrink(
+      failing,
+      async ({ rounds, rows, faults }) => rounds >= 2 && rows > 8 && faults.has('short-lists'),
+    );
+    expect(describeCase(smallest)).toBe('rounds=2 rows=11 count=body faults=short-lists');
   });
 });

@@ -32,7 +32,7 @@ const OF_EVERY_SOURCE = {
   protocol: ['rest', 'rest', 'odata'],
   home: ['laptop', 'aws'],
   harshness: [1],
-  rounds: [3],
+  rounds: [2, 3],
   rows: [3, 8, 14, 20, 25],
   /** The most that the source sends, whatever was asked for. */
   servedPageSize: [100, 10, 10, 5, 4],
@@ -56,7 +56,7 @@ const OF_EVERY_SOURCE = {
   maxDeletePercent: [60, 60, 5],
   hasFilter: [false, false, false, true],
   keeps: ['nothing', 'nothing', 'nothing', 'nothing', 'nothing', 'nothing', 'history', 'closes'],
-  endsWithRebuild: [false, false, true],
+  endsWithRebuild: [false, false, false, true],
 } as const;
 
 const OF_REST = {
