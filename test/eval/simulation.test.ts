@@ -24,21 +24,21 @@ type Trap = [seed: number, invariant: string, faults: Fault[], shape?: Partial<S
 const TRAPS: Record<Exclude<(typeof DEFENCES)[number], 'audit' | 'lease'>, Trap> = {
   'token-renewal': [1, 'endures', ['token-expiry', 'slow-source'], { pageSize: 1 }],
   backoff: [1, 'endures', ['throttling'], { pageSize: 1 }],
-  'source-clock': [1, 'ok', ['clock-skew']],
-  overlap: [2, 'ok', ['late-commits', 'changes-during-reads']],
-  'nightly-sweep': [2, 'ok', ['deletes', 'unstamped-edits']],
+  'source-clock': [6, 'ok', ['clock-skew']],
+  overlap: [1, 'ok', ['late-commits', 'changes-during-reads']],
+  'nightly-sweep': [1, 'ok', ['deletes', 'unstamped-edits']],
   'key-paging': [
-    12,
+    50,
     'ok',
     ['deletes', 'changes-during-reads'],
     { linksByOffset: true, servedPageSize: 2, count: 'none' },
   ],
   'ask-once-more': [1, 'ok', [], { count: 'none' }],
-  'count-check': [2, 'ok', ['early-ends'], { pageSize: 2 }],
-  preflight: [1, 'ok', ['invisible-files'], { count: 'none' }],
+  'count-check': [8, 'ok', ['early-ends'], { pageSize: 2 }],
+  preflight: [2, 'ok', ['invisible-files'], { count: 'none' }],
   'delete-cap': [1, 'cap', ['deletes', 'bulk-deletes'], { maxDeletePercent: 5, hasStamp: false }],
   confirm: [1, 'live', ['hidden-rows'], { hasStamp: false }],
-  'control-key': [1, 'live', ['hidden-rows', 'broken-lookups'], { hasStamp: false }],
+  'control-key': [3, 'live', ['hidden-rows', 'broken-lookups'], { hasStamp: false }],
 };
 
 const PROOF_TRAPS: Record<(typeof PROOFS)[number], [seed: number, invariant: string, string]> = {
