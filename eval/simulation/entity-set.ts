@@ -35,6 +35,12 @@ export class EntitySet {
   beginSpell(): void {
     const world = this.#world;
     const { random } = world;
+    // Trouble that outlasts a sweep is what tries the rule of two sweeps.
+    if (!world.isCalm && world.chanceOf('spells').chance(30)) {
+      const { lookupFault, hidden } = this.#spell;
+      this.#spell = { lookupFault, hidden, cut: new Set() };
+      return;
+    }
     const lookupFault = world.strikes('broken-lookups', 50)
       ? random.pick(LOOKUP_FAULTS)
       : undefined;
