@@ -35,6 +35,12 @@ export class EntitySet {
   beginSpell(): void {
     const world = this.#world;
     const { random } = world;
+    // Trouble that outlasts a sweep is what tries the rule of two sweeps.
+    if (!world.isCalm && world.chanceOf('spells').chance(30)) {
+      const { lookupFault, hidden } = this.#spell;
+      this.#spell = { lookupFault, hidden, cut: new Set() };
+      return;
+    }
     const lookupFault = world.strikes('broken-lookups', 50)
       ? random.pick(LOOKUP_FAULTS)
       : undefined;
@@ -104,6 +110,11 @@ export class EntitySet {
       return this.#feed(query, following.slice(0, length));
     }
     const page = following.slice(0, fullLength);
+    if (!isPoll)
+      this.truth.noteListed(
+        page.map((row) => this.truth.keyOf(row)),
+        world.nowMs,
+      );
     if (fullLength === Math.min(following.length, query.top)) return this.#feed(query, page);
     return this.#feed(query, page, { '@odata.nextLink': this.#linkAfter(url, query, page) });
   }
