@@ -1,5 +1,6 @@
 import { LimitExceeded } from '../errors.js';
-import { advanceByPage, mayBeCapped, startCursor } from '../read/cursor.js';
+import { advanceByPage, startCursor } from '../read/cursor.js';
+import { mayBeCapped } from '../read/list-end.js';
 import type { Selection } from '../source/source.js';
 import { keyPartsReader } from '../stage/keys.js';
 import { counted } from '../wording.js';

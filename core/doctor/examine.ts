@@ -1,9 +1,11 @@
 import pMap from 'p-map';
 import { TruecopyError } from '../errors.js';
 import { ENTITIES_AT_ONCE } from '../flow/drive.js';
+import { readEntityState } from '../flow/state.js';
 import type { SourceClient } from '../http/client.js';
 import { fetchMetadata } from '../init/fetch-metadata.js';
 import type { Ports } from '../ports.js';
+import { withMetMembers } from '../read/describe.js';
 import type { Proof } from '../record/outcome.js';
 import type { EntitySettings, SourceSettings } from '../settings/settings.js';
 import { companiesOf } from '../source/companies.js';
@@ -59,7 +61,10 @@ export async function examineSource(
   try {
     const metadata =
       source.protocol === 'rest' ? undefined : (await fetchMetadata(client, source)).value;
-    const examine = (entity: EntitySettings) => examineEntity(source, entity, metadata, client);
+    const examine = async (entity: EntitySettings) => {
+      const copy = await readEntityState(entity.view, ports);
+      return examineEntity(source, withMetMembers(entity, copy), metadata, client);
+    };
     const findings = (await pMap(entities, examine, { concurrency: ENTITIES_AT_ONCE })).flat();
     const hasAnswered = metadata !== undefined || findings.some(({ guarantee }) => guarantee);
     const how = source.auth.type === 'none' ? 'with no sign-in' : `the ${source.auth.type} sign-in`;

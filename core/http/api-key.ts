@@ -3,6 +3,9 @@ import type { Auth } from '../settings/auth.js';
 import type { Headers } from './grant.js';
 import { HIDDEN, spellingsOf } from './secrets.js';
 
+/** A shorter key is hidden under its own name alone, since it could equal some other value. */
+const UNMISTAKABLE_LENGTH = 16;
+
 /** How an API key joins a request, and is kept out of what comes back. */
 export interface ApiKey {
   readonly headers: Headers;
@@ -24,11 +27,12 @@ export function apiKeyOf(auth: Auth, key: string): ApiKey {
   return { ...NO_API_KEY, headers: { [place.header.toLowerCase()]: value } };
 }
 
-/** Services copy the query into their next links, which would carry the key into raw. */
+/** Services copy the key into next links and links in rows, which would carry it into the copy. */
 function queryKey(name: string, key: string): ApiKey {
-  const echoes = spellingsOf(key).map((spelling) => `${name}=${spelling}`);
+  const before = key.length >= UNMISTAKABLE_LENGTH ? '=' : `${name}=`;
+  const echoes = spellingsOf(key).map((spelling) => before + spelling);
   const hide = (text: string) =>
-    echoes.reduce((rest, echo) => rest.replaceAll(echo, `${name}=${HIDDEN}`), text);
+    echoes.reduce((rest, echo) => rest.replaceAll(echo, before + HIDDEN), text);
 
   return {
     headers: {},

@@ -109,7 +109,8 @@ function obstacleOf(set: EntitySetModel, root: EntitySetModel | undefined): stri
   return keyObstacleOf(set) ?? (set.capabilities.requiresFilter ? needsFilter : undefined);
 }
 
-function keyObstacleOf({ key, properties }: EntitySetModel): string | undefined {
+function keyObstacleOf({ key, properties, gap }: EntitySetModel): string | undefined {
+  if (gap) return `their rows cannot be described: ${gap}`;
   const isUsable =
     key.length > 0 && key.every((part) => properties.some(({ source }) => source === part));
   return isUsable ? undefined : 'they declare no usable key. To copy one, give it `key: [...]`';

@@ -25,8 +25,6 @@ import {
   noteRemarks,
 } from './list-end.js';
 
-export { mayBeCapped };
-
 const MAX_EMPTY_PAGES = 200;
 const MAX_PAGES = 2_000_000;
 /** Pages in a row that hold only a few new rows, after which the read has caught up with the source. */

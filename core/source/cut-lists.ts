@@ -27,14 +27,21 @@ export function isCutList(value: unknown, depth = 0): boolean {
   const lists = members.flatMap(([, inner]) => (Array.isArray(inner) ? [inner] : []));
   if (lists.length > 0) {
     const longest = lists.reduce((most, { length }) => Math.max(most, length), 0);
-    const beside = members.flatMap((member) =>
-      PAGING.test(member[0]) && isObject(member[1]) ? Object.entries(member[1]) : [member],
-    );
+    const beside = members.flatMap((member) => pagingMembers(member));
     const goesOn = ([name, inner]: [string, unknown]) =>
       saysMore(name, inner, longest) || isOnwardLink(name, value);
     if (beside.some(goesOn)) return true;
   }
   return members.some(([, inner]) => isCutList(inner, depth + 1));
+}
+
+/** Within a member that is about pages, any `next` is the next page. */
+function pagingMembers([name, value]: [string, unknown]): [string, unknown][] {
+  if (!PAGING.test(name) || !isObject(value)) return [[name, value]];
+  return Object.entries(value).map(([inner, each]) => [
+    inner === 'next' ? 'nextLink' : inner,
+    each,
+  ]);
 }
 
 function saysMore(name: string, value: unknown, items: number): boolean {

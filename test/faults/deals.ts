@@ -20,6 +20,8 @@ export interface DealsOptions extends Dialect {
   rows?: Row[];
   /** @default by offset */
   paging?: Row;
+  /** Added to the settings' `source`. */
+  source?: Row;
   /** Added to the settings' `rest`. */
   rest?: Row;
   /** Added to the entity's `columns`. */
@@ -32,12 +34,13 @@ export interface DealsOptions extends Dialect {
 export async function openDeals(options: DealsOptions = {}) {
   const clock = new FakeClock();
   const api = await new DealsApi(options.rows ?? deals(25), options, clock).listen();
-  const settingsOf = ({ paging, rest, columns, entity, isCounted }: DealsOptions) => ({
+  const settingsOf = ({ source, paging, rest, columns, entity, isCounted }: DealsOptions) => ({
     name: 'crm',
     source: {
       url: api.url,
       protocol: 'rest',
       pageSize: 10,
+      ...source,
       rest: {
         rows: '/data',
         since: 'since',

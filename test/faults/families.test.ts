@@ -61,6 +61,7 @@ describe('lines that `$expand` cuts with no link', () => {
     { version: 'v4', maxRows: 100, servesCounts: true },
     { version: 'v4', maxRows: 50, servesCounts: false },
     { version: 'v2', maxRows: 100, servesCounts: false },
+    { version: 'v4', maxRows: 7, servesCounts: false },
   ] as const)('are all copied, and rebuilt: %j', async ({ version, maxRows, servesCounts }) => {
     const { server, home, run, expectLines } = await openFamilies(version, 250);
     cutExpansions(server, maxRows, servesCounts);

@@ -29,6 +29,11 @@ describe('a reply with status 200 that reports trouble', () => {
     ['a code and a null list', {}, { code: '3001008', data: null }, /3001008/],
     ['another code than good pages have', { code: 0 }, { code: 429, data: [] }, /429/],
     ['a flag', { success: true }, { success: false, data: [] }, /success/],
+    ['a complaint', {}, { errorMessage: 'Wait a minute', data: [] }, /Wait/],
+    ['a message about a quota', {}, { message: 'Quota exceeded', data: [] }, /Quota/],
+    ['a message unlike the usual one', { message: 'OK' }, { message: 'Later', data: [] }, /Later/],
+    ['a lost session', {}, { success: false, message: 'Session not found', data: null }, /Session/],
+    ['a lost database', {}, { status: 'error', msg: 'No data source', data: [] }, /source/],
     ['a list of errors', { errors: [] }, { errors: [{ message: 'Slow down' }], data: [] }, /Slow/],
   ];
 
@@ -36,6 +41,12 @@ describe('a reply with status 200 that reports trouble', () => {
     const { api, home } = await openDeals({ paging: BY_PAGE, envelope: () => usual });
     api.on('list', afterFirstPage({ body }));
     expect(expectVerdict(await home.sync(), 'failed')).toMatch(reason);
+  });
+
+  it('is not taken for an empty list on the very first page', async () => {
+    const { api, home } = await openDeals();
+    api.on('list', () => ({ body: { code: '3001008', data: [] } }));
+    expect(expectVerdict(await home.sync(), 'failed')).toContain('3001008');
   });
 
   it('is asked again, and the list goes on once the trouble has passed', async () => {
@@ -65,6 +76,14 @@ describe('a reply with status 200 that reports trouble', () => {
       'null in the usual envelope',
       ({ served }) => ({ code: 0, message: 'ok', data: served.length > 0 ? served : null }),
     ],
+    [
+      'a message that nothing was found',
+      ({ served }) =>
+        served.length > 0
+          ? { success: true, message: 'Deals fetched' }
+          : { success: true, message: 'No deals found', data: null },
+    ],
+    ['a token that is named like a state', ({ url }) => ({ query_state: url.search })],
     [
       'empty error members and an id for each request',
       ({ cursor }) => ({ request_id: `r${cursor}`, error: null, errors: [], success: true }),

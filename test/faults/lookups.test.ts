@@ -26,6 +26,7 @@ describe('a deleted row leaves at the first sweep', () => {
       { body: deal(7, { binned: true }) },
       { gone: '/binned' },
     ],
+    ['the whole row, marked in letters', { body: deal(7, { deleted: 'Y' }) }],
     ['the survivor of a merge', { body: deal(8) }],
     ['410', { status: 410, body: { message: 'Gone' } }],
     ['null', { body: null }],
@@ -70,12 +71,27 @@ describe('a deleted row leaves at the first sweep', () => {
   });
 });
 
+it.each([{ deleted: 'N' }, { deleted_at: '0001-01-01T00:00:00Z' }])(
+  'trusts a lookup whose live rows carry %j',
+  async (mark) => {
+    const { api, sweep, expectCopy } = await loaded();
+    api.on('lookup', (_, answer) => {
+      const reply = answer();
+      return reply.status ? reply : { body: { ...reply.body, ...mark } };
+    });
+    api.delete(7);
+    expectVerdict(await sweep(), 'ok');
+    await expectCopy();
+  },
+);
+
 describe('a lookup with no usable answer does no worse than none', () => {
   const DENIED = { status: 403, body: { message: 'No access to this record' } };
 
   it.each<[string, Reply]>([
     ['403', DENIED],
     ['a page that is no JSON', { body: '<html>Oops</html>' }],
+    ['a stub whose mark is unknown', { body: { id: 7, voided: true } }],
     ['an error sent as 200', { body: { code: 'E42', message: 'Cannot load the record' } }],
   ])('so two counted sweeps delete the row: %s', async (_, reply) => {
     const { sweep, expectCopy } = await afterDelete(reply);
@@ -121,6 +137,23 @@ describe('a live row that the list lacks', () => {
     stop();
     expectVerdict(await sweep(), 'ok');
     await expectVerifyToAgree(home);
+  });
+
+  it('is not taken for deleted where what was not found is the backend', async () => {
+    const { api, sweep, expectCopy } = await loaded();
+    const body = { success: false, message: 'Backend shard not found' };
+    api.unlist(7);
+    api.on('lookup', ({ id }, answer) => (id === 7 ? { body } : answer()));
+    expectVerdict(await sweep(), 'degraded', 'deletes-unconfirmed');
+    await expectCopy();
+  });
+
+  it('stays where the lookup answers every key with the same row', async () => {
+    const { api, sweep, expectCopy } = await loaded({}, { isCounted: false });
+    api.unlist(7);
+    api.on('lookup', () => ({ body: deal(1) }));
+    expectAlarm(await sweep());
+    await expectCopy();
   });
 
   it('is a near miss once, and degrades the run when it comes back', async () => {

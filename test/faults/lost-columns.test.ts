@@ -1,8 +1,18 @@
 import { describe, expect, it } from 'vitest';
+import { examineSource } from '../../core/doctor/examine.js';
+import type { Ports } from '../../core/ports.js';
+import type { DrivenHome } from '../support/driven-home.js';
 import { expectExact } from '../support/exact.js';
 import type { Home } from '../support/home.js';
 import type { Row } from '../support/odata/table.js';
-import { expectVerdict, loadedScenario, ordersTable, settingsFor } from '../support/scenario.js';
+import { problemsIn } from '../support/onboarding.js';
+import {
+  expectVerdict,
+  loadedScenario,
+  ordersTable,
+  range,
+  settingsFor,
+} from '../support/scenario.js';
 import { deals, loadedDeals } from './deals.js';
 import {
   expectSameAfterRebuild,
@@ -50,6 +60,33 @@ describe('a REST member that is no longer sent', () => {
     api.update(3, { name: 'Edited' });
     expectVerdict(await poll(), 'degraded', 'column-lost');
     expect(await filled(home, 'deals', 'amount')).toBe(ROWS);
+  });
+
+  it('keeps its values where the poll brings only some rows, and some never had one', async () => {
+    const { api, home, poll } = await loadedDeals({
+      rows: deals(ROWS, (id) => (id > 57 ? { amount: undefined } : {})),
+      entity: { pageSize: 100 },
+    });
+    api.rows = api.rows.map(renamed);
+    for (const id of range(1, 40)) api.update(id, { name: 'Edited' });
+    expectVerdict(await poll(), 'degraded', 'column-lost');
+    expect(await filled(home, 'deals', 'amount')).toBe(57);
+  });
+
+  it('keeps its values where it comes as empty text', async () => {
+    const { sweep, expectCopy } = await afterChange((row) => ({ ...row, name: '' }));
+    expectVerdict(await sweep(), 'degraded', 'column-lost');
+    await expectCopy(deals(ROWS));
+  });
+
+  it('keeps its values in each company', async () => {
+    const { api, home, poll } = await loadedDeals({
+      source: { headers: { 'X-Company': '{company}' }, companies: ['north', 'south'] },
+    });
+    api.rows = api.rows.map(renamed);
+    for (const { id } of api.rows) api.update(id, { name: 'Edited' });
+    expectVerdict(await poll(), 'degraded', 'column-lost', 'column-lost');
+    expect(await filled(home, 'deals', 'amount')).toBe(2 * api.rows.length);
   });
 
   it('is not exact to verify, and is settled by naming the new member', async () => {
@@ -113,6 +150,9 @@ describe('an OData property that is renamed, then edited', () => {
     expectVerdict(await sweep(), 'ok');
     expect(await columnsOf(home, 'orders')).not.toContain('quantity');
     await expectAllExact();
+    const { source, entities } = home.settings;
+    const examine = (ports: Ports) => examineSource(source, entities, ports);
+    expect(problemsIn(await (home as DrivenHome).site.withPorts(examine))).toEqual([]);
   });
 });
 

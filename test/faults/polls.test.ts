@@ -34,6 +34,7 @@ describe('a source whose stamps and filter disagree with its clock', () => {
     { what: 'moves a filter by +2 h', shiftMs: 2 * HOUR_MS, lagMs: 0 },
     { what: 'moves a filter by -5 h', shiftMs: -5 * HOUR_MS, lagMs: 0 },
     { what: 'stamps rows 5 h behind', shiftMs: 0, lagMs: 5 * HOUR_MS },
+    { what: 'does both', shiftMs: 2 * HOUR_MS, lagMs: 5 * HOUR_MS },
     { what: 'is honest', shiftMs: 0, lagMs: 0 },
   ])('has each edit found by the next poll, and then costs no query: it $what', async (source) => {
     const { server, home, clock, poll, expectAllExact } = await openScenario({ tables });
@@ -149,13 +150,18 @@ describe('a key that only numbers the reply', () => {
     );
   });
 
-  it('does not let a REST poll do so', async () => {
+  it.each([
+    { edited: [4, 5], isNewestFirst: false },
+    { edited: [1, 4], isNewestFirst: false },
+    { edited: [4], isNewestFirst: true },
+  ])('does not let a REST poll do so: %j', async ({ edited, isNewestFirst }) => {
     const { api, home, poll } = await openDeals({ rows: deals(5) });
-    api.on('list', ({ rows }, answer) =>
-      answer({ rows: rows.map((row, at) => ({ ...row, id: at + 1 })) }),
-    );
+    api.on('list', ({ rows }, answer) => {
+      const sorted = rows.toSorted((a, b) => +isNewestFirst * b.updated.localeCompare(a.updated));
+      return answer({ rows: sorted.map((row, at) => ({ ...row, id: at + 1 })) });
+    });
     expectVerdict(await home.sync(), 'ok');
-    for (const id of [4, 5]) api.update(id, { amount: 0 });
+    for (const id of edited) api.update(id, { amount: 0 });
     expect(expectAlarm(await poll())).toMatch(/\bkey\b/);
     expect(await home.query('SELECT name FROM deals ORDER BY id')).toEqual(
       api.rows.map(({ name }) => ({ name })),
@@ -197,6 +203,20 @@ describe('a stamped edit that takes a row out of `filter`', () => {
       entity: { filter: 'stage=open' },
     });
     api.update(7, { stage: 'won' });
+    expectVerdict(await poll(), 'ok');
+    await expectCopy(api.rows.filter(({ id }) => id !== 7));
+  });
+
+  it('does not hide a new row with no stamp from the count', async () => {
+    const { api, poll, expectCopy } = await loadedDeals({
+      rows: deals(30, () => ({ stage: 'open' })),
+      isCounted: true,
+      rest: { lookup: { type: 'batch', parameter: 'ids' } },
+      columns: { stage: 'string' },
+      entity: { filter: 'stage=open' },
+    });
+    api.update(7, { stage: 'won' });
+    api.rows.push(deal(31, { stage: 'open', updated: null }));
     expectVerdict(await poll(), 'ok');
     await expectCopy(api.rows.filter(({ id }) => id !== 7));
   });

@@ -27,6 +27,12 @@ describe('settings that skip the start of an uncounted list', () => {
     if ((await verifyOne(home)).verdict === 'exact') await expectCopy();
   });
 
+  it('are found out where the source demands a page number', async () => {
+    const { api, home } = await openDeals(FROM_ZERO);
+    api.on('list', ({ query }, answer) => (query.page ? answer() : { status: 400, body: {} }));
+    expect(expectVerdict(await home.sync(), 'degraded', 'short-sweep')).toContain('`first`');
+  });
+
   it.each<[string, object]>([
     ['with a page size', {}],
     ['with no page size to vary', { sizeParameter: undefined }],
@@ -67,6 +73,11 @@ describe('keys that repeat in an uncounted list', () => {
     expect(expectVerdict(await home.sync(), 'degraded')).toMatch(/repeat|more than once|twice/);
     expectVerdict(await poll(), 'degraded');
     await expectVerifyToDisagree(home);
+  });
+
+  it('name `first` where the source counts offsets from 1', async () => {
+    const { home } = await openDeals({ firstOffset: 1 });
+    expect(expectVerdict(await home.sync(), 'degraded')).toContain('`first: 1`');
   });
 
   it('degrade an OData read by offset too', async () => {

@@ -5,6 +5,7 @@ import { failureOf, inTurn, overHttp } from '../core/http/world.js';
 import type { DrivenHome } from '../support/driven-home.js';
 import { doctor, problemsIn } from '../support/onboarding.js';
 import { expectVerdict, openScenario, ordersTable, settingsFor } from '../support/scenario.js';
+import { deals, openDeals } from './deals.js';
 
 const companies = ['north', "O'South & Co"];
 
@@ -60,6 +61,20 @@ it("lets an entity's headers and query win over the source's", async () => {
     const book = kind === 'metadata' ? 'all' : 'own';
     expect([headers['x-book'], options.book, headers['x-other']]).toEqual([book, book, 'kept']);
   }
+});
+
+it.each([
+  { link: '?cursor=10', stage: 'open' },
+  { link: `?cursor=10&state=${'eyJzdGFnZSI6Im9wZW4ifQ'.repeat(2)}`, stage: undefined },
+])('puts a filter back into a next link, unless a token may stand for it: %j', async (each) => {
+  const { api, home } = await openDeals({
+    rows: deals(15, () => ({ stage: 'open' })),
+    paging: { type: 'link', next: '/next' },
+    entity: { filter: 'stage=open' },
+    envelope: ({ hasMore }) => ({ next: hasMore ? each.link : null }),
+  });
+  expectVerdict(await home.sync(), 'ok');
+  expect(api.requests.find(({ start }) => start === 10)?.query.stage).toBe(each.stage);
 });
 
 it.each(['/v2/Orders', '/v2/Orders?node=2#top'])(

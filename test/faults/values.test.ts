@@ -2,7 +2,13 @@ import { describe, expect, it } from 'vitest';
 import type { Home } from '../support/home.js';
 import type { Row } from '../support/odata/table.js';
 import type { ODataServer } from '../support/odata-server.js';
-import { expectVerdict, loadedScenario, openScenario, ordersTable } from '../support/scenario.js';
+import {
+  expectVerdict,
+  lastRead,
+  loadedScenario,
+  openScenario,
+  ordersTable,
+} from '../support/scenario.js';
 import { deals, loadedDeals, openDeals } from './deals.js';
 import {
   expectNoQuery,
@@ -160,6 +166,41 @@ describe('a list inside a row', () => {
     changeRows(server, (row) => ({ ...row, 'Tags@odata.count': 2 }));
     expectVerdict(await home.sync(), 'ok');
     await expectAllExact();
+  });
+});
+
+it.each([
+  { data: ['a'], total_count: 4 },
+  { items: ['a'], next: '/tags?page=2' },
+  { data: ['a'], paging: { next: 'abc' } },
+  { nodes: ['a'], pageInfo: { hasNextPage: true } },
+])('degrades a REST run whose rows hold the start of a list: %j', async (tags) => {
+  const { home } = await openDeals({ rows: deals(3, () => ({ tags })), columns: { tags: 'json' } });
+  expect(expectVerdict(await home.sync(), 'degraded', 'values-cut')).toContain('tags');
+});
+
+describe('an undeclared member', () => {
+  it('that differs in every reply makes no edits', async () => {
+    const { api, home, poll, sweep } = await openDeals({ isCounted: true });
+    api.on('list', ({ rows }, answer) =>
+      answer({ rows: rows.map((row) => ({ ...row, pdf: `/file?sig=${api.requests.length}` })) }),
+    );
+    expectVerdict(await home.sync(), 'ok');
+    expect(lastRead(await sweep()).updated).toBe(0);
+    await expectNoQuery(home, poll);
+    await expectVerifyToAgree(home);
+  });
+
+  it('does not carry the API key into the copy', async () => {
+    const source = { auth: { type: 'api-key', apiKey: { query: 'key' } } };
+    const { api, home } = await openDeals({ rows: deals(1), source });
+    api.on('list', ({ rows, query }, answer) =>
+      answer({ rows: rows.map((row) => ({ ...row, pdf: `/file?token=${query.key}` })) }),
+    );
+    expectVerdict(await home.sync(), 'ok');
+    expect(await home.query('SELECT dynamic_properties FROM deals')).toEqual([
+      { dynamic_properties: '{"pdf":"/file?token=REDACTED"}' },
+    ]);
   });
 });
 
