@@ -49,8 +49,8 @@ export class Books {
   readonly deleted = new Map<string, Row>();
   /** When a list last served each order or line. */
   readonly servedAtMs = new Map<string, number>();
-  /** When a lookup first served each deleted order whole, under a flag that means nothing by its name. */
-  readonly revivedAtMs = new Map<string, number>();
+  /** Each time that a lookup served a deleted order, under a flag that means nothing by its name. */
+  revivals: { readonly key: string; readonly atMs: number }[] = [];
   /** When the count of a company's orders last fell. */
   readonly shrankAtMs = new Map<unknown, number>();
   /** When every order lost its memo. */
@@ -98,9 +98,8 @@ export class Books {
     if (truth !== this.orders || !this.lines) return;
     for (const line of this.linesOf(row)) {
       const isIn = this.#isInFilter(this.lines, line);
-      // As with the lines of a deleted order, no poll of the lines meets an order that has left.
       if (isIn !== !!this.lines.rowOf(this.lines.keyOf(line)))
-        this.#commit(this.lines, line, isIn, isIn && visibility === 'seen' ? 'seen' : 'unseen');
+        this.#commit(this.lines, line, isIn, visibility);
     }
   }
 

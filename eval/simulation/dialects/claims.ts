@@ -8,6 +8,7 @@ import type { Truth } from '../truth.js';
 import type { World } from '../world.js';
 import { type Books, companiesOf, MEMO } from './books.js';
 import type { Dialect } from './swarm.js';
+import type { User } from './user.js';
 
 export const PERIOD = '2026-02';
 /** Fewer rows than this may all lose a value by chance. */
@@ -42,14 +43,19 @@ export class Claims {
   }
 
   /** Resolves an `exact` to the keys that it passed over, which the next sync must then mend. */
-  checkVerification(result: Verification, startMs: number): string[] {
+  checkVerification(result: Verification, startMs: number, user: User): string[] {
     const { runId, entity, verdict, completeness } = result;
     if (completeness === 'proven')
       this.#checkProof(runId, entity, companiesOf(this.#world.swarm), startMs);
     if (verdict !== 'exact') return [];
     const truth = this.truthOf(entity);
     const copied = this.#checker.rowsOf(truth);
-    const keys = this.#checker.wrongKeysOf(truth);
+    // A deleted order that comes back with every cell looks like one that the list let slip.
+    const areWhole = this.#world.swarm.lookup === 'path' && !user.hasNamedGoneFlag;
+    const revivals = this.#books.revivals.filter(({ atMs }) => areWhole && atMs >= startMs);
+    const keys = this.#checker
+      .wrongKeysOf(truth)
+      .filter((key) => !revivals.some((one) => one.key === key));
     return keys.filter((key) => copied.has(key) || !truth.wasWithheld(key, startMs));
   }
 

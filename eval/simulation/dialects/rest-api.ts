@@ -93,8 +93,7 @@ export class RestApi {
     if (!last || deletedKey === '404') return notFound;
     if (deletedKey === 'flag') return wrapped({ Id: Number(id), deleted: true });
     if (deletedKey === 'archived') {
-      const { orders, revivedAtMs } = this.#books;
-      if (!revivedAtMs.has(orders.keyOf(last))) revivedAtMs.set(orders.keyOf(last), nowMs);
+      this.#books.revivals.push({ key: this.#books.orders.keyOf(last), atMs: nowMs });
       return wrapped({ ...one(last), retired: true });
     }
     if (deletedKey === 'survivor') return wrapped(one(rows[0] as Row));

@@ -13,7 +13,8 @@ export function dialectRules({ swarm }: World<Dialect>, books: Books, user: User
       const sweptFromMs =
         swarm.stamps === 'none' ? run.startMs : Math.max(run.wholeSweepAtMs, lastNightMs(run));
       // To the first sweep that lacks it, such an order looks like one that the list let slip.
-      if ((books.revivedAtMs.get(key) ?? 0) >= sweptFromMs && !user.hasNamedGoneFlag)
+      const revival = books.revivals.find((one) => one.key === key);
+      if (revival && revival.atMs >= sweptFromMs && !user.hasNamedGoneFlag)
         return { sweptFromMs: -Infinity };
       // A REST list is asked by one stamp. A row with none shows only in a count that has grown.
       const row = truth.rowOf(key);

@@ -148,7 +148,7 @@ export class DialectStory {
       const startMs = this.#parts.world.nowMs;
       const outcomes = await this.#sync('sweep');
       // It takes a second sweep to tell such an order from one that the list let slip.
-      if ([...this.#books.revivedAtMs.values()].some((atMs) => atMs >= startMs)) continue;
+      if (this.#books.revivals.some(({ atMs }) => atMs >= startMs)) continue;
       if (outcomes.length > 0 && outcomes.every(isSettled)) return;
     }
     const codes = this.#lastOutcomes.flatMap(({ problems }) => problems.map(({ code }) => code));
@@ -181,8 +181,10 @@ export class DialectStory {
       world.count(`verify ${verdict}`);
       if (verdict !== 'exact' && isHealthy && this.#checker.wrongKeysOf(truth).length === 0)
         throw new Violation('alarm', `${runId} calls a right copy of ${entity} ${verdict}.`);
-      return this.#claims.checkVerification(result, startMs).map((key) => ({ truth, key }));
+      return this.#claims.checkVerification(result, startMs, user).map((key) => ({ truth, key }));
     });
+    // What a verify was told is no evidence for any sweep.
+    this.#books.revivals = this.#books.revivals.filter(({ atMs }) => atMs < startMs);
     if (passedOver.length === 0) return;
 
     const isOk = areAllOk(await this.#sync('sync'), this.#parts);
