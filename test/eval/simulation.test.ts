@@ -38,7 +38,7 @@ const TRAPS: Record<Exclude<(typeof DEFENCES)[number], 'audit' | 'lease'>, Trap>
   preflight: [2, 'ok', ['invisible-files'], { count: 'none' }],
   'delete-cap': [1, 'cap', ['deletes', 'bulk-deletes'], { maxDeletePercent: 5, hasStamp: false }],
   confirm: [1, 'live', ['hidden-rows'], { hasStamp: false }],
-  'control-key': [3, 'live', ['hidden-rows', 'broken-lookups'], { hasStamp: false }],
+  'control-key': [1, 'live', ['hidden-rows', 'broken-lookups'], { hasStamp: false }],
 };
 
 const PROOF_TRAPS: Record<(typeof PROOFS)[number], [seed: number, invariant: string, string]> = {
