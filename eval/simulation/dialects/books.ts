@@ -109,6 +109,11 @@ export class Books {
     if (truth !== this.orders) return;
     this.deleted.set(truth.keyOf(row), row);
     for (const line of this.linesOf(row)) this.remove(this.lines as Truth, line, 'unseen');
+    // With its stamp goes the only sign that it had left the filter, or lost a line.
+    for (const each of this.#world.truths) {
+      const own = each.keys().filter((key) => `${key}|`.startsWith(`${truth.keyOf(row)}|`));
+      for (const key of own) each.commit(key, undefined, 'unseen', this.#world.nowMs);
+    }
   }
 
   noteServed(truth: Truth, rows: readonly Row[]): void {
