@@ -95,7 +95,7 @@ function details(entity: Verification): string[] {
     sample &&
       `Sampled ${counted(sample.rows, 'row')}. With ${percent(sample.confidence)} confidence, at most ${percent(sample.wrongShareAtMost, Math.ceil)} of the copy's rows are different or extra.`,
     undecided > 0 &&
-      `Shown neither right nor wrong: ${counted(undecided, 'row')}. The source gave no second answer, or there were too many.`,
+      `Shown neither right nor wrong: ${counted(undecided, 'row')}. The source gave no full second answer, or there were too many.`,
     ...entity.problems.map(({ code, message }) => `[${code}] ${message}`),
     ...entity.notices,
   ].filter((line) => typeof line === 'string');

@@ -5,7 +5,7 @@ import type { Group } from '../plan/census.js';
 import { groupOfKey } from '../plan/groups.js';
 import { readKeySet } from '../plan/key-list.js';
 import type { Exchange } from '../raw/segment.js';
-import { exactCounts } from '../read/completeness.js';
+import { isWitness } from '../read/completeness.js';
 import { countedKeysOf, membersOf, type OpenRead } from '../read/open-read.js';
 import { UNDECLARED_PROPERTIES } from '../schema/types.js';
 import { isObject } from '../source/json.js';
@@ -90,11 +90,10 @@ export async function openExamination(
 function goneWithoutAnswer(context: Context, read: OpenRead): Promise<Set<string>> {
   const { ports, state } = context;
   const { suspects, approved = [] } = companyState(state, read.company);
-  if (!read.hasLookup)
-    return readKeySet(ports.objects, suspects ? [suspects, ...approved] : approved);
+  const isSecond = isWitness(read, countedKeysOf(read)) && !read.restsOnLookup;
+  const witnesses = suspects && isSecond ? [suspects] : [];
+  if (!read.hasLookup) return readKeySet(ports.objects, [...witnesses, ...approved]);
   if (!defends(ports, 'lookup-evidence')) return Promise.resolve(new Set());
-  const isCounted = exactCounts(read, countedKeysOf(read)) !== undefined;
-  const witnesses = suspects && isCounted && !read.restsOnLookup ? [suspects] : [];
   // Deletes that were approved for their number were promised a lookup all the same.
   return readKeySet(ports.objects, [...witnesses, ...approved.filter((list) => list.isUnanswered)]);
 }

@@ -44,9 +44,7 @@ export function lostColumnsOf(state: EntityState): Refusal[] {
     company: company || undefined,
     columns: Object.keys(lost).filter((source) => lost[source]?.approvedFrom === undefined),
   }));
-  const dropped = droppedColumns(state)
-    .map(({ source }) => source)
-    .filter((source) => !state.table?.decided?.drops.includes(source));
+  const dropped = droppedColumns(state).map(({ source }) => source);
   return [{ columns: dropped }, ...ofCompanies]
     .filter(({ columns }) => columns.length > 0)
     .map((loss) => ({ ...loss, count: 0, list: '', keyColumns: [], keys: [] }));

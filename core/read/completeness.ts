@@ -16,8 +16,8 @@ export interface Counts {
 /**
  * - `whole`: the keys tie with the counts, or are within the slack of counts that moved.
  * - `gap`: within the slack of two equal counts. Deletes may go on; the run is degraded.
- * - `short`: outside the slack. Nothing may be deleted. Also where something else than the count
- *   shows that rows were left out: see `signOfMoreRows`.
+ * - `short`: outside the slack. Nothing may be deleted. Also where no lookup could tell the rows of a
+ *   gap from deleted ones, and where `signOfMoreRows` shows that rows were left out.
  */
 export type Completeness = 'whole' | 'uncounted' | 'gap' | 'short';
 
@@ -58,7 +58,8 @@ function judge(read: OpenRead, counts: Counts | undefined, keys: number): Comple
   const pageRows = read.slices.map(({ cursor }) => cursor.provenPageRows || Infinity);
   const slackRows = Math.min(SLACK_ROWS, Math.min(read.settings.entity.pageSize, ...pageRows) - 1);
   if (gapRows > slackRows) return 'short';
-  return gapRows > 0 && before === after ? 'gap' : 'whole';
+  if (gapRows === 0 || before !== after) return 'whole';
+  return keys < after && !read.hasLookup ? 'short' : 'gap';
 }
 
 function judgeSlice(read: OpenRead, slice: Slice): Completeness {
@@ -98,6 +99,13 @@ export function completenessOf(read: OpenRead, keys: number): Completeness {
   }
   const worstFirst = ['short', 'gap', 'uncounted', 'whole'] as const;
   return worstFirst.find((verdict) => verdicts.includes(verdict)) ?? 'short';
+}
+
+/** Whether its count bears a read out, so that a key which it lacks is no row that it missed. */
+export function isWitness(read: OpenRead, keys: number): boolean {
+  const counts = exactCounts(read, keys);
+  if (!counts || completenessOf(read, keys) !== 'whole') return false;
+  return !!read.pass || keys >= Math.min(counts.before, counts.after);
 }
 
 /** Evidence, other than a count of the whole, that the source has rows which the read did not get. */

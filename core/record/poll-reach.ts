@@ -107,6 +107,12 @@ export function noteInserts(
   company.hidesInserts = hides || undefined;
 }
 
+/** Whether a poll asked in vain for a count that the read before it was given. */
+export function hasCountFallenSilent(read: OpenRead, company: CompanyState): boolean {
+  const total = read.slices[0]?.cursor.total;
+  return !!total && total.before === undefined && company.countedRows !== undefined;
+}
+
 /** After a poll: how many rows the source has gained beyond those that it brought, if it counted. */
 export function unexplainedRows(read: OpenRead, company: CompanyState): number | undefined {
   const { before, after = before } = read.slices[0]?.cursor.total ?? {};

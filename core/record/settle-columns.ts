@@ -115,8 +115,13 @@ export function heldProblems({ held = {}, settings, company }: OpenRead): Proble
   });
 }
 
+/** Those whose loss the user has yet to accept. */
 export function droppedColumns({ table }: EntityState): Column[] {
-  return table?.schema.columns.filter(({ retired }) => retired === 'dropped') ?? [];
+  const { columns = [] } = table?.schema ?? {};
+  const accepted = table?.decided?.drops ?? [];
+  return columns.filter(
+    ({ source, retired }) => retired === 'dropped' && !accepted.includes(source),
+  );
 }
 
 /** These last until a person acts, and no sweep would end them. */

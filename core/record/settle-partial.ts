@@ -16,7 +16,7 @@ import { countDeadLetters } from '../stage/dead-letters.js';
 import { MAX_RECENT_ROWS } from '../stage/tally.js';
 import { counted, subjectOf } from '../wording.js';
 import { carryDeadLetters } from './carry-dead-letters.js';
-import { noteLateStamps, unexplainedRows } from './poll-reach.js';
+import { hasCountFallenSilent, noteLateStamps, unexplainedRows } from './poll-reach.js';
 import { hasClockGoneBack, marksAfter, moveWatermark } from './watermark.js';
 
 /** After a poll, a key sweep or a list of deletes. What they cannot settle is left to a sweep. */
@@ -68,6 +68,8 @@ function settlePoll(context: Context, read: OpenRead, company: CompanyState, isW
     if (company.reconciliation) company.reconciliation.unsettled = [EVERY_DAY];
   } else if (gainedRows !== undefined && gainedRows > 0) {
     sweepForCount(context, read, company, gainedRows);
+  } else if (weighsEvidence && hasCountFallenSilent(read, company)) {
+    sweepForCount(context, read, company);
   } else company.unexplainedRows = gainedRows;
   noteLateStamps(context, read, company);
   if (!entity.parent) company.paging = read.slices[0]?.cursor.pagedBy;
@@ -81,14 +83,18 @@ function settlePoll(context: Context, read: OpenRead, company: CompanyState, isW
   } else if (isWhole) moveWatermark(context, read, company);
 }
 
+/** `rows` is undefined where the count gave no answer. */
 function sweepForCount(
   { run, entity }: Context,
   read: OpenRead,
   company: CompanyState,
-  rows: number,
+  rows?: number,
 ) {
+  const subject = subjectOf(entity.name, read.company);
   run.notices.push(
-    `The source counts ${counted(rows, 'row')} more than the polls of ${subjectOf(entity.name, read.company)} found, so it is swept.`,
+    rows === undefined
+      ? `The source gave no count of ${subject}, which would show a new row that has no stamp, so it is swept.`
+      : `The source counts ${counted(rows, 'row')} more than the polls of ${subject} found, so it is swept.`,
   );
   run.plannedReads?.unshift({ company: read.company ?? '', because: 'count' });
   company.sweepOwed ??= { failures: 0, retryAtMs: 0 };

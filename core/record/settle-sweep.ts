@@ -8,6 +8,7 @@ import {
   completenessOf,
   digestOf,
   hasGap,
+  isWitness,
   proofOf,
   repeatedRows,
   unprovenSlices,
@@ -52,7 +53,7 @@ export function settleSweep(context: Context, read: OpenRead, company: CompanySt
   if (completeness === 'short') {
     company.open.push(...earlierRefusal);
     company.suspects = undefined;
-  } else settleDeletes(read, company, completeness !== 'uncounted');
+  } else settleDeletes(read, company, isWitness(read, keys));
   if (read.pass) settleDays(context, read, company, completeness);
   else settleWhole(context, read, company, completeness);
   if (!hasGap(completeness)) company.paging = read.slices.at(-1)?.cursor.pagedBy;
@@ -117,13 +118,14 @@ function weighNearMisses(context: Context, read: OpenRead, company: CompanyState
   return [{ code: 'short-sweep', message }];
 }
 
-function settleDeletes(read: OpenRead, company: CompanyState, isCounted: boolean): void {
+function settleDeletes(read: OpenRead, company: CompanyState, tiesWithCount: boolean): void {
   const isHeld = read.decision === 'hold';
   const isPending = isHeld || !!read.confirmation?.unknown;
   const list = read.missing as KeyList;
   const waiting = isHeld ? list : awaitsApproval(read) && { ...list, isUnanswered: true as const };
   company.refusal = waiting ? { readId: read.readId, list: waiting } : undefined;
-  company.suspects = isPending && isCounted && !read.confirmation?.isDoubtful ? list : undefined;
+  company.suspects =
+    isPending && tiesWithCount && !read.confirmation?.isDoubtful ? list : undefined;
   if (isPending || unprovenSlices(read).length > 0) return;
   company.approved = undefined;
   company.scope = read.scope;

@@ -20,6 +20,7 @@ export interface Decided {
 export interface Shape {
   readonly schema: EntitySchema;
   readonly decided?: Decided;
+  readonly closes?: readonly { readonly date: string }[];
 }
 
 export interface Evolution {
@@ -50,16 +51,19 @@ export function evolveSchema(
   const added = described.columns.filter(
     ({ source }) => !stored.columns.some((old) => old.source === source),
   );
+  const reportedBy = columnsOfCloses(table, entity);
 
   const columns = stored.columns.map((old): Column => {
     const now = described.columns.find(({ source }) => source === old.source);
+    const isNeeded = reportedBy.includes(old.source) || reportedBy.includes(old.name);
     // The settings of a REST source go on listing a member that it no longer sends.
-    const isAccepted = decided.drops.includes(old.source) && now?.sourceType === undefined;
+    const isAccepted =
+      decided.drops.includes(old.source) && now?.sourceType === undefined && !isNeeded;
     const column = isAccepted
       ? { ...old, retired: 'excluded' as const }
       : now
         ? carryOver(old, now, stored, entity)
-        : undescribed(old, added, entity);
+        : undescribed(old, added, entity, isNeeded);
     if (column.type !== old.type) {
       needsRebuild ||= !widensInPlace(old.type, column.type);
       notices.push(`${entity.name}.${old.source} changed from ${old.type} to ${column.type}.`);
@@ -79,6 +83,13 @@ export function evolveSchema(
   return { schema: { ...described, columns, hashSalt }, notices, needsRebuild };
 }
 
+/** To empty one of these would move the totals of a closed period. */
+function columnsOfCloses({ closes = [] }: Shape, { periods }: EntitySettings): string[] {
+  if (closes.length === 0) return [];
+  const dates = closes.map(({ date }) => date);
+  return [...dates, ...(periods?.amounts ?? []), ...(periods?.groupBy ?? [])];
+}
+
 const RETIREMENT_NOTICES = {
   dropped: 'is gone from the source. Its column keeps its last values until you decide.',
   excluded:
@@ -87,7 +98,12 @@ const RETIREMENT_NOTICES = {
 };
 
 /** A column is `dropped` only where the source took it away, and the user has yet to agree. */
-function undescribed(old: Column, added: readonly Column[], entity: EntitySettings): Column {
+function undescribed(
+  old: Column,
+  added: readonly Column[],
+  entity: EntitySettings,
+  isNeeded: boolean,
+): Column {
   const { source, sourceType, retired } = old;
   const { select, exclude } = entity;
   const isUnwanted = exclude?.includes(source) || (select && !select.includes(source));
@@ -95,7 +111,7 @@ function undescribed(old: Column, added: readonly Column[], entity: EntitySettin
     return { ...old, retired: undefined, isLearnt: true };
   }
   // The columns of a REST source are listed by the user.
-  const wasTakenOut = sourceType === undefined && retired === undefined;
+  const wasTakenOut = sourceType === undefined && retired === undefined && !isNeeded;
   if (isUnwanted || wasTakenOut || retired === 'excluded') return { ...old, retired: 'excluded' };
   const successors = added.map((column) => column.source);
   return retired || successors.length === 0

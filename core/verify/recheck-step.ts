@@ -32,13 +32,14 @@ export async function recheckStep(context: VerifyContext): Promise<void> {
   while (part.recheckedPortions < (part.comparison as Comparison).portions) {
     context.pauseIfOutOfTime();
     const suspects = await getPortion(context, 'suspects', part.recheckedPortions);
-    const answers = await askAgain(suspects.filter(needsAsking));
+    const { answers, partlyShown } = await askAgain(suspects.filter(needsAsking));
     const findings: Finding[] = [];
     const others = { right: 0, pending: 0, undecided: 0 };
     for (const earlier of suspects) {
       const isAnswered = answers.has(earlier.key);
       const suspect = isAnswered ? { ...earlier, source: answers.get(earlier.key) } : earlier;
-      const kind = isAnswered ? judge.rule(suspect) : judge.ruleByRead(suspect);
+      const ruling = isAnswered ? judge.rule(suspect) : judge.ruleByRead(suspect);
+      const kind = ruling === 'right' && partlyShown.has(earlier.key) ? 'undecided' : ruling;
       if (kind === 'right' || kind === 'pending' || kind === 'undecided') others[kind]++;
       else findings.push({ ...suspect, kind });
     }
@@ -55,7 +56,13 @@ export async function recheckStep(context: VerifyContext): Promise<void> {
   }
 }
 
-/** The answers are by key: undefined for a row that is absent, and none where the source would not say. */
+interface Rechecked {
+  /** By key: undefined for a row that is absent, and none where the source would not say. */
+  readonly answers: Map<string, Served | undefined>;
+  /** Rows with a cell that neither the read nor the lookup has shown. */
+  readonly partlyShown: Set<string>;
+}
+
 function asker(context: VerifyContext) {
   const { part, entity } = context;
   const read = part.read as OpenRead;
@@ -64,11 +71,12 @@ function asker(context: VerifyContext) {
   const listed = listedMembers(context, read);
   const typeRow = rowTyper(schema, entity);
   const positions = (part.columns as Column[]).map(({ source }) => indexOfSource(schema, source));
-  return async (suspects: readonly Suspect[]): Promise<Map<string, Served | undefined>> => {
+  return async (suspects: readonly Suspect[]): Promise<Rechecked> => {
     const inquiry = new Inquiry(context, subject);
     const keys = [...new Set(suspects.map(({ key }) => key))];
     await inquiry.about(keys, (part.comparison as Comparison).controls);
     const answers = new Map<string, Served | undefined>();
+    const partlyShown = new Set<string>();
     for (const { key, source, copy } of suspects) {
       const finding = inquiry.findings.get(key);
       const answer = inquiry.rows.get(key);
@@ -89,7 +97,8 @@ function asker(context: VerifyContext) {
         (position, at) => (lacking.includes(position) ? earlier?.[at] : values[position]) ?? null,
       );
       answers.set(key, { cells, hash: row.hash });
+      if (!source && lacking.length > 0) partlyShown.add(key);
     }
-    return answers;
+    return { answers, partlyShown };
   };
 }

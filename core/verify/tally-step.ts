@@ -55,6 +55,7 @@ export async function tallyStep(context: VerifyContext): Promise<void> {
 /** They were compared all the same, so they count among the source's rows. */
 function noteUnserved({ part: { unserved }, progress }: VerifyContext): void {
   if (unserved.present === 0) return;
+  progress.isUnproven = true;
   if (progress.sourceRows !== null) progress.sourceRows += unserved.present;
   progress.notices.push(
     `Not in the source's pages, but found by key and compared: ${counted(unserved.present, 'row')}. A row that both its pages and the ${progress.task.against ? 'extract' : 'copy'} lack cannot be seen.`,

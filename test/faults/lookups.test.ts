@@ -156,6 +156,31 @@ describe('a live row that the list lacks', () => {
     await expectCopy();
   });
 
+  it.each([
+    ['no lookup', {}],
+    ['a lookup that is refused', { lookup: { type: 'path' } }],
+  ])('stays while sweeps fall short of their count, with %s', async (_, rest) => {
+    const { api, sweep, expectCopy } = await loaded({}, { rest, entity: { pageSize: 100 } });
+    api.on('lookup', ({ id }, answer) => (id === 30 ? { status: 403, body: {} } : answer()));
+    api.on('list', (_, answer) => {
+      const { body } = answer();
+      return { body: { ...body, data: body.data.filter(({ id }) => id !== 30) } };
+    });
+    for (const _ of [1, 2, 3]) expect(expectAlarm(await sweep())).not.toContain('approve');
+    await expectCopy();
+  });
+
+  it('is not called right by verify where the lookup shows only part of it', async () => {
+    const { api, home } = await loaded();
+    api.unlist(7);
+    api.on('lookup', ({ id }) => ({ body: { id, name: `Deal ${id}` } }));
+    expect(await verifyOne(home)).toMatchObject({
+      verdict: 'inconclusive',
+      completeness: 'unproven',
+      undecided: 1,
+    });
+  });
+
   it('is a near miss once, and degrades the run when it comes back', async () => {
     const { api, sweep, expectCopy } = await loaded();
     api.unlist(7);

@@ -125,6 +125,14 @@ describe('a new row that has no stamp until its first edit', () => {
     await expectCopy();
   });
 
+  it('is found where the count stops coming, and the run says so', async () => {
+    const { api, poll, expectCopy } = await loadedDeals({ isCounted: true });
+    api.rows.push(deal(26, { updated: null }));
+    api.dialect.isCounted = false;
+    expectVerdict(await poll(), 'degraded', 'counts-differ');
+    await expectCopy();
+  });
+
   it('is not suspected where stamped inserts explain the count', async () => {
     const { server, poll } = await loadedScenario({ tables });
     server.tables.Orders.insert(order(31), order(32));

@@ -59,15 +59,10 @@ describe('raw', () => {
       settings: { entities: { Orders: {}, Lines: { parent } } },
     });
     expectVerdict(await home.sync(LINES), 'ok');
-    const segments = [...(await rawObjects(home))].filter(([key]) =>
-      /lines.*\d{4}-\d{6}\.gz$/.test(key),
-    );
-    expect(segments).toHaveLength(3);
-    const held = segments.flatMap(([, bytes]) => String(bytes).match(/"purpose":"page"/g));
-    const pages = server
-      .requestsOf('page')
-      .filter(({ options }) => !/Modified/.test(options.$filter));
-    expect(held).toHaveLength(pages.length);
+    const files = [...(await rawObjects(home))].filter(([key]) => /lines.*gz$/.test(key));
+    expect(files.filter(([key]) => !key.includes('trials'))).toHaveLength(3);
+    const held = files.flatMap(([, bytes]) => String(bytes).match(/"purpose":"(page|trial)"/g));
+    expect(held).toHaveLength(server.requestsOf('page').length);
     expect(await home.query('SELECT * FROM lines')).toHaveLength(360);
   });
 

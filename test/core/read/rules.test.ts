@@ -112,6 +112,7 @@ describe('the completeness of slices', () => {
   const readOf = (counted: Counted[], isByDay = false) =>
     ({
       settings: { entity: { pageSize: 50 } },
+      hasLookup: true,
       pass: isByDay ? { startedAtMs: 0 } : undefined,
       slices: counted.map(([countBefore, rows, countAfter], day) => ({
         selection: isByDay ? { created: { from: day, before: day + 1 } } : {},
