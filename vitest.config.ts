@@ -12,6 +12,12 @@ const env = {
   CDK_DISABLE_CLI_TELEMETRY: 'true',
 };
 
+// Loading DuckDB and the pipeline anew for each file would add a third to the time.
+const onLaptop = { isolate: false, testTimeout: 120_000, env };
+
+// Most of these start processes, which would add half to the time of `npm test`.
+const AROUND_THE_PIPELINE = 'test/{cli,crashes,infra,lambdas}/**/*.test.ts';
+
 const onRig = {
   globalSetup: 'test/rig/setup.ts',
   setupFiles: 'test/rig/one-role.ts',
@@ -34,15 +40,13 @@ export default defineConfig({
     projects: [
       {
         test: {
+          ...onLaptop,
           name: 'laptop',
           include: ['test/**/*.test.ts'],
-          exclude: ['test/{rig,samples,browser,package,real}/**'],
-          // Loading DuckDB and the pipeline anew for each file would add a third to the time.
-          isolate: false,
-          testTimeout: 120_000,
-          env,
+          exclude: [AROUND_THE_PIPELINE, 'test/{rig,samples,browser,package,real}/**'],
         },
       },
+      { test: { ...onLaptop, name: 'system', include: [AROUND_THE_PIPELINE] } },
       {
         test: {
           name: 'samples',
