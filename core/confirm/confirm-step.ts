@@ -1,7 +1,7 @@
 import type { Context } from '../flow/context.js';
 import { companyState } from '../flow/state.js';
 import { layout } from '../layout.js';
-import { type KeyList, readKeyFiles } from '../plan/key-list.js';
+import { type KeyList, readKeyFiles, readKeySet } from '../plan/key-list.js';
 import { type Exchange, encodeSegment } from '../raw/segment.js';
 import { collectionOf } from '../read/kinds.js';
 import type { OpenRead } from '../read/open-read.js';
@@ -28,6 +28,8 @@ export interface Confirmation {
   nearMisses: number;
   /** The first few. */
   nearMissKeys?: string[];
+  /** Those of them that were approved, so that the refused sweep lacked them too. */
+  approvedNearMisses?: string[];
   /** The near misses whose values the lookup could not bring up to date. */
   unrefreshed?: number;
   unknown: number;
@@ -71,7 +73,15 @@ export async function confirmStep(context: Context, read: OpenRead): Promise<voi
       await context.saveNowAndThen();
     }
   }
+  confirmation.approvedNearMisses = await approvedAmong(context, read, confirmation.nearMissKeys);
   confirmation.isDone = true;
+}
+
+async function approvedAmong({ state, ports }: Context, read: OpenRead, keys: string[] = []) {
+  if (keys.length === 0) return undefined;
+  const { approved = [] } = companyState(state, read.company);
+  const approvedKeys = await readKeySet(ports.objects, approved);
+  return keys.filter((key) => approvedKeys.has(key));
 }
 
 function count(confirmation: Confirmation, keys: readonly string[], findings: Findings): void {

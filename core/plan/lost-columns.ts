@@ -83,7 +83,8 @@ export async function columnsNewlyLost(
     const isAbsent = now.present[index] === 0;
     const isGone =
       (hasVanished({ before, now, index }) && (isPoll || rows > 1)) ||
-      (isAbsent && successors.length > 0);
+      // One value may have been cleared just as a member was added.
+      (isAbsent && successors.length > 0 && (isPoll || had > 1));
     const isOverCap = blanked * 100 > rows * context.entity.maxDeletePercent;
     const isMany =
       blanked >= MANY_VALUES ||

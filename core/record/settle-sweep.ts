@@ -99,7 +99,8 @@ function weighNearMisses(context: Context, read: OpenRead, company: CompanyState
   const earlier = company.nearMisses ?? [];
   company.nearMisses = nearMisses > 0 ? nearMissKeys : undefined;
   if (nearMisses === 0) return [];
-  const again = nearMissKeys.filter((key) => earlier.includes(key));
+  const lackedBefore = [...earlier, ...(read.confirmation?.approvedNearMisses ?? [])];
+  const again = nearMissKeys.filter((key) => lackedBefore.includes(key));
   if (again.length > 0 && defends(ports, 'lookup-evidence')) {
     const flag =
       read.settings.source.protocol === 'rest'

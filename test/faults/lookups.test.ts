@@ -181,6 +181,15 @@ describe('a live row that the list lacks', () => {
     });
   });
 
+  it('degrades the run at once where a refused sweep lacked it too', async () => {
+    const { api, home, sweep, expectCopy } = await loaded();
+    for (const id of [7, 8, 9]) api.unlist(id);
+    expectVerdict(await sweep(), 'refused');
+    await home.approve('deals');
+    expect(expectVerdict(await sweep(), 'degraded', 'short-sweep')).toContain('gone');
+    await expectCopy();
+  });
+
   it('is a near miss once, and degrades the run when it comes back', async () => {
     const { api, sweep, expectCopy } = await loaded();
     api.unlist(7);

@@ -102,6 +102,16 @@ describe('a REST member that is no longer sent', () => {
     await expectVerifyToAgree(home);
   });
 
+  it('is not suspected where the only note is cleared as another member comes', async () => {
+    const { api, home, sweep } = await loadedDeals({
+      rows: deals(9, (id) => (id === 1 ? { note: 'Call back' } : {})),
+      columns: { note: 'string' },
+    });
+    api.update(1, { note: undefined, owner: 'Sales' });
+    expectVerdict(await sweep(), 'ok');
+    expect(await filled(home, 'deals', 'note')).toBe(0);
+  });
+
   it('is not suspected where the API leaves out a member that one row cleared', async () => {
     const { api, home, poll, sweep } = await loadedDeals({
       rows: deals(ROWS, (id) => (id <= 2 ? { note: 'Call back' } : {})),
