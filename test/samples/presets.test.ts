@@ -52,7 +52,7 @@ it('S/4HANA is exact, and needs nothing of its preset', async () => {
   await expectExact(plain, copy.server, 'A_SalesOrder');
 });
 
-it("Business One is exact; without the preset, pages hold 20 rows and polls miss the company's day", async () => {
+it("Business One is exact; without the preset, pages hold 20 rows, and polls still find the company's day", async () => {
   const clock = new FakeClock('2026-03-02T03:00:00Z');
   const copy = await onboard(businessOne(metadataOf('sap-b1-v3')), clock);
   await expectExactThroughout(copy);
@@ -69,6 +69,6 @@ it("Business One is exact; without the preset, pages hold 20 rows and polls miss
   expect(largestPage()).toBe(20);
   server.tables.Orders.update(9, { Comments: 'On Sunday evening' });
   clock.advance(MINUTE_MS);
-  expect(lastRead(await plain.sync())).toMatchObject({ kind: 'incremental', updated: 0 });
+  expect(lastRead(await plain.sync())).toMatchObject({ kind: 'incremental', updated: 1 });
   expect(lastRead(await copy.run())).toMatchObject({ kind: 'incremental', updated: 1 });
 });
