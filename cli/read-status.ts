@@ -1,4 +1,4 @@
-import { SettingsError } from '../core/errors.js';
+import { SettingsError, TruecopyError } from '../core/errors.js';
 import type { OpenItem } from '../core/health/open-items.js';
 import { type Status, statusOf } from '../core/health/status.js';
 import { findEntities } from '../core/settings/parse.js';
@@ -45,10 +45,20 @@ export async function readStatus(
 }
 
 async function folderItems({ entities }: Settings, config: string): Promise<OpenItem[]> {
-  const { isCopyGone } = await import('./laptop/lost-copy.js');
-  if (!isCopyGone(dataFolderBeside(config), entities)) return [];
-  const message = 'The database file is gone. The stored responses are still there.';
-  return [{ code: 'table-missing', message, command: 'truecopy rebuild' }];
+  const { entitiesOutOfStep, isCopyGone, outOfStepMessage } = await import('./laptop/lost-copy.js');
+  const folder = dataFolderBeside(config);
+  const item = (message: string): OpenItem[] => [
+    { code: 'table-missing', message, command: 'truecopy rebuild' },
+  ];
+  if (isCopyGone(folder, entities))
+    return item('The database file is gone. The stored responses are still there.');
+  try {
+    const stale = await entitiesOutOfStep(folder, entities, 'if touched');
+    return stale.length > 0 ? item(outOfStepMessage(folder, stale)) : [];
+  } catch (error) {
+    if (error instanceof TruecopyError) return item(error.message);
+    throw error;
+  }
 }
 
 async function scheduleItems(settings: Settings): Promise<OpenItem[]> {

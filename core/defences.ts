@@ -18,7 +18,8 @@ export const DEFENCES = [
 /** What is checked of a source's word: that a read was whole, a lookup's answer, and each value. */
 export const PROOFS = ['read-evidence', 'lookup-evidence', 'value-evidence'] as const;
 
-export type Defence = (typeof DEFENCES | typeof PROOFS)[number];
+/** `storage-checks`: that our own raw, state, tables and clock agree. */
+export type Defence = (typeof DEFENCES | typeof PROOFS)[number] | 'storage-checks';
 
 export function defends(
   ports: { readonly withoutDefences?: ReadonlySet<Defence> },

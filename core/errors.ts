@@ -55,6 +55,17 @@ export class StatementFailed extends TruecopyError {
   }
 }
 
+/** Something stored is missing, or is not what was written. */
+export class Damaged extends TruecopyError {
+  /** The message without the way forward. */
+  readonly finding: string;
+
+  constructor(finding: string, wayForward: string) {
+    super('raw-damaged', `${finding} ${wayForward}`);
+    this.finding = finding;
+  }
+}
+
 /** Another run has taken the entity over; this one must not write again. */
 export class LeaseLost extends TruecopyError {
   constructor(entity: string) {

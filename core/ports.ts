@@ -30,6 +30,8 @@ export interface ObjectStore {
   put(key: string, bytes: Uint8Array): Promise<void>;
   /** Atomic. Resolves to false, changing nothing, when the key exists. */
   putIfAbsent(key: string, bytes: Uint8Array): Promise<boolean>;
+  /** The keys under a prefix that ends in a slash, sorted. */
+  list(prefix: string): Promise<string[]>;
   /** Frees a folder of staged files. A home where they expire by themselves does nothing. */
   discardStaged(prefix: string): Promise<void>;
   /** Where a person finds the object: a path or an s3:// address. */
@@ -139,6 +141,17 @@ export interface Engine {
   columns(table: string): Promise<ReadonlyMap<string, string> | undefined>;
   /** The table's current snapshot id, or null before its first commit. Costs no query. */
   snapshot(table: string): Promise<string | null>;
+  /**
+   * Whether the table holds the rows of that snapshot, compacted or not; or those of the merge with
+   * `pendingToken`, which was sent after it. Undefined if there is no such table. Costs no query.
+   */
+  isAt(table: string, snapshot: string | null, pendingToken?: string): Promise<boolean | undefined>;
+  /**
+   * Where views and tables are in one file, an older file brings older views back. So each entity's
+   * views are marked as they are made.
+   */
+  markViews?(view: string, mark: string): Promise<void>;
+  markOfViews?(view: string): Promise<string | undefined>;
   /** Compacts the table and expires what no audit needs. `token` is as on a statement. */
   maintain(table: string, token: string): Promise<void>;
 }

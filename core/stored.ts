@@ -1,7 +1,8 @@
 import { hash } from 'node:crypto';
 import { promisify } from 'node:util';
 import { gunzip, gunzipSync, gzip, gzipSync } from 'node:zlib';
-import { TruecopyError } from './errors.js';
+import { z } from 'zod';
+import { Damaged, TruecopyError } from './errors.js';
 import { FORMAT_VERSION } from './layout.js';
 import type { ObjectStore } from './ports.js';
 
@@ -14,6 +15,8 @@ const RAW_LEVEL = 2;
 const OFF_THREAD_BYTES = 64 * 1024;
 /** Large enough that zlib seldom has to wait for the main thread to hand it a new buffer. */
 const CHUNK_BYTES = 1024 * 1024;
+const CHECKSUM_DIGITS = 32;
+const RESTORE = 'Restore it from a backup or from its earlier version.';
 
 export async function compress(content: Uint8Array | string, level = RAW_LEVEL): Promise<Buffer> {
   const sizeBytes = Buffer.byteLength(content);
@@ -26,40 +29,76 @@ export async function decompress(bytes: Uint8Array): Promise<Buffer> {
   return (chunkSize < OFF_THREAD_BYTES ? gunzipSync : gunzipOffThread)(bytes, { chunkSize });
 }
 
+export function sha256Of(content: Uint8Array | string): string {
+  return hash('sha256', content);
+}
+
 export function checksumOf(content: Uint8Array | string): string {
-  return hash('sha256', content).slice(0, 32);
+  return sha256Of(content).slice(0, CHECKSUM_DIGITS);
+}
+
+/** `expected` is a whole SHA-256 or a checksum, which is its first half. */
+function hasHash(content: Uint8Array, expected: string): boolean {
+  return expected.length >= CHECKSUM_DIGITS && sha256Of(content).startsWith(expected);
 }
 
 export function textOf(bytes: Uint8Array): string {
   return Buffer.from(bytes.buffer, bytes.byteOffset, bytes.length).toString();
 }
 
+/** One line of JSON. Its last member is the checksum of the line without that member. */
 export function encodeDocument(document: object): string {
-  return `${JSON.stringify({ format: FORMAT_VERSION, ...document })}\n`;
+  const text = JSON.stringify({ format: FORMAT_VERSION, ...document });
+  return `${text.slice(0, -1)}${checksumMember(text)}\n`;
 }
 
-/** `place` names the document in errors. `fromFormat1` brings one of that format up to date. */
-export function decodeDocument<T>(text: string, place: string, fromFormat1?: (stored: T) => T): T {
-  let stored: { format: number } & T;
+const checksumMember = (text: string) => `,"checksum":"${checksumOf(text)}"}`;
+
+function hasOwnChecksum(line: string): boolean {
+  const start = line.lastIndexOf(',"checksum":');
+  return start > 0 && line.slice(start) === checksumMember(`${line.slice(0, start)}}`);
+}
+
+/** Format 1 has no checksums, so this checks a document's shape, and throws if that is wrong. */
+export type FromFormat1<T> = (stored: T) => T;
+
+/** For a document that needs no change, and must have at least these members. */
+export function withMembers<T>(members: z.ZodRawShape): FromFormat1<T> {
+  return (stored) => {
+    z.object(members).parse(stored);
+    return stored;
+  };
+}
+
+/** `place` names the document in errors. */
+export function decodeDocument<T>(text: string, place: string, fromFormat1?: FromFormat1<T>): T {
+  const damaged = (how: string) => new Damaged(`${place} is damaged: ${how}.`, RESTORE);
+  let stored: { format?: unknown; checksum?: unknown } | null;
   try {
     stored = JSON.parse(text);
-  } catch (cause) {
-    throw new TruecopyError('raw-damaged', `${place} is damaged: it is not JSON.`, { cause });
+  } catch {
+    throw damaged('it is not JSON');
   }
-  const { format, ...document } = stored;
-  if (format > FORMAT_VERSION) {
+  const { format, checksum, ...document } = stored ?? {};
+  if ((format === FORMAT_VERSION || checksum !== undefined) && !hasOwnChecksum(text.trim()))
+    throw damaged('it does not match its checksum');
+  if (format === FORMAT_VERSION) return document as T;
+  if (typeof format === 'number' && format > FORMAT_VERSION) {
     throw new TruecopyError(
       'run-failed',
       `${place} was written by a newer Truecopy (format ${format}). Upgrade Truecopy to open it.`,
     );
   }
-  return format === 1 && fromFormat1 ? fromFormat1(document as T) : (document as T);
+  try {
+    if (format === 1 && fromFormat1) return fromFormat1(document as T);
+  } catch {}
+  throw damaged('it does not hold what Truecopy stores there');
 }
 
 export async function getDocument<T>(
   objects: ObjectStore,
   key: string,
-  fromFormat1?: (stored: T) => T,
+  fromFormat1?: FromFormat1<T>,
 ): Promise<T | undefined> {
   const bytes = await objects.get(key);
   return bytes && decodeDocument<T>(textOf(bytes), objects.locate(key), fromFormat1);
@@ -70,9 +109,24 @@ export function addDocument(objects: ObjectStore, key: string, document: object)
   return objects.putIfAbsent(key, Buffer.from(encodeDocument(document)));
 }
 
-export function lost(objects: ObjectStore, key: string, how = 'is missing'): TruecopyError {
-  return new TruecopyError(
-    'raw-damaged',
-    `${objects.locate(key)} ${how}. Restore it from a backup or from its earlier version.`,
-  );
+/** An object that something else names, with the hash that it gives. */
+export async function getHashed(
+  objects: ObjectStore,
+  key: string,
+  expected: string | undefined,
+): Promise<Uint8Array> {
+  const bytes = await objects.get(key);
+  if (!bytes) throw lost(objects, key);
+  if (expected !== undefined && !hasHash(bytes, expected))
+    throw lost(objects, key, 'does not match its checksum');
+  return bytes;
+}
+
+export function lost(objects: ObjectStore, key: string, how = 'is missing'): Damaged {
+  return new Damaged(`${objects.locate(key)} ${how}.`, RESTORE);
+}
+
+/** For `catch`, where a damaged object can be done without. */
+export function unlessDamaged(error: unknown): undefined {
+  if (!(error instanceof Damaged)) throw error;
 }

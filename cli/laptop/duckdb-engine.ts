@@ -3,8 +3,10 @@ import type { DuckDBConnection, DuckDBInstance } from '@duckdb/node-api';
 import { messageOf, StatementFailed, TruecopyError } from '../../core/errors.js';
 import type { Engine, Log, Statement, TextRow } from '../../core/ports.js';
 import { renderSql } from '../../core/sql/render.js';
+import { type Commits, DUCKDB, marksOf, nameOfViewsMark, readCommits } from './commits.js';
 import { DATABASE_FILE, openDatabase } from './database.js';
 import { pointAtFolder } from './health-views.js';
+import { surveyDatabase } from './survey.js';
 
 /** Long enough to span the statements of one entity, short enough that `query` seldom waits. */
 const LINGER_MS = 150;
@@ -17,9 +19,9 @@ const COLUMN_TYPES: Record<string, string> = {
 
 /** Holds the database file only while statements run, so that `query` works during a long read. */
 export class DuckDbEngine implements Engine {
-  readonly dialect = 'duckdb';
-  readonly tablesDatabase = 'truecopy_tables';
-  readonly viewsDatabase = 'main';
+  readonly dialect = DUCKDB.dialect;
+  readonly tablesDatabase = DUCKDB.tablesDatabase;
+  readonly viewsDatabase = DUCKDB.viewsDatabase;
   readonly #folder: string;
   readonly #log: Log;
   readonly #scratch: DuckDBInstance | undefined;
@@ -27,6 +29,9 @@ export class DuckDbEngine implements Engine {
   /** Kept from one statement that succeeds to the next. */
   #connection: DuckDBConnection | undefined;
   #closing: NodeJS.Timeout | undefined;
+  /** The file as it was found. Undefined in it means that another program was writing. */
+  #survey: Promise<Commits | undefined> | undefined;
+  #hasOpened = false;
   /** One statement at a time: each uses every core, and they share one memory limit. */
   #queue: Promise<void> = Promise.resolve();
 
@@ -75,7 +80,8 @@ export class DuckDbEngine implements Engine {
         table,
         keepsBefore,
         token,
-        number: Number(last?.number ?? 0) + 1,
+        // Not a count, which the same table in another copy of the file could reach too.
+        number: BigInt(`0x${token.slice(0, 15)}`).toString(),
       };
       await this.#attempt(() => connection.run(renderSql(this, 'commit-merge', values)));
       // Not a StatementFailed: a commit that reports an error may still have reached the disk.
@@ -98,12 +104,42 @@ export class DuckDbEngine implements Engine {
     return (await this.#use((connection) => this.#lastCommit(connection, table)))?.number ?? null;
   }
 
+  async isAt(table: string, snapshot: string | null, pendingToken?: string) {
+    return marksOf(await this.#commits()).isAt(table, snapshot, pendingToken);
+  }
+
+  async markOfViews(view: string): Promise<string | undefined> {
+    return marksOf(await this.#commits()).markOfViews(view);
+  }
+
+  async markViews(view: string, mark: string): Promise<void> {
+    const sql = renderSql(this, 'mark-views', { name: nameOfViewsMark(view), mark });
+    await this.execute({ sql, token: mark });
+  }
+
+  async #commits(): Promise<Commits> {
+    const found = this.#scratch ? undefined : await this.#surveyed();
+    return found && !this.#hasOpened ? found : this.#use(readCommits);
+  }
+
+  #surveyed(): Promise<Commits | undefined> {
+    const options = { readsEveryBlock: 'if touched', writesNote: true } as const;
+    this.#survey ??= surveyDatabase(this.#folder, options);
+    return this.#survey;
+  }
+
   /** DuckDB compacts by itself when it closes the file. */
   async maintain(): Promise<void> {}
 
   async close(): Promise<void> {
     await this.#queue;
     this.#closeFile();
+    const wasWhole = this.#hasOpened && (await this.#survey);
+    [this.#survey, this.#hasOpened] = [undefined, false];
+    if (!wasWhole) return;
+    // Without the note, the next run only takes longer.
+    const options = { readsEveryBlock: 'never', writesNote: true } as const;
+    await surveyDatabase(this.#folder, options).catch(() => {});
   }
 
   async #lastCommit(connection: DuckDBConnection, table: string) {
@@ -176,6 +212,8 @@ export class DuckDbEngine implements Engine {
   }
 
   async #openFile(): Promise<DuckDBInstance> {
+    await this.#surveyed();
+    this.#hasOpened = true;
     const file = join(this.#folder, DATABASE_FILE);
     const onWait = () =>
       this.#log({ level: 'warn', message: `Waiting for another program to close ${file}.` });

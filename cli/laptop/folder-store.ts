@@ -1,6 +1,7 @@
 import { createHash } from 'node:crypto';
-import { rm } from 'node:fs/promises';
-import { resolve, sep } from 'node:path';
+import { existsSync } from 'node:fs';
+import { readdir, rm } from 'node:fs/promises';
+import { join, relative, resolve, sep } from 'node:path';
 import type { ObjectStore, StateStore } from '../../core/ports.js';
 import { readIfPresent, writeAtomically } from './files.js';
 
@@ -24,6 +25,14 @@ export function folderObjects(folder: string): ObjectStore {
     },
     putIfAbsent: async (key, bytes) =>
       writeAtomically(folder, fileOf(folder, key), bytes, { keepsExisting: true }),
+    async list(prefix) {
+      const path = fileOf(folder, prefix);
+      if (!existsSync(path)) return [];
+      return (await readdir(path, { recursive: true, withFileTypes: true }))
+        .filter((entry) => entry.isFile())
+        .map((entry) => relative(folder, join(entry.parentPath, entry.name)).replaceAll(sep, '/'))
+        .sort();
+    },
     discardStaged: async (prefix) => rm(fileOf(folder, prefix), { recursive: true, force: true }),
     locate: (key) => fileOf(folder, key),
   };

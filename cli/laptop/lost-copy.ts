@@ -1,17 +1,19 @@
 import { existsSync } from 'node:fs';
 import { rename } from 'node:fs/promises';
 import { join } from 'node:path';
-import { quotedIdentifier } from '@duckdb/node-api';
+import pMap from 'p-map';
 import { isoTime } from '../../core/clock.js';
-import { messageOf } from '../../core/errors.js';
+import { loadEntityState } from '../../core/flow/state.js';
 import { layout } from '../../core/layout.js';
 import type { Ports } from '../../core/ports.js';
+import { standingOfTables } from '../../core/recover/check-tables.js';
 import type { EntitySettings } from '../../core/settings/settings.js';
-import { DATABASE_FILE, openDatabase } from './database.js';
+import { marksOf } from './commits.js';
+import { DATABASE_FILE } from './database.js';
+import { folderState } from './folder-store.js';
+import { DatabaseDamaged, type SurveyOptions, surveyDatabase } from './survey.js';
 
-/** DuckDB's words for a file whose bytes are wrong, as against one that is locked or unreadable. */
-const DAMAGE =
-  /not a valid DuckDB database|corrupt|checksum|Could not read (enough|all) bytes|Serialization Error|replaying WAL/i;
+const READS_AT_ONCE = 10;
 
 /** True when merges are on record but their database is gone. A quiet poll would never notice. */
 export function isCopyGone(folder: string, entities: readonly EntitySettings[]): boolean {
@@ -22,11 +24,10 @@ export function isCopyGone(folder: string, entities: readonly EntitySettings[]):
 /** Moves a damaged database out of a rebuild's way. It is kept, in case it is wanted. */
 export async function setAsideIfDamaged(folder: string, { clock, log }: Ports): Promise<void> {
   const file = join(folder, DATABASE_FILE);
-  if (!existsSync(file)) return;
   try {
-    await readEveryBlock(file);
+    await surveyDatabase(folder, { readsEveryBlock: 'always', writesNote: true });
   } catch (error) {
-    if (!DAMAGE.test(messageOf(error))) throw error;
+    if (!(error instanceof DatabaseDamaged)) throw error;
     const aside = `${file}.damaged-${isoTime(clock.nowMs()).replace(/[-:.]/g, '')}`;
     // The log goes first: left behind, it would be replayed into the new database.
     if (existsSync(`${file}.wal`)) await rename(`${file}.wal`, `${aside}.wal`);
@@ -35,20 +36,31 @@ export async function setAsideIfDamaged(folder: string, { clock, log }: Ports): 
   }
 }
 
-/** DuckDB checks a block's checksum only when it reads the block. */
-async function readEveryBlock(file: string): Promise<void> {
-  const database = await openDatabase(file, { readOnly: true });
-  const connection = await database.connect();
-  try {
-    const tables = await connection.runAndReadAll(
-      'SELECT schema_name, table_name FROM duckdb_tables()',
-    );
-    for (const names of tables.getRows()) {
-      const table = names.map((name) => quotedIdentifier(String(name))).join('.');
-      await connection.run(`SELECT max(hash(COLUMNS(*))) FROM ${table}`);
-    }
-  } finally {
-    connection.closeSync();
-    database.closeSync();
+/** The entities whose tables or views are not as their last run left them. It takes no lock. */
+export async function entitiesOutOfStep(
+  folder: string,
+  entities: readonly EntitySettings[],
+  readsEveryBlock: SurveyOptions['readsEveryBlock'],
+): Promise<EntitySettings[]> {
+  if (entities.length === 0) return [];
+  const load = ({ view }: EntitySettings) => loadEntityState(view, { state: folderState(folder) });
+  const loaded = await pMap(entities, load, { concurrency: READS_AT_ONCE });
+  const isBusy = loaded.some(({ state }) => state.run);
+  const commits = await surveyDatabase(folder, {
+    readsEveryBlock: isBusy ? 'never' : readsEveryBlock,
+  });
+  const found: EntitySettings[] = [];
+  for (const [index, entity] of entities.entries()) {
+    const { state, version } = loaded[index] as Awaited<ReturnType<typeof load>>;
+    if (!commits || state.run) continue;
+    if ((await standingOfTables(marksOf(commits), entity.view, state)) === 'agrees') continue;
+    // A run may have come and gone meanwhile.
+    if ((await load(entity)).version === version) found.push(entity);
   }
+  return found;
+}
+
+export function outOfStepMessage(folder: string, entities: readonly EntitySettings[]): string {
+  const views = entities.map(({ view }) => view).join(', ');
+  return `${join(folder, DATABASE_FILE)} does not hold ${views} as the last run left it. Was an older file put back? \`truecopy rebuild\` restores it from raw.`;
 }

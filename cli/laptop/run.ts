@@ -6,7 +6,7 @@ import type { RunOutcome } from '../../core/record/outcome.js';
 import type { Settings } from '../../core/settings/settings.js';
 import type { CommandHome, RunOptions } from '../home.js';
 import { DATABASE_FILE } from './database.js';
-import { isCopyGone, setAsideIfDamaged } from './lost-copy.js';
+import { entitiesOutOfStep, isCopyGone, outOfStepMessage, setAsideIfDamaged } from './lost-copy.js';
 
 /** One run. If it cannot start, such as while another holds the folder, each entity says why. */
 export async function runInFolder(
@@ -18,7 +18,18 @@ export async function runInFolder(
   try {
     const ports = await openPorts();
     if (wanted.action === 'rebuild') await setAsideIfDamaged(folder, ports);
-    if (!isCopyGone(folder, settings.entities)) return await drive(settings, ports, wanted);
+    if (!isCopyGone(folder, settings.entities)) {
+      // They share one file, and the checks and whoever queries next will read them too.
+      const others = settings.entities.filter(
+        ({ name }) => wanted.entities?.includes(name) === false,
+      );
+      const stale = await entitiesOutOfStep(folder, others, 'never');
+      if (stale.length === 0) return await drive(settings, ports, wanted);
+      if (wanted.action !== 'rebuild')
+        throw new TruecopyError('table-missing', outOfStepMessage(folder, stale));
+      const entities = [...(wanted.entities ?? []), ...stale.map(({ name }) => name)];
+      return await drive(settings, ports, { ...wanted, entities });
+    }
 
     const gone = `${join(folder, DATABASE_FILE)} is gone`;
     if (wanted.action !== 'rebuild') {

@@ -1,6 +1,7 @@
+import { z } from 'zod';
 import type { Ports } from '../ports.js';
 import type { CheckOutcome, EntityOutcome } from '../record/outcome.js';
-import { decodeDocument, encodeDocument } from '../stored.js';
+import { decodeDocument, encodeDocument, withMembers } from '../stored.js';
 import { type Alert, type Condition, composeAlert } from './compose.js';
 
 export const ALERTS_KEY = 'state/alerts.json';
@@ -62,11 +63,17 @@ async function readSent({ state, clock, log }: Ports) {
   let sent: [string, number][] = [];
   try {
     if (stored)
-      sent = Object.entries(decodeDocument<StoredAlerts>(stored.text, ALERTS_KEY).sentAtMs);
+      sent = Object.entries(
+        decodeDocument<StoredAlerts>(
+          stored.text,
+          ALERTS_KEY,
+          withMembers({ sentAtMs: z.record(z.string(), z.number()) }),
+        ).sentAtMs,
+      );
   } catch {
     log({ level: 'warn', message: `${ALERTS_KEY} is damaged, so an alert may be sent again.` });
   }
-  const recent = sent.filter(([key, atMs]) => clock.nowMs() - atMs < quietMsOf(key));
+  const recent = sent.filter(([key, atMs]) => Math.abs(clock.nowMs() - atMs) < quietMsOf(key));
   return { sentAtMs: Object.fromEntries(recent), version: stored?.version };
 }
 

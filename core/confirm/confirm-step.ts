@@ -9,9 +9,8 @@ import type { Collection } from '../source/source.js';
 import { addDeadLetter, type DeadLetters, noDeadLetters } from '../stage/dead-letters.js';
 import { addToDigest, contentHash, type Digest, emptyDigest } from '../stage/digest.js';
 import { rowLine, tombstoneLine } from '../stage/lines.js';
-import { writeStaged } from '../stage/staged-files.js';
 import { rowTyper } from '../stage/type-row.js';
-import { checksumOf } from '../stored.js';
+import { sha256Of } from '../stored.js';
 import { openExamination } from './examination.js';
 import { type Findings, findingsRecord, readFindings } from './findings.js';
 
@@ -103,7 +102,7 @@ async function storePortion(
   const { view } = context.entity;
   const confirmation = read.confirmation as Confirmation;
   const segment = await encodeSegment(exchanges);
-  const checksum = checksumOf(segment);
+  const checksum = sha256Of(segment);
   await objects.putIfAbsent(layout.confirmation(view, read.readId, checksum), segment);
 
   const { tombstones, nearMisses } = readFindings(
@@ -118,11 +117,7 @@ async function storePortion(
   // Lookups take time, and an invocation that was replaced meanwhile must not stage over its heir.
   await context.save();
   // Written even when empty, to replace what an earlier attempt staged under this name.
-  await writeStaged(
-    objects,
-    { view, batch: read.readId, name: `confirm-${confirmation.portions}` },
-    lines.join(''),
-  );
+  await context.stage(read.readId, `confirm-${confirmation.portions}`, lines.join(''));
 
   confirmation.segments.push(checksum);
   confirmation.stagedRows += lines.length;

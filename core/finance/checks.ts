@@ -1,4 +1,5 @@
 import pMap from 'p-map';
+import { z } from 'zod';
 import { isoTime } from '../clock.js';
 import { messageOf, Pause } from '../errors.js';
 import { isSync, type Task } from '../flow/task.js';
@@ -7,7 +8,7 @@ import type { Engine, ObjectStore, Ports, TextRow } from '../ports.js';
 import type { CheckOutcome } from '../record/outcome.js';
 import type { Settings } from '../settings/settings.js';
 import { rowsOf, statement } from '../sql/render.js';
-import { encodeDocument, getDocument } from '../stored.js';
+import { encodeDocument, getDocument, withMembers } from '../stored.js';
 import { counted } from '../wording.js';
 
 const CHECKS_AT_ONCE = 3;
@@ -49,7 +50,8 @@ export async function runChecks(
 }
 
 export function lastChecks(objects: ObjectStore): Promise<StoredChecks | undefined> {
-  return getDocument<StoredChecks>(objects, LAST_CHECKS_KEY);
+  const checks = z.array(z.object({ check: z.string(), problems: z.array(z.object({})) }));
+  return getDocument<StoredChecks>(objects, LAST_CHECKS_KEY, withMembers({ checks }));
 }
 
 async function runCheck(

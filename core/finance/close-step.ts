@@ -4,7 +4,6 @@ import type { Table } from '../flow/state.js';
 import type { CloseOrder } from '../flow/task.js';
 import { financeValues, type ViewSubject } from '../history/views.js';
 import { viewSubjectOf } from '../merge/publish-step.js';
-import { appendToLedger } from '../raw/ledger.js';
 import { textLiteral } from '../sql/dialect.js';
 import { rowsOf, statement } from '../sql/render.js';
 import { counted } from '../wording.js';
@@ -94,10 +93,10 @@ function withClose(table: Table, close: Close): Table {
 }
 
 /** Comes before all else in any run, so that the ledger and the state agree on what is closed. */
-export async function lockStep({ state, run, entity, ports }: Context): Promise<void> {
+export async function lockStep(context: Context): Promise<void> {
+  const { state, run } = context;
   const close = state.closing as Close;
-  const entry = { kind: 'closed', id: close.period, atMs: close.closedAtMs, close } as const;
-  state.ledgerLength = await appendToLedger(ports.objects, entity.view, state.ledgerLength, entry);
+  await context.record({ kind: 'closed', id: close.period, atMs: close.closedAtMs, close });
   state.table = withClose(state.table as Table, close);
   state.closing = undefined;
   run.notices.push(`${close.period} was closed with ${counted(close.rows, 'row')}.`);

@@ -1,4 +1,5 @@
 import pMap from 'p-map';
+import { z } from 'zod';
 import type { Alert } from '../alerts/compose.js';
 import { DAY_MS } from '../clock.js';
 import { completenessOfCopy, readEntityState } from '../flow/state.js';
@@ -6,8 +7,9 @@ import { NOT_PROVEN, unprovenNote } from '../health/proof.js';
 import { DAILY_EMAIL_KEY } from '../layout.js';
 import type { Ports } from '../ports.js';
 import { lastOccurrenceMs } from '../read/schedule.js';
+import { isFuture } from '../recover/clock.js';
 import type { EntitySettings, Settings } from '../settings/settings.js';
-import { encodeDocument, getDocument } from '../stored.js';
+import { encodeDocument, getDocument, unlessDamaged, withMembers } from '../stored.js';
 import { localTime, zoned } from './calendar.js';
 import { lastChecks } from './checks.js';
 import { doubtsAbout, isFoundWrong } from './closes.js';
@@ -32,7 +34,9 @@ export async function sendDailyEmail(
   if (!settings.alerts.daily) return;
   const daily = zoned(settings.alerts.daily, settings.calendar);
   const nowMs = ports.clock.nowMs();
-  const last = await getDocument<{ sentAtMs: number }>(ports.objects, DAILY_EMAIL_KEY);
+  const checked = withMembers<{ sentAtMs: number }>({ sentAtMs: z.number() });
+  const stored = await getDocument(ports.objects, DAILY_EMAIL_KEY, checked).catch(unlessDamaged);
+  const last = isFuture(stored?.sentAtMs, nowMs) ? undefined : stored;
   if (last && last.sentAtMs >= lastOccurrenceMs(daily, nowMs)) return;
   const sinceMs = last?.sentAtMs ?? nowMs - DAY_MS;
   // Sending comes first: dying in between repeats an email, where the other order would lose it.

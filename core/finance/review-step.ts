@@ -11,7 +11,7 @@ import { checksumOf } from '../stored.js';
 import { describeMovement, exactAmount, isRestated, type Movement } from './restatement.js';
 
 const MAX_LINES = 10;
-const RESTATEMENTS_KEPT = 10;
+export const RESTATEMENTS_KEPT = 10;
 
 export interface Restatement {
   readonly atMs: number;
@@ -25,7 +25,7 @@ type Values = ReturnType<typeof financeValues>;
 
 /** One query after each change: have closed periods been restated, and do they still tie? */
 export async function reviewStep(context: Context): Promise<void> {
-  const { state, run, entity, ports } = context;
+  const { state, run, entity } = context;
   const engine = context.engine();
   const table = state.table as Table;
   const values = financeValues(viewSubjectOf(context));
@@ -49,10 +49,20 @@ export async function reviewStep(context: Context): Promise<void> {
     }
   }
 
+  if (restated.length > 0) await recordRestatement(context, restated, reviewedBy);
   table.review = { loadedAtMs: table.loadedAtMs, problem: ties.problem(entity.view) };
   state.reviewedUpToMs = table.loadedAtMs;
   state.reviewedBy = reviewedBy;
-  if (restated.length === 0) return;
+}
+
+async function recordRestatement(
+  context: Context,
+  restated: readonly { period: string; line: string }[],
+  reviewedBy: string,
+): Promise<void> {
+  const { state, entity, ports } = context;
+  const { alertPercent } = entity.periods as PeriodSettings;
+  const occasion = `${isoTime((state.table as Table).loadedAtMs)} ${reviewedBy}`;
   const lines = restated.map(({ line }) => line).sort();
   const hidden = lines.splice(MAX_LINES).length;
   const message = [
@@ -64,8 +74,9 @@ export async function reviewStep(context: Context): Promise<void> {
   const restatement: Restatement = {
     atMs: ports.clock.nowMs(),
     periods: [...new Set(restated.map(({ period }) => period))].sort(),
-    problem: { code: 'restated', message, occasion: `${isoTime(table.loadedAtMs)} ${reviewedBy}` },
+    problem: { code: 'restated', message, occasion },
   };
+  await context.record({ kind: 'restated', id: occasion, atMs: restatement.atMs, restatement });
   state.restatements = [...(state.restatements ?? []), restatement].slice(-RESTATEMENTS_KEPT);
 }
 

@@ -1,12 +1,15 @@
+import { crc32 } from 'node:zlib';
 import { MINUTE_MS } from '../clock.js';
 import { LeaseLost, Pause } from '../errors.js';
 import { openSourceClient, type SourceClient } from '../http/client.js';
 import { layout } from '../layout.js';
 import type { Engine, LogEvent, Ports, SourcePorts } from '../ports.js';
+import { appendToLedger, type LedgerEntry } from '../raw/ledger.js';
 import { hasHints } from '../read/kinds.js';
 import type { EntitySettings, Settings } from '../settings/settings.js';
 import { openProtocol } from '../source/open-protocol.js';
 import type { Protocol } from '../source/source.js';
+import { writeStaged } from '../stage/staged-files.js';
 import { encodeDocument } from '../stored.js';
 import type { EntityState, OpenRun } from './state.js';
 
@@ -92,8 +95,23 @@ export class Context {
     }
   }
 
+  async stage(batch: string, name: string, content: Uint8Array | string): Promise<void> {
+    const { objects } = this.ports;
+    await writeStaged(objects, { view: this.entity.view, batch, name }, content);
+    if (!objects.isLocal) return;
+    this.state.stagedCrcs ??= {};
+    this.state.stagedCrcs[batch] ??= {};
+    this.state.stagedCrcs[batch][name] = crc32(content);
+  }
+
+  /** Appends to the ledger, and moves the state to that record. */
+  record(entry: LedgerEntry): Promise<void> {
+    return appendToLedger(this.ports.objects, this.entity.view, this.state, entry);
+  }
+
   /** Frees a batch's staged files, once the stored state no longer names it. */
   spend(batch: string): void {
+    delete this.state.stagedCrcs?.[batch];
     this.#spentBatches.push(batch);
   }
 

@@ -14,7 +14,7 @@ import type { Problem } from '../record/outcome.js';
 import { readRecord } from '../record/read-record.js';
 import { subjectOf } from '../wording.js';
 import type { Context } from './context.js';
-import type { Step } from './next-step.js';
+import { isCheck, type Step } from './next-step.js';
 import { companyState } from './state.js';
 
 /** The more there is to lose, the more runs in a row may fail to add to it. */
@@ -31,7 +31,10 @@ export function takeFailure(context: Context, step: Step, error: unknown): void 
     message: read?.company ? `Company ${read.company}: ${message}` : message,
   };
 
-  if (step === 'maintain') {
+  if (isCheck(step)) {
+    if (!(error instanceof TruecopyError)) throw error;
+    halt(context, { code, message });
+  } else if (step === 'maintain') {
     run.isMaintenanceDue = false;
     run.problems.push({ code, message: `The table is right, but was not compacted: ${message}` });
   } else if (!read) {

@@ -18,11 +18,13 @@ import { readStep } from '../read/read-step.js';
 import { rebuildStep } from '../rebuild/rebuild-step.js';
 import { finishRun, skippedOutcome } from '../record/finish-run.js';
 import { recordStep } from '../record/record-step.js';
+import { checkRawStep } from '../recover/check-raw.js';
+import { checkTablesStep, markViews } from '../recover/check-tables.js';
 import { findEntity } from '../settings/parse.js';
 import type { Settings } from '../settings/settings.js';
 import { Context, StateNotSaved } from './context.js';
 import { takeFailure } from './failure.js';
-import { nextStep, ROLE_OF_STEP, type Step } from './next-step.js';
+import { checkDue, isCheck, nextStep, ROLE_OF_STEP, type Step } from './next-step.js';
 import { isHeld, loadEntityState, type OpenRun } from './state.js';
 import { takeOver } from './take-over.js';
 import type { Handoff, Role, Task } from './task.js';
@@ -40,9 +42,11 @@ const READ_STEPS = {
   record: recordStep,
 };
 const RUN_STEPS = {
+  'check-raw': checkRawStep,
+  'check-tables': checkTablesStep,
   open: openStep,
   rebuild: rebuildStep,
-  publish: publishStep,
+  publish: (context: Context) => publishStep(context).then(() => markViews(context)),
   close: closeStep,
   lock: lockStep,
   review: reviewStep,
@@ -62,7 +66,7 @@ export async function invoke(
   deadlineMs: number,
 ): Promise<Handoff> {
   const entity = findEntity(settings, task.entity);
-  const { state, version } = await loadEntityState(entity.view, ports);
+  const { state, version, damage } = await loadEntityState(entity.view, ports);
   if (state.lastOutcome?.runId === task.runId) return { next: 'done', outcome: state.lastOutcome };
   const skipped = (holder?: string): Handoff => ({
     next: 'done',
@@ -73,6 +77,7 @@ export async function invoke(
   const isNewRun = state.run?.runId !== task.runId;
   const run = isNewRun ? openRun(task, ports) : (state.run as OpenRun);
   if (isNewRun && state.run) run.unfinished = unfinishedOutcomes(state.run, entity, ports);
+  if (damage) run.notices.push(damage);
   state.run = run;
   const context = new Context({ settings, entity, ports, deadlineMs, state, version, run });
   await takeOver(context, isNewRun);
@@ -92,12 +97,13 @@ function openRun({ runId, action }: Task, ports: Ports): OpenRun {
 
 async function runSteps(context: Context): Promise<Handoff> {
   const { state, run, ports } = context;
-  for (let isFirst = true; ; isFirst = false) {
-    const step = nextStep(state, run);
+  for (let hasWorked = false; ; ) {
+    const step = checkDue(run, ports.engine !== undefined) ?? nextStep(state, run);
     if (step === 'finish') return { next: 'done', outcome: await finishRun(context) };
     const role = ROLE_OF_STEP[step];
-    if (role && (!ports[role] || (context.isOutOfTime && !isFirst)))
+    if (role && (!ports[role] || (context.isOutOfTime && hasWorked)))
       return handOff(context, role, 0);
+    hasWorked ||= !isCheck(step);
     try {
       await runStep(context, step);
     } catch (error) {
@@ -111,8 +117,8 @@ async function runSteps(context: Context): Promise<Handoff> {
 
 async function runStep(context: Context, step: Exclude<Step, 'finish'>): Promise<void> {
   const { read } = context.state;
-  // Opening takes the lease in the same write as the read it opens.
-  if (step !== 'open') await context.hold();
+  // Opening takes the lease in the same write as the read it opens, and a check writes nothing.
+  if (step !== 'open' && !isCheck(step)) await context.hold();
   if (!(step in READ_STEPS)) return RUN_STEPS[step as keyof typeof RUN_STEPS](context);
 
   const name = step as keyof typeof READ_STEPS;

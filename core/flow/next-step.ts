@@ -6,8 +6,11 @@ import type { StepName } from '../record/outcome.js';
 import type { EntityState, OpenRun } from './state.js';
 import { isSync, type Role } from './task.js';
 
+export type Check = 'check-raw' | 'check-tables';
+
 export type Step =
   | StepName
+  | Check
   | 'open'
   | 'rebuild'
   | 'publish'
@@ -25,6 +28,7 @@ export const ROLE_OF_STEP: Partial<Record<Step, Role>> = {
   read: 'source',
   confirm: 'source',
   'count-source': 'source',
+  'check-tables': 'engine',
   plan: 'engine',
   merge: 'engine',
   audit: 'engine',
@@ -36,6 +40,15 @@ export const ROLE_OF_STEP: Partial<Record<Step, Role>> = {
   'count-copy': 'engine',
   maintain: 'engine',
 };
+
+export const isCheck = (step: Step) => step === 'check-raw' || step === 'check-tables';
+
+/** Comes before any other step. Tables wait for the engine, since a quiet poll must not call for it. */
+export function checkDue({ checked, isHalted }: OpenRun, hasEngine: boolean): Check | undefined {
+  if (isHalted) return undefined;
+  if (!checked) return 'check-raw';
+  return checked === 'raw' && hasEngine ? 'check-tables' : undefined;
+}
 
 /** What comes next, from the entity's state and the evidence so far. */
 export function nextStep(state: EntityState, run: OpenRun): Step {

@@ -1,3 +1,5 @@
+import { z } from 'zod';
+import { Damaged } from '../errors.js';
 import type { ActiveCount } from '../finance/active-count.js';
 import type { Close } from '../finance/closes.js';
 import type { Watermark } from '../finance/freshness.js';
@@ -6,7 +8,8 @@ import { layout } from '../layout.js';
 import type { KeyList } from '../plan/key-list.js';
 import type { LostColumn } from '../plan/lost-columns.js';
 import type { Ports } from '../ports.js';
-import { readOfFormat1 } from '../raw/format-1.js';
+import { CLOSE_SHAPE, READ_MEMBERS, readOfFormat1, SCHEMA_SHAPE } from '../raw/format-1.js';
+import type { Hashes, LedgerHead } from '../raw/ledger.js';
 import type { Habits } from '../read/habits.js';
 import type { OpenRead } from '../read/open-read.js';
 import type { Reconciliation } from '../read/reconciliation.js';
@@ -25,11 +28,11 @@ import type { Paging } from '../settings/settings.js';
 import type { KeyParts } from '../source/source.js';
 import { type DeadLetters, noDeadLetters } from '../stage/dead-letters.js';
 import type { Members } from '../stage/members.js';
-import { decodeDocument } from '../stored.js';
+import { decodeDocument, withMembers } from '../stored.js';
 import type { Task } from './task.js';
 
 /** An entity's lease, checkpoint and write marker: one compare-and-swap object. */
-export interface EntityState {
+export interface EntityState extends LedgerHead {
   /** The run at work on the entity, with its lease. */
   run?: OpenRun;
   read?: OpenRead;
@@ -39,7 +42,11 @@ export interface EntityState {
   table?: Table;
   /** Tables that no view reads, waiting to be dropped. */
   unusedTables?: string[];
-  ledgerLength: number;
+  /** The reads that merged nothing, until the next record of a read seals them. */
+  unsealed?: Hashes;
+  sealedAtMs?: number;
+  /** The CRC of each staged file that has none of its own, by batch and name. */
+  stagedCrcs?: Record<string, Record<string, number>>;
   readsOpened: number;
   metadataChecksum?: string;
   /** The members with no column that rows have had, and the excluded ones among those. */
@@ -65,8 +72,15 @@ export interface EntityState {
   isActiveCountOwed?: true;
 }
 
+/** The engine's snapshot of each table, by name. */
+export type Snapshots = Record<string, string | null>;
+
 export interface Table {
   readonly name: string;
+  /** As the ledger's last record left them. Undefined in format 1. */
+  snapshots?: Snapshots;
+  /** What the engine was given to keep with the views. */
+  viewsMark?: string;
   schema: EntitySchema;
   /** What has been decided about its columns, for the next read to apply. */
   decided?: Decided;
@@ -110,6 +124,8 @@ export interface OpenRun {
   plannedReads?: PlannedRead[];
   /** Set for a verification, which has no polls to prepare for. */
   readonly isOnlyLooking?: true;
+  /** What the run has held the state against so far. */
+  checked?: 'raw' | 'tables';
   hasRebuilt?: true;
   hasClosed?: true;
   activeCount?: ActiveCount;
@@ -228,31 +244,71 @@ export function completenessOfCopy({
   return listedCompanies.length > 0 && listedCompanies.every(isProven) ? 'proven' : 'unproven';
 }
 
+const checkedState = withMembers<EntityState>({
+  ledgerLength: z.int().min(0),
+  readsOpened: z.int().min(0),
+  companies: z.record(
+    z.string(),
+    z.object({
+      recent: z.object({}),
+      applied: z.object({}),
+      deadLetters: z.object({ listed: z.object({}) }),
+      open: z.array(z.object({ code: z.string(), message: z.string() })),
+    }),
+  ),
+  table: z
+    .object({
+      name: z.string(),
+      schema: SCHEMA_SHAPE,
+      rows: z.number(),
+      loadedAtMs: z.number(),
+      closes: z.array(CLOSE_SHAPE).optional(),
+    })
+    .optional(),
+  read: z.object(READ_MEMBERS).optional(),
+  closing: CLOSE_SHAPE.optional(),
+});
+
 /** Its sweeps took more on trust, so one is owed: it mends what they got wrong, and says how much is proven. */
 function stateOfFormat1(state: EntityState): EntityState {
-  for (const company of Object.values(state.companies)) {
+  for (const company of Object.values(checkedState(state).companies)) {
     company.sweepOwed ??= { failures: 0, retryAtMs: 0 };
   }
   return { ...state, read: state.read && readOfFormat1(state.read) };
 }
 
+export interface LoadedState {
+  /** Empty where nothing is stored, or what is stored is damaged. */
+  readonly state: EntityState;
+  readonly version: string | undefined;
+  readonly damage?: string;
+}
+
 export async function loadEntityState(
   view: string,
   ports: Pick<Ports, 'state'>,
-): Promise<{ state: EntityState; version: string | undefined }> {
+): Promise<LoadedState> {
   const key = layout.entityState(view);
   const stored = await ports.state.read(key);
-  if (!stored)
-    return { state: { ledgerLength: 0, readsOpened: 0, companies: {} }, version: undefined };
-  const state = decodeDocument<EntityState>(stored.text, key, stateOfFormat1);
-  return { state, version: stored.version };
+  const empty = { ledgerLength: 0, readsOpened: 0, companies: {} };
+  if (!stored) return { state: empty, version: undefined };
+  try {
+    return { state: decodeDocument(stored.text, key, stateOfFormat1), version: stored.version };
+  } catch (error) {
+    if (!(error instanceof Damaged)) throw error;
+    return { state: empty, version: stored.version, damage: error.finding };
+  }
 }
+
+export const SYNC_REMAKES_STATE = '`truecopy sync` makes it again from raw, and nothing is lost.';
 
 export async function readEntityState(
   view: string,
   ports: Pick<Ports, 'state'>,
 ): Promise<EntityState> {
-  return (await loadEntityState(view, ports)).state;
+  const { state, damage } = await loadEntityState(view, ports);
+  if (damage) throw new Damaged(damage, SYNC_REMAKES_STATE);
+  return state;
 }
 
 /** Whether a live run other than `runId` holds the entity. */

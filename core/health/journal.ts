@@ -1,9 +1,10 @@
 import pMap from 'p-map';
+import { z } from 'zod';
 import { dayOf, dayText, HOUR_MS } from '../clock.js';
 import { layout } from '../layout.js';
 import type { ObjectStore, Ports } from '../ports.js';
-import type { EntityOutcome } from '../record/outcome.js';
-import { decodeDocument, encodeDocument, textOf } from '../stored.js';
+import { type EntityOutcome, VERDICTS } from '../record/outcome.js';
+import { decodeDocument, encodeDocument, textOf, withMembers } from '../stored.js';
 
 // An entity's runs are stored a line each, in one object for each UTC day on which they began. With an
 // object per run, a year of hourly runs of 100 entities would be 876,000 objects for the views to open.
@@ -11,6 +12,14 @@ import { decodeDocument, encodeDocument, textOf } from '../stored.js';
 /** A first load can go on for days. */
 const LONGEST_RUN_DAYS = 14;
 const READS_AT_ONCE = 32;
+
+const checkedOutcome = withMembers<EntityOutcome>({
+  runId: z.string(),
+  verdict: z.enum(VERDICTS),
+  startedAt: z.iso.datetime(),
+  reads: z.array(z.object({ readId: z.string() })),
+  problems: z.array(z.object({ message: z.string() })),
+});
 
 async function linesAt(objects: ObjectStore, key: string): Promise<string[]> {
   const bytes = await objects.get(key);
@@ -22,10 +31,15 @@ async function linesAt(objects: ObjectStore, key: string): Promise<string[]> {
 }
 
 /** The runs that began on a day, oldest first. */
-async function runsOn(objects: ObjectStore, view: string, day: number): Promise<EntityOutcome[]> {
+async function runsOn(
+  objects: ObjectStore,
+  view: string,
+  day: number,
+  containing = '',
+): Promise<EntityOutcome[]> {
   const key = layout.runs(view, dayText(day));
-  const lines = await linesAt(objects, key);
-  return lines.map((line) => decodeDocument<EntityOutcome>(line, objects.locate(key)));
+  const lines = (await linesAt(objects, key)).filter((line) => line.includes(containing));
+  return lines.map((line) => decodeDocument(line, objects.locate(key), checkedOutcome));
 }
 
 /**
@@ -55,7 +69,7 @@ export async function findRun(
   // The clock that dated the run may be ahead of ours.
   const today = dayOf(clock.nowMs() + HOUR_MS);
   for (let day = today; day >= today - LONGEST_RUN_DAYS; day--) {
-    const found = (await runsOn(objects, view, day)).findLast((run) => run.runId === runId);
+    const found = (await runsOn(objects, view, day, runId)).findLast((run) => run.runId === runId);
     if (found) return found;
   }
   return undefined;

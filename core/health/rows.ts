@@ -1,3 +1,4 @@
+import { timestampText } from '../clock.js';
 import type { Context } from '../flow/context.js';
 import type { OpenRead } from '../read/open-read.js';
 import { rowsOf, statement } from '../sql/render.js';
@@ -14,8 +15,15 @@ export function rowsAfter(read: OpenRead, rowsBefore: number): number {
   return before + finalCensus.inserted - finalCensus.deleted;
 }
 
-export async function countRows(context: Context, table: string): Promise<number> {
+/** The table's rows, and how many of them were merged at that time and after it. */
+export async function countLoads(context: Context, table: string, loadedAtMs: number) {
   const engine = context.engine();
-  const query = statement(engine, 'health/count-rows', { table }, context.run.runId);
-  return Number((await rowsOf(engine, query))[0]?.live_rows);
+  const values = { table, loadedAt: timestampText(loadedAtMs) };
+  const query = statement(engine, 'health/count-loads', values, context.run.runId);
+  const [row] = await rowsOf(engine, query);
+  return {
+    rows: Number(row?.live_rows),
+    rowsThen: Number(row?.rows_then),
+    rowsLater: Number(row?.rows_later),
+  };
 }

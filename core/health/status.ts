@@ -2,7 +2,7 @@ import pMap from 'p-map';
 import { isoTime } from '../clock.js';
 import { lastChecks } from '../finance/checks.js';
 import { doubtsAbout } from '../finance/closes.js';
-import { completenessOfCopy, type EntityState, readEntityState } from '../flow/state.js';
+import { completenessOfCopy, type EntityState } from '../flow/state.js';
 import type { Ports } from '../ports.js';
 import type { CheckOutcome, Proof, Verdict } from '../record/outcome.js';
 import type { EntitySettings, Settings } from '../settings/settings.js';
@@ -20,6 +20,7 @@ import {
   stoppedRunProblems,
   verifyItems,
 } from './open-items.js';
+import { noteDamage, stateAndStanding } from './standing.js';
 
 const ENTITIES_AT_ONCE = 10;
 
@@ -93,11 +94,11 @@ export async function statusOf(
   const entities = await pMap(
     options.entities ?? settings.entities,
     async (entity) => {
-      const [state, verification] = await Promise.all([
-        readEntityState(entity.view, ports),
-        lastVerification(ports.objects, entity.view),
-      ]);
-      return entityStatus({ settings, entity, state, verification, nowMs });
+      const { state, open: ofStorage } = await stateAndStanding(entity, ports);
+      const verification = await lastVerification(ports.objects, entity.view).catch(
+        noteDamage(ofStorage, `truecopy verify --entity ${entity.view}`),
+      );
+      return entityStatus({ settings, entity, state, verification, ofStorage, nowMs });
     },
     { concurrency: ENTITIES_AT_ONCE },
   );
@@ -119,23 +120,26 @@ interface Facts {
   readonly entity: EntitySettings;
   readonly state: EntityState;
   readonly verification: LastVerification | undefined;
+  readonly ofStorage: readonly OpenItem[];
   readonly nowMs: number;
 }
 
-function entityStatus({ settings, entity, state, verification, nowMs }: Facts): EntityStatus {
+function entityStatus(facts: Facts): EntityStatus {
+  const { settings, entity, state, verification, ofStorage, nowMs } = facts;
   const { lastOutcome: last, lastSync, run, table } = state;
   const freshness = doubtsAbout(state, entity, settings, nowMs);
   const stopped = stoppedRunProblems(state, nowMs);
   const left = problemsOfLastSync(state);
   const open = [...stopped, ...left, ...(table ? freshness.lapses : [])]
     .map((problem) => openItemOf(problem, entity, state))
-    .concat(verifyItems(entity, verification));
+    .concat(verifyItems(entity, verification), ofStorage);
   if (!table && open.length === 0) {
     const message = run ? 'Its first load is under way.' : 'It has not been loaded yet.';
     open.push({ code: 'never-synced', message, command: `truecopy sync --entity ${entity.view}` });
   }
   const healths: Health[] = open.length > 0 ? ['degraded'] : [];
   if (lastSync?.verdict === 'failed' || stopped.length > 0) healths.push('failed');
+  if (ofStorage.some(({ code }) => code === 'raw-damaged')) healths.push('failed');
   // The polls after a refusal are only degraded, but it still waits for a person.
   if (left.some(({ code }) => code === 'deletes-refused')) healths.push('refused');
   if (verification?.verdict === 'different') healths.push('different');
@@ -167,7 +171,11 @@ function verifySummary(stored: Verification): VerifySummary {
 
 async function checksOf(settings: Settings, { objects }: Ports) {
   const names = Object.keys(settings.checks);
-  const stored = names.length > 0 ? await lastChecks(objects) : undefined;
+  const damage: OpenItem[] = [];
+  const stored =
+    names.length > 0
+      ? await lastChecks(objects).catch(noteDamage(damage, 'truecopy sync'))
+      : undefined;
   const outcomes = stored?.checks.filter(({ check }) => names.includes(check)) ?? [];
   const checks = names.map((check): CheckStatus => {
     const { verdict = null, failingRows = null } =
@@ -183,5 +191,5 @@ async function checksOf(settings: Settings, { objects }: Ports) {
       }),
     ),
   );
-  return { checks, failures };
+  return { checks, failures: [...failures, ...damage] };
 }

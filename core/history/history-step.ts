@@ -22,6 +22,7 @@ export async function historyStep(context: Context, read: OpenRead): Promise<voi
       await context.save();
     }
     await engine.merge(read.history.statement as Statement, { table, keepsBefore: false });
+    read.history.snapshotAfter = await engine.snapshot(table);
     read.history.isDone = true;
   } catch (error) {
     if (!(error instanceof StatementFailed)) throw error;

@@ -6,6 +6,7 @@ import { batchValues } from '../plan/batch.js';
 import type { Census } from '../plan/census.js';
 import { countStaged, preflight } from '../plan/plan-step.js';
 import { type OpenRead, stagedRowsOf } from '../read/open-read.js';
+import { clocksNow, nextLoadMs } from '../recover/clock.js';
 import { mergedColumns } from '../sql/columns.js';
 import { textLiteral } from '../sql/dialect.js';
 import { statement } from '../sql/render.js';
@@ -19,10 +20,8 @@ export async function mergeStep(context: Context, read: OpenRead): Promise<void>
   else {
     const { runId } = context.run;
     const known = context.state.table;
-    const loadedAtMs = Math.max(
-      Math.floor(context.ports.clock.nowMs()),
-      (known?.loadedAtMs ?? 0) + 1,
-    );
+    const clocksMs = clocksNow(context, read);
+    const loadedAtMs = nextLoadMs(clocksMs, known?.loadedAtMs);
     const census = (read.finalCensus ?? read.census) as Census;
     await reshapeTable(context, table, read.schema);
     const values = {
@@ -36,12 +35,14 @@ export async function mergeStep(context: Context, read: OpenRead): Promise<void>
       statement: statement(engine, 'merge', values, read.readId),
       runId,
       loadedAtMs,
+      clocksMs,
       keepsHistory: known?.hasHistory ?? needsHistory(context.entity),
       snapshotBefore: await engine.snapshot(table),
     };
     await context.save();
   }
   await engine.merge(read.write.statement, { table, keepsBefore: !!read.confirmation?.tombstones });
+  read.write.snapshotAfter = await engine.snapshot(table);
   read.write.isCommitted = true;
 }
 

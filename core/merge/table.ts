@@ -1,8 +1,9 @@
 import { HOUR_MS } from '../clock.js';
 import { TruecopyError } from '../errors.js';
 import type { Context } from '../flow/context.js';
-import type { Table } from '../flow/state.js';
+import type { Snapshots, Table } from '../flow/state.js';
 import { historyTableOf } from '../history/kept.js';
+import { layout } from '../layout.js';
 import type { OpenRead } from '../read/open-read.js';
 import type { EntitySchema } from '../schema/types.js';
 import { storedColumns } from '../sql/columns.js';
@@ -14,11 +15,20 @@ import { statement, tokenFor } from '../sql/render.js';
 const MAINTAIN_EVERY_MS = 20 * HOUR_MS;
 
 export function tableNameOf({ state, entity }: Context): string {
-  return state.table?.name ?? `${entity.view}__1`;
+  return state.table?.name ?? layout.firstTable(entity.view);
 }
 
 export function tablesOf({ name, hasHistory }: Pick<Table, 'name' | 'hasHistory'>): string[] {
   return hasHistory ? [name, historyTableOf(name)] : [name];
+}
+
+export async function snapshotsOf(
+  context: Context,
+  table: Pick<Table, 'name' | 'hasHistory'>,
+): Promise<Snapshots> {
+  const snapshots: Snapshots = {};
+  for (const name of tablesOf(table)) snapshots[name] = await context.engine().snapshot(name);
+  return snapshots;
 }
 
 export function execute(context: Context, name: string, values: object): Promise<void> {
@@ -34,16 +44,18 @@ export function createTable(context: Context, table: string, schema: EntitySchem
   return execute(context, 'create-table', { table, columns, partitionColumn });
 }
 
+export function tableGone(view: string): TruecopyError {
+  const message = `The table behind ${view} is gone. \`truecopy rebuild\` restores it from raw.`;
+  return new TruecopyError('table-missing', message);
+}
+
 /** Makes the table on first sight. One that has since vanished is never made again empty. */
 export async function requireTable(context: Context, read: OpenRead): Promise<void> {
   const table = tableNameOf(context);
   const existing = await context.engine().columns(table);
   if (context.state.table) {
     if (existing) return;
-    throw new TruecopyError(
-      'table-missing',
-      `The table behind ${context.entity.view} is gone. \`truecopy rebuild\` restores it from raw.`,
-    );
+    throw tableGone(context.entity.view);
   }
   // A first load that failed may have left an empty table of another shape.
   const columns = storedColumns(read.schema);
@@ -78,6 +90,7 @@ export async function maintainStep(context: Context): Promise<void> {
   for (const name of tablesOf(table)) {
     await context.engine().maintain(name, tokenFor(`${context.run.runId} maintain ${name}`));
   }
+  table.snapshots = await snapshotsOf(context, table);
   table.maintainedAtMs = context.ports.clock.nowMs();
   table.commitsSinceMaintenance = 0;
   context.run.isMaintenanceDue = false;

@@ -1,9 +1,16 @@
-import { TruecopyError } from '../errors.js';
-import { type EntityState, isHeld, loadEntityState, readEntityState } from '../flow/state.js';
+import { Damaged, TruecopyError } from '../errors.js';
+import {
+  type EntityState,
+  isHeld,
+  loadEntityState,
+  readEntityState,
+  SYNC_REMAKES_STATE,
+} from '../flow/state.js';
 import { layout } from '../layout.js';
 import type { Ports } from '../ports.js';
 import { appendToLedger, type LedgerEntry } from '../raw/ledger.js';
 import { droppedColumns, rewriteEveryRow } from '../record/settle-columns.js';
+import { isBehindLedger } from '../recover/check-raw.js';
 import type { EntitySettings } from '../settings/settings.js';
 import { keyColumns } from '../source/shape.js';
 import type { KeyParts } from '../source/source.js';
@@ -83,11 +90,13 @@ export async function approveRefusals(
     `A run is at work on ${entity.name}, or has swept it since the list was shown. Run \`approve\` again when it ends.`,
   );
   if (isHeld(state, ports)) throw busy;
+  if (await isBehindLedger(ports.objects, entity.view, state))
+    throw new Damaged(`The state of ${entity.name} is older than raw.`, SYNC_REMAKES_STATE);
   const atMs = ports.clock.nowMs();
   const append = async (entry: LedgerEntry) => {
-    const number = await appendToLedger(ports.objects, entity.view, state.ledgerLength, entry);
     // A dead run may have a record there that it never counted, and its heir looks for it from here on.
-    if (!state.run && !state.read && !state.closing) state.ledgerLength = number;
+    const isIdle = !state.run && !state.read && !state.closing;
+    await appendToLedger(ports.objects, entity.view, isIdle ? state : { ...state }, entry);
   };
   const waiting = lostColumnsOf(state).map((loss) => JSON.stringify(loss));
   for (const refusal of shown) {
@@ -107,7 +116,7 @@ export async function approveRefusals(
     if (company.approved?.some(({ folder }) => folder === list.folder)) continue;
     await append(entry);
     company.approved = [...(company.approved ?? []), list];
-    company.sweepOwed = { failures: 0, retryAtMs: atMs };
+    company.sweepOwed = { failures: 0, retryAtMs: 0 };
   }
   if (!(await ports.state.write(layout.entityState(entity.view), encodeDocument(state), version)))
     throw busy;

@@ -1,6 +1,6 @@
 import { layout } from '../layout.js';
 import type { ObjectStore } from '../ports.js';
-import { lost, textOf } from '../stored.js';
+import { getHashed, sha256Of, textOf } from '../stored.js';
 
 export const KEYS_PER_FILE = 10_000;
 
@@ -8,6 +8,8 @@ export const KEYS_PER_FILE = 10_000;
 export interface KeyList {
   readonly folder: string;
   readonly count: number;
+  /** Of each file. Format 1 has none. */
+  readonly hashes?: readonly string[];
   /** No lookup could answer for these, so approving them stands in for its answer. */
   readonly isUnanswered?: true;
 }
@@ -30,11 +32,14 @@ export async function writeKeyList(
   keys: AsyncIterable<string>,
 ): Promise<KeyList> {
   let count = 0;
+  const hashes: string[] = [];
   for await (const group of inGroups(keys, KEYS_PER_FILE)) {
-    await objects.put(fileOf(folder, count / KEYS_PER_FILE), Buffer.from(`${group.join('\n')}\n`));
+    const bytes = Buffer.from(`${group.join('\n')}\n`);
+    await objects.put(fileOf(folder, hashes.length), bytes);
+    hashes.push(sha256Of(bytes));
     count += group.length;
   }
-  return { folder, count };
+  return { folder, count, hashes };
 }
 
 /** The keys from position `first` on, a file's worth at a time. */
@@ -44,8 +49,7 @@ export async function* readKeyFiles(
   first = 0,
 ): AsyncIterable<string[]> {
   for (let index = Math.floor(first / KEYS_PER_FILE); index * KEYS_PER_FILE < list.count; index++) {
-    const bytes = await objects.get(fileOf(list.folder, index));
-    if (!bytes) throw lost(objects, fileOf(list.folder, index));
+    const bytes = await getHashed(objects, fileOf(list.folder, index), list.hashes?.[index]);
     yield textOf(bytes)
       .trimEnd()
       .split('\n')

@@ -1,11 +1,13 @@
+import { isDeepStrictEqual } from 'node:util';
 import { isoTime } from '../clock.js';
 import { layout } from '../layout.js';
 import type { ObjectStore } from '../ports.js';
 import type { OpenRead, ReadSettings } from '../read/open-read.js';
 import type { EntitySchema } from '../schema/types.js';
 import type { Selection } from '../source/source.js';
-import { addDocument, getDocument, lost } from '../stored.js';
-import { readOfFormat1 } from './format-1.js';
+import { decodeDocument, encodeDocument, getHashed, lost, sha256Of, textOf } from '../stored.js';
+import { manifestOfFormat1 } from './format-1.js';
+import type { Chained, Hashes, MergedEntry } from './ledger.js';
 
 /** The facts of a finished read: enough to stage it again with no source and no settings file. */
 export interface Manifest {
@@ -17,13 +19,15 @@ export interface Manifest {
   readonly settings: ReadSettings;
   readonly schema: EntitySchema;
   readonly metadataChecksum?: string;
+  /** The hash of the segment that holds its trials. */
+  readonly trials?: string;
   readonly slices: readonly {
     readonly selection: Selection;
     readonly countBefore?: number;
     readonly countAfter?: number;
     readonly pages: number;
     readonly rows: number;
-    /** The checksum of each segment, in order. */
+    /** The hash of each segment, in order. */
     readonly segments: readonly string[];
   }[];
 }
@@ -43,6 +47,7 @@ export async function writeManifest(
     settings,
     schema,
     metadataChecksum,
+    trials: read.trialsHash,
     slices: read.slices.map(({ selection, cursor, tally, segments }) => ({
       selection,
       countBefore: cursor.countBefore,
@@ -52,17 +57,47 @@ export async function writeManifest(
       segments,
     })),
   };
-  // It follows from the segments alone, so one that an earlier attempt wrote is the same.
-  await addDocument(objects, layout.manifest(settings.entity.view, readId), manifest);
+  const key = layout.manifest(settings.entity.view, readId);
+  const bytes = Buffer.from(encodeDocument(manifest));
+  // One that an earlier attempt wrote names the same segments.
+  const isNew = await objects.putIfAbsent(key, bytes);
+  read.manifestHash = isNew ? sha256Of(bytes) : await hashOfStored(objects, key);
 }
 
+async function hashOfStored(objects: ObjectStore, key: string): Promise<string> {
+  const bytes = await getHashed(objects, key, undefined);
+  decodeDocument(textOf(bytes), objects.locate(key), manifestOfFormat1);
+  return sha256Of(bytes);
+}
+
+/** What a ledger record must hold to seal a finished read. The manifest holds the rest. */
+export async function hashesOfRead(objects: ObjectStore, read: OpenRead): Promise<Hashes> {
+  const { view } = read.settings.entity;
+  const key = layout.manifest(view, read.readId);
+  const lookups = (read.confirmation?.segments ?? []).map((hash) => [
+    layout.confirmation(view, read.readId, hash),
+    hash,
+  ]);
+  return {
+    [key]: read.manifestHash ?? (await hashOfStored(objects, key)),
+    ...Object.fromEntries(lookups),
+    ...read.audit?.files,
+  };
+}
+
+/** `hash` is undefined for a read of format 1 that no record has sealed yet. */
 export async function loadManifest(
   objects: ObjectStore,
   view: string,
-  readId: string,
+  { id, schema, previous }: MergedEntry & Chained,
+  hash: string | undefined,
 ): Promise<Manifest> {
-  const key = layout.manifest(view, readId);
-  const manifest = await getDocument<Manifest>(objects, key, readOfFormat1);
-  if (!manifest) throw lost(objects, key);
+  const key = layout.manifest(view, id);
+  const text = textOf(await getHashed(objects, key, hash));
+  const manifest = decodeDocument(text, objects.locate(key), manifestOfFormat1);
+  // Format 1 has no hash to go by, but both documents hold these.
+  const isOfRecord = manifest.readId === id && isDeepStrictEqual(manifest.schema, schema);
+  if (previous === undefined && !isOfRecord)
+    throw lost(objects, key, 'does not agree with its record in the ledger');
   return manifest;
 }

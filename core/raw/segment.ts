@@ -1,7 +1,7 @@
 import { FORMAT_VERSION } from '../layout.js';
 import type { ObjectStore } from '../ports.js';
 import type { KeyParts, SourceResponse } from '../source/source.js';
-import { checksumOf, compress, decompress, lost } from '../stored.js';
+import { compress, decompress, getHashed } from '../stored.js';
 
 /** A response as served, with what is needed to make sense of it later. */
 export interface Exchange extends SourceResponse {
@@ -53,8 +53,5 @@ export async function loadSegment(
   key: string,
   checksum: string,
 ): Promise<Exchange[]> {
-  const segment = await objects.get(key);
-  if (!segment) throw lost(objects, key);
-  if (checksumOf(segment) !== checksum) throw lost(objects, key, 'does not match its checksum');
-  return decodeSegment(segment);
+  return decodeSegment(await getHashed(objects, key, checksum));
 }

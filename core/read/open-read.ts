@@ -4,6 +4,7 @@ import type { Decision, Objection } from '../plan/decide.js';
 import type { KeyList } from '../plan/key-list.js';
 import type { LostColumn } from '../plan/lost-columns.js';
 import type { Statement } from '../ports.js';
+import type { Hashes } from '../raw/ledger.js';
 import type { Problem, StepName } from '../record/outcome.js';
 import type { EntitySchema } from '../schema/types.js';
 import type { EntitySettings, SourceSettings } from '../settings/settings.js';
@@ -64,7 +65,9 @@ export interface OpenRead {
   /** Set where the read failed on an answer that may only have been the end of its list. */
   doubtfulEnd?: ListEnd;
   trials?: Trials;
+  trialsHash?: string;
   hasManifest?: true;
+  manifestHash?: string;
   /** Set while a long sweep waits, after a failure, for the next run to resume it. */
   suspension?: { readonly pages: number; readonly failures: number };
   /** The engine's view of the batch as read. */
@@ -93,11 +96,14 @@ export interface OpenRead {
     readonly loadedAtMs: number;
     readonly snapshotBefore: string | null;
     readonly keepsHistory: boolean;
+    /** When it was planned, by our clock and then by the source's, in case ours proves wrong. */
+    readonly clocksMs?: readonly (number | undefined)[];
     isCommitted?: true;
+    snapshotAfter?: string | null;
   };
   /** The append to the history, stored before it is sent, like the MERGE. */
-  history?: { readonly statement?: Statement; isDone?: true };
-  audit?: { readonly rows: number; readonly problem?: Problem };
+  history?: { readonly statement?: Statement; isDone?: true; snapshotAfter?: string | null };
+  audit?: { readonly rows: number; readonly files?: Hashes; readonly problem?: Problem };
 }
 
 export function sumOverSlices(read: OpenRead, measure: (slice: Slice) => number): number {

@@ -4,10 +4,9 @@ import type { Context } from '../flow/context.js';
 import {
   type CompanyState,
   companyState,
+  loadEntityState,
   type PlannedRead,
-  readEntityState,
 } from '../flow/state.js';
-import { getLedgerEntry } from '../raw/ledger.js';
 import { startRebuild } from '../rebuild/rebuild-step.js';
 import { evolveSchema } from '../schema/evolve.js';
 import type { EntitySchema } from '../schema/types.js';
@@ -23,19 +22,11 @@ import { type Lead, leadOf } from './poll-window.js';
 
 /** Looks at the source's schema and the entity's state, and opens the read they call for. */
 export async function openStep(context: Context): Promise<void> {
-  const { state, run, entity, ports } = context;
-  if (
-    !state.table &&
-    state.ledgerLength === 0 &&
-    (await getLedgerEntry(ports.objects, entity.view, 1))
-  ) {
-    run.notices.push(`The state of ${entity.name} was lost, so its table is rebuilt from raw.`);
-    return startRebuild(context);
-  }
+  const { state, run, entity } = context;
   const described = await describeEntity(context);
   const { schema, notices, needsRebuild } = evolveSchema(state.table, described, entity);
   run.notices.push(...notices);
-  if (needsRebuild) return startRebuild(context, schema);
+  if (needsRebuild) return void startRebuild(context, schema);
 
   if (!run.plannedReads) {
     run.companies = companiesOf(entity, schema).map((company) => company ?? '');
@@ -117,7 +108,7 @@ async function needsOfPolls(
 ): Promise<Pick<Outlook, 'lead' | 'hidesInserts'>> {
   const parent = entity.parentEntity;
   const ofParent = parent?.stamp
-    ? Object.values((await readEntityState(parent.view, ports)).companies)
+    ? Object.values((await loadEntityState(parent.view, ports)).state.companies)
     : [];
   const leads = [leadOf(known, entity), ...ofParent.map((each) => leadOf(each, parent ?? entity))];
   const most = (part: keyof Lead) => Math.max(...leads.map((lead) => lead[part]));

@@ -4,8 +4,7 @@ import { layout } from '../layout.js';
 import { type Exchange, partsOf } from '../raw/segment.js';
 import { ByteWriter } from '../stage/byte-writer.js';
 import type { Staged } from '../stage/stage-page.js';
-import { writeStaged } from '../stage/staged-files.js';
-import { checksumOf, compress } from '../stored.js';
+import { compress, sha256Of } from '../stored.js';
 import { matchesBaseline } from './completeness.js';
 import { expectedRows, listsParents } from './kinds.js';
 import type { OpenRead, Slice } from './open-read.js';
@@ -98,7 +97,7 @@ export class SegmentWriter {
     const [lines, hints] = [this.#closed.lines.written, this.#closed.hints.written];
     const slice = {
       ...reached,
-      segments: [...segments, checksumOf(segment)],
+      segments: [...segments, sha256Of(segment)],
       largestStagedBytes: Math.max(largestStagedBytes, lines.length, hints.length),
     };
     const slices = read.slices.with(this.#slice, slice);
@@ -113,11 +112,7 @@ export class SegmentWriter {
     const isFirst = number === 0 && this.#slice === read.slices.length - 1;
     const willBeRead = hints.length > 0 || (isFirst && expectedRows(read) === 'all');
     const write = (batch: string, content: Uint8Array) =>
-      writeStaged(
-        this.#context.ports.objects,
-        { view: this.#context.entity.view, batch, name: `${this.#slice}-${number}` },
-        content,
-      );
+      this.#context.stage(batch, `${this.#slice}-${number}`, content);
     if (lines.length > 0 || willBeRead) await write(read.readId, lines);
     if (hints.length > 0 || (willBeRead && listsParents(read))) {
       await write(layout.hintsOf(read.readId), hints);

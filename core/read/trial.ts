@@ -12,7 +12,7 @@ import {
 } from '../source/source.js';
 import { keyText } from '../stage/keys.js';
 import type { Staging } from '../stage/stage-page.js';
-import { checksumOf } from '../stored.js';
+import { sha256Of } from '../stored.js';
 import { ask } from './ask.js';
 import { type Cursor, startCursor } from './cursor.js';
 import { checkRemarks } from './list-end.js';
@@ -42,8 +42,9 @@ export class Trial {
     if (this.#exchanges.length === 0) return;
     const { entity, ports } = this.context;
     const segment = await encodeSegment(this.#exchanges);
-    const key = layout.trials(entity.view, this.read.readId, checksumOf(segment));
-    await ports.objects.putIfAbsent(key, segment);
+    const hash = sha256Of(segment);
+    await ports.objects.putIfAbsent(layout.trials(entity.view, this.read.readId, hash), segment);
+    this.read.trialsHash = hash;
   }
 
   get #cursor(): Cursor {

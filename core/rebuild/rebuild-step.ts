@@ -1,22 +1,19 @@
-import { TruecopyError } from '../errors.js';
+import { Damaged, TruecopyError } from '../errors.js';
 import type { Close } from '../finance/closes.js';
+import { RESTATEMENTS_KEPT } from '../finance/review-step.js';
 import type { Context } from '../flow/context.js';
-import { countRows } from '../health/rows.js';
+import { countLoads } from '../health/rows.js';
 import { historyTableOf, needsHistory } from '../history/kept.js';
-import { layout } from '../layout.js';
-import { createTable, tablesOf } from '../merge/table.js';
-import { countStaged, preflight } from '../plan/plan-step.js';
-import { appendToLedger, getLedgerEntry, type MergedEntry } from '../raw/ledger.js';
+import { createTable, snapshotsOf, tablesOf } from '../merge/table.js';
+import { type Chain, readChain } from '../raw/chain.js';
+import { appendToLedger, type Hashes } from '../raw/ledger.js';
+import type { Redating } from '../recover/clock.js';
 import type { EntitySchema } from '../schema/types.js';
-import { mergedColumns, unpartitioned } from '../sql/columns.js';
-import { statement } from '../sql/render.js';
-import { writeStaged } from '../stage/staged-files.js';
-import { checksumOf, lost } from '../stored.js';
+import { unpartitioned } from '../sql/columns.js';
+import { checksumOf } from '../stored.js';
 import { counted } from '../wording.js';
-import { restagers } from './restage.js';
-
-/** Keeps one statement well inside Athena's time limit. A batch ends only between ledger entries. */
-const BATCH_ROWS = 10_000_000;
+import type { LostAudit } from './remake-audits.js';
+import { batchName, replayLedger } from './replay.js';
 
 /** A rebuild's checkpoint. The view goes on showing the old table until the new one is whole. */
 export interface OpenRebuild {
@@ -26,25 +23,37 @@ export interface OpenRebuild {
   loadedAtMs: number;
   /** Set when the rebuild is there to change types. */
   readonly retyped?: EntitySchema;
+  /** Set when it is there to mend the state or the table, with the time of a merge that it gave up. */
+  mends?: { readonly sentAtMs: number };
+  /** Set when it is there to correct what a wrong clock dated. `timesMs` has the result. */
+  redating?: Redating;
+  timesMs?: Record<number, number>;
+  /** How many the ledger had when it began. */
+  records?: number;
   schema?: EntitySchema;
   closes?: Close[];
+  /** The audit files that it has made again. */
+  audits?: Hashes;
   /** The ledger entry being staged, and how many of its segments are. */
   entry: number;
   segmentsStaged: number;
+  /** The last entry before that one which has a schema. */
+  shapedBy?: number;
   /** Many ledger entries are replayed by one statement. */
   batch: {
     number: number;
     stagedRows: number;
     dropped?: string;
     held?: readonly string[];
+    lostAudits?: LostAudit[];
     isInHistory?: true;
   };
 }
 
-export function startRebuild({ state, run, entity }: Context, retyped?: EntitySchema): void {
-  const table = `${entity.view}__${checksumOf(`${run.runId} ${state.table?.name}`).slice(0, 8)}`;
+export function startRebuild({ state, run, entity }: Context, retyped?: EntitySchema): OpenRebuild {
+  const occasion = [run.runId, state.table?.name, state.unusedTables?.length].join(' ');
   state.rebuild = {
-    table,
+    table: `${entity.view}__${checksumOf(occasion).slice(0, 8)}`,
     hasHistory: needsHistory(entity),
     loadedAtMs: 0,
     retyped,
@@ -52,6 +61,7 @@ export function startRebuild({ state, run, entity }: Context, retyped?: EntitySc
     segmentsStaged: 0,
     batch: { number: 1, stagedRows: 0 },
   };
+  return state.rebuild;
 }
 
 export function abandonRebuild(context: Context): void {
@@ -65,22 +75,23 @@ export function abandonRebuild(context: Context): void {
   state.rebuild = undefined;
 }
 
-const batchName = ({ table, batch }: OpenRebuild) => `${table.slice(-8)}-${batch.number}`;
-
 /** Replays the ledger, and nothing else, into a new table. */
 export async function rebuildStep(context: Context): Promise<void> {
-  const { state, entity, ports } = context;
-  if (!state.rebuild) startRebuild(context);
-  const rebuild = state.rebuild as OpenRebuild;
+  const { state, run, entity, ports } = context;
+  const rebuild = state.rebuild ?? startRebuild(context);
   context.log('rebuilding');
+  const chain = await readChain(ports.objects, entity.view, state);
   if (!rebuild.schema) {
-    const schema = rebuild.retyped ?? state.table?.schema ?? (await lastSchemaInLedger(context));
+    const schema = rebuild.retyped ?? chain.schema;
     if (!schema) {
       throw new TruecopyError(
         'table-missing',
         `${entity.name} has never been loaded. Run \`truecopy sync\` first.`,
       );
     }
+    if (rebuild.mends && run.action !== 'rebuild')
+      await refuseToLoseMerges(context, chain, rebuild.mends.sentAtMs);
+    rebuild.records = chain.head.ledgerLength;
     await context.save();
     await createTable(context, rebuild.table, schema);
     if (rebuild.hasHistory) {
@@ -88,38 +99,55 @@ export async function rebuildStep(context: Context): Promise<void> {
     }
     rebuild.schema = schema;
   }
-
-  for (; ; rebuild.entry++, rebuild.segmentsStaged = 0) {
-    const entry = await getLedgerEntry(ports.objects, entity.view, rebuild.entry);
-    if (!entry) break;
-    if (entry.kind === 'merged') await stageEntry(context, rebuild, entry);
-    if (entry.kind === 'closed') rebuild.closes = [...(rebuild.closes ?? []), entry.close];
-  }
-  if (rebuild.entry <= state.ledgerLength)
-    throw lost(ports.objects, layout.ledgerEntry(entity.view, rebuild.entry));
-  await replayBatch(context, rebuild);
-  await swapTables(context, rebuild);
+  await replayLedger(context, rebuild, chain);
+  await swapTables(context, rebuild, chain);
 }
 
-async function swapTables(context: Context, rebuild: OpenRebuild): Promise<void> {
+/** A table that is newer than raw is the only copy of what raw has lost, so a person must decide. */
+async function refuseToLoseMerges(context: Context, chain: Chain, sentAtMs: number): Promise<void> {
+  const { entity, ports } = context;
+  const table = [...chain.tables].at(-1) as string;
+  if (!(await context.engine().columns(table))) return;
+  const { rowsLater } = await countLoads(context, table, Math.max(chain.newestLoadMs, sentAtMs));
+  if (rowsLater === 0) return;
+  throw new Damaged(
+    `${entity.view} holds ${counted(rowsLater, 'row')} from merges that raw does not have, so raw is older than the table.`,
+    `Restore the newest ${ports.objects.locate(`raw/${entity.view}/`)}. To go back to what raw holds instead, and lose what came after, run \`truecopy rebuild\`.`,
+  );
+}
+
+async function swapTables(context: Context, rebuild: OpenRebuild, chain: Chain): Promise<void> {
   const { state, run, entity, ports } = context;
-  const { table: name, schema, retyped, hasHistory, loadedAtMs } = rebuild;
-  const rows = await countRows(context, name);
+  const { table: name, schema, retyped, hasHistory, loadedAtMs, timesMs, mends } = rebuild;
+  const { rows } = await countLoads(context, name, loadedAtMs);
+  const snapshots = await snapshotsOf(context, { name, hasHistory });
   const atMs = ports.clock.nowMs();
-  if (retyped) {
-    const entry = { kind: 'retyped', id: name, atMs, schema: retyped } as const;
-    state.ledgerLength = await appendToLedger(
-      ports.objects,
-      entity.view,
-      state.ledgerLength,
-      entry,
-    );
+  const replayed = rebuild.records ?? chain.head.ledgerLength;
+  const kind = retyped ? 'retyped' : 'rebuilt';
+  const entry = { kind, id: name, atMs, schema: retyped, timesMs, holds: rebuild.audits } as const;
+  // An earlier attempt may have come this far.
+  if (!chain.tables.has(name)) await appendToLedger(ports.objects, entity.view, chain.head, entry);
+  Object.assign(state, chain.head);
+
+  const unused = mends ? await tablesLeftBehind(context, chain, name) : [];
+  if (state.table) unused.push(...tablesOf(state.table));
+  state.unusedTables = [...new Set([...(state.unusedTables ?? []), ...unused])];
+  // Each merge in raw was reviewed by the run that made it.
+  if (mends || (timesMs && state.reviewedUpToMs === state.table?.loadedAtMs))
+    state.reviewedUpToMs = loadedAtMs;
+  else if (timesMs)
+    state.reviewedUpToMs = Math.min(state.reviewedUpToMs ?? 0, firstOf(timesMs) - 1);
+  if (mends) {
+    const untold = state.restatements?.filter(({ isTold }) => !isTold) ?? [];
+    state.restatements = chain.restatements.slice(-RESTATEMENTS_KEPT).map((each) => {
+      const isUntold = untold.some(({ problem }) => problem.occasion === each.problem.occasion);
+      return isUntold ? each : { ...each, isTold: true };
+    });
   }
-  state.ledgerLength = Math.max(state.ledgerLength, rebuild.entry - 1);
-  if (state.table) state.unusedTables = [...(state.unusedTables ?? []), ...tablesOf(state.table)];
   state.table = {
     name,
     schema: schema as EntitySchema,
+    snapshots,
     rows,
     hasHistory,
     loadedAtMs,
@@ -132,90 +160,20 @@ async function swapTables(context: Context, rebuild: OpenRebuild): Promise<void>
   };
   state.rebuild = undefined;
   run.hasRebuilt = true;
-  run.notices.push(
-    `${entity.view} was rebuilt from ${counted(state.ledgerLength, 'ledger record')}.`,
-  );
+  run.notices.push(`${entity.view} was rebuilt from ${counted(replayed, 'ledger record')}.`);
   // The old table is dropped next, so the state must already name the new one.
   await context.save();
 }
 
-async function lastSchemaInLedger({ ports, entity }: Context): Promise<EntitySchema | undefined> {
-  let schema: EntitySchema | undefined;
-  for (let number = 1; ; number++) {
-    const entry = await getLedgerEntry(ports.objects, entity.view, number);
-    if (!entry) return schema;
-    if ('schema' in entry) schema = entry.schema;
-  }
-}
+const firstOf = (timesMs: Record<number, number>) => Object.values(timesMs)[0] as number;
 
-async function stageEntry(
-  context: Context,
-  rebuild: OpenRebuild,
-  entry: MergedEntry,
-): Promise<void> {
-  const { objects } = context.ports;
-  const { view } = context.entity;
-  // A merge leaves dropped columns alone, so one statement can only replay entries that agree on them.
-  const dropped = entry.schema.columns
-    .flatMap(({ retired }, index) => (retired === 'dropped' ? [index] : []))
-    .join();
-  const { batch } = rebuild;
-  // What a held column keeps depends on each merge before, so such an entry is replayed by itself.
-  const isAlone = entry.held !== undefined || batch.held !== undefined;
-  const isBatchDone = isAlone || batch.dropped !== dropped || batch.stagedRows >= BATCH_ROWS;
-  if (rebuild.segmentsStaged === 0 && isBatchDone) await replayBatch(context, rebuild);
-  rebuild.batch.dropped = dropped;
-  rebuild.batch.held = entry.held;
-  rebuild.loadedAtMs = entry.atMs;
-
-  const segments = await restagers(
-    objects,
-    view,
-    { entry, number: rebuild.entry },
-    rebuild.schema as EntitySchema,
-  );
-  for (const restage of segments.slice(rebuild.segmentsStaged)) {
-    const lines = await restage();
-    const name = `${rebuild.entry}-${rebuild.segmentsStaged}`;
-    if (lines.length > 0)
-      await writeStaged(objects, { view, batch: batchName(rebuild), name }, lines.join(''));
-    rebuild.batch.stagedRows += lines.length;
-    rebuild.segmentsStaged++;
-    await context.saveNowAndThen();
-    context.pauseIfOutOfTime();
+/** A state that was lost or old does not name them. */
+async function tablesLeftBehind(context: Context, chain: Chain, newest: string): Promise<string[]> {
+  const found: string[] = [];
+  for (const name of [...chain.tables].filter((table) => table !== newest)) {
+    for (const table of tablesOf({ name, hasHistory: true })) {
+      if (await context.engine().columns(table)) found.push(table);
+    }
   }
-}
-
-async function replayBatch(context: Context, rebuild: OpenRebuild): Promise<void> {
-  const { stagedRows, number, dropped, held } = rebuild.batch;
-  if (stagedRows === 0) return;
-  await context.save();
-  const engine = context.engine();
-  const droppedThen = dropped?.split(',') ?? [];
-  const schema = rebuild.schema as EntitySchema;
-  const columns = schema.columns.map((column, index) => ({
-    ...column,
-    retired: droppedThen.includes(String(index)) ? ('dropped' as const) : undefined,
-  }));
-  const batch = batchName(rebuild);
-  const { table } = rebuild;
-  const replay = (template: string, target: string, shape: EntitySchema) => {
-    const merged = mergedColumns(
-      engine.dialect,
-      { ...shape, columns },
-      { held, losesDropped: 's."_was_deleted"' },
-    );
-    const values = { view: context.entity.view, table, history: target, batch, columns: merged };
-    const write = statement(engine, template, values, batch);
-    return engine.merge(write, { table: target, keepsBefore: false });
-  };
-  preflight(context, stagedRows, await countStaged(context, batch));
-  if (rebuild.hasHistory && !rebuild.batch.isInHistory) {
-    await replay('history/replay', historyTableOf(table), unpartitioned(schema));
-    rebuild.batch.isInHistory = true;
-    await context.save();
-  }
-  await replay('replay', table, schema);
-  context.spend(batch);
-  rebuild.batch = { number: number + 1, stagedRows: 0 };
+  return found;
 }

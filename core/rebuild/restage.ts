@@ -30,10 +30,10 @@ const ROWS_PER_SEGMENT = 2 ** 26;
 export async function restagers(
   objects: ObjectStore,
   view: string,
-  { entry, number }: { entry: MergedEntry; number: number },
+  { entry, number, manifestHash }: { entry: MergedEntry; number: number; manifestHash?: string },
   target: EntitySchema,
 ): Promise<(() => Promise<string[]>)[]> {
-  const manifest = await loadManifest(objects, view, entry.id);
+  const manifest = await loadManifest(objects, view, entry, manifestHash);
   const { settings, schema } = manifest;
   const protocol = openProtocol(settings.source);
   const collection = collectionOf(protocol, manifest);

@@ -1,3 +1,4 @@
+import { HOUR_MS } from '../clock.js';
 import type { Context } from '../flow/context.js';
 import { type CompanyState, companyState } from '../flow/state.js';
 import { rowsAfter } from '../health/rows.js';
@@ -6,23 +7,31 @@ import { historyTableOf } from '../history/kept.js';
 import { tableNameOf } from '../merge/table.js';
 import type { KeyList } from '../plan/key-list.js';
 import { refusalProblem } from '../plan/refusal.js';
-import { appendToLedger, type LedgerEntry } from '../raw/ledger.js';
+import type { LedgerEntry } from '../raw/ledger.js';
+import { hashesOfRead } from '../raw/manifest.js';
 import { completenessOf } from '../read/completeness.js';
 import { EVERY_DAY, unionOf } from '../read/day-ranges.js';
 import { habitsAfter } from '../read/habits.js';
 import { holdsValues } from '../read/kinds.js';
 import { countedKeysOf, daysOf, type OpenRead } from '../read/open-read.js';
 import { owedAgain } from '../read/schedule.js';
+import { redateIfAhead } from '../recover/clock.js';
 import { MAX_RECENT_ROWS } from '../stage/tally.js';
 import { readRecord } from './read-record.js';
 import { learnFromTrials, settleColumns } from './settle-columns.js';
 import { settlePartialRead } from './settle-partial.js';
 import { settleSweep } from './settle-sweep.js';
 
+/** Under a day, so that it follows each nightly sweep. */
+const SEAL_EVERY_MS = 20 * HOUR_MS;
+/** Bounds the state where sweeps are rare and polls are not. */
+const MAX_UNSEALED = 1000;
+
 /** Ends the open read: first in the ledger, then in the entity's state. */
 export async function recordStep(context: Context, read: OpenRead): Promise<void> {
   const { state, run, ports } = context;
   const company = companyState(state, read.company);
+  state.unsealed = { ...state.unsealed, ...(await hashesOfRead(ports.objects, read)) };
   if (read.decision === 'reread') {
     learnFromTrials(context, read, company);
     run.reads.push(readRecord(read, 'abandoned', ports.objects));
@@ -31,7 +40,7 @@ export async function recordStep(context: Context, read: OpenRead): Promise<void
     else company.sweepOwed ??= { failures: 0, retryAtMs: 0 };
   } else if (read.decision === 'refuse') {
     const list = read.missing as KeyList;
-    await append(context, { kind: 'refused', id: read.readId, atMs: ports.clock.nowMs(), list });
+    await seal(context, { kind: 'refused', id: read.readId, atMs: ports.clock.nowMs(), list });
     run.reads.push(readRecord(read, 'refused', ports.objects));
     company.refusal = { readId: read.readId, list };
     company.open = [refusalProblem(read, list, ports.objects)];
@@ -42,7 +51,9 @@ export async function recordStep(context: Context, read: OpenRead): Promise<void
     if (reconciliation)
       reconciliation.unsettled = unionOf([...reconciliation.unsettled, ...daysOf(read)]);
   } else {
-    await recordMerge(context, read, company);
+    if (read.write) await recordMerge(context, read, read.write, company);
+    else if (isSealDue(context, read))
+      await seal(context, { kind: 'sealed', id: read.readId, atMs: ports.clock.nowMs() });
     const sinceMs = company.reconciledAtMs;
     const wrongForAtMostMs = read.unstampedColumns && sinceMs && ports.clock.nowMs() - sinceMs;
     run.reads.push({ ...readRecord(read, 'committed', ports.objects), wrongForAtMostMs });
@@ -54,32 +65,49 @@ export async function recordStep(context: Context, read: OpenRead): Promise<void
     checkThatCountsTie(context, read, company);
     noteRows(read, company);
   }
+  await redateIfAhead(context, read);
   context.closeRead();
   followKeptSettings(context);
 }
 
-async function append({ state, ports, entity }: Context, entry: LedgerEntry): Promise<void> {
-  state.ledgerLength = await appendToLedger(ports.objects, entity.view, state.ledgerLength, entry);
+/** Not at each sweep, since an entity with no stamp is swept at each poll, which must stay cheap. */
+function isSealDue({ state, ports }: Context, read: OpenRead): boolean {
+  if (Object.keys(state.unsealed ?? {}).length >= MAX_UNSEALED) return true;
+  return read.kind === 'sweep' && ports.clock.nowMs() - (state.sealedAtMs ?? 0) >= SEAL_EVERY_MS;
 }
 
-async function recordMerge(context: Context, read: OpenRead, company: CompanyState): Promise<void> {
-  if (!read.write) return;
+/** Records the read, and with it those that have merged nothing since the last. */
+async function seal(context: Context, entry: LedgerEntry): Promise<void> {
+  const { state, ports } = context;
+  await context.record({ ...entry, holds: state.unsealed });
+  state.unsealed = undefined;
+  state.sealedAtMs = ports.clock.nowMs();
+}
+
+async function recordMerge(
+  context: Context,
+  read: OpenRead,
+  { runId, loadedAtMs, clocksMs, keepsHistory, snapshotAfter }: NonNullable<OpenRead['write']>,
+  company: CompanyState,
+): Promise<void> {
   const { state } = context;
-  const { runId, loadedAtMs, keepsHistory } = read.write;
   const { schema } = read;
+  const table = tableNameOf(context);
   const held = Object.keys(read.held ?? {});
   const confirmations = read.confirmation?.segments ?? [];
-  await append(context, {
+  await seal(context, {
     kind: 'merged',
     id: read.readId,
     atMs: loadedAtMs,
+    clocksMs,
     runId,
+    table,
     schema,
     confirmations,
     ...(held.length > 0 && { held }),
   });
   state.table ??= {
-    name: tableNameOf(context),
+    name: table,
     schema,
     rows: 0,
     isPublished: false,
@@ -98,6 +126,12 @@ async function recordMerge(context: Context, read: OpenRead, company: CompanySta
     state.table.hasHistory = false;
     state.unusedTables = [...(state.unusedTables ?? []), historyTableOf(state.table.name)];
   }
+  const ofHistory = state.table.hasHistory ? read.history?.snapshotAfter : null;
+  // Either is unknown where format 1 left the merge open.
+  state.table.snapshots =
+    snapshotAfter === undefined || ofHistory === undefined
+      ? undefined
+      : { [table]: snapshotAfter, [historyTableOf(table)]: ofHistory };
   company.applied = { deleted: company.applied.deleted };
 }
 

@@ -45,7 +45,7 @@ export async function invokeVerification(
 ): Promise<VerifyHandoff> {
   const entity = findEntity(settings, task.entity);
   const loaded = await loadEntityState(entity.view, portsAside(ports, entity.view));
-  const earlier = loaded.version === undefined ? undefined : (loaded.state as VerifyState);
+  const earlier = 'progress' in loaded.state ? (loaded.state as VerifyState) : undefined;
   const isOwn = earlier?.progress.task.runId === task.runId;
   const state = earlier && isOwn ? earlier : startState(task, ports.clock.nowMs());
   const done = async (result: Verification): Promise<VerifyHandoff> => {

@@ -1,6 +1,8 @@
+import { z } from 'zod';
+import { Damaged } from '../errors.js';
 import type { ObjectStore } from '../ports.js';
 import type { Problem, Proof } from '../record/outcome.js';
-import { encodeDocument, getDocument } from '../stored.js';
+import { encodeDocument, getDocument, unlessDamaged, withMembers } from '../stored.js';
 import { places } from './places.js';
 
 /**
@@ -107,14 +109,20 @@ export function lastVerification(
   objects: ObjectStore,
   view: string,
 ): Promise<LastVerification | undefined> {
-  return getDocument<LastVerification>(objects, places.lastResult(view));
+  const checked = withMembers<LastVerification>({ verdict: z.string(), endedAt: z.string() });
+  return getDocument(objects, places.lastResult(view), checked).catch((error) => {
+    if (!(error instanceof Damaged)) throw error;
+    throw new Damaged(error.finding, `\`truecopy verify --entity ${view}\` writes it again.`);
+  });
 }
 
 export async function storeVerification(objects: ObjectStore, result: Verification): Promise<void> {
   const { view, verdict, sample } = result;
   await objects.put(places.result(view, result.runId), Buffer.from(encodeDocument(result)));
   if (result.against !== null || verdict === 'failed') return;
-  const earlier = isFull(result) ? undefined : await lastVerification(objects, view);
+  const earlier = isFull(result)
+    ? undefined
+    : await lastVerification(objects, view).catch(unlessDamaged);
   // A sample can pass over the very rows that were found wrong.
   if (sample !== null && verdict !== 'different' && earlier?.verdict === 'different') return;
   const last: LastVerification = { ...result, earlierFullAt: comparedInFullAt(earlier) };

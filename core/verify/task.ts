@@ -1,5 +1,6 @@
+import { z } from 'zod';
 import type { ObjectStore } from '../ports.js';
-import { addDocument, getDocument, lost } from '../stored.js';
+import { addDocument, getDocument, lost, withMembers } from '../stored.js';
 import { places } from './places.js';
 
 /** What to compare with the source, for one entity. By default, every row of its view. */
@@ -31,7 +32,11 @@ export async function storeTask(objects: ObjectStore, view: string, task: Verify
 }
 
 export async function loadTask(objects: ObjectStore, view: string, runId: string) {
-  const task = await getDocument<VerifyTask>(objects, places.task(view, runId));
+  const task = await getDocument<VerifyTask>(
+    objects,
+    places.task(view, runId),
+    withMembers({ runId: z.string() }),
+  );
   if (!task) throw lost(objects, places.task(view, runId));
   return task;
 }

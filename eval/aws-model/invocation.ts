@@ -96,6 +96,7 @@ export class Invocation implements Clock {
         run('merge', statement).then(() => engine.merge(statement, target)),
       columns: (table) => look().then(() => engine.columns(table)),
       snapshot: (table) => look().then(() => engine.snapshot(table)),
+      isAt: (...position) => look().then(() => engine.isAt(...position)),
       async maintain(table, token) {
         for (const kind of ['optimize', 'vacuum'] as const) {
           await run(kind, { sql: `${kind} ${table}`, token: `${token} ${kind}` });

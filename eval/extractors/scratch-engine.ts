@@ -14,11 +14,13 @@ export class ScratchEngine extends DuckDbEngine {
   writeCount = 0;
   readonly #columns = new Map<string, ReturnType<Engine['columns']>>();
   readonly #snapshots = new Map<string, ReturnType<Engine['snapshot']>>();
+  readonly #marks = new Map<string, Promise<string | undefined>>();
 
   override execute(...call: Parameters<Engine['execute']>) {
     this.writeCount++;
     this.#columns.clear();
     this.#snapshots.clear();
+    this.#marks.clear();
     return super.execute(...call);
   }
 
@@ -30,6 +32,15 @@ export class ScratchEngine extends DuckDbEngine {
 
   override columns(table: string) {
     return remembered(this.#columns, table, () => super.columns(table));
+  }
+
+  override async isAt(table: string, snapshot: string | null, pendingToken?: string) {
+    const isThere = snapshot !== null && (await this.snapshot(table)) === snapshot;
+    return isThere || super.isAt(table, snapshot, pendingToken);
+  }
+
+  override markOfViews(view: string) {
+    return remembered(this.#marks, view, () => super.markOfViews(view));
   }
 
   override snapshot(table: string) {

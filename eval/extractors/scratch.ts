@@ -19,6 +19,7 @@ export function scratchObjects(folder: string): ObjectStore {
     get: async (key) => objects.get(key),
     put: async (key, bytes) => void put(key, bytes),
     putIfAbsent: async (key, bytes) => !objects.has(key) && put(key, bytes),
+    list: async (prefix) => [...objects.keys()].filter((key) => key.startsWith(prefix)).sort(),
     async discardStaged(prefix) {
       for (const key of objects.keys()) if (key.startsWith(prefix)) objects.delete(key);
       rmSync(join(folder, prefix), { recursive: true, force: true });

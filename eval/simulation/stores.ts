@@ -41,6 +41,10 @@ export class MemoryObjects implements ObjectStore {
     return true;
   }
 
+  async list(prefix: string): Promise<string[]> {
+    return [...this.contents.keys()].filter((key) => key.startsWith(prefix)).sort();
+  }
+
   async discardStaged(prefix: string): Promise<void> {
     if (this.#world.swarm.home === 'aws') return;
     for (const key of this.contents.keys()) if (key.startsWith(prefix)) this.contents.delete(key);

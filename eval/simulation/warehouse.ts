@@ -71,6 +71,8 @@ export class Warehouse {
         process.call('read', `snapshot of ${table}`, () =>
           remembered(this.#snapshots, table, () => engine.snapshot(table)),
         ),
+      isAt: (table, ...position) =>
+        process.call('read', `position of ${table}`, () => engine.isAt(table, ...position)),
       maintain: (table) => process.call('statement', `maintain ${table}`, () => engine.maintain()),
     };
   }

@@ -61,6 +61,10 @@ export class AthenaEngine implements Engine {
     return this.#tables.snapshot(table);
   }
 
+  isAt(table: string, snapshot: string | null, pendingToken?: string) {
+    return this.#tables.isAt(table, snapshot, pendingToken !== undefined);
+  }
+
   async maintain(table: string, token: string): Promise<void> {
     for (const name of ['optimize', 'vacuum']) {
       await this.execute(statementFrom(this, name, { table }, token));

@@ -14,6 +14,12 @@ import { s3Objects } from './s3.js';
 const VERSIONS_KEPT = 10;
 const MAX_VERSIONS_PER_DELETE = 100;
 
+interface Snapshot {
+  readonly 'snapshot-id': string;
+  readonly 'parent-snapshot-id'?: string;
+  readonly summary?: { readonly operation?: string };
+}
+
 /** What Glue and Iceberg's own files say about the tables of one database, at the cost of no query. */
 export class GlueTables {
   readonly #glue: GlueClient;
@@ -39,6 +45,27 @@ export class GlueTables {
   async snapshot(table: string): Promise<string | null> {
     const entry = await this.#find(table);
     if (!entry) throw this.#missing(table, 'does not exist');
+    return (await this.#snapshots(table, entry)).currentId;
+  }
+
+  /** Whether only compactions, and the one merge that may be pending, have come since that snapshot. */
+  async isAt(table: string, id: string | null, isPending: boolean): Promise<boolean | undefined> {
+    const entry = await this.#find(table);
+    if (!entry) return undefined;
+    const { currentId, snapshots } = await this.#snapshots(table, entry);
+    let mergesLeft = isPending ? 1 : 0;
+    for (let at = currentId; at !== id; ) {
+      if (at === null) return false;
+      const snapshot = snapshots.find((each) => each['snapshot-id'] === at);
+      // It has expired, and nothing that is left speaks against the table.
+      if (!snapshot) return true;
+      if (snapshot.summary?.operation !== 'replace' && mergesLeft-- === 0) return false;
+      at = snapshot['parent-snapshot-id'] ?? null;
+    }
+    return true;
+  }
+
+  async #snapshots(table: string, entry: Table) {
     const location = entry.Parameters?.metadata_location ?? '';
     const [, bucket, key] = /^s3:\/\/([^/]+)\/(.+)$/.exec(location) ?? [];
     if (!bucket || !key) throw this.#missing(table, 'is no longer an Iceberg table in Glue');
@@ -47,9 +74,10 @@ export class GlueTables {
     // Snapshot ids exceed 2^53, so every number stays text.
     const metadata = parse(new TextDecoder().decode(bytes), null, (digits) => digits) as {
       'current-snapshot-id'?: string | null;
+      snapshots?: Snapshot[];
     };
     const id = metadata['current-snapshot-id'] ?? null;
-    return id === '-1' ? null : id;
+    return { currentId: id === '-1' ? null : id, snapshots: metadata.snapshots ?? [] };
   }
 
   /** Every commit adds a version, and Glue refuses commits once a table or account has too many. */

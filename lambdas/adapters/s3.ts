@@ -6,6 +6,7 @@ import {
   NotFound,
   PutObjectCommand,
   type PutObjectCommandInput,
+  paginateListObjectsV2,
   type S3Client,
   S3ServiceException,
 } from '@aws-sdk/client-s3';
@@ -23,6 +24,15 @@ export function s3Objects(client: S3Client, bucket: string): ObjectStore {
     async putIfAbsent(key, bytes) {
       const input = { Bucket: bucket, Key: key, Body: bytes, IfNoneMatch: '*' };
       return (await putConditionally(client, input)) !== undefined;
+    },
+    async list(prefix) {
+      const keys: string[] = [];
+      for await (const page of paginateListObjectsV2(
+        { client },
+        { Bucket: bucket, Prefix: prefix },
+      ))
+        keys.push(...(page.Contents ?? []).flatMap(({ Key }) => Key ?? []));
+      return keys;
     },
     // A lifecycle rule expires staged files, so no role needs the right to delete them.
     async discardStaged() {},

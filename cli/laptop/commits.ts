@@ -1,0 +1,35 @@
+import type { DuckDBConnection } from '@duckdb/node-api';
+import { messageOf } from '../../core/errors.js';
+import type { TableMarks } from '../../core/recover/check-tables.js';
+import { renderSql } from '../../core/sql/render.js';
+
+export const DUCKDB = {
+  dialect: 'duckdb',
+  tablesDatabase: 'truecopy_tables',
+  viewsDatabase: 'main',
+} as const;
+
+/** By the table's name. Both are null until its first merge. */
+export type Commits = Record<string, { token: string | null; number: string | null }>;
+
+export const nameOfViewsMark = (view: string) => `views of ${view}`;
+
+export async function readCommits(connection: DuckDBConnection): Promise<Commits> {
+  const result = await connection.runAndReadAll(renderSql(DUCKDB, 'commits', {})).catch((error) => {
+    // The file holds no copy yet.
+    if (!messageOf(error).startsWith('Catalog Error')) throw error;
+  });
+  const rows = result?.getRowObjects() ?? [];
+  return Object.fromEntries(rows.map(({ name, ...commit }) => [name, commit]));
+}
+
+export function marksOf(commits: Commits): Required<TableMarks> {
+  const commitOf = (name: string) => (Object.hasOwn(commits, name) ? commits[name] : undefined);
+  return {
+    async isAt(table, snapshot, pendingToken) {
+      const commit = commitOf(table);
+      return commit && (commit.number === snapshot || commit.token === pendingToken);
+    },
+    markOfViews: async (view) => commitOf(nameOfViewsMark(view))?.token ?? undefined,
+  };
+}

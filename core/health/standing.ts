@@ -1,0 +1,41 @@
+import { isoTime } from '../clock.js';
+import { Damaged } from '../errors.js';
+import { type EntityState, loadEntityState, SYNC_REMAKES_STATE } from '../flow/state.js';
+import type { Ports } from '../ports.js';
+import { isBehindLedger } from '../recover/check-raw.js';
+import { futureTimeIn } from '../recover/clock.js';
+import type { EntitySettings } from '../settings/settings.js';
+import type { OpenItem } from './open-items.js';
+
+/** For `catch`: lists a damaged document, and goes on without it. */
+export function noteDamage(open: OpenItem[], command: string) {
+  return (error: unknown): undefined => {
+    if (!(error instanceof Damaged)) throw error;
+    open.push({ code: 'raw-damaged', message: error.message, command });
+  };
+}
+
+/** The entity's state, with whatever speaks against believing it. */
+export async function stateAndStanding(
+  { name, view }: EntitySettings,
+  ports: Ports,
+): Promise<{ state: EntityState; open: OpenItem[] }> {
+  const { state, version, damage } = await loadEntityState(view, ports);
+  const command = `truecopy sync --entity ${view}`;
+  const open: OpenItem[] = [];
+  const isBehind = await isBehindLedger(ports.objects, view, state).catch(
+    noteDamage(open, command),
+  );
+  // A run may have gone on since the state was read.
+  const isOld = isBehind && (await loadEntityState(view, ports)).version === version;
+  if (damage || (isOld && !state.run)) {
+    const finding = damage ?? `The state of ${name} is ${version ? 'older than raw' : 'lost'}.`;
+    open.push({ code: 'raw-damaged', message: `${finding} ${SYNC_REMAKES_STATE}`, command });
+  }
+  const futureMs = futureTimeIn(state, ports.clock.nowMs());
+  if (futureMs !== undefined) {
+    const message = `It is dated ${isoTime(futureMs)}, which by this clock is still to come, so its age is unknown. Once the clock is right, a sync corrects its times.`;
+    open.push({ code: 'lag-exceeded', message, command });
+  }
+  return { state, open };
+}

@@ -1,0 +1,126 @@
+import { crc32 } from 'node:zlib';
+import { defends } from '../defences.js';
+import type { Context } from '../flow/context.js';
+import type { EntityState, Table } from '../flow/state.js';
+import { countLoads } from '../health/rows.js';
+import { historyTableOf } from '../history/kept.js';
+import { layout } from '../layout.js';
+import { snapshotsOf, tableGone, tableNameOf } from '../merge/table.js';
+import type { Engine } from '../ports.js';
+import { requireLedgerEntry } from '../raw/ledger.js';
+import { abandonRebuild, startRebuild } from '../rebuild/rebuild-step.js';
+import { stagedKey } from '../stage/staged-files.js';
+import { checksumOf } from '../stored.js';
+import { startOver } from './start-over.js';
+
+/** What can be learnt of the tables with no query. */
+export type TableMarks = Pick<Engine, 'isAt' | 'markOfViews'>;
+
+export type Standing = 'agrees' | 'gone' | 'other rows' | 'other views';
+
+/** Holds the tables, their views and the staged files against the state. */
+export async function checkTablesStep(context: Context): Promise<void> {
+  const { state, run, entity, ports } = context;
+  if (defends(ports, 'storage-checks')) {
+    const standing = await standingOfTables(context.engine(), entity.view, state);
+    const isUnknown = standing === 'agrees' && !state.rebuild && !state.read?.write;
+    if (standing === 'gone' && !state.table) context.closeRead();
+    else if (standing === 'gone' && run.action !== 'rebuild') throw tableGone(entity.view);
+    else if (standing === 'gone' && state.read)
+      startOver(context, `${entity.name} has lost its rows`);
+    else if (standing === 'other rows' || (isUnknown && !(await adoptFormat1(context))))
+      startOver(context, `${entity.name} does not hold what its last merge left`);
+    else if (standing === 'other views') (state.table as Table).isPublished = false;
+    if (await isStagingDamaged(context)) await dropStagedWork(context);
+  }
+  run.checked = 'tables';
+}
+
+export async function standingOfTables(
+  marks: TableMarks,
+  view: string,
+  { table, read, rebuild }: EntityState,
+): Promise<Standing> {
+  const { write, history } = read ?? {};
+  if (rebuild || !(table ?? write)) return 'agrees';
+  const name = table?.name ?? layout.firstTable(view);
+  const isAt = (of: string, before?: string | null, after?: string | null, token?: string) =>
+    after === undefined ? marks.isAt(of, before ?? null, token) : marks.isAt(of, after);
+  const snapshots = table ? table.snapshots : {};
+  const before = write ? write.snapshotBefore : snapshots?.[name];
+  const isRight = await isAt(name, before, write?.snapshotAfter, write?.statement.token);
+  if (isRight === undefined) return 'gone';
+  if (!snapshots) return 'agrees';
+  if (!isRight) return table ? 'other rows' : 'gone';
+  if (table?.hasHistory) {
+    const of = historyTableOf(name);
+    if (!(await isAt(of, snapshots[of], history?.snapshotAfter, history?.statement?.token)))
+      return 'other rows';
+  }
+  const mark = await marks.markOfViews?.(view);
+  return table?.isPublished && mark !== table.viewsMark ? 'other views' : 'agrees';
+}
+
+export async function markViews(context: Context): Promise<void> {
+  const { state, run, entity } = context;
+  const engine = context.engine();
+  if (!engine.markViews) return;
+  const table = state.table as Table;
+  const mark = checksumOf(JSON.stringify([run.runId, state.ledgerLength, table.viewSettings]));
+  await engine.markViews(entity.view, mark);
+  table.viewsMark = mark;
+}
+
+/** Format 1 kept no snapshot, so the rows themselves must show, once, that they are the last merge's. */
+async function adoptFormat1(context: Context): Promise<boolean> {
+  const { state, entity, ports } = context;
+  const { table } = state;
+  if (!table || table.snapshots) return true;
+  const { rows, rowsThen, rowsLater } = await countLoads(context, table.name, table.loadedAtMs);
+  if (rows !== table.rows || rowsLater > 0) return false;
+  for (let number = state.ledgerLength; rowsThen === 0 && rows > 0 && number > 0; number--) {
+    const { entry } = await requireLedgerEntry(ports.objects, entity.view, number);
+    if (entry.kind !== 'merged') continue;
+    // A merge that only deleted leaves its time on no row.
+    if (entry.confirmations.length === 0) return false;
+    break;
+  }
+  if (table.hasHistory && !(await context.engine().columns(historyTableOf(table.name))))
+    return false;
+  table.snapshots = await snapshotsOf(context, table);
+  table.isPublished = false;
+  return true;
+}
+
+/** A wrong value in a staged row would be merged under the right hash, and no sweep would mend it. */
+async function isStagingDamaged({ state, entity, ports }: Context): Promise<boolean> {
+  for (const [batch, crcs] of Object.entries(state.stagedCrcs ?? {})) {
+    for (const [name, crc] of Object.entries(crcs)) {
+      const key = stagedKey(ports.objects, { view: entity.view, batch, name });
+      const bytes = await ports.objects.get(key);
+      if (!bytes || crc32(bytes) !== crc) return true;
+    }
+  }
+  return false;
+}
+
+async function dropStagedWork(context: Context): Promise<void> {
+  const { state, run } = context;
+  const { rebuild, read } = state;
+  if (rebuild) {
+    abandonRebuild(context);
+    Object.assign(startRebuild(context, rebuild.retyped), {
+      mends: rebuild.mends,
+      redating: rebuild.redating,
+      records: rebuild.records,
+    });
+  } else if (read) {
+    const snapshot = read.write && (await context.engine().snapshot(tableNameOf(context)));
+    if (snapshot !== read.write?.snapshotBefore) return;
+    context.closeRead();
+  }
+  state.stagedCrcs = undefined;
+  run.notices.push(
+    'Files that an earlier run staged are lost or damaged, so its work starts again.',
+  );
+}

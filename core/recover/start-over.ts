@@ -1,0 +1,18 @@
+import type { Context } from '../flow/context.js';
+import { abandonRebuild, startRebuild } from '../rebuild/rebuild-step.js';
+
+/**
+ * Makes the table and the state again from raw, and has the source swept after that. Until the new
+ * table is whole the state keeps its place in the ledger, so a failure is found again by the next run.
+ */
+export function startOver(context: Context, finding: string): void {
+  const { state, run } = context;
+  const sentAtMs = state.read?.write?.loadedAtMs ?? 0;
+  abandonRebuild(context);
+  context.closeRead();
+  state.closing = undefined;
+  state.companies = {};
+  run.plannedReads = undefined;
+  run.notices.push(`${finding}, so its table is rebuilt from raw.`);
+  startRebuild(context).mends = { sentAtMs };
+}

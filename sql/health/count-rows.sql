@@ -1,1 +1,0 @@
-SELECT count(*) AS live_rows FROM "{{tablesDatabase}}"."{{table}}"
