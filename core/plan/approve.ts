@@ -2,7 +2,7 @@ import { TruecopyError } from '../errors.js';
 import { type EntityState, isHeld, loadEntityState, readEntityState } from '../flow/state.js';
 import { layout } from '../layout.js';
 import type { Ports } from '../ports.js';
-import { appendToLedger, type LedgerEntry } from '../raw/ledger.js';
+import { appendToLedger, getLedgerEntry, type LedgerEntry } from '../raw/ledger.js';
 import { droppedColumns, rewriteEveryRow } from '../record/settle-columns.js';
 import type { EntitySettings } from '../settings/settings.js';
 import { keyColumns } from '../source/shape.js';
@@ -68,6 +68,17 @@ function isAbsentEverywhere({ companies, listedCompanies }: EntityState, source:
   return (listedCompanies ?? []).every((name) => companies[name]?.lost?.[source]?.isAbsent);
 }
 
+/** An approval may have died before it saved the state, and runs may have added records since. */
+async function isOnRecord({ objects }: Ports, view: string, state: EntityState, readId: string) {
+  for (let number = state.ledgerLength; number > 0; number--) {
+    const { kind, id = '' } = (await getLedgerEntry(objects, view, number)) ?? {};
+    if (kind === 'approved' && id === readId) return true;
+    // Reads' ids sort by time.
+    if ((kind === 'merged' || kind === 'refused') && id <= readId) break;
+  }
+  return false;
+}
+
 /**
  * Lifts the cap from exactly the keys that were shown, and lets go of exactly those columns. The
  * next run sweeps, and still confirms each key.
@@ -105,7 +116,7 @@ export async function approveRefusals(
     const { readId, list } = company.refusal;
     const entry = { kind: 'approved', id: readId, atMs, list } as const;
     if (company.approved?.some(({ folder }) => folder === list.folder)) continue;
-    await append(entry);
+    if (!(await isOnRecord(ports, entity.view, state, readId))) await append(entry);
     company.approved = [...(company.approved ?? []), list];
     company.sweepOwed = { failures: 0, retryAtMs: atMs };
   }
