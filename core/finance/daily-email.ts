@@ -2,7 +2,7 @@ import pMap from 'p-map';
 import { z } from 'zod';
 import type { Alert } from '../alerts/compose.js';
 import { DAY_MS } from '../clock.js';
-import { completenessOfCopy, readEntityState } from '../flow/state.js';
+import { completenessOfCopy, loadEntityState } from '../flow/state.js';
 import { NOT_PROVEN, unprovenNote } from '../health/proof.js';
 import { DAILY_EMAIL_KEY } from '../layout.js';
 import type { Ports } from '../ports.js';
@@ -49,7 +49,7 @@ async function compose(occasion: Occasion, ports: Ports): Promise<Alert> {
   const entities = await pMap(settings.entities, (entity) => describe(entity, occasion, ports), {
     concurrency: READS_AT_ONCE,
   });
-  const failedChecks = ((await lastChecks(ports.objects))?.checks ?? [])
+  const failedChecks = ((await lastChecks(ports.objects).catch(unlessDamaged))?.checks ?? [])
     .filter(({ check, verdict }) => verdict !== 'ok' && Object.hasOwn(settings.checks, check))
     .map(({ check }) => `The check ${check} is FAILING.`);
   const doubted = entities.filter(({ isSound }) => !isSound);
@@ -73,11 +73,13 @@ async function compose(occasion: Occasion, ports: Ports): Promise<Alert> {
 
 async function describe(entity: EntitySettings, occasion: Occasion, ports: Ports) {
   const { settings, timeZone, nowMs, sinceMs } = occasion;
-  const state = await readEntityState(entity.view, ports);
+  const { state, damage } = await loadEntityState(entity.view, ports);
   const freshness = freshnessOf(state, entity, settings, nowMs);
   const { lapses, codes } = doubtsAbout(state, entity, settings, nowMs);
   const doubts: string[] = [...lapses.map(({ code }) => code), ...codes];
-  if (await isFoundWrong(entity, ports)) doubts.push('verify-different');
+  const isWrong = await isFoundWrong(entity, ports).catch(unlessDamaged);
+  if (isWrong) doubts.push('verify-different');
+  if (damage || isWrong === undefined) doubts.push('raw-damaged');
   const shown = (time: string | null) => time && localTime(Date.parse(time), timeZone);
   const restated = (state.restatements ?? [])
     .filter(({ atMs }) => atMs > sinceMs)

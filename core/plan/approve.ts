@@ -8,7 +8,7 @@ import {
 } from '../flow/state.js';
 import { layout } from '../layout.js';
 import type { Ports } from '../ports.js';
-import { appendToLedger, getLedgerEntry, type LedgerEntry } from '../raw/ledger.js';
+import { appendToLedger, type LedgerEntry, requireLedgerEntry } from '../raw/ledger.js';
 import { droppedColumns, rewriteEveryRow } from '../record/settle-columns.js';
 import { isBehindLedger } from '../recover/check-raw.js';
 import type { EntitySettings } from '../settings/settings.js';
@@ -78,7 +78,7 @@ function isAbsentEverywhere({ companies, listedCompanies }: EntityState, source:
 /** An approval may have died before it saved the state, and runs may have added records since. */
 async function isOnRecord({ objects }: Ports, view: string, state: EntityState, readId: string) {
   for (let number = state.ledgerLength; number > 0; number--) {
-    const { kind, id = '' } = (await getLedgerEntry(objects, view, number)) ?? {};
+    const { kind, id } = (await requireLedgerEntry(objects, view, number)).entry;
     if (kind === 'approved' && id === readId) return true;
     // Reads' ids sort by time.
     if ((kind === 'merged' || kind === 'refused') && id <= readId) break;

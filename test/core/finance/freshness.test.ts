@@ -4,6 +4,7 @@ import { sendDailyEmail } from '../../../core/finance/daily-email.js';
 import { freshnessOf } from '../../../core/finance/freshness.js';
 import { watchFreshness, watchMinutes } from '../../../core/finance/watch.js';
 import { resolveSettings } from '../../../core/settings/parse.js';
+import { encodeDocument } from '../../../core/stored.js';
 import { DAY_MS, FakeClock, HOUR_MS, MINUTE_MS } from '../../support/fake-clock.js';
 import { expectVerdict, loadedScenario, ordersTable } from '../../support/scenario.js';
 
@@ -26,7 +27,7 @@ async function watchFrom(
   settings: ReturnType<typeof settingsWith>,
   stored = new Map<string, any>(),
 ) {
-  const state = JSON.stringify({ format: 1, companies: { '': readAt(sweptAt) } });
+  const state = encodeDocument({ companies: { '': readAt(sweptAt) } });
   stored.set('state/entities/orders.json', state);
   const clock = new FakeClock(sweptAt);
   const put = async (key: string, content: unknown) => !!stored.set(key, content);
@@ -83,7 +84,7 @@ describe('with no run starting', () => {
 
   it('does not call a table current that was found wrong', async () => {
     const settings = settingsWith({}, { alerts: { daily: { email: 'finance@example.com' } } });
-    const wrong = Buffer.from(JSON.stringify({ format: 1, verdict: 'different' }));
+    const wrong = Buffer.from(encodeDocument({ verdict: 'different' }));
     const stored = new Map([['state/verified/orders.json', wrong]]);
     const { emails } = await watchFrom('2026-03-27T04:00Z', settings, stored);
     expect(emails[0].body).toContain('orders: NOT CURRENT (verify-different)');
