@@ -23,7 +23,10 @@ export function laptopCommandHome(settings: Settings, options: LaptopOptions): C
     run: async (wanted) => (await import('./run.js')).runInFolder(settings, folder, ports, wanted),
     verify: async (prepare) =>
       (await import('./verify.js')).verifyInFolder(settings, await withNetwork(), prepare),
-    query: (sql) => queryViews(folder, sql, () => log?.({ level: 'info', message: WAITING })),
+    async query(sql) {
+      await (await import('./lost-copy.js')).requireInStep(folder, settings.entities);
+      return queryViews(folder, sql, () => log?.({ level: 'info', message: WAITING }));
+    },
     close: async () => laptop?.close(),
   };
 }

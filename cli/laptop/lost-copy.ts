@@ -3,6 +3,7 @@ import { rename } from 'node:fs/promises';
 import { join } from 'node:path';
 import pMap from 'p-map';
 import { isoTime } from '../../core/clock.js';
+import { TruecopyError } from '../../core/errors.js';
 import { loadEntityState } from '../../core/flow/state.js';
 import { layout } from '../../core/layout.js';
 import type { Ports } from '../../core/ports.js';
@@ -58,6 +59,13 @@ export async function entitiesOutOfStep(
     if ((await load(entity)).version === version) found.push(entity);
   }
   return found;
+}
+
+/** Where the file is gone, whoever opens it has more to say. */
+export async function requireInStep(folder: string, entities: readonly EntitySettings[]) {
+  if (!existsSync(join(folder, DATABASE_FILE))) return;
+  const stale = await entitiesOutOfStep(folder, entities, 'never');
+  if (stale.length > 0) throw new TruecopyError('table-missing', outOfStepMessage(folder, stale));
 }
 
 export function outOfStepMessage(folder: string, entities: readonly EntitySettings[]): string {

@@ -7,6 +7,7 @@ import { historyTableOf, needsHistory } from '../history/kept.js';
 import { createTable, snapshotsOf, tablesOf } from '../merge/table.js';
 import { type Chain, readChain } from '../raw/chain.js';
 import { appendToLedger, type Hashes } from '../raw/ledger.js';
+import { areViewsAhead } from '../recover/check-tables.js';
 import type { Redating } from '../recover/clock.js';
 import type { EntitySchema } from '../schema/types.js';
 import { unpartitioned } from '../sql/columns.js';
@@ -107,11 +108,13 @@ export async function rebuildStep(context: Context): Promise<void> {
 async function refuseToLoseMerges(context: Context, chain: Chain, sentAtMs: number): Promise<void> {
   const { entity, ports } = context;
   const table = [...chain.tables].at(-1) as string;
-  if (!(await context.engine().columns(table))) return;
-  const { rowsLater } = await countLoads(context, table, Math.max(chain.newestLoadMs, sentAtMs));
-  if (rowsLater === 0) return;
+  const newestMs = Math.max(chain.newestLoadMs, sentAtMs);
+  const hasLaterRows =
+    (await context.engine().columns(table)) &&
+    (await countLoads(context, table, newestMs)).rowsLater > 0;
+  if (!hasLaterRows && !(await areViewsAhead(context))) return;
   throw new Damaged(
-    `${entity.view} holds ${counted(rowsLater, 'row')} from merges that raw does not have, so raw is older than the table.`,
+    `${entity.view} shows merges or closes that raw does not have, so raw is older than the table.`,
     `Restore the newest ${ports.objects.locate(`raw/${entity.view}/`)}. To go back to what raw holds instead, and lose what came after, run \`truecopy rebuild\`.`,
   );
 }

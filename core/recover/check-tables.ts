@@ -7,6 +7,7 @@ import { historyTableOf } from '../history/kept.js';
 import { layout } from '../layout.js';
 import { snapshotsOf, tableGone, tableNameOf } from '../merge/table.js';
 import type { Engine } from '../ports.js';
+import { storedLedgerLength } from '../raw/chain.js';
 import { requireLedgerEntry } from '../raw/ledger.js';
 import { abandonRebuild, startRebuild } from '../rebuild/rebuild-step.js';
 import { stagedKey } from '../stage/staged-files.js';
@@ -30,6 +31,8 @@ export async function checkTablesStep(context: Context): Promise<void> {
       startOver(context, `${entity.name} has lost its rows`);
     else if (standing === 'other rows' || (isUnknown && !(await adoptFormat1(context))))
       startOver(context, `${entity.name} does not hold what its last merge left`);
+    else if (standing === 'other views' && (await areViewsAhead(context)))
+      startOver(context, `The views of ${entity.name} are newer than its state`);
     else if (standing === 'other views') (state.table as Table).isPublished = false;
     if (await isStagingDamaged(context)) await dropStagedWork(context);
   }
@@ -61,12 +64,19 @@ export async function standingOfTables(
   return table?.isPublished && mark !== table.viewsMark ? 'other views' : 'agrees';
 }
 
+/** Whether they were made at a record that raw does not have, such as a close. */
+export async function areViewsAhead(context: Context): Promise<boolean> {
+  const { view } = context.entity;
+  const mark = (await context.engine().markOfViews?.(view)) ?? '0';
+  return Number.parseInt(mark, 10) > (await storedLedgerLength(context.ports.objects, view));
+}
+
 export async function markViews(context: Context): Promise<void> {
   const { state, run, entity } = context;
   const engine = context.engine();
   if (!engine.markViews) return;
   const table = state.table as Table;
-  const mark = checksumOf(JSON.stringify([run.runId, state.ledgerLength, table.viewSettings]));
+  const mark = `${state.ledgerLength} ${checksumOf(`${run.runId} ${table.viewSettings}`)}`;
   await engine.markViews(entity.view, mark);
   table.viewsMark = mark;
 }

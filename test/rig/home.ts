@@ -1,9 +1,11 @@
+import { DeleteObjectCommand } from '@aws-sdk/client-s3';
 import { MissingCredential } from '../../core/errors.js';
 import { undiciHttp } from '../../core/http/undici.js';
 import type { CredentialName } from '../../core/ports.js';
 import { bucketPorts } from '../../lambdas/adapters/bucket-ports.js';
 import type { Site, SiteOptions } from '../support/home.js';
 import { s3 } from './clients.js';
+import { runOnTrino } from './gateway/trino.js';
 import { Warehouse } from './warehouse.js';
 
 export type RigSite = Site & { readonly warehouse: Warehouse };
@@ -33,6 +35,16 @@ export async function openSite({ clock, log, credentials }: SiteOptions): Promis
     listObjects: (prefix) => warehouse.listObjects(prefix),
     snapshot: (view) => warehouse.snapshot(view),
     dropTable: (view) => warehouse.dropTable(view),
+    async removeObject(Key) {
+      await s3.send(new DeleteObjectCommand({ Bucket: warehouse.places.bucket, Key }));
+    },
+    async backUpTables(view) {
+      const table = `'${warehouse.places.tablesDatabase}', '${warehouse.tableBehind(view)}'`;
+      const snapshot = await warehouse.snapshot(view);
+      return async () => {
+        await runOnTrino(`CALL iceberg.system.rollback_to_snapshot(${table}, ${snapshot})`);
+      };
+    },
     async close() {
       await http.close();
       await warehouse.close();

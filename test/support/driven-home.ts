@@ -49,6 +49,8 @@ export class DrivenHome implements Home {
   listObjects = (prefix: string) => this.site.listObjects(prefix);
   snapshot = (view: string) => this.site.snapshot(view);
   dropTable = (view: string) => this.site.dropTable(view);
+  removeObject = (key: string) => this.site.removeObject(key);
+  backUpTables = (view: string) => this.site.backUpTables(view);
 
   configure(written: unknown): void {
     this.settings = resolveSettings(written, 'truecopy.yaml');

@@ -33,7 +33,8 @@ export interface Home extends Pick<Site, 'dialect' | 'objects' | 'state' | Inspe
   hideStaged(isHidden?: (key: string) => boolean): () => void;
 }
 
-type Inspection = 'query' | 'listObjects' | 'snapshot' | 'dropTable';
+type Inspection =
+  'query' | 'listObjects' | 'snapshot' | 'dropTable' | 'removeObject' | 'backUpTables';
 
 /** What differs between the homes. test/rig/home.ts exports an `openSite`, as laptop-site.ts does. */
 export interface Site {
@@ -50,6 +51,9 @@ export interface Site {
   snapshot(view: string): Promise<string>;
   /** Drops the table behind the view, as a careless person might. */
   dropTable(view: string): Promise<void>;
+  removeObject(key: string): Promise<void>;
+  /** Resolves to a function that puts the view's table back as it is now. */
+  backUpTables(view: string): Promise<() => Promise<void>>;
   close(): Promise<void>;
 }
 

@@ -1,6 +1,6 @@
-import { createHash } from 'node:crypto';
+import { createHash, randomUUID } from 'node:crypto';
 import { existsSync } from 'node:fs';
-import { mkdtemp, readdir, rm } from 'node:fs/promises';
+import { mkdir, mkdtemp, readdir, rm } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join, relative } from 'node:path';
 import { DuckDBInstance } from '@duckdb/node-api';
@@ -119,6 +119,19 @@ function siteOver(folder: string, access: Access): Site {
       for (const { schema_name, table_name } of tables) {
         await access.write(`DROP TABLE "${schema_name}"."${table_name}"`);
       }
+    },
+    removeObject: (key) => rm(join(folder, key)),
+    async backUpTables() {
+      const backup = join(folder, 'backups', randomUUID());
+      await mkdir(backup, { recursive: true });
+      await access.write(`EXPORT DATABASE '${backup}' (FORMAT parquet)`);
+      return async () => {
+        const views = await query('SELECT view_name FROM duckdb_views() WHERE NOT internal');
+        const drops = views.map(({ view_name }) => `DROP VIEW "${view_name}";`).join('');
+        await access.write(
+          `${drops} DROP SCHEMA truecopy_tables CASCADE; IMPORT DATABASE '${backup}'`,
+        );
+      };
     },
     close: () => rm(folder, { recursive: true, force: true }),
   };
