@@ -3,7 +3,14 @@ import type { DuckDBConnection, DuckDBInstance } from '@duckdb/node-api';
 import { messageOf, StatementFailed, TruecopyError } from '../../core/errors.js';
 import type { Engine, Log, Statement, TextRow } from '../../core/ports.js';
 import { renderSql } from '../../core/sql/render.js';
-import { type Commits, DUCKDB, marksOf, nameOfViewsMark, readCommits } from './commits.js';
+import {
+  type Commits,
+  DUCKDB,
+  marksOf,
+  nameOfViewsMark,
+  readCommits,
+  withEdits,
+} from './commits.js';
 import { DATABASE_FILE, openDatabase } from './database.js';
 import { pointAtFolder } from './health-views.js';
 import { surveyDatabase } from './survey.js';
@@ -119,11 +126,11 @@ export class DuckDbEngine implements Engine {
 
   async #commits(): Promise<Commits> {
     const found = this.#scratch ? undefined : await this.#surveyed();
-    return found && !this.#hasOpened ? found : this.#use(readCommits);
+    return found && !this.#hasOpened ? found : withEdits(await this.#use(readCommits), found);
   }
 
   #surveyed(): Promise<Commits | undefined> {
-    const options = { readsEveryBlock: 'if touched', writesNote: true } as const;
+    const options = { readsTables: 'if touched', writesNote: true } as const;
     this.#survey ??= surveyDatabase(this.#folder, options);
     return this.#survey;
   }
@@ -138,7 +145,7 @@ export class DuckDbEngine implements Engine {
     [this.#survey, this.#hasOpened] = [undefined, false];
     if (!wasWhole) return;
     // Without the note, the next run only takes longer.
-    const options = { readsEveryBlock: 'never', writesNote: true } as const;
+    const options = { readsTables: 'merged', writesNote: true } as const;
     await surveyDatabase(this.#folder, options).catch(() => {});
   }
 

@@ -26,7 +26,7 @@ export function isCopyGone(folder: string, entities: readonly EntitySettings[]):
 export async function setAsideIfDamaged(folder: string, { clock, log }: Ports): Promise<void> {
   const file = join(folder, DATABASE_FILE);
   try {
-    await surveyDatabase(folder, { readsEveryBlock: 'always', writesNote: true });
+    await surveyDatabase(folder, { readsTables: 'all', writesNote: true });
   } catch (error) {
     if (!(error instanceof DatabaseDamaged)) throw error;
     const aside = `${file}.damaged-${isoTime(clock.nowMs()).replace(/[-:.]/g, '')}`;
@@ -41,14 +41,14 @@ export async function setAsideIfDamaged(folder: string, { clock, log }: Ports): 
 export async function entitiesOutOfStep(
   folder: string,
   entities: readonly EntitySettings[],
-  readsEveryBlock: SurveyOptions['readsEveryBlock'],
+  readsTables: SurveyOptions['readsTables'],
 ): Promise<EntitySettings[]> {
   if (entities.length === 0) return [];
   const load = ({ view }: EntitySettings) => loadEntityState(view, { state: folderState(folder) });
   const loaded = await pMap(entities, load, { concurrency: READS_AT_ONCE });
   const isBusy = loaded.some(({ state }) => state.run);
   const commits = await surveyDatabase(folder, {
-    readsEveryBlock: isBusy ? 'never' : readsEveryBlock,
+    readsTables: isBusy ? 'none' : readsTables,
   });
   const found: EntitySettings[] = [];
   for (const [index, entity] of entities.entries()) {
@@ -64,11 +64,11 @@ export async function entitiesOutOfStep(
 /** Where the file is gone, whoever opens it has more to say. */
 export async function requireInStep(folder: string, entities: readonly EntitySettings[]) {
   if (!existsSync(join(folder, DATABASE_FILE))) return;
-  const stale = await entitiesOutOfStep(folder, entities, 'never');
+  const stale = await entitiesOutOfStep(folder, entities, 'none');
   if (stale.length > 0) throw new TruecopyError('table-missing', outOfStepMessage(folder, stale));
 }
 
 export function outOfStepMessage(folder: string, entities: readonly EntitySettings[]): string {
   const views = entities.map(({ view }) => view).join(', ');
-  return `${join(folder, DATABASE_FILE)} does not hold ${views} as the last run left it. Was an older file put back? \`truecopy rebuild\` restores it from raw.`;
+  return `${join(folder, DATABASE_FILE)} does not hold ${views} as the last run left it. Was it edited, or an older file put back? \`truecopy rebuild\` restores it from raw.`;
 }

@@ -23,7 +23,7 @@ export async function runInFolder(
       const others = settings.entities.filter(
         ({ name }) => wanted.entities?.includes(name) === false,
       );
-      const stale = await entitiesOutOfStep(folder, others, 'never');
+      const stale = await entitiesOutOfStep(folder, others, 'none');
       if (stale.length === 0) return await drive(settings, ports, wanted);
       if (wanted.action !== 'rebuild')
         throw new TruecopyError('table-missing', outOfStepMessage(folder, stale));

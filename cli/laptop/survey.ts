@@ -1,9 +1,10 @@
 import { statSync } from 'node:fs';
 import { join } from 'node:path';
-import { type DuckDBConnection, DuckDBInstance, quotedIdentifier } from '@duckdb/node-api';
+import { DuckDBInstance } from '@duckdb/node-api';
 import { messageOf, TruecopyError } from '../../core/errors.js';
+import { renderSql } from '../../core/sql/render.js';
 import { encodeDocument, getDocument, unlessDamaged } from '../../core/stored.js';
-import { type Commits, readCommits } from './commits.js';
+import { type Commits, DUCKDB, readCommits, withEdits } from './commits.js';
 import { DATABASE_FILE, isLockConflict } from './database.js';
 import { folderObjects } from './folder-store.js';
 
@@ -19,6 +20,8 @@ const DAMAGE =
 interface Note {
   readonly fingerprint: string;
   readonly commits: Commits;
+  /** Of each table's rows, with the commit and the shape at which it was taken. */
+  readonly digests: Record<string, { readonly takenAt: string; readonly digest: string }>;
 }
 
 export class DatabaseDamaged extends TruecopyError {
@@ -29,8 +32,8 @@ export class DatabaseDamaged extends TruecopyError {
 }
 
 export interface SurveyOptions {
-  /** `always` does so even where the note fits. */
-  readonly readsEveryBlock: 'always' | 'if touched' | 'never';
+  /** `all` reads them even where the note fits. `merged` is for a file that only we have written to. */
+  readonly readsTables: 'all' | 'if touched' | 'merged' | 'none';
   /** Only the holder of the folder's lock may. */
   readonly writesNote?: boolean;
 }
@@ -38,19 +41,19 @@ export interface SurveyOptions {
 /** Undefined while another program writes to the file. */
 export async function surveyDatabase(
   folder: string,
-  { readsEveryBlock, writesNote }: SurveyOptions,
+  { readsTables, writesNote }: SurveyOptions,
 ): Promise<Commits | undefined> {
   const file = join(folder, DATABASE_FILE);
   const objects = folderObjects(folder);
   const fingerprint = [file, `${file}.wal`].map(fingerprintOf).join();
   if (!fingerprintOf(file)) return {};
   const note = await getDocument<Note>(objects, NOTE_KEY).catch(unlessDamaged);
-  if (note?.fingerprint === fingerprint && readsEveryBlock !== 'always') return note.commits;
+  if (note?.fingerprint === fingerprint && readsTables !== 'all') return note.commits;
   try {
-    const commits = await readFile(file, readsEveryBlock !== 'never');
+    const found = await readFile(file, note, readsTables);
     if (writesNote)
-      await objects.put(NOTE_KEY, Buffer.from(encodeDocument({ fingerprint, commits })));
-    return commits;
+      await objects.put(NOTE_KEY, Buffer.from(encodeDocument({ fingerprint, ...found })));
+    return found.commits;
   } catch (error) {
     if (isLockConflict(error)) return undefined;
     if (DAMAGE.test(messageOf(error))) throw new DatabaseDamaged(file, error);
@@ -64,28 +67,35 @@ function fingerprintOf(file: string): string {
   return stats ? [stats.ino, stats.size, stats.mtimeNs, stats.ctimeNs].join(' ') : '';
 }
 
-async function readFile(file: string, readsEveryBlock: boolean): Promise<Commits> {
+async function readFile(
+  file: string,
+  note: Note | undefined,
+  readsTables: SurveyOptions['readsTables'],
+): Promise<Omit<Note, 'fingerprint'>> {
   const database = await DuckDBInstance.create(file, {
     access_mode: 'READ_ONLY',
     autoinstall_known_extensions: 'false',
   });
   const connection = await database.connect();
+  const rowsOf = async (name: string, values = {}) =>
+    (await connection.runAndReadAll(renderSql(DUCKDB, name, values))).getRowObjects();
   try {
-    if (readsEveryBlock) await readTables(connection);
-    return await readCommits(connection);
+    const commits = withEdits(await readCommits(connection), note?.commits);
+    const digests: Note['digests'] = {};
+    for (const { name, shape } of readsTables === 'none' ? [] : await rowsOf('table-shapes')) {
+      const table = String(name);
+      const commit = commits[table];
+      const takenAt = `${commit?.number} ${shape}`;
+      const known = note?.digests[table]?.takenAt === takenAt ? note.digests[table] : undefined;
+      const isKnown = known && readsTables === 'merged';
+      const { digest } = isKnown ? known : ((await rowsOf('table-digest', { table }))[0] ?? {});
+      digests[table] = known ?? { takenAt, digest: String(digest) };
+      if (commit && digests[table].digest !== digest)
+        commits[table] = { ...commit, isEdited: true };
+    }
+    return { commits, digests };
   } finally {
     connection.closeSync();
     database.closeSync();
-  }
-}
-
-/** DuckDB checks a block's checksum only when it reads the block. */
-async function readTables(connection: DuckDBConnection): Promise<void> {
-  const tables = await connection.runAndReadAll(
-    'SELECT schema_name, table_name FROM duckdb_tables()',
-  );
-  for (const names of tables.getRows()) {
-    const table = names.map((name) => quotedIdentifier(String(name))).join('.');
-    await connection.run(`SELECT max(hash(COLUMNS(*))) FROM ${table}`);
   }
 }

@@ -1,6 +1,7 @@
 import { createHash } from 'node:crypto';
 import { copyFile, readFile, truncate, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
+import { DuckDBInstance } from '@duckdb/node-api';
 import { describe, expect, it } from 'vitest';
 import { backUp, flipBit, lose } from '../support/accidents.js';
 import { BOOKS, loadedBooks } from '../support/books.js';
@@ -37,6 +38,28 @@ describe('the database file', () => {
     expect(await exitOf('sync')).toBe(0);
     expect(await query('SELECT * FROM invoices_reported')).toHaveLength(30);
     expect(await exitOf('status')).toBe(0);
+  });
+
+  it('that another program edited is mended by the next sync, but a table of its own is left alone', async () => {
+    const { file, run, exitOf, query } = await loadedProject();
+    const before = await query('SELECT * FROM invoices ORDER BY id');
+    const edit = async (sql: string) => {
+      const database = await DuckDBInstance.create(file);
+      const connection = await database.connect();
+      await connection.run(sql);
+      connection.closeSync();
+      database.closeSync();
+    };
+    await edit('CREATE TABLE mine AS SELECT * FROM invoices');
+    expect(await run('sync', '--json')).toMatchObject({
+      exitCode: 0,
+      stdout: expect.not.stringContaining('rebuilt'),
+    });
+    await edit('UPDATE truecopy_tables.invoices__1 SET amount = 0 WHERE id = 7');
+    expect(await exitOf('status')).toBe(1);
+    expect(await exitOf('sync')).toBe(0);
+    expect(await query('SELECT * FROM invoices ORDER BY id')).toEqual(before);
+    expect(await query('SELECT * FROM mine')).toHaveLength(30);
   });
 
   const damages = {
