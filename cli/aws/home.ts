@@ -3,6 +3,7 @@ import { S3Client } from '@aws-sdk/client-s3';
 import { SFNClient } from '@aws-sdk/client-sfn';
 import { outcomesOf } from '../../core/alerts/endings.js';
 import { systemClock } from '../../core/clock.js';
+import { SettingsError } from '../../core/errors.js';
 import { isChecked, lastChecks } from '../../core/finance/checks.js';
 import type { Log } from '../../core/ports.js';
 import { type RunOutcome, runOutcome } from '../../core/record/outcome.js';
@@ -28,7 +29,13 @@ export async function openAwsHome(settings: Settings, log: Log): Promise<Command
 
   async function execute(options: RunOptions | VerifyExecution) {
     const pipeline = await findPipeline(sfn, settings);
-    for (const message of Object.values(driftOf(pipeline, settings))) {
+    const drift = driftOf(pipeline, settings);
+    if (drift.settings && typeof options.action === 'object') {
+      throw new SettingsError(
+        `Nothing was closed: a close cannot be undone, and goes by the deployed settings. ${drift.settings}`,
+      );
+    }
+    for (const message of Object.values(drift)) {
       if (message) log({ level: 'warn', message });
     }
     const execution = await startExecution(sfn, pipeline.stateMachineArn, options);

@@ -8,7 +8,7 @@ import type { EntitySettings, Settings } from '../settings/settings.js';
 import { lastVerification } from '../verify/result.js';
 import { counted } from '../wording.js';
 import { findPeriod, localTime, type Period, periodAfter, startOfDayMs } from './calendar.js';
-import { freshnessOf, maxLagOf } from './freshness.js';
+import { everyRowReadSinceMs, freshnessOf, maxLagOf } from './freshness.js';
 
 /**
  * A closed period. Its rows are the versions that were live at `cutMs`, and history only grows, so
@@ -81,7 +81,7 @@ export async function objectionsToClose(
 ): Promise<string[]> {
   const nowMs = ports.clock.nowMs();
   const { timeZone } = settings.calendar;
-  const { lapses, codes, lastSweepAt } = doubtsAbout(state, entity, settings, nowMs);
+  const { lapses, codes } = doubtsAbout(state, entity, settings, nowMs);
   const objections = lapses.map(({ message }) => `The copy is stale. ${message}`);
   if (codes.length > 0) {
     objections.push(
@@ -98,9 +98,9 @@ export async function objectionsToClose(
     objections.push(
       `Edits to ${period.name} may still arrive: its \`revisionWindow\` of ${window} is open until ${settledAt}.`,
     );
-  } else if (lastSweepAt === null || Date.parse(lastSweepAt) < settledAtMs) {
+  } else if ((everyRowReadSinceMs(state) ?? 0) < settledAtMs) {
     objections.push(
-      `No sweep has begun since the revision window ended, ${settledAt}. Run \`truecopy sync --sweep\`.`,
+      `No sweep ${entity.created ? 'of every row ' : ''}has begun since the revision window ended, ${settledAt}. Run \`truecopy sync --sweep\`.`,
     );
   }
   return objections;

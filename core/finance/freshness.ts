@@ -50,8 +50,7 @@ export function freshnessOf(
   settings: Timing,
   nowMs: number,
 ): Freshness {
-  const listed = state.listedCompanies ?? Object.keys(state.companies);
-  const companies = listed.map((name) => state.companies[name]);
+  const companies = listedIn(state);
   const readAtMs = earliest(companies, 'lastReadAtMs');
   const sweptAtMs = earliest(companies, 'lastSweepAtMs');
   const isSweptNightly = (entity.sweepEvery ?? DAY_MS) === DAY_MS;
@@ -73,11 +72,20 @@ export function freshnessOf(
   };
 }
 
+function listedIn({ companies, listedCompanies = Object.keys(companies) }: EntityState) {
+  return listedCompanies.map((name) => companies[name]);
+}
+
+/** Where sweeps go by day, a night's reads only a share of the older rows. */
+export function everyRowReadSinceMs(state: EntityState): number | undefined {
+  return earliest(listedIn(state), 'reconciledAtMs');
+}
+
 const timeOrNull = (timeMs: number | undefined) => (timeMs === undefined ? null : isoTime(timeMs));
 
 function earliest(
   companies: readonly (CompanyState | undefined)[],
-  time: 'lastReadAtMs' | 'lastSweepAtMs',
+  time: 'lastReadAtMs' | 'lastSweepAtMs' | 'reconciledAtMs',
 ): number | undefined {
   const timeMs = Math.min(...companies.map((company) => company?.[time] ?? -Infinity));
   return Number.isFinite(timeMs) ? timeMs : undefined;

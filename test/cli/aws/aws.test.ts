@@ -94,6 +94,17 @@ describe('a run on AWS', () => {
     ]);
   });
 
+  it('closes no period by settings that were not deployed', async () => {
+    const { aws } = await deployed();
+    const local = resolveSettings(
+      { ...written, calendar: { timeZone: 'Asia/Tokyo' } },
+      'truecopy.yaml',
+    );
+    aws.operations.StartExecution = () => new AwsError('MustNotStart');
+    const home = await openAwsHome(local, () => {});
+    await expect(home.run({ action: { close: '2026-01' } })).rejects.toThrow('Nothing was closed');
+  });
+
   it('says where it looked when nothing is deployed', async () => {
     const { aws, sync } = await deployed();
     aws.operations.ListStateMachines = () => ({ stateMachines: [] });
