@@ -83,6 +83,13 @@ describe('lines that `$expand` cuts with no link', () => {
     await expectLines();
   });
 
+  it('degrade the sweep where their own address stops short of the count too', async () => {
+    const { server, home } = await openFamilies('v4', 30);
+    cutExpansions(server, 20, true);
+    server.hide(['children'], ({ Number: number }) => number > 20);
+    expect(expectVerdict(await home.sync(LINES), 'degraded', 'short-sweep')).toContain('1 parent');
+  });
+
   it.each(['v2', 'v4'] as const)('are missed by verify in %s', async (version) => {
     const { server, home, run } = await openFamilies(version, 100);
     cutExpansions(server, 100, version === 'v4');

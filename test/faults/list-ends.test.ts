@@ -43,6 +43,13 @@ describe('a reply with status 200 that reports trouble', () => {
     expect(expectVerdict(await home.sync(), 'failed')).toMatch(reason);
   });
 
+  it('does not end the list where it also holds a few rows', async () => {
+    const { api, home } = await openDeals({ paging: BY_PAGE });
+    const body = { data: [deal(11)], errors: [{ message: 'One shard timed out' }] };
+    api.on('list', ({ start }, answer) => (start === 10 ? { body } : answer()));
+    expect(expectVerdict(await home.sync(), 'failed')).toContain('One shard timed out');
+  });
+
   it('is not taken for an empty list on the very first page', async () => {
     const { api, home } = await openDeals();
     api.on('list', () => ({ body: { code: '3001008', data: [] } }));

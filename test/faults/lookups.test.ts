@@ -139,6 +139,16 @@ describe('a live row that the list lacks', () => {
     await expectVerifyToAgree(home);
   });
 
+  it('keeps its values where the lookup shows every row in other units', async () => {
+    const { api, sweep, expectCopy } = await loaded();
+    api.unlist(7);
+    api.on('lookup', ({ rows }, answer) =>
+      answer({ rows: rows.map((row) => ({ ...row, amount: row.amount * 100 })) }),
+    );
+    expectAlarm(await sweep());
+    await expectCopy();
+  });
+
   it('is not taken for deleted where what was not found is the backend', async () => {
     const { api, sweep, expectCopy } = await loaded();
     const body = { success: false, message: 'Backend shard not found' };

@@ -85,6 +85,26 @@ describe('a source whose stamps and filter disagree with its clock', () => {
   });
 });
 
+it('degrades the second sweep in a row whose stamp filter does not bring a known row', async () => {
+  const { api, home, sweep } = await openDeals();
+  api.on('list', ({ query }, answer) => answer(query.since ? { rows: [] } : {}));
+  expectVerdict(await home.sync(), 'ok');
+  expect(expectVerdict(await sweep(), 'degraded', 'polls-missed-changes')).toContain('rest.since');
+});
+
+it('polls again where a row came twice, since another was pushed out of sight', async () => {
+  const { api, clock, poll, expectCopy } = await loadedDeals();
+  clock.advance(MINUTE_MS);
+  for (const id of range(1, 15)) api.update(id, { amount: 0 });
+  const stop = api.on('list', ({ start, rows }, answer) => {
+    if (start !== 10) return answer();
+    stop();
+    return answer({ rows: rows.with(10, rows[9]) });
+  });
+  expectVerdict(await poll(), 'ok');
+  await expectCopy();
+});
+
 describe('a new row that has no stamp until its first edit', () => {
   it.each(['v2', 'v4'] as const)(
     'is polled by `insertStamp`, with no count: %s',
@@ -116,6 +136,14 @@ describe('a new row that has no stamp until its first edit', () => {
     await expectAllExact();
     await poll();
     await expectNoQuery(home, poll);
+  });
+
+  it('is found by a sweep at each run, where nothing else would tell of it', async () => {
+    const rows = [...deals(24), deal(25, { updated: null })];
+    const { api, poll, expectCopy } = await loadedDeals({ rows });
+    api.rows.push(deal(26, { updated: null }));
+    expectVerdict(await poll(), 'ok');
+    await expectCopy();
   });
 
   it('is found because a REST count grew', async () => {

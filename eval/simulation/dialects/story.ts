@@ -120,6 +120,17 @@ export class DialectStory {
     return this.#lastOutcomes;
   }
 
+  /** A sync that died says nothing of what a sync brings. */
+  async #syncToItsEnd(): Promise<readonly EntityOutcome[]> {
+    const { world } = this.#parts;
+    for (let tries = 1; ; tries++) {
+      const outcomes = await this.#sync('sync');
+      if (outcomes.length === world.truths.length || tries === MAX_SWEEPS_TO_SETTLE)
+        return outcomes;
+      await world.scheduler.sleep(25 * MINUTE_MS);
+    }
+  }
+
   /** The operator does what the last run's messages ask for. */
   async #tend(): Promise<void> {
     if (areAllOk(this.#lastOutcomes, this.#parts)) return;
@@ -187,7 +198,7 @@ export class DialectStory {
     this.#books.revivals = this.#books.revivals.filter(({ atMs }) => atMs < startMs);
     if (passedOver.length === 0) return;
 
-    const isOk = areAllOk(await this.#sync('sync'), this.#parts);
+    const isOk = areAllOk(await this.#syncToItsEnd(), this.#parts);
     for (const { truth, key } of passedOver) {
       if (!this.#checker.wrongKeysOf(truth).includes(key)) continue;
       if (!isOk && this.#checker.awaitsPoll(truth, key)) continue;
