@@ -149,6 +149,22 @@ describe('a live row that the list lacks', () => {
     await expectCopy();
   });
 
+  it('stays with no lookup, through busy sweeps that each fall a row short of both counts', async () => {
+    const { api, home, sweep } = await loadedDeals({ rows: deals(30), isCounted: true });
+    let hasGrown = false;
+    api.on('list', ({ rows, start }, answer) => {
+      const { body } = answer({ rows: rows.filter(({ id }) => id !== 7) });
+      const total = rows.length + Number(hasGrown);
+      hasGrown ||= start >= 20;
+      return { body: { ...body, total } };
+    });
+    for (let sweeps = 0; sweeps < 3; sweeps++) {
+      hasGrown = false;
+      expectAlarm(await sweep());
+    }
+    expect(await home.query('SELECT id FROM deals WHERE id = 7')).toHaveLength(1);
+  });
+
   it('is not taken for deleted where what was not found is the backend', async () => {
     const { api, sweep, expectCopy } = await loaded();
     const body = { success: false, message: 'Backend shard not found' };
