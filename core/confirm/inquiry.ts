@@ -4,6 +4,7 @@ import type { Context } from '../flow/context.js';
 import type { Exchange } from '../raw/segment.js';
 import { ask, isBroken } from '../read/ask.js';
 import { plainNumber } from '../schema/values-number.js';
+import { RowOfOtherCompany } from '../source/companies.js';
 import { troubleIn } from '../source/envelope.js';
 import { removalsOf } from '../source/removal.js';
 import {
@@ -185,6 +186,12 @@ export class Inquiry {
       parse: (response) => answerIn(lookup, response, parts),
       accepts404: lookup.answersWith404,
     }).catch((error) => {
+      if (error instanceof RowOfOtherCompany) {
+        // The pages kept to their company, so it is the lookup that ignores what it is asked.
+        failures.set(lookup, Infinity);
+        this.rejection = 'it answers with rows of another company';
+        return;
+      }
       if (!(error instanceof SourceFailed)) throw error;
       // Many services answer 500 to a filter they dislike, and one delete must not stop every update.
       failures.set(lookup, isBroken(error) ? failed + 1 : Infinity);

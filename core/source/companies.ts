@@ -63,6 +63,8 @@ export function companyColumnOf(entity: EntitySettings, schema: EntitySchema) {
   return schema.columns.find((column) => column.source === source && !column.retired);
 }
 
+export class RowOfOtherCompany extends SettingsError {}
+
 /**
  * Marks a freshly parsed row with its company. A row that names another company stops the read:
  * it would be counted, and guarded, under the wrong one.
@@ -84,7 +86,7 @@ export function companyMarker(
   return (row) => {
     const named = read(row[column.source]);
     if (named === expected) return;
-    throw new SettingsError(
+    throw new RowOfOtherCompany(
       `entities.${entity.name}.companies: asked for ${column.source} ${JSON.stringify(company)}, the source sent a row of ${JSON.stringify(named)}. Spell each company as the source does. If the source ignores the filter, remove \`companyColumn\` and \`companies\`.`,
     );
   };

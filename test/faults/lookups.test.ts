@@ -71,6 +71,26 @@ describe('a deleted row leaves at the first sweep', () => {
   });
 });
 
+it('takes a lookup that answers with another company for one that gives no answer', async () => {
+  const { columns, rows, stamp } = ordersTable(30);
+  const companies = ['north', 'south'];
+  const Orders = {
+    columns: { Company: 'Edm.String', ...columns },
+    key: ['Company', 'Id'],
+    stamp,
+    rows: companies.flatMap((Company) => rows.map((row) => ({ ...row, Company }))),
+  };
+  const source = { companyColumn: 'Company', companies, lookup: 'filter' };
+  const { server, sweep, expectAllExact } = await loadedScenario({ tables: { Orders }, source });
+  server.tables.Orders.delete(['south', 7]);
+  server.on('lookup', (_, answer) => answer({ filter: undefined }));
+  expect(expectVerdict(await sweep(), 'degraded', 'deletes-unconfirmed')).toContain(
+    'another company',
+  );
+  expectVerdict(await sweep(), 'ok');
+  await expectAllExact();
+});
+
 it.each([{ deleted: 'N' }, { deleted_at: '0001-01-01T00:00:00Z' }])(
   'trusts a lookup whose live rows carry %j',
   async (mark) => {
