@@ -71,6 +71,26 @@ describe('a deleted row leaves at the first sweep', () => {
   });
 });
 
+it('takes a lookup that answers with another company for one that gives no answer', async () => {
+  const { columns, rows, stamp } = ordersTable(30);
+  const companies = ['north', 'south'];
+  const Orders = {
+    columns: { Company: 'Edm.String', ...columns },
+    key: ['Company', 'Id'],
+    stamp,
+    rows: companies.flatMap((Company) => rows.map((row) => ({ ...row, Company }))),
+  };
+  const source = { companyColumn: 'Company', companies, lookup: 'filter' };
+  const { server, sweep, expectAllExact } = await loadedScenario({ tables: { Orders }, source });
+  server.tables.Orders.delete(['south', 7]);
+  server.on('lookup', (_, answer) => answer({ filter: undefined }));
+  expect(expectVerdict(await sweep(), 'degraded', 'deletes-unconfirmed')).toContain(
+    'another company',
+  );
+  expectVerdict(await sweep(), 'ok');
+  await expectAllExact();
+});
+
 it.each([{ deleted: 'N' }, { deleted_at: '0001-01-01T00:00:00Z' }])(
   'trusts a lookup whose live rows carry %j',
   async (mark) => {
@@ -137,6 +157,32 @@ describe('a live row that the list lacks', () => {
     stop();
     expectVerdict(await sweep(), 'ok');
     await expectVerifyToAgree(home);
+  });
+
+  it('keeps its values where the lookup shows every row in other units', async () => {
+    const { api, sweep, expectCopy } = await loaded();
+    api.unlist(7);
+    api.on('lookup', ({ rows }, answer) =>
+      answer({ rows: rows.map((row) => ({ ...row, amount: row.amount * 100 })) }),
+    );
+    expectAlarm(await sweep());
+    await expectCopy();
+  });
+
+  it('stays with no lookup, through busy sweeps that each fall a row short of both counts', async () => {
+    const { api, home, sweep } = await loadedDeals({ rows: deals(30), isCounted: true });
+    let hasGrown = false;
+    api.on('list', ({ rows, start }, answer) => {
+      const { body } = answer({ rows: rows.filter(({ id }) => id !== 7) });
+      const total = rows.length + Number(hasGrown);
+      hasGrown ||= start >= 20;
+      return { body: { ...body, total } };
+    });
+    for (let sweeps = 0; sweeps < 3; sweeps++) {
+      hasGrown = false;
+      expectAlarm(await sweep());
+    }
+    expect(await home.query('SELECT id FROM deals WHERE id = 7')).toHaveLength(1);
   });
 
   it('is not taken for deleted where what was not found is the backend', async () => {
