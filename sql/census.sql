@@ -56,6 +56,7 @@ SELECT
   (SELECT count(DISTINCT k) FROM {{> staged-batch}} line) AS hint_keys,
   {{/countedHints}}
   count(CASE WHEN fate <> 'elsewhere' OR {{isHinted}} THEN stored_key END) AS live_rows,
+  count(stored_key) AS stored_rows,
   count(CASE WHEN fate = 'missing' THEN 1 END) AS missing_rows,
   min_by(h, CASE WHEN NOT gone THEN k END) AS lowest_hash,
   max_by(h, CASE WHEN NOT gone THEN k END) AS highest_hash,

@@ -10,10 +10,13 @@ import type { KeyParts } from '../source/source.js';
 import { keyPartsOf } from '../stage/keys.js';
 import { checksumOf, encodeDocument } from '../stored.js';
 import { locateKeyList, readKeySet } from './key-list.js';
+import { reasonToApprove } from './refusal.js';
 
 export interface Refusal {
   readonly company?: string;
   readonly count: number;
+  /** Why the deletes wait, in whole sentences. */
+  readonly reason?: string;
   /** Where the keys are listed. */
   readonly list: string;
   readonly keyColumns: string[];
@@ -26,11 +29,12 @@ export async function openRefusals(entity: EntitySettings, ports: Ports): Promis
   const state = await readEntityState(entity.view, ports);
   const { companies, table } = state;
   const refusals: Refusal[] = [];
-  for (const [company, { refusal }] of Object.entries(companies)) {
+  for (const [company, { refusal, open }] of Object.entries(companies)) {
     if (!refusal || !table) continue;
     refusals.push({
       company: company || undefined,
       count: refusal.list.count,
+      reason: reasonToApprove(open),
       list: locateKeyList(ports.objects, refusal.list),
       keyColumns: keyColumns(table.schema).map(({ name }) => name),
       keys: [...(await readKeySet(ports.objects, [refusal.list]))].map(keyPartsOf),

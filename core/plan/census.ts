@@ -5,6 +5,7 @@ import type { OpenRead } from '../read/open-read.js';
 import { rowsOf, statement } from '../sql/render.js';
 import { absenceValues, batchValues } from './batch.js';
 import { groupOfKey } from './groups.js';
+import type { DeleteCount } from './recent-deletes.js';
 import { stampValues } from './unstamped.js';
 
 const COUNTS = {
@@ -27,8 +28,14 @@ const COUNTS = {
 export interface Group {
   /** In lower case, since sources do not keep to one. */
   readonly company: string;
+  /** The rows that the read was about. One by day leaves out those of other days. */
   readonly liveRows: number;
+  readonly storedRows: number;
   readonly missingRows: number;
+  readonly deletedRows: number;
+  /** Of the missing rows. Both are set once those have been listed. */
+  readonly unapprovedRows?: number;
+  readonly recent?: DeleteCount;
   /** Keys that the read just saw, or else keys that it was not about. */
   readonly controls: readonly string[];
   /** The hashes of their rows, where the read has just brought those. */
@@ -66,7 +73,9 @@ export async function takeCensus(
   const groups = rows.map((row) => ({
     company: groupOf(row.any_key as string),
     liveRows: Number(row.live_rows),
+    storedRows: Number(row.stored_rows),
     missingRows: Number(row.missing_rows),
+    deletedRows: Number(row.deleted),
     controls: [...new Set([row.lowest_key, row.highest_key])].filter(
       (key) => typeof key === 'string',
     ),

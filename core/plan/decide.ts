@@ -1,6 +1,7 @@
 import { type Completeness, hasGap } from '../read/completeness.js';
 import type { EntitySettings } from '../settings/settings.js';
 import type { Group } from './census.js';
+import type { DeleteCount } from './recent-deletes.js';
 
 /**
  * - `reread`: drop this sweep and read again.
@@ -29,7 +30,10 @@ export function decideByCounts(evidence: CountEvidence): Decision | undefined {
 }
 
 export interface CapEvidence {
-  readonly groups: readonly (Group & { readonly unapprovedRows: number })[];
+  readonly groups: readonly (Group & {
+    readonly unapprovedRows: number;
+    readonly recent: DeleteCount;
+  })[];
   readonly isCounted: boolean;
   readonly hasLookup: boolean;
   readonly hasScopeChanged: boolean;
@@ -45,12 +49,14 @@ export function objectionTo(evidence: CapEvidence, limits: Limits): Objection | 
   if (groups.length === 0) return undefined;
   if (evidence.hasScopeChanged) return 'scope';
   if (!evidence.hasLookup && !evidence.isCounted) return 'unprovable';
-  for (const { unapprovedRows, liveRows, controls } of groups) {
-    const isAllowed = unapprovedRows <= limits.allowDeleteRows;
+  for (const { unapprovedRows, liveRows, storedRows, recent, controls } of groups) {
+    const dayRows = unapprovedRows + recent.unapprovedRows;
+    const isAllowed = dayRows <= limits.allowDeleteRows;
     // With no live key to ask about, a route that says no to everything would pass.
     if (controls.length === 0 && !(isAllowed && evidence.isCounted)) return 'emptied';
     const restsOnLookup = limits.overCap === 'confirm' && evidence.hasLookup;
-    const isOverCap = unapprovedRows * 100 > liveRows * limits.maxDeletePercent;
+    const isOver = (rows: number, ofRows: number) => rows * 100 > ofRows * limits.maxDeletePercent;
+    const isOverCap = isOver(unapprovedRows, liveRows) || isOver(dayRows, storedRows + recent.rows);
     if (isOverCap && !isAllowed && !restsOnLookup) return 'cap';
   }
   return undefined;

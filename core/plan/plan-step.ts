@@ -16,6 +16,7 @@ import { groupOfKey } from './groups.js';
 import { readKeySet, writeKeyList } from './key-list.js';
 import { locateBatch } from './locate.js';
 import { columnsNewlyLost, columnsStillLost } from './lost-columns.js';
+import { NO_DELETES, recentDeletes } from './recent-deletes.js';
 import { countUnstampedColumns } from './unstamped.js';
 
 /** Has the engine count the batch, and decides what may be done with it. */
@@ -45,12 +46,14 @@ export async function planStep(context: Context, read: OpenRead): Promise<void> 
   if (read.decision !== 'reread' && defends(ports, 'value-evidence')) {
     await weighLostColumns(context, read, census, occasion);
   }
-  if (!read.decision) await weighMissingKeys(context, read, census, occasion);
+  const groups = read.decision
+    ? census.groups
+    : await weighMissingKeys(context, read, census, occasion);
   const willMerge = read.decision !== 'reread' && read.decision !== 'refuse';
   if (read.kind === 'sweep' && census.unstamped > 0 && willMerge) {
     read.unstampedColumns = await countUnstampedColumns(context, read, occasion);
   }
-  read.census = census;
+  read.census = { ...census, groups };
 }
 
 /** Each run asks anew, since the files may have expired since another did. */
@@ -89,6 +92,7 @@ async function weighLostColumns(
   } else read.decision = 'reread';
 }
 
+/** Resolves to the groups, with what the cap made of them. */
 async function weighMissingKeys(
   context: Context,
   read: OpenRead,
@@ -128,10 +132,12 @@ async function weighMissingKeys(
     );
   }
 
+  const recent = await recentDeletes(context, read);
   const evidence = {
     groups: census.groups.map((group) => ({
       ...group,
       unapprovedRows: unapproved.get(group.company) ?? 0,
+      recent: recent.get(group.company) ?? NO_DELETES,
     })),
     isCounted: exactCounts(read, countedKeysOf(read, census)) !== undefined,
     hasLookup: read.hasLookup,
@@ -144,4 +150,5 @@ async function weighMissingKeys(
     snapshot: await engine.snapshot(tableNameOf(context)),
   };
   read.decision = decideByCap(objection, company.refusal !== undefined || read.kind !== 'sweep');
+  return evidence.groups;
 }

@@ -97,6 +97,20 @@ describe("a company that drops out of the user's rights", () => {
   });
 });
 
+it("holds each company to its own cap over a day's sweeps", async () => {
+  const { server, sweep } = await loadedScenario({
+    tables: { Orders: ordersOfTwoCompanies() },
+    source: { companyColumn: 'Company' },
+    entity: { allowDeleteRows: 1 },
+  });
+  server.tables.Orders.delete(...range(1, 4).map((id) => ['north', id]));
+  expectVerdict(await sweep(), 'ok');
+  server.tables.Orders.delete(['south', 1]);
+  expectVerdict(await sweep(), 'ok');
+  server.tables.Orders.delete(['south', 2]);
+  expect(expectVerdict(await sweep(), 'refused')).toContain('(company south)');
+});
+
 describe('a count capped at 5,000, on 12,000 rows', () => {
   it.each([
     ['with `countLimit`', { countLimit: 5000 }],

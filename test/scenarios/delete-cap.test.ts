@@ -1,5 +1,7 @@
 import { describe, expect, it } from 'vitest';
 import { expectExact } from '../support/exact.js';
+import { DAY_MS, HOUR_MS, MINUTE_MS } from '../support/fake-clock.js';
+import { loseState } from '../support/lose-state.js';
 import {
   expectVerdict,
   lastRead,
@@ -149,6 +151,72 @@ describe('the delete cap', () => {
     await home.approve('Orders');
     expectVerdict(await sweep(), 'ok');
     await expectExact(home, server, 'Orders', { rows: server.tables.Orders.rows.slice(0, 99) });
+  });
+});
+
+describe('the deletes of the last 24 hours', () => {
+  it('count toward the cap, unless they were approved', async () => {
+    const { server, home, sweep } = await loadedScenario({ tables: { Orders: ordersTable(500) } });
+    let hiddenUpTo = 22;
+    server.hide(['page', 'count', 'lookup'], ({ Id }) => Id <= hiddenUpTo);
+    expectVerdict(await sweep(), 'ok');
+
+    hiddenUpTo = 43;
+    expectVerdict(await sweep(), 'refused', 'deletes-refused');
+    expect(await home.query(COUNT)).toEqual([{ n: '478' }]);
+    const [{ reason }] = await home.approve('Orders');
+    expect(reason).toContain(
+      'lacks 21 of 478 rows, and with the 22 rows deleted in the last 24 hours that is over the 5% cap',
+    );
+    expectVerdict(await sweep(), 'ok');
+
+    hiddenUpTo = 46;
+    expectVerdict(await sweep(), 'ok');
+    hiddenUpTo = 47;
+    expectVerdict(await sweep(), 'refused', 'deletes-refused');
+  });
+
+  it('are forgotten by the next night, though its sweep starts a little early', async () => {
+    const { server, home, clock, sweep } = await loadedScenario({ tables });
+    server.tables.Orders.delete(1, 2, 3, 4);
+    expectVerdict(await sweep(), 'ok');
+
+    server.tables.Orders.delete(5, 6, 7, 8);
+    clock.advance(DAY_MS - HOUR_MS);
+    expectVerdict(await home.sync({ sweep: true }), 'refused');
+    clock.advance(HOUR_MS - MINUTE_MS);
+    expectVerdict(await home.sync({ sweep: true }), 'ok');
+  });
+
+  it('outlast the state, and use up the allowance of a tiny table', async () => {
+    const { server, home, sweep } = await loadedScenario({
+      tables: { Orders: ordersTable(8) },
+      entity: { allowDeleteRows: 2 },
+    });
+    server.tables.Orders.delete(1, 2);
+    expectVerdict(await sweep(), 'ok');
+    await loseState(home, 'state/entities/orders.json');
+
+    server.tables.Orders.delete(3);
+    expectVerdict(await sweep(), 'refused', 'deletes-refused');
+  });
+
+  it('include those of polls, and no near miss', async () => {
+    const { server, home, poll, sweep } = await loadedScenario({
+      tables,
+      entity: { filter: 'Quantity gt 0' },
+    });
+    const reveal = server.hide(['page', 'count'], ({ Id }) => Id > 96);
+    server.tables.Orders.delete(50);
+    expect(lastRead(await sweep())).toMatchObject({ deleted: 1, nearMisses: 4 });
+    reveal();
+    for (const id of range(1, 4)) server.tables.Orders.update(id, { Quantity: 0 });
+    await poll();
+    expect(await home.query(COUNT)).toEqual([{ n: '95' }]);
+
+    server.tables.Orders.update(5, { Quantity: 0 });
+    expectVerdict(await poll(), 'refused', 'deletes-refused');
+    expect(await home.query(COUNT)).toEqual([{ n: '95' }]);
   });
 });
 

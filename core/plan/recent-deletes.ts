@@ -1,0 +1,55 @@
+import { DAY_MS, MINUTE_MS } from '../clock.js';
+import type { Context } from '../flow/context.js';
+import { getLedgerEntry } from '../raw/ledger.js';
+import type { OpenRead } from '../read/open-read.js';
+
+/** Nightly sweeps start a little early or late, and each night has a cap of its own. */
+const WINDOW_MS = DAY_MS - 15 * MINUTE_MS;
+
+export interface DeleteCount {
+  readonly rows: number;
+  readonly unapprovedRows: number;
+}
+
+/** What a merge deleted, as its ledger record keeps it for the cap. */
+export interface Deletes {
+  /** When its read began. */
+  readonly atMs: number;
+  readonly groups: readonly (DeleteCount & { readonly company: string })[];
+}
+
+export const NO_DELETES: DeleteCount = { rows: 0, unapprovedRows: 0 };
+
+/** Undefined where the read deleted nothing. */
+export function deletesOf({ startedAtMs, census, finalCensus }: OpenRead): Deletes | undefined {
+  const groups = (finalCensus?.groups ?? []).flatMap(({ company, deletedRows: rows }) => {
+    const asked = census?.groups.find((group) => group.company === company);
+    const unapprovedRows = Math.min(rows, asked?.unapprovedRows ?? 0);
+    return rows > 0 ? [{ company, rows, unapprovedRows }] : [];
+  });
+  return groups.length > 0 ? { atMs: startedAtMs, groups } : undefined;
+}
+
+/** By company, for the day before the read. They come from the ledger, which outlasts the state. */
+export async function recentDeletes(
+  { state, entity, ports }: Context,
+  { startedAtMs }: OpenRead,
+): Promise<Map<string, DeleteCount>> {
+  const counts = new Map<string, DeleteCount>();
+  for (let number = state.ledgerLength; number > 0; number--) {
+    const entry = await getLedgerEntry(ports.objects, entity.view, number);
+    if (entry?.kind !== 'merged') continue;
+    const { atMs, groups = [] } = entry.deletes ?? { atMs: entry.atMs };
+    if (startedAtMs - atMs >= WINDOW_MS) break;
+    // The clock was far ahead then, and these would count until it got there.
+    if (atMs - startedAtMs >= WINDOW_MS) continue;
+    for (const { company, rows, unapprovedRows } of groups) {
+      const sum = counts.get(company) ?? NO_DELETES;
+      counts.set(company, {
+        rows: sum.rows + rows,
+        unapprovedRows: sum.unapprovedRows + unapprovedRows,
+      });
+    }
+  }
+  return counts;
+}
