@@ -1,6 +1,7 @@
 import type { Close } from '../finance/closes.js';
 import { layout } from '../layout.js';
 import type { KeyList } from '../plan/key-list.js';
+import type { Deletes } from '../plan/recent-deletes.js';
 import type { ObjectStore } from '../ports.js';
 import type { EntitySchema } from '../schema/types.js';
 import { addDocument, getDocument } from '../stored.js';
@@ -16,6 +17,7 @@ export interface MergedEntry {
   readonly confirmations: readonly string[];
   /** The columns that kept their values where the read had none, by their `source`. */
   readonly held?: readonly string[];
+  readonly deletes?: Deletes;
 }
 
 export type LedgerEntry =

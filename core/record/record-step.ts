@@ -5,6 +5,7 @@ import { followKeptSettings } from '../history/follow-settings.js';
 import { historyTableOf } from '../history/kept.js';
 import { tableNameOf } from '../merge/table.js';
 import type { KeyList } from '../plan/key-list.js';
+import { deletesOf } from '../plan/recent-deletes.js';
 import { refusalProblem } from '../plan/refusal.js';
 import { appendToLedger, type LedgerEntry } from '../raw/ledger.js';
 import { completenessOf } from '../read/completeness.js';
@@ -76,6 +77,7 @@ async function recordMerge(context: Context, read: OpenRead, company: CompanySta
     runId,
     schema,
     confirmations,
+    deletes: deletesOf(read),
     ...(held.length > 0 && { held }),
   });
   state.table ??= {
