@@ -68,12 +68,14 @@ function approve(name: string, options: ApproveOptions, command: Command): Promi
   });
 }
 
-function formatRefusal({ company, count, list, keyColumns, keys, columns }: Refusal): string {
+function formatRefusal(refusal: Refusal): string {
+  const { company, count, reason, list, keyColumns, keys, columns } = refusal;
   const shown = keys.slice(0, MAX_KEYS_SHOWN).map((key) => key.map((part) => part ?? 'NULL'));
   const whose = company === undefined ? '' : ` of company ${printable(company)}`;
   if (columns) {
     return `The source no longer sends values for ${printable(columns.join(', '))}${whose}. Once that is allowed, the copy lets go of those it has kept, and a property that is gone leaves the views. Raw keeps them.\n`;
   }
   const rest = count > shown.length ? `... and ${formatCount(count - shown.length)} more. ` : '';
-  return `The sweep lacked ${counted(count, 'row')}${whose}:\n${formatTable(keyColumns, shown)}${rest}The whole list is at ${printable(list)}\n`;
+  const why = reason ? `${printable(reason)}\n` : '';
+  return `${why}The sweep lacked ${counted(count, 'row')}${whose}:\n${formatTable(keyColumns, shown)}${rest}The whole list is at ${printable(list)}\n`;
 }
