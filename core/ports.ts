@@ -30,6 +30,8 @@ export interface ObjectStore {
   put(key: string, bytes: Uint8Array): Promise<void>;
   /** Atomic. Resolves to false, changing nothing, when the key exists. */
   putIfAbsent(key: string, bytes: Uint8Array): Promise<boolean>;
+  /** The names of the folders directly under `prefix`, which ends in a slash. */
+  folders(prefix: string): Promise<string[]>;
   /** Frees a folder of staged files. A home where they expire by themselves does nothing. */
   discardStaged(prefix: string): Promise<void>;
   /** Where a person finds the object: a path or an s3:// address. */
@@ -137,6 +139,8 @@ export interface Engine {
    * table. Costs no query.
    */
   columns(table: string): Promise<ReadonlyMap<string, string> | undefined>;
+  /** Each view's SQL, by name, where the catalog is a file that a backup may replace. Costs no query. */
+  views?(): Promise<ReadonlyMap<string, string>>;
   /** The table's current snapshot id, or null before its first commit. Costs no query. */
   snapshot(table: string): Promise<string | null>;
   /** Compacts the table and expires what no audit needs. `token` is as on a statement. */

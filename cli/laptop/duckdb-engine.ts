@@ -94,6 +94,12 @@ export class DuckDbEngine implements Engine {
     );
   }
 
+  async views(): Promise<ReadonlyMap<string, string>> {
+    const sql = renderSql(this, 'views', {});
+    const result = await this.#use((connection) => connection.runAndReadAll(sql));
+    return new Map(result.getRows().map(([name, text]) => [String(name), String(text)]));
+  }
+
   async snapshot(table: string): Promise<string | null> {
     return (await this.#use((connection) => this.#lastCommit(connection, table)))?.number ?? null;
   }

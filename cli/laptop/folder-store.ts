@@ -1,5 +1,6 @@
 import { createHash } from 'node:crypto';
-import { rm } from 'node:fs/promises';
+import { existsSync } from 'node:fs';
+import { readdir, rm } from 'node:fs/promises';
 import { resolve, sep } from 'node:path';
 import type { ObjectStore, StateStore } from '../../core/ports.js';
 import { readIfPresent, writeAtomically } from './files.js';
@@ -24,6 +25,11 @@ export function folderObjects(folder: string): ObjectStore {
     },
     putIfAbsent: async (key, bytes) =>
       writeAtomically(folder, fileOf(folder, key), bytes, { keepsExisting: true }),
+    async folders(prefix) {
+      const parent = fileOf(folder, prefix);
+      const entries = existsSync(parent) ? await readdir(parent, { withFileTypes: true }) : [];
+      return entries.filter((entry) => entry.isDirectory()).map(({ name }) => name);
+    },
     discardStaged: async (prefix) => rm(fileOf(folder, prefix), { recursive: true, force: true }),
     locate: (key) => fileOf(folder, key),
   };

@@ -23,6 +23,7 @@ export function portsAside(ports: Ports, view: string): Ports {
     get: (key) => ports.objects.get(objectKey(key)),
     put: (key, bytes) => ports.objects.put(objectKey(key), bytes),
     putIfAbsent: (key, bytes) => ports.objects.putIfAbsent(objectKey(key), bytes),
+    folders: (prefix) => ports.objects.folders(prefix),
     discardStaged: (prefix) => ports.objects.discardStaged(prefix),
     locate: (key) => ports.objects.locate(objectKey(key)),
   };

@@ -3,6 +3,7 @@ import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
 import { DuckDBInstance } from '@duckdb/node-api';
 import type { ObjectStore, StateStore } from '../../core/ports.js';
+import { foldersAmong } from '../folders.js';
 import { TruecopyExtractor, type TruecopyOptions } from './truecopy.js';
 
 /** In memory, but for staged files, which DuckDB reads from the folder. */
@@ -19,6 +20,7 @@ export function scratchObjects(folder: string): ObjectStore {
     get: async (key) => objects.get(key),
     put: async (key, bytes) => void put(key, bytes),
     putIfAbsent: async (key, bytes) => !objects.has(key) && put(key, bytes),
+    folders: async (prefix) => foldersAmong(objects.keys(), prefix),
     async discardStaged(prefix) {
       for (const key of objects.keys()) if (key.startsWith(prefix)) objects.delete(key);
       rmSync(join(folder, prefix), { recursive: true, force: true });

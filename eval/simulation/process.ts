@@ -76,6 +76,7 @@ export class Process {
       put: (key, bytes) => this.call('write', `put ${key}`, () => store.put(key, bytes)),
       putIfAbsent: (key, bytes) =>
         this.call('write', `add ${key}`, () => store.putIfAbsent(key, bytes)),
+      folders: (prefix) => this.call('read', `list ${prefix}`, () => store.folders(prefix)),
       discardStaged: (prefix) =>
         this.call('read', `discard ${prefix}`, () => store.discardStaged(prefix)),
       locate: (key) => store.locate(key),

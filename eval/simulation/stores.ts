@@ -3,6 +3,7 @@ import { dirname, join } from 'node:path';
 import { gzipSync } from 'node:zlib';
 import { DAY_MS } from '../../core/clock.js';
 import type { ObjectStore, StateStore } from '../../core/ports.js';
+import { foldersAmong } from '../folders.js';
 import type { World } from './world.js';
 
 /** As the bucket's lifecycle rule has it. */
@@ -39,6 +40,10 @@ export class MemoryObjects implements ObjectStore {
     if (this.contents.has(key)) return false;
     await this.put(key, bytes);
     return true;
+  }
+
+  async folders(prefix: string): Promise<string[]> {
+    return foldersAmong(this.contents.keys(), prefix);
   }
 
   async discardStaged(prefix: string): Promise<void> {

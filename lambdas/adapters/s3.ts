@@ -6,6 +6,7 @@ import {
   NotFound,
   PutObjectCommand,
   type PutObjectCommandInput,
+  paginateListObjectsV2,
   type S3Client,
   S3ServiceException,
 } from '@aws-sdk/client-s3';
@@ -23,6 +24,14 @@ export function s3Objects(client: S3Client, bucket: string): ObjectStore {
     async putIfAbsent(key, bytes) {
       const input = { Bucket: bucket, Key: key, Body: bytes, IfNoneMatch: '*' };
       return (await putConditionally(client, input)) !== undefined;
+    },
+    async folders(prefix) {
+      const input = { Bucket: bucket, Prefix: prefix, Delimiter: '/' };
+      const names: string[] = [];
+      for await (const { CommonPrefixes = [] } of paginateListObjectsV2({ client }, input)) {
+        names.push(...CommonPrefixes.map(({ Prefix = '' }) => Prefix.slice(prefix.length, -1)));
+      }
+      return names;
     },
     // A lifecycle rule expires staged files, so no role needs the right to delete them.
     async discardStaged() {},

@@ -97,6 +97,7 @@ export async function fakeAws() {
       return { body: JSON.stringify(aws.schedule) };
     }
     if (url === '/') return answerSns(Object.fromEntries(new URLSearchParams(body)));
+    if (url.includes('list-type=2')) return { body: '<ListBucketResult></ListBucketResult>' };
     return answerS3(method, url.replace(/^\/data\/|\?.*/g, ''), body);
   });
   vi.stubEnv('AWS_ENDPOINT_URL', endpoint);
