@@ -34,7 +34,7 @@ export function takeFailure(context: Context, step: Step, error: unknown): void 
   if (step === 'maintain') {
     run.isMaintenanceDue = false;
     run.problems.push({ code, message: `The table is right, but was not compacted: ${message}` });
-  } else if (!read) {
+  } else if (!read || step === 'withdraw') {
     if (step === 'rebuild') abandonRebuild(context);
     halt(context, problem);
   } else if (step === 'audit' && error instanceof StatementFailed) {

@@ -1,5 +1,7 @@
 import { auditStep } from '../audit/audit-step.js';
 import { confirmStep } from '../confirm/confirm-step.js';
+import { followSettings, standingOf } from '../copies/standing.js';
+import { withdrawStep } from '../copies/withdraw-step.js';
 import { defends } from '../defences.js';
 import { LeaseLost, Pause, SourceFailed } from '../errors.js';
 import { countCopyStep, countSourceStep } from '../finance/active-count.js';
@@ -40,6 +42,7 @@ const READ_STEPS = {
   record: recordStep,
 };
 const RUN_STEPS = {
+  withdraw: withdrawStep,
   open: openStep,
   rebuild: rebuildStep,
   publish: publishStep,
@@ -62,6 +65,7 @@ export async function invoke(
   deadlineMs: number,
 ): Promise<Handoff> {
   const entity = findEntity(settings, task.entity);
+  const standing = standingOf(await followSettings(settings, ports), entity);
   const { state, version } = await loadEntityState(entity.view, ports);
   if (state.lastOutcome?.runId === task.runId) return { next: 'done', outcome: state.lastOutcome };
   const skipped = (holder?: string): Handoff => ({
@@ -74,8 +78,9 @@ export async function invoke(
   const run = isNewRun ? openRun(task, ports) : (state.run as OpenRun);
   if (isNewRun && state.run) run.unfinished = unfinishedOutcomes(state.run, entity, ports);
   state.run = run;
+  run.standing = standing;
   const context = new Context({ settings, entity, ports, deadlineMs, state, version, run });
-  await takeOver(context, isNewRun);
+  if (!standing.objection) await takeOver(context, isNewRun);
   try {
     return await runSteps(context);
   } catch (error) {

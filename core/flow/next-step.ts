@@ -8,6 +8,7 @@ import { isSync, type Role } from './task.js';
 
 export type Step =
   | StepName
+  | 'withdraw'
   | 'open'
   | 'rebuild'
   | 'publish'
@@ -25,6 +26,7 @@ export const ROLE_OF_STEP: Partial<Record<Step, Role>> = {
   read: 'source',
   confirm: 'source',
   'count-source': 'source',
+  withdraw: 'engine',
   plan: 'engine',
   merge: 'engine',
   audit: 'engine',
@@ -40,6 +42,7 @@ export const ROLE_OF_STEP: Partial<Record<Step, Role>> = {
 /** What comes next, from the entity's state and the evidence so far. */
 export function nextStep(state: EntityState, run: OpenRun): Step {
   if (run.isHalted) return 'finish';
+  if (run.standing?.hasStaleViews || run.standing?.objection) return 'withdraw';
   if (state.closing) return 'lock';
   if (state.read) return countStepDue(state, run) ?? nextStepOfRead(state.read, state);
   if (state.rebuild || (run.action === 'rebuild' && !run.hasRebuilt)) return 'rebuild';

@@ -1,3 +1,5 @@
+import type { FormerHistory } from '../copies/former-history.js';
+import type { Standing } from '../copies/standing.js';
 import type { ActiveCount } from '../finance/active-count.js';
 import type { Close } from '../finance/closes.js';
 import type { Watermark } from '../finance/freshness.js';
@@ -37,6 +39,8 @@ export interface EntityState {
   /** A close that is decided, but may not be in the ledger yet. */
   closing?: Close;
   table?: Table;
+  /** Set from when the copy leaves the settings until it is back and has caught up. It has no views meanwhile. */
+  hasLeft?: true;
   /** Tables that no view reads, waiting to be dropped. */
   unusedTables?: string[];
   ledgerLength: number;
@@ -82,6 +86,8 @@ export interface Table {
   viewFaults?: Problem[];
   /** In the ledger's order. */
   closes?: Close[];
+  /** Where the rows are of those closes that were made under an earlier `view`. */
+  formers?: FormerHistory[];
   /** Set while its views show closed periods: the load last reviewed, and what did not tie. */
   review?: { readonly loadedAtMs?: number; readonly problem?: Problem };
   /** Whether a second table holds every version that this one has had. */
@@ -105,6 +111,7 @@ export interface OpenRun {
   readonly action: Task['action'];
   readonly startedAtMs: number;
   leaseExpiresAtMs: number;
+  standing?: Standing;
   /** Both undefined until the source has described the entity. */
   companies?: string[];
   plannedReads?: PlannedRead[];

@@ -8,7 +8,7 @@ import { PARTITION_COLUMN, partitionOfValue } from './partitions.js';
  * about 150 columns for our three clauses on Trino 434. Columns after this many are stored as text in
  * one array, which the view unpacks, so that a wide table still takes one MERGE and one commit.
  */
-const FLAT_COLUMNS = 100;
+export const FLAT_COLUMNS = 100;
 const OVERFLOW = '_more';
 /**
  * A view on Athena shows microseconds only from a column that is stored as a timestamp: it refuses a
