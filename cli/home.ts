@@ -41,8 +41,18 @@ export function dataFolderBeside(settingsFile: string): string {
   return join(dirname(settingsFile), '.truecopy');
 }
 
+export async function openHome(options: HomeOptions): Promise<CommandHome> {
+  const home = await openChosenHome(options);
+  const query: CommandHome['query'] = async (sql, ...rest) => {
+    const { refuseWhatLeft } = await import('../core/copies/query-guard.js');
+    await refuseWhatLeft(sql, options.settings, await home.ports({ onlyLooks: true }));
+    return home.query(sql, ...rest);
+  };
+  return { ...home, query };
+}
+
 /** Loads only the chosen home: DuckDB and the AWS SDK are both slow to start. */
-export async function openHome({ config, aws, settings, log }: HomeOptions): Promise<CommandHome> {
+async function openChosenHome({ config, aws, settings, log }: HomeOptions): Promise<CommandHome> {
   if (aws) return (await import('./aws/home.js')).openAwsHome(settings, log);
   const { laptopCommandHome } = await import('./laptop/command-home.js');
   return laptopCommandHome(settings, { folder: dataFolderBeside(config), env: process.env, log });

@@ -1,5 +1,6 @@
 import pMap from 'p-map';
 import { isoTime } from '../clock.js';
+import { refuseWhatLeft } from '../copies/query-guard.js';
 import { messageOf, Pause } from '../errors.js';
 import { isSync, type Task } from '../flow/task.js';
 import { LAST_CHECKS_KEY } from '../layout.js';
@@ -35,7 +36,8 @@ export async function runChecks(
 ): Promise<CheckOutcome[]> {
   const checks = await pMap(
     Object.entries(settings.checks),
-    ([name, { sql }]) => runCheck(name, sql, engine, runId),
+    ([name, { sql }]) =>
+      runCheck(name, sql, engine, runId, () => refuseWhatLeft(sql, settings, ports)),
     { concurrency: CHECKS_AT_ONCE },
   );
   const stored: StoredChecks = { runId, checkedAt: isoTime(ports.clock.nowMs()), checks };
@@ -57,6 +59,7 @@ async function runCheck(
   sql: string,
   engine: Engine,
   runId: string,
+  requireServed: () => Promise<void>,
 ): Promise<CheckOutcome> {
   const failed = (failingRows: number | null, message: string): CheckOutcome => ({
     check,
@@ -67,6 +70,7 @@ async function runCheck(
   });
   let sample: TextRow[];
   try {
+    await requireServed();
     const values = { check: sql, sampleRows: SAMPLE_ROWS };
     sample = await rowsOf(engine, statement(engine, 'finance/check', values, runId));
   } catch (error) {
