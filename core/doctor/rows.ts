@@ -71,7 +71,7 @@ export function checkDeleteCap({ entity }: Subject, count: number | undefined): 
     check(
       'delete cap',
       'note',
-      `One delete among ${counted(count, 'row')} is over ${maxDeletePercent}% and will wait for \`approve\`. \`allowDeleteRows: 1\` lets it pass.`,
+      `One delete among ${counted(count, 'row')} is over ${maxDeletePercent}% and will wait for \`approve\`. \`allowDeleteRows: 1\` lets one a day pass.`,
     ),
   ];
 }

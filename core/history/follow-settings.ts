@@ -1,14 +1,26 @@
+import { hasCaughtUp } from '../copies/standing.js';
 import type { Context } from '../flow/context.js';
 import { viewSettingsOf } from '../merge/publish-step.js';
+import { isDismissal } from '../plan/dismissal.js';
+import { holdsUnlistedCompanies } from '../plan/unlisted-companies.js';
 import { startRebuild } from '../rebuild/rebuild-step.js';
 import { historyTableOf, needsHistory } from './kept.js';
 
 /** Brings the table and its views in step with settings that changed what is kept. */
 export function followKeptSettings(context: Context): void {
-  const { state, entity } = context;
-  const { table } = state;
+  const { state, run, entity } = context;
+  const { table, read } = state;
   if (!table) return;
-  if (table.viewSettings !== viewSettingsOf(context)) table.isPublished = false;
+  const isBack = state.hasLeft && hasCaughtUp(state, entity);
+  if (
+    isBack ||
+    holdsUnlistedCompanies(state, entity) ||
+    table.viewSettings !== viewSettingsOf(context)
+  )
+    table.isPublished = false;
+  // The list of companies may have changed since, and only the engine can name their keys again.
+  if (read && isDismissal(read) && !read.write && read.openedByRunId !== run.runId)
+    context.closeRead();
   // A merge under way is finished as it began.
   if (state.rebuild || state.read?.write || table.hasHistory === needsHistory(entity)) return;
   if (table.hasHistory) {

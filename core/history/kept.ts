@@ -28,6 +28,17 @@ export function extraViewsOf(
   ];
 }
 
+/** The entity's own view, and those beside it. */
+export function viewNamesOf(entity: EntitySettings): string[] {
+  return [entity, ...extraViewsOf(entity)].map(({ view }) => view);
+}
+
+/** The names that any settings could give the views of a copy. */
+export function everyViewNameOf(view: string): string[] {
+  const suffixes = ['history', 'all', ...PERIOD_VIEWS.map(([suffix]) => suffix)];
+  return [view, ...suffixes.map((suffix) => `${view}_${suffix}`)];
+}
+
 export function needsHistory(entity: EntitySettings): boolean {
   return extraViewsOf(entity).length > 0;
 }

@@ -1,4 +1,5 @@
 import { timestampText } from '../clock.js';
+import { formerValues, withReportableCloses } from '../copies/former-history.js';
 import { SettingsError } from '../errors.js';
 import { dayZoneOf } from '../finance/calendar.js';
 import { periodValues } from '../finance/period-values.js';
@@ -44,7 +45,16 @@ export function historyValues({ target, table, entity, asOfMs }: ViewSubject) {
 /** What the files of sql/finance/ need. Throws where the settings do not fit the table. */
 export function financeValues(subject: ViewSubject) {
   const values = historyValues(subject);
-  return { ...values, ...periodValues(subject, values.shown) };
+  return { ...values, ...closedPeriodValues(subject, values.shown) };
+}
+
+/** Closed periods reach back into the entity's former copies. */
+function closedPeriodValues(subject: ViewSubject, shown: ShownColumns) {
+  const table = withReportableCloses(subject.table);
+  return {
+    ...periodValues({ ...subject, table }, shown),
+    ...formerValues(subject.target.dialect, table),
+  };
 }
 
 /**
@@ -71,7 +81,7 @@ export function extraViews(subject: ViewSubject): {
   const values = historyValues(subject);
   const { shown } = values;
   const { businessDate, periods } = entity;
-  const ofPeriods = periods && ifItFits(() => periodValues(subject, shown));
+  const ofPeriods = periods && ifItFits(() => closedPeriodValues(subject, shown));
   const reportedBy = ofPeriods
     ? [ofPeriods.dateColumn, ...ofPeriods.amounts, ...ofPeriods.groups]
     : [];
@@ -88,7 +98,11 @@ export function extraViews(subject: ViewSubject): {
   const views = extraViewsOf({ ...entity, periods: ofPeriods && periods }).map(
     ({ view, template }) => ({
       view,
-      select: renderSql(target, template, { ...values, ...ofPeriods, businessDay }),
+      select: renderSql(target, template, {
+        ...values,
+        ...(template.startsWith('finance/') && ofPeriods),
+        businessDay,
+      }),
     }),
   );
   return { views, hasPeriods: ofPeriods !== undefined, faults };

@@ -42,14 +42,21 @@ export interface Group {
   readonly controlHashes?: readonly string[];
 }
 
+type Counts = Readonly<Record<keyof typeof COUNTS, number>>;
+
 /** The engine's own count of a batch, against the table. */
-export type Census = Readonly<Record<keyof typeof COUNTS, number>> & {
+export type Census = Counts & {
   readonly groups: readonly Group[];
   /** The newest stamp among the rows that the polls missed. */
   readonly newestMissed?: string;
   /** Undefined where the read has no hints, or neither the batch nor the table has a row. */
   readonly hints?: { readonly rows: number; readonly keys: number };
 };
+
+export const EMPTY_CENSUS = {
+  ...(Object.fromEntries(Object.keys(COUNTS).map((name) => [name, 0])) as Counts),
+  groups: [],
+} satisfies Census;
 
 export async function takeCensus(
   context: Context,

@@ -67,7 +67,7 @@ export async function finishRun(context: Context): Promise<EntityOutcome> {
     reads: run.reads,
     requests: run.requests,
     problems,
-    notices: [...new Set([...run.notices, ...unlistedCompanyNotices(context)])],
+    notices: [...new Set(run.notices)],
   };
   await context.hold();
   for (const earlier of run.unfinished ?? [])
@@ -78,14 +78,19 @@ export async function finishRun(context: Context): Promise<EntityOutcome> {
   if (isSync(run.action)) {
     state.lastSync = { verdict, codes: problems.map(({ code }) => code) };
   }
-  state.watermark = { ...watermark, verdict: state.lastSync?.verdict ?? null };
+  state.watermark = state.hasLeft
+    ? undefined
+    : { ...watermark, verdict: state.lastSync?.verdict ?? null };
   state.run = undefined;
   await context.save();
   context.log(verdict);
   return outcome;
 }
 
-function lastingProblems({ state, run, entity, ports }: Context): Problem[] {
+function lastingProblems(context: Context): Problem[] {
+  const { state, run, entity, ports } = context;
+  // The state is another entity's.
+  if (run.standing?.objection) return [];
   const isSaid = (problem: Problem) =>
     run.failures.some(({ message }) => problem.message.endsWith(message));
   const companies = Object.entries(state.companies).filter(
@@ -104,21 +109,13 @@ function lastingProblems({ state, run, entity, ports }: Context): Problem[] {
     ...ofCompanies,
     ...ofColumns,
     ...viewFaults,
+    ...withheldProblems(context),
     ...(review?.problem ? [review.problem] : []),
   ];
 }
 
-function unlistedCompanyNotices({ state, run, entity }: Context): string[] {
-  return Object.keys(state.companies)
-    .filter(
-      (name) =>
-        name !== '' &&
-        run.companies &&
-        !run.companies.includes(name) &&
-        !run.companies.includes(''),
-    )
-    .map(
-      (name) =>
-        `Company ${name} is no longer listed. Its rows stay in ${entity.view} as they were last read.`,
-    );
+function withheldProblems({ state, entity }: Context): Problem[] {
+  if (!state.hasLeft) return [];
+  const message = `${entity.name} is back in the settings, and its views return once a sweep has caught up with the source. Run \`truecopy sync\`.`;
+  return [{ code: 'sweep-overdue', message }];
 }

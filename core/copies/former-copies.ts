@@ -1,0 +1,163 @@
+import { SettingsError, type TruecopyError } from '../errors.js';
+import type { Close } from '../finance/closes.js';
+import { Context } from '../flow/context.js';
+import { type EntityState, loadEntityState, type Table } from '../flow/state.js';
+import { historyTableOf } from '../history/kept.js';
+import { layout } from '../layout.js';
+import type { ObjectStore } from '../ports.js';
+import { getLedgerEntry } from '../raw/ledger.js';
+import { abandonRebuild, rebuildStep } from '../rebuild/rebuild-step.js';
+import type { Problem } from '../record/outcome.js';
+import { type CarriedClose, type FormerHistory, ownCloses } from './former-history.js';
+import { isDamage, unlessDamaged } from './register.js';
+
+interface Former {
+  readonly view: string;
+  readonly state: EntityState;
+  readonly version: string | undefined;
+  readonly closes: readonly CarriedClose[];
+  readonly startMs: number;
+}
+
+/**
+ * A new `view` starts a new copy, and the periods that were closed in the entity's former copies stay
+ * closed in it. Resolves to a fault for each copy whose reported rows are lost.
+ */
+export async function carryCloses(context: Context): Promise<Problem[]> {
+  const { state, entity, ports } = context;
+  const table = state.table as Table;
+  const own = ownCloses(table);
+  const hasFormers = context.run.standing?.formers !== undefined;
+  const startMs = (hasFormers && (await startOf(ports.objects, entity.view))) || table.loadedAtMs;
+  const formers = await formersWithCloses(context, own, startMs);
+  const histories: FormerHistory[] = [];
+  const faults: Problem[] = [];
+  for (const [index, former] of formers.entries()) {
+    const untilMs = formers[index + 1]?.startMs ?? startMs;
+    const later = former.closes.find(({ cutMs }) => cutMs >= startMs);
+    if (later) {
+      throw new SettingsError(
+        `entities.${entity.name}: ${later.period} was closed under the view ${former.view}, and the copy under ${entity.view} is older than that. ` +
+          `Write \`view: ${former.view}\`, or a name that is new.`,
+      );
+    }
+    if (!entity.periods) continue;
+    try {
+      const { name, schema } = await tableWithHistory(context, former);
+      histories.push({ view: former.view, table: name, schema, untilMs });
+    } catch (error) {
+      if (!isDamage(error)) throw error;
+      faults.push(lostRowsProblem(former, error));
+    }
+  }
+  const closes = [...formers.flatMap((former) => former.closes), ...own];
+  table.closes = closes.length > 0 ? closes : undefined;
+  table.formers = histories.length > 0 ? histories : undefined;
+  // What has been told of those periods is not told again.
+  state.reviewedUpToMs ??= formers.at(-1)?.state.reviewedUpToMs;
+  state.restatements ??= formers.at(-1)?.state.restatements;
+  return faults;
+}
+
+/** Oldest first. Where a period was closed in two copies, the later copy has it. */
+async function formersWithCloses(
+  { run, ports }: Context,
+  own: readonly Close[],
+  ownStartMs: number,
+): Promise<Former[]> {
+  const formers: Former[] = [];
+  for (const { view, isInherited } of run.standing?.formers ?? []) {
+    const { state, version } = (await unlessDamaged(() => loadEntityState(view, ports))) ?? {
+      state: { ledgerLength: 0, readsOpened: 0, companies: {} },
+      version: (await ports.state.read(layout.entityState(view)))?.version,
+    };
+    const closes = await closesOf(ports.objects, view, state);
+    // Two entities that read the same rows side by side each had their own closes.
+    if (!closes[0] || (isInherited && closes.some(({ cutMs }) => cutMs >= ownStartMs))) continue;
+    const startMs = (await startOf(ports.objects, view)) ?? closes[0].cutMs;
+    formers.push({ view, state, version, closes, startMs });
+  }
+  const closed = new Set(own.map(({ period }) => period));
+  return formers
+    .sort((a, b) => b.startMs - a.startMs)
+    .map((former) => ({
+      ...former,
+      closes: former.closes.filter(({ period }) => !closed.has(period) && closed.add(period)),
+    }))
+    .filter(({ closes }) => closes.length > 0)
+    .reverse();
+}
+
+async function startOf(objects: ObjectStore, view: string): Promise<number | undefined> {
+  return (await unlessDamaged(() => getLedgerEntry(objects, view, 1)))?.atMs;
+}
+
+/** Those that the state knows, and those of the records that it has not seen. */
+async function closesOf(objects: ObjectStore, view: string, state: EntityState) {
+  const closes = state.table ? ownCloses(state.table) : [];
+  const first = state.table ? state.ledgerLength + 1 : 1;
+  for (let number = first; await objects.get(layout.ledgerEntry(view, number)); number++) {
+    const entry = await unlessDamaged(() => getLedgerEntry(objects, view, number));
+    if (entry?.kind === 'closed') closes.push(entry.close);
+  }
+  if (state.closing) closes.push(state.closing);
+  return closes.map((close) => ({ ...close, formerView: view }));
+}
+
+/** The former copy's state is the checkpoint, and the deadline is that of the run. */
+class FormerContext extends Context {
+  readonly #parent: Context;
+
+  constructor(parent: Context, { view, state, version }: Former) {
+    const { settings, entity, ports, run } = parent;
+    const ofFormer = { entity: { ...entity, view }, state, version, run: { ...run } };
+    super({ settings, ports, deadlineMs: Infinity, ...ofFormer });
+    this.#parent = parent;
+  }
+
+  override get isOutOfTime(): boolean {
+    return this.#parent.isOutOfTime;
+  }
+}
+
+/**
+ * The former copy's history is made again from its raw where it is gone, and with the entity's own
+ * table. One that is there still serves when that raw is damaged.
+ */
+async function tableWithHistory(context: Context, former: Former): Promise<Table> {
+  const { run } = context;
+  const { state } = former;
+  const { table } = state;
+  const isThere = table?.hasHistory && (await context.engine().columns(historyTableOf(table.name)));
+  // A table that this run has made counts as maintained since it began.
+  if (isThere && !(run.hasRebuilt && table.maintainedAtMs < run.startedAtMs)) return table;
+  const ofFormer = new FormerContext(context, former);
+  state.hasLeft = true;
+  if (!state.rebuild?.hasHistory) abandonRebuild(ofFormer);
+  try {
+    await rebuildStep(ofFormer);
+  } catch (error) {
+    if (!isDamage(error)) throw error;
+    abandonRebuild(ofFormer);
+    if (!isThere) throw error;
+  } finally {
+    // The views may still read them, so they are dropped with the entity's own.
+    const unused = state.unusedTables?.splice(0) ?? [];
+    context.state.unusedTables = [...(context.state.unusedTables ?? []), ...unused];
+    await ofFormer.save();
+  }
+  return state.table as Table;
+}
+
+function lostRowsProblem({ view, closes }: Former, { code, message }: TruecopyError): Problem {
+  const periods = closes.map(({ period, totals }) => {
+    const amounts = Object.entries(totals).map(([amount, total]) => `${amount} ${total}`);
+    return `${period} (${amounts.join(', ')})`;
+  });
+  return {
+    code,
+    message:
+      `The rows reported for ${periods.join(', ')} were in the former copy ${view}, and cannot be made again. ` +
+      `What was closed stays closed. ${message} Then run \`truecopy rebuild\`.`,
+  };
+}
