@@ -1,7 +1,7 @@
 import { createHash } from 'node:crypto';
 import { existsSync } from 'node:fs';
 import { readdir, rm } from 'node:fs/promises';
-import { resolve, sep } from 'node:path';
+import { join, relative, resolve, sep } from 'node:path';
 import type { ObjectStore, StateStore } from '../../core/ports.js';
 import { readIfPresent, writeAtomically } from './files.js';
 
@@ -25,6 +25,14 @@ export function folderObjects(folder: string): ObjectStore {
     },
     putIfAbsent: async (key, bytes) =>
       writeAtomically(folder, fileOf(folder, key), bytes, { keepsExisting: true }),
+    async list(prefix) {
+      const path = fileOf(folder, prefix);
+      if (!existsSync(path)) return [];
+      return (await readdir(path, { recursive: true, withFileTypes: true }))
+        .filter((entry) => entry.isFile())
+        .map((entry) => relative(folder, join(entry.parentPath, entry.name)).replaceAll(sep, '/'))
+        .sort();
+    },
     async folders(prefix) {
       const parent = fileOf(folder, prefix);
       const entries = existsSync(parent) ? await readdir(parent, { withFileTypes: true }) : [];

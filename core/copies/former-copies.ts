@@ -1,15 +1,18 @@
-import { SettingsError, type TruecopyError } from '../errors.js';
+import { Damaged, SettingsError } from '../errors.js';
 import type { Close } from '../finance/closes.js';
 import { Context } from '../flow/context.js';
 import { type EntityState, loadEntityState, type Table } from '../flow/state.js';
 import { historyTableOf } from '../history/kept.js';
-import { layout } from '../layout.js';
 import type { ObjectStore } from '../ports.js';
+import { readChain, storedLedgerLength } from '../raw/chain.js';
 import { getLedgerEntry } from '../raw/ledger.js';
 import { abandonRebuild, rebuildStep } from '../rebuild/rebuild-step.js';
 import type { Problem } from '../record/outcome.js';
+import { isBehindLedger } from '../recover/check-raw.js';
+import { standingOfTables } from '../recover/check-tables.js';
+import { startOver } from '../recover/start-over.js';
+import { unlessDamaged } from '../stored.js';
 import { type CarriedClose, type FormerHistory, ownCloses } from './former-history.js';
-import { isDamage, unlessDamaged } from './register.js';
 
 interface Former {
   readonly view: string;
@@ -46,7 +49,7 @@ export async function carryCloses(context: Context): Promise<Problem[]> {
       const { name, schema } = await tableWithHistory(context, former);
       histories.push({ view: former.view, table: name, schema, untilMs });
     } catch (error) {
-      if (!isDamage(error)) throw error;
+      if (!(error instanceof Damaged)) throw error;
       faults.push(lostRowsProblem(former, error));
     }
   }
@@ -67,10 +70,7 @@ async function formersWithCloses(
 ): Promise<Former[]> {
   const formers: Former[] = [];
   for (const { view, isInherited } of run.standing?.formers ?? []) {
-    const { state, version } = (await unlessDamaged(() => loadEntityState(view, ports))) ?? {
-      state: { ledgerLength: 0, readsOpened: 0, companies: {} },
-      version: (await ports.state.read(layout.entityState(view)))?.version,
-    };
+    const { state, version } = await loadEntityState(view, ports);
     const closes = await closesOf(ports.objects, view, state);
     // Two entities that read the same rows side by side each had their own closes.
     if (!closes[0] || (isInherited && closes.some(({ cutMs }) => cutMs >= ownStartMs))) continue;
@@ -88,17 +88,20 @@ async function formersWithCloses(
     .reverse();
 }
 
+/** The time of a copy's first load, as corrected if a wrong clock dated it. */
 async function startOf(objects: ObjectStore, view: string): Promise<number | undefined> {
-  return (await unlessDamaged(() => getLedgerEntry(objects, view, 1)))?.atMs;
+  const chain = await readChain(objects, view, { ledgerLength: 0 }).catch(unlessDamaged);
+  const first = await getLedgerEntry(objects, view, 1).catch(unlessDamaged);
+  return chain?.timesMs.get(1) ?? first?.entry.atMs;
 }
 
 /** Those that the state knows, and those of the records that it has not seen. */
 async function closesOf(objects: ObjectStore, view: string, state: EntityState) {
   const closes = state.table ? ownCloses(state.table) : [];
-  const first = state.table ? state.ledgerLength + 1 : 1;
-  for (let number = first; await objects.get(layout.ledgerEntry(view, number)); number++) {
-    const entry = await unlessDamaged(() => getLedgerEntry(objects, view, number));
-    if (entry?.kind === 'closed') closes.push(entry.close);
+  const length = await storedLedgerLength(objects, view);
+  for (let number = state.table ? state.ledgerLength + 1 : 1; number <= length; number++) {
+    const stored = await getLedgerEntry(objects, view, number).catch(unlessDamaged);
+    if (stored?.entry.kind === 'closed') closes.push(stored.entry.close);
   }
   if (state.closing) closes.push(state.closing);
   return closes.map((close) => ({ ...close, formerView: view }));
@@ -121,23 +124,30 @@ class FormerContext extends Context {
 }
 
 /**
- * The former copy's history is made again from its raw where it is gone, and with the entity's own
- * table. One that is there still serves when that raw is damaged.
+ * The former copy's history is made again from its raw where it is gone or out of step, and with the
+ * entity's own table. One that is there still serves when that raw is damaged.
  */
 async function tableWithHistory(context: Context, former: Former): Promise<Table> {
-  const { run } = context;
-  const { state } = former;
+  const { run, ports } = context;
+  const engine = context.engine();
+  const { view, state } = former;
   const { table } = state;
-  const isThere = table?.hasHistory && (await context.engine().columns(historyTableOf(table.name)));
+  const isThere = table?.hasHistory && (await engine.columns(historyTableOf(table.name)));
   // A table that this run has made counts as maintained since it began.
-  if (isThere && !(run.hasRebuilt && table.maintainedAtMs < run.startedAtMs)) return table;
+  const isInStep =
+    isThere &&
+    !state.rebuild &&
+    !(run.hasRebuilt && table.maintainedAtMs < run.startedAtMs) &&
+    !(await isBehindLedger(ports.objects, view, state).catch(unlessDamaged)) &&
+    (await standingOfTables(engine, view, state)) !== 'other rows';
+  if (isInStep) return table;
   const ofFormer = new FormerContext(context, former);
   state.hasLeft = true;
-  if (!state.rebuild?.hasHistory) abandonRebuild(ofFormer);
+  if (!state.rebuild?.hasHistory) startOver(ofFormer, `${view} holds closed periods`);
   try {
     await rebuildStep(ofFormer);
   } catch (error) {
-    if (!isDamage(error)) throw error;
+    if (!(error instanceof Damaged)) throw error;
     abandonRebuild(ofFormer);
     if (!isThere) throw error;
   } finally {
@@ -149,7 +159,7 @@ async function tableWithHistory(context: Context, former: Former): Promise<Table
   return state.table as Table;
 }
 
-function lostRowsProblem({ view, closes }: Former, { code, message }: TruecopyError): Problem {
+function lostRowsProblem({ view, closes }: Former, { code, message }: Damaged): Problem {
   const periods = closes.map(({ period, totals }) => {
     const amounts = Object.entries(totals).map(([amount, total]) => `${amount} ${total}`);
     return `${period} (${amounts.join(', ')})`;

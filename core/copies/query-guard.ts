@@ -1,8 +1,8 @@
 import { TruecopyError } from '../errors.js';
-import { readEntityState } from '../flow/state.js';
+import { loadEntityState } from '../flow/state.js';
 import { viewNamesOf } from '../history/kept.js';
 import type { Settings } from '../settings/settings.js';
-import { loadRegister, unlessDamaged } from './register.js';
+import { loadRegister } from './register.js';
 import { type Stores, surveyCopies } from './survey.js';
 
 /** With these, DuckDB works out a view's name as the query runs. */
@@ -29,7 +29,7 @@ export async function refuseWhatLeft(sql: string, settings: Settings, ports: Sto
   }
   for (const entity of settings.entities) {
     const view = viewNamesOf(entity).find((name) => words.has(name));
-    if (view && (await unlessDamaged(() => readEntityState(entity.view, ports)))?.hasLeft) {
+    if (view && (await loadEntityState(entity.view, ports)).state.hasLeft) {
       throw refusal(view, 'its copy left the settings and has not caught up. Run `truecopy sync`.');
     }
   }

@@ -4,7 +4,7 @@ import type { Ports } from '../ports.js';
 import type { EntitySettings, Settings } from '../settings/settings.js';
 import { companiesOf } from '../source/companies.js';
 import { encodeDocument } from '../stored.js';
-import { type Copy, changeRegister, type Register, unlessDamaged } from './register.js';
+import { type Copy, changeRegister, type Register } from './register.js';
 import { withRestoredViews } from './restored-views.js';
 import { type Stores, surveyCopies } from './survey.js';
 
@@ -48,13 +48,16 @@ export function standingOf({ copies, staleViews }: Register, entity: EntitySetti
 /** Takes the copy out of `_freshness`, and makes it owe a sweep of every row. */
 async function markAsLeft(view: string, ports: Stores): Promise<void> {
   for (;;) {
-    const { state, version } = (await unlessDamaged(() => loadEntityState(view, ports))) ?? {};
-    if (!state || !version || state.hasLeft) return;
+    const { state, version } = await loadEntityState(view, ports);
+    if (state.hasLeft) return;
     state.hasLeft = true;
     state.watermark = undefined;
     if (state.table) state.table.isPublished = false;
     if (state.read && !state.read.write) {
-      await ports.objects.discardStaged(layout.batch(view, state.read.readId));
+      for (const batch of [state.read.readId, layout.hintsOf(state.read.readId)]) {
+        await ports.objects.discardStaged(layout.batch(view, batch));
+        delete state.stagedCrcs?.[batch];
+      }
       state.read = undefined;
     }
     for (const company of Object.values(state.companies)) {

@@ -1,12 +1,12 @@
 import pMap from 'p-map';
-import { type EntityState, readEntityState } from '../flow/state.js';
+import { type EntityState, loadEntityState } from '../flow/state.js';
 import { everyViewNameOf, viewNamesOf } from '../history/kept.js';
 import { holdsUnlistedCompanies } from '../plan/unlisted-companies.js';
 import type { Ports } from '../ports.js';
 import type { EntitySettings, Settings } from '../settings/settings.js';
 import { checksumOf } from '../stored.js';
 import { asOwner, isLoaded, isSameOwner, storedOwner } from './owner.js';
-import { type Copy, type Register, unlessDamaged } from './register.js';
+import type { Copy, Register } from './register.js';
 
 const READS_AT_ONCE = 10;
 
@@ -14,7 +14,7 @@ export type Stores = Pick<Ports, 'objects' | 'state'>;
 
 interface Found {
   readonly copy: Copy;
-  readonly state: EntityState | undefined;
+  readonly state: EntityState;
 }
 
 export interface Survey {
@@ -92,7 +92,7 @@ async function findCopy(
   ports: Stores,
   stored: Register | undefined,
 ): Promise<Found | undefined> {
-  const state = await unlessDamaged(() => readEntityState(view, ports));
+  const { state } = await loadEntityState(view, ports);
   if (!(await isLoaded(ports.objects, view, state))) return undefined;
   const known = stored?.copies.find((copy) => copy.view === view);
   if (known) return { copy: known, state };
@@ -103,7 +103,7 @@ async function findCopy(
   // With no state, any of them may be there. A name that another entity has is left to that one.
   const isClaimed = (name: string) =>
     entities.some((entity) => entity !== user && viewNamesOf(entity).includes(name));
-  const extras = state?.table
+  const extras = state.table
     ? (state.table.extraViews ?? [])
     : everyViewNameOf(view).filter((name) => name !== view && !isClaimed(name));
   return { copy: { view, ...owner, views: [view, ...extras], hasLeft: false }, state };
@@ -115,7 +115,7 @@ function staleViewsOf(
   found: readonly Found[],
 ): string[] {
   if (copy.hasLeft) return [];
-  const isWhole = user && !(state && holdsUnlistedCompanies(state, user));
+  const isWhole = user && !holdsUnlistedCompanies(state, user);
   const kept = isWhole ? viewNamesOf(user) : [];
   // Such a copy has put its own view in that one's place.
   const isReplaced = (name: string) =>

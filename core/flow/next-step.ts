@@ -6,8 +6,11 @@ import type { StepName } from '../record/outcome.js';
 import type { EntityState, OpenRun } from './state.js';
 import { isSync, type Role } from './task.js';
 
+export type Check = 'check-raw' | 'check-tables';
+
 export type Step =
   | StepName
+  | Check
   | 'withdraw'
   | 'open'
   | 'rebuild'
@@ -26,6 +29,7 @@ export const ROLE_OF_STEP: Partial<Record<Step, Role>> = {
   read: 'source',
   confirm: 'source',
   'count-source': 'source',
+  'check-tables': 'engine',
   withdraw: 'engine',
   plan: 'engine',
   merge: 'engine',
@@ -39,10 +43,21 @@ export const ROLE_OF_STEP: Partial<Record<Step, Role>> = {
   maintain: 'engine',
 };
 
+export const isCheck = (step: Step) => step === 'check-raw' || step === 'check-tables';
+
+/** Comes before any other step. Tables wait for the engine, since a quiet poll must not call for it. */
+export function checkDue(run: OpenRun, hasEngine: boolean): Check | 'withdraw' | undefined {
+  const { checked, isHalted, standing } = run;
+  if (isHalted) return undefined;
+  // Damage to this entity must not keep another's stale views in place.
+  if (standing?.hasStaleViews || standing?.objection) return 'withdraw';
+  if (!checked) return 'check-raw';
+  return checked === 'raw' && hasEngine ? 'check-tables' : undefined;
+}
+
 /** What comes next, from the entity's state and the evidence so far. */
 export function nextStep(state: EntityState, run: OpenRun): Step {
   if (run.isHalted) return 'finish';
-  if (run.standing?.hasStaleViews || run.standing?.objection) return 'withdraw';
   if (state.closing) return 'lock';
   if (state.read) return countStepDue(state, run) ?? nextStepOfRead(state.read, state);
   if (state.rebuild || (run.action === 'rebuild' && !run.hasRebuilt)) return 'rebuild';

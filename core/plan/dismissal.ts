@@ -15,8 +15,7 @@ import { statement } from '../sql/render.js';
 import { noDeadLetters } from '../stage/dead-letters.js';
 import { addToDigest, contentHash, emptyDigest } from '../stage/digest.js';
 import { tombstoneLine } from '../stage/lines.js';
-import { writeStaged } from '../stage/staged-files.js';
-import { checksumOf } from '../stored.js';
+import { checksumOf, sha256Of } from '../stored.js';
 import { batchValues } from './batch.js';
 import { EMPTY_CENSUS } from './census.js';
 import { inGroups, KEYS_PER_FILE } from './key-list.js';
@@ -111,13 +110,13 @@ async function stageUnlistedKeys(
     const absent = rows.map((row) => row._key as string);
     const findings = findingsRecord(entity.name, read.startedAtMs, { absent, present: [] });
     const segment = await encodeSegment([findings]);
-    const checksum = checksumOf(segment);
+    const checksum = sha256Of(segment);
     await ports.objects.putIfAbsent(
       layout.confirmation(entity.view, read.readId, checksum),
       segment,
     );
-    const file = { view: entity.view, batch: read.readId, name: `confirm-${segments.length}` };
-    await writeStaged(ports.objects, file, absent.map((key) => tombstoneLine(key)).join(''));
+    const lines = absent.map((key) => tombstoneLine(key)).join('');
+    await context.stage(read.readId, `confirm-${segments.length}`, lines);
     for (const key of absent) addToDigest(tombstoneDigest, contentHash(key));
     segments.push(checksum);
     tombstones += absent.length;

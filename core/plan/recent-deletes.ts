@@ -1,6 +1,6 @@
 import { DAY_MS, MINUTE_MS } from '../clock.js';
 import type { Context } from '../flow/context.js';
-import { getLedgerEntry } from '../raw/ledger.js';
+import { requireLedgerEntry } from '../raw/ledger.js';
 import type { OpenRead } from '../read/open-read.js';
 
 /** Nightly sweeps start a little early or late, and each night has a cap of its own. */
@@ -37,9 +37,9 @@ export async function recentDeletes(
 ): Promise<Map<string, DeleteCount>> {
   const counts = new Map<string, DeleteCount>();
   for (let number = state.ledgerLength; number > 0; number--) {
-    const entry = await getLedgerEntry(ports.objects, entity.view, number);
-    if (entry?.kind !== 'merged') continue;
-    const { atMs, groups = [] } = entry.deletes ?? { atMs: entry.atMs };
+    const { entry } = await requireLedgerEntry(ports.objects, entity.view, number);
+    const deletes = entry.kind === 'merged' ? entry.deletes : undefined;
+    const { atMs, groups = [] } = deletes ?? { atMs: entry.atMs };
     if (startedAtMs - atMs >= WINDOW_MS) break;
     // The clock was far ahead then, and these would count until it got there.
     if (atMs - startedAtMs >= WINDOW_MS) continue;

@@ -42,6 +42,10 @@ export class MemoryObjects implements ObjectStore {
     return true;
   }
 
+  async list(prefix: string): Promise<string[]> {
+    return [...this.contents.keys()].filter((key) => key.startsWith(prefix)).sort();
+  }
+
   async folders(prefix: string): Promise<string[]> {
     return foldersAmong(this.contents.keys(), prefix);
   }

@@ -25,6 +25,15 @@ export function s3Objects(client: S3Client, bucket: string): ObjectStore {
       const input = { Bucket: bucket, Key: key, Body: bytes, IfNoneMatch: '*' };
       return (await putConditionally(client, input)) !== undefined;
     },
+    async list(prefix) {
+      const keys: string[] = [];
+      for await (const page of paginateListObjectsV2(
+        { client },
+        { Bucket: bucket, Prefix: prefix },
+      ))
+        keys.push(...(page.Contents ?? []).flatMap(({ Key }) => Key ?? []));
+      return keys;
+    },
     async folders(prefix) {
       const input = { Bucket: bucket, Prefix: prefix, Delimiter: '/' };
       const names: string[] = [];

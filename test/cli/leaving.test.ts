@@ -1,9 +1,10 @@
-import { copyFile, writeFile } from 'node:fs/promises';
+import { copyFile, rm, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { DuckDBInstance } from '@duckdb/node-api';
 import { expect, it } from 'vitest';
 import { stringify } from 'yaml';
 import { systemClock } from '../../core/clock.js';
+import { REGISTER_KEY } from '../../core/copies/register.js';
 import { openProject } from '../support/command-line.js';
 import { ODataServer } from '../support/odata-server.js';
 import { ordersTable, settingsFor } from '../support/scenario.js';
@@ -36,6 +37,7 @@ it('serves no view that has left, even from an older database, and keeps one tha
   await connection.run('CREATE VIEW orders AS SELECT * FROM items');
   connection.closeSync();
   instance.closeSync();
+  await rm(join(folder, '.truecopy', REGISTER_KEY));
   await expectSynced();
   expect(await query('SELECT * FROM orders')).toHaveLength(2);
 });
