@@ -131,7 +131,9 @@ describe('schema drift', () => {
     expectVerdict(await poll(), 'ok');
     await expectExact(home, server, 'Orders');
     await expectExact(home, server, 'Quotes');
-    expect(await home.query('SELECT id FROM orders')).toHaveLength(25);
+    await expect(home.query('SELECT id FROM orders')).rejects.toThrow(
+      /does not exist|no view named/,
+    );
     await expectReplayed(home, 'quotes');
   });
 });
