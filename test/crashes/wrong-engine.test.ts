@@ -1,4 +1,5 @@
 import { describe, it } from 'vitest';
+import { DAY_MS } from '../support/fake-clock.js';
 import { expectVerdict } from '../support/scenario.js';
 import { smallCopy } from './small-copy.js';
 
@@ -13,6 +14,8 @@ describe('an engine that', () => {
     expectVerdict(await sweep(), 'failed', 'audit-failed');
 
     mend();
+    // The wrong delete has used up the day's cap.
+    home.clock.advance(DAY_MS);
     expectVerdict(await home.sync(), 'ok');
     await expectExact();
   });

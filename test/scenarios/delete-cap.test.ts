@@ -1,7 +1,7 @@
 import { describe, expect, it } from 'vitest';
+import { lose } from '../support/accidents.js';
 import { expectExact } from '../support/exact.js';
 import { DAY_MS, HOUR_MS, MINUTE_MS } from '../support/fake-clock.js';
-import { loseState } from '../support/lose-state.js';
 import {
   expectVerdict,
   lastRead,
@@ -195,7 +195,7 @@ describe('the deletes of the last 24 hours', () => {
     });
     server.tables.Orders.delete(1, 2);
     expectVerdict(await sweep(), 'ok');
-    await loseState(home, 'state/entities/orders.json');
+    await lose(home, 'state/entities/orders.json');
 
     server.tables.Orders.delete(3);
     expectVerdict(await sweep(), 'refused', 'deletes-refused');

@@ -2,10 +2,10 @@ import { describe, expect, it } from 'vitest';
 import { refuseWhatLeft } from '../../core/copies/query-guard.js';
 import { REGISTER_KEY } from '../../core/copies/register.js';
 import { StatementFailed } from '../../core/errors.js';
+import { lose } from '../support/accidents.js';
 import { HOUR_MS } from '../support/fake-clock.js';
 import { invoicesTable } from '../support/finance.js';
 import { intercept } from '../support/intercept.js';
-import { loseState } from '../support/lose-state.js';
 import type { TableSpec } from '../support/odata/table.js';
 import {
   expectVerdict,
@@ -102,7 +102,7 @@ describe('an entity that leaves the settings', () => {
       Items: {},
     });
     await home.state.write(REGISTER_KEY, '', (await home.state.read(REGISTER_KEY))?.version);
-    await loseState(home, 'state/entities/orders.json');
+    await lose(home, 'state/entities/orders.json');
     configure({ Items: {} });
     await expect(query('SELECT * FROM orders_all')).rejects.toThrow('is not served');
 
@@ -126,7 +126,7 @@ describe("a view's name", () => {
     await expectGone('orders');
     await expectGone('items');
 
-    await loseState(home, REGISTER_KEY);
+    await lose(home, REGISTER_KEY);
     configure({ Orders: { view: 'items' } });
     expectVerdict(await home.sync(), 'failed', 'bad-settings');
 
@@ -233,12 +233,7 @@ describe('closed periods', () => {
     const { home, configure, totals } = await closedJanuary();
     configure({ Invoices: { stamp, view: 'bills' } });
     expectVerdict(await home.sync(), 'ok');
-    await loseState(
-      home,
-      REGISTER_KEY,
-      'state/entities/invoices.json',
-      'state/entities/bills.json',
-    );
+    await lose(home, REGISTER_KEY, 'state/entities/invoices.json', 'state/entities/bills.json');
 
     configure({ Invoices: { stamp, periods, view: 'bills' } });
     expectVerdict(await home.sync(), 'ok');
@@ -254,7 +249,7 @@ describe('closed periods', () => {
     expectVerdict(await home.rebuild(), 'ok');
     expect(await totals('bills')).toEqual([[110, 0, 110]]);
 
-    await loseState(home, 'state/entities/invoices.json');
+    await lose(home, 'state/entities/invoices.json');
     expect(expectVerdict(await home.rebuild(), 'degraded', 'raw-damaged')).toContain(
       '2026-01 (Amount 110.00)',
     );

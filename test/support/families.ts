@@ -1,6 +1,6 @@
 import { expect } from 'vitest';
 import { expectExact } from './exact.js';
-import { MINUTE_MS } from './fake-clock.js';
+import { DAY_MS, MINUTE_MS } from './fake-clock.js';
 import type { Version } from './odata/filter.js';
 import type { Row, TableSpec } from './odata/table.js';
 import { expectVerdict, lastRead, openScenario, ordersTable, range } from './scenario.js';
@@ -88,6 +88,8 @@ export async function expectLinesToFollow(version: Version, isContained: boolean
   expect(await run()).toMatchObject({ kind: 'incremental', deleted: 1, nearMisses: 0 });
   await expectLines();
 
+  // With the deletes of the polls, these would be over the day's cap.
+  home.clock.advance(DAY_MS);
   Orders.delete(5);
   Lines.delete([5, 1], [5, 2], [5, 3]);
   Lines.update([6, 1], { Text: 'Edited behind an unchanged parent' });
