@@ -33,6 +33,11 @@ export function folderObjects(folder: string): ObjectStore {
         .map((entry) => relative(folder, join(entry.parentPath, entry.name)).replaceAll(sep, '/'))
         .sort();
     },
+    async folders(prefix) {
+      const parent = fileOf(folder, prefix);
+      const entries = existsSync(parent) ? await readdir(parent, { withFileTypes: true }) : [];
+      return entries.filter((entry) => entry.isDirectory()).map(({ name }) => name);
+    },
     discardStaged: async (prefix) => rm(fileOf(folder, prefix), { recursive: true, force: true }),
     locate: (key) => fileOf(folder, key),
   };

@@ -11,6 +11,7 @@ export type Check = 'check-raw' | 'check-tables';
 export type Step =
   | StepName
   | Check
+  | 'withdraw'
   | 'open'
   | 'rebuild'
   | 'publish'
@@ -29,6 +30,7 @@ export const ROLE_OF_STEP: Partial<Record<Step, Role>> = {
   confirm: 'source',
   'count-source': 'source',
   'check-tables': 'engine',
+  withdraw: 'engine',
   plan: 'engine',
   merge: 'engine',
   audit: 'engine',
@@ -44,8 +46,11 @@ export const ROLE_OF_STEP: Partial<Record<Step, Role>> = {
 export const isCheck = (step: Step) => step === 'check-raw' || step === 'check-tables';
 
 /** Comes before any other step. Tables wait for the engine, since a quiet poll must not call for it. */
-export function checkDue({ checked, isHalted }: OpenRun, hasEngine: boolean): Check | undefined {
+export function checkDue(run: OpenRun, hasEngine: boolean): Check | 'withdraw' | undefined {
+  const { checked, isHalted, standing } = run;
   if (isHalted) return undefined;
+  // Damage to this entity must not keep another's stale views in place.
+  if (standing?.hasStaleViews || standing?.objection) return 'withdraw';
   if (!checked) return 'check-raw';
   return checked === 'raw' && hasEngine ? 'check-tables' : undefined;
 }

@@ -1,4 +1,6 @@
 import { z } from 'zod';
+import type { FormerHistory } from '../copies/former-history.js';
+import type { Standing } from '../copies/standing.js';
 import { Damaged } from '../errors.js';
 import type { ActiveCount } from '../finance/active-count.js';
 import type { Close } from '../finance/closes.js';
@@ -40,6 +42,8 @@ export interface EntityState extends LedgerHead {
   /** A close that is decided, but may not be in the ledger yet. */
   closing?: Close;
   table?: Table;
+  /** Set from when the copy leaves the settings until it is back and has caught up. It has no views meanwhile. */
+  hasLeft?: true;
   /** Tables that no view reads, waiting to be dropped. */
   unusedTables?: string[];
   /** The reads that merged nothing, until the next record of a read seals them. */
@@ -96,6 +100,8 @@ export interface Table {
   viewFaults?: Problem[];
   /** In the ledger's order. */
   closes?: Close[];
+  /** Where the rows are of those closes that were made under an earlier `view`. */
+  formers?: FormerHistory[];
   /** Set while its views show closed periods: the load last reviewed, and what did not tie. */
   review?: { readonly loadedAtMs?: number; readonly problem?: Problem };
   /** Whether a second table holds every version that this one has had. */
@@ -119,6 +125,7 @@ export interface OpenRun {
   readonly action: Task['action'];
   readonly startedAtMs: number;
   leaseExpiresAtMs: number;
+  standing?: Standing;
   /** Both undefined until the source has described the entity. */
   companies?: string[];
   plannedReads?: PlannedRead[];

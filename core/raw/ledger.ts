@@ -3,6 +3,7 @@ import type { Close } from '../finance/closes.js';
 import type { Restatement } from '../finance/review-step.js';
 import { layout } from '../layout.js';
 import type { KeyList } from '../plan/key-list.js';
+import type { Deletes } from '../plan/recent-deletes.js';
 import type { ObjectStore } from '../ports.js';
 import type { EntitySchema } from '../schema/types.js';
 import { decodeDocument, encodeDocument, lost, sha256Of, textOf } from '../stored.js';
@@ -33,6 +34,7 @@ export interface MergedEntry extends Entry<'merged'> {
   readonly held?: readonly string[];
   /** Its time by our clock, and then by the source's. */
   readonly clocksMs?: readonly (number | undefined)[];
+  readonly deletes?: Deletes;
 }
 
 /** Its id is the new table's name. One that changed types is `retyped`, and has the schema. */

@@ -6,6 +6,7 @@ import { followKeptSettings } from '../history/follow-settings.js';
 import { historyTableOf } from '../history/kept.js';
 import { tableNameOf } from '../merge/table.js';
 import type { KeyList } from '../plan/key-list.js';
+import { deletesOf } from '../plan/recent-deletes.js';
 import { refusalProblem } from '../plan/refusal.js';
 import type { LedgerEntry } from '../raw/ledger.js';
 import { hashesOfRead } from '../raw/manifest.js';
@@ -104,6 +105,7 @@ async function recordMerge(
     table,
     schema,
     confirmations,
+    deletes: deletesOf(read),
     ...(held.length > 0 && { held }),
   });
   state.table ??= {

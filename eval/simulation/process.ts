@@ -77,6 +77,7 @@ export class Process {
       putIfAbsent: (key, bytes) =>
         this.call('write', `add ${key}`, () => store.putIfAbsent(key, bytes)),
       list: (prefix) => this.call('read', `list ${prefix}`, () => store.list(prefix)),
+      folders: (prefix) => this.call('read', `list ${prefix}`, () => store.folders(prefix)),
       discardStaged: (prefix) =>
         this.call('read', `discard ${prefix}`, () => store.discardStaged(prefix)),
       locate: (key) => store.locate(key),

@@ -3,6 +3,7 @@ import { dirname, join } from 'node:path';
 import { gzipSync } from 'node:zlib';
 import { DAY_MS } from '../../core/clock.js';
 import type { ObjectStore, StateStore } from '../../core/ports.js';
+import { foldersAmong } from '../folders.js';
 import type { World } from './world.js';
 
 /** As the bucket's lifecycle rule has it. */
@@ -43,6 +44,10 @@ export class MemoryObjects implements ObjectStore {
 
   async list(prefix: string): Promise<string[]> {
     return [...this.contents.keys()].filter((key) => key.startsWith(prefix)).sort();
+  }
+
+  async folders(prefix: string): Promise<string[]> {
+    return foldersAmong(this.contents.keys(), prefix);
   }
 
   async discardStaged(prefix: string): Promise<void> {

@@ -34,6 +34,14 @@ export function s3Objects(client: S3Client, bucket: string): ObjectStore {
         keys.push(...(page.Contents ?? []).flatMap(({ Key }) => Key ?? []));
       return keys;
     },
+    async folders(prefix) {
+      const input = { Bucket: bucket, Prefix: prefix, Delimiter: '/' };
+      const names: string[] = [];
+      for await (const { CommonPrefixes = [] } of paginateListObjectsV2({ client }, input)) {
+        names.push(...CommonPrefixes.map(({ Prefix = '' }) => Prefix.slice(prefix.length, -1)));
+      }
+      return names;
+    },
     // A lifecycle rule expires staged files, so no role needs the right to delete them.
     async discardStaged() {},
     locate: (key) => `s3://${bucket}/${key}`,
