@@ -9,10 +9,15 @@ import { type OpenRead, stagedRowsOf } from '../read/open-read.js';
 import { mergedColumns } from '../sql/columns.js';
 import { textLiteral } from '../sql/dialect.js';
 import { statement } from '../sql/render.js';
+import { makeRoom } from './make-room.js';
 import { reshapeTable, tableNameOf } from './table.js';
 
 /** One MERGE, one commit. The statement is stored first, so whoever comes next can see it to its end. */
 export async function mergeStep(context: Context, read: OpenRead): Promise<void> {
+  if (!read.write && !(await makeRoom(context, read))) {
+    read.decision = 'reread';
+    return;
+  }
   const engine = context.engine();
   const table = tableNameOf(context);
   if (read.write) await preflightAgain(context, read, read.write);

@@ -66,7 +66,7 @@ export function evolveSchema(
         : undescribed(old, added, entity, isNeeded);
     if (column.type !== old.type) {
       needsRebuild ||= !widensInPlace(old.type, column.type);
-      notices.push(`${entity.name}.${old.source} changed from ${old.type} to ${column.type}.`);
+      notices.push(retypingNotice(entity, old, column));
     }
     if (column.retired !== old.retired) {
       // The table may hold values that the hashes left out, so every row is written again.
@@ -81,6 +81,10 @@ export function evolveSchema(
     notices.push(`${entity.name}.${column.source} is new, and was added as ${name}.`);
   }
   return { schema: { ...described, columns, hashSalt }, notices, needsRebuild };
+}
+
+export function retypingNotice(entity: EntitySettings, old: Column, now: Column): string {
+  return `${entity.name}.${old.source} changed from ${old.type} to ${now.type}.`;
 }
 
 /** To empty one of these would move the totals of a closed period. */
@@ -122,8 +126,11 @@ function undescribed(
 function carryOver(old: Column, now: Column, stored: EntitySchema, entity: EntitySettings): Column {
   const isPinned = entity.columns !== undefined && Object.hasOwn(entity.columns, old.source);
   const withType = (type: ColumnType) => ({ ...now, name: old.name, type });
-  if (now.type === old.type || (!isPinned && holdsAllOf(old.type, now.type)))
-    return withType(old.type);
+  const { grownFrom } = old;
+  const isAsBefore = now.type === old.type || now.type === grownFrom;
+  if (isAsBefore || (!isPinned && stillServes(old.type, now.type))) {
+    return { ...withType(old.type), ...(grownFrom && { grownFrom }) };
+  }
 
   const change = `${old.source} changed from ${old.type} to ${now.type}`;
   const keepOld = `To keep the old type, set \`columns: { ${old.source}: "${old.type}" }\``;
@@ -132,6 +139,12 @@ function carryOver(old: Column, now: Column, stored: EntitySchema, entity: Entit
   }
   if (isPinned || holdsAllOf(now.type, old.type)) return withType(now.type);
   throw stop(entity, change, `${keepOld}; to convert the table, put "${now.type}" there instead.`);
+}
+
+/** A decimal that is short of digits on one side of the point grows when a value needs them. */
+function stillServes(old: ColumnType, now: ColumnType): boolean {
+  if (holdsAllOf(old, now)) return true;
+  return !!decimalFacets(old) && !!digitsOf(now) && !holdsAllOf(now, old);
 }
 
 function stop(entity: EntitySettings, cause: string, mend: string): TruecopyError {
@@ -159,7 +172,7 @@ function holdsAllOf(wide: ColumnType, narrow: ColumnType): boolean {
 }
 
 /** What Iceberg can change without writing the table again. */
-function widensInPlace(from: ColumnType, to: ColumnType): boolean {
+export function widensInPlace(from: ColumnType, to: ColumnType): boolean {
   if ((from === 'int' && to === 'bigint') || (from === 'json' && to === 'string')) return true;
   const [old, now] = [decimalFacets(from), decimalFacets(to)];
   return !!old && !!now && old.scale === now.scale && now.precision > old.precision;

@@ -38,6 +38,15 @@ export function snakeCase(name: string): string {
   return folded || 'unnamed';
 }
 
+/** `Order ID`, `OrderID` and `order_id` are one name. */
+export function folded(name: string): string {
+  return snakeCase(name).replaceAll('_', '');
+}
+
+export function isNamed(heading: string, name: string): boolean {
+  return folded(heading) === folded(name);
+}
+
 /** `name` itself, or the first of `name_2`, `name_3`... that is free. */
 export function uniqueName(name: string, taken: ReadonlySet<string>): string {
   let candidate = name;

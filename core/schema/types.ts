@@ -10,8 +10,11 @@ export type ColumnType =
   | 'timestamp'
   | `decimal(${number},${number})`;
 
-/** For decimals whose scale is not declared. A value that needs more is refused, never rounded. */
-export const UNDECLARED_DECIMAL = 'decimal(38,10)';
+/** The most digits that a decimal has on either engine. */
+export const MAX_PRECISION = 38;
+
+/** Where a decimal starts whose scale is not declared. Its values make it grow. */
+export const UNDECLARED_DECIMAL = 'decimal(38,0)';
 
 export interface Column {
   /** The property as the source spells it, or `UNDECLARED_PROPERTIES`. */
@@ -19,6 +22,8 @@ export interface Column {
   /** In snake_case, unique within the entity. */
   readonly name: string;
   readonly type: ColumnType;
+  /** Of a decimal: the type that it had until a value needed more digits. */
+  readonly grownFrom?: ColumnType;
   /** The source's own type, such as `Edm.Guid` or a qualified enum. It decides how literals are written. */
   readonly sourceType?: string;
   /** No longer read. A `dropped` column keeps its last values; an `excluded` one is emptied and hidden. */

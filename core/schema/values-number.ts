@@ -50,8 +50,13 @@ export function plainDouble(raw: unknown): string | undefined {
   return nearest === 0 && plain !== '0' ? undefined : plainNumber(nearest);
 }
 
-/** The digits before and after the point of a plain number. A lone leading zero is not one. */
-export function digitCounts(plain: string): { whole: number; fraction: number } {
+/** The digits before and after the point. A lone leading zero is not one. */
+export interface DigitCounts {
+  readonly whole: number;
+  readonly fraction: number;
+}
+
+export function digitCounts(plain: string): DigitCounts {
   const start = plain[0] === '-' ? 1 : 0;
   const point = plain.indexOf('.');
   const end = point < 0 ? plain.length : point;

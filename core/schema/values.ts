@@ -1,5 +1,6 @@
 import { MAX_NESTING } from '../source/limits.js';
-import { type Column, decimalFacets } from './types.js';
+import { type Column, decimalFacets, MAX_PRECISION } from './types.js';
+import type { ColumnWatch } from './value-watch.js';
 import {
   canonicalJson,
   canonicalJsonOfText,
@@ -7,7 +8,13 @@ import {
   isAnnotationOfValue,
   NestedTooDeep,
 } from './values-json.js';
-import { digitCounts, fitsInteger, plainDouble, plainNumber } from './values-number.js';
+import {
+  type DigitCounts,
+  digitCounts,
+  fitsInteger,
+  plainDouble,
+  plainNumber,
+} from './values-number.js';
 import {
   blankTest,
   dayText,
@@ -18,10 +25,11 @@ import {
   utcText,
 } from './values-time.js';
 
-const MAX_PRECISION = 38;
 const MAX_SHOWN_LENGTH = 80;
 
 const LOOKS_LIKE_NULL = /^(n\/?a|null|none|nil|-+)$/i;
+
+const ENDS_IN_UTC = /([Zz]|[+-]00(:?00)?)$/;
 
 const BOOLEANS = new Map([
   ['true', 'true'],
@@ -35,6 +43,17 @@ export class UntypableValue extends Error {
   override readonly name = 'UntypableValue';
 }
 
+export class TooManyDigits extends UntypableValue {
+  readonly column: Column;
+  readonly digits: DigitCounts;
+
+  constructor(message: string, column: Column, digits: DigitCounts) {
+    super(message);
+    this.column = column;
+    this.digits = digits;
+  }
+}
+
 type Reader = (raw: unknown) => string | null;
 
 export interface ValueRules {
@@ -46,19 +65,24 @@ export interface ValueRules {
   readonly isFormat1?: boolean;
 }
 
-/** Reads a column's values into the one spelling that is hashed and that both engines cast exactly. */
-export function valueReader(column: Column, rules: ValueRules): Reader {
-  const read = presentValueReader(column, rules);
-  const nulls = ['', ...(rules.nulls ?? [])].filter((marker) => !isValueOf(column, read, marker));
+/**
+ * Reads a column's values into the one spelling that is hashed and that both engines cast exactly.
+ * Without a `watch`, a decimal is held to the digits of its type.
+ */
+export function valueReader(column: Column, rules: ValueRules, watch?: ColumnWatch): Reader {
+  const read = presentValueReader(column, rules, watch);
+  const nulls = ['', ...(rules.nulls ?? [])].filter((marker) => !isValueOf(column, rules, marker));
   return (raw) => (isAbsent(raw) || nulls.includes(raw) ? null : read(raw));
 }
 
-function isValueOf({ type }: Column, read: Reader, raw: unknown): boolean {
-  if (type === 'string') return typeof raw === 'string';
+function isValueOf(column: Column, rules: ValueRules, raw: unknown): boolean {
+  if (column.type === 'string') return typeof raw === 'string';
   try {
-    read(raw);
+    presentValueReader(column, rules)(raw);
     return true;
   } catch (error) {
+    // The answer must not change as the column grows.
+    if (error instanceof TooManyDigits) return fitsAnyDecimal(error.digits);
     if (error instanceof UntypableValue) return false;
     throw error;
   }
@@ -82,7 +106,7 @@ function isAbsent(raw: unknown): boolean {
   return raw === null || raw === undefined || typeof raw === 'function';
 }
 
-function presentValueReader(column: Column, rules: ValueRules): Reader {
+function presentValueReader(column: Column, rules: ValueRules, watch?: ColumnWatch): Reader {
   switch (column.type) {
     case 'string':
       return stringReader(column, rules);
@@ -94,9 +118,12 @@ function presentValueReader(column: Column, rules: ValueRules): Reader {
       return (raw) => plainDouble(raw) ?? refuse(column, raw, 'is not a number a double can hold');
     case 'date':
     case 'timestamp':
-      return timeReader(column, rules);
+      return timeReader(column, rules, watch);
+    case 'int':
+    case 'bigint':
+      return integerReader(column);
     default:
-      return exactNumberReader(column);
+      return decimalReader(column, watch);
   }
 }
 
@@ -164,30 +191,42 @@ function readJson(column: Column, raw: unknown, { isAllText, isFormat1 }: ValueR
   }
 }
 
-function exactNumberReader(column: Column): Reader {
-  const facets = decimalFacets(column.type);
-  const fits = (plain: string) => {
-    if (!facets) return fitsInteger(plain, column.type === 'int' ? 32 : 64);
-    const { whole, fraction } = digitCounts(plain);
-    return fraction <= facets.scale && whole <= facets.precision - facets.scale;
-  };
+function integerReader(column: Column): Reader {
   return (raw) => {
     const plain = plainNumber(raw) ?? refuse(column, raw, 'is not a number');
-    if (fits(plain)) return plain;
-    const mend = retype(column, typeThatHolds(plain, column));
+    if (fitsInteger(plain, column.type === 'int' ? 32 : 64)) return plain;
+    const other = fitsAnyDecimal(digitCounts(plain)) ? 'decimal' : 'string';
+    const mend = retype(column, fitsInteger(plain, 64) ? 'bigint' : other);
     return refuse(column, raw, `does not fit ${column.type}`, mend);
   };
 }
 
-function typeThatHolds(plain: string, column: Column): string {
-  if (column.type === 'int' && fitsInteger(plain, 64)) return 'bigint';
-  const { whole, fraction } = digitCounts(plain);
-  if (whole + fraction > MAX_PRECISION) return 'string';
-  const scale = Math.max(fraction, decimalFacets(column.type)?.scale ?? 0);
-  return `decimal(${MAX_PRECISION},${Math.min(scale, MAX_PRECISION - whole)})`;
+function decimalReader(column: Column, watch: ColumnWatch | undefined): Reader {
+  const { precision = 0, scale = 0 } = decimalFacets(column.type) ?? {};
+  const admits =
+    watch?.admits ?? (({ whole, fraction }) => fraction <= scale && whole <= precision - scale);
+  return (raw) => {
+    const plain = plainNumber(raw) ?? refuse(column, raw, 'is not a number');
+    const digits = digitCounts(plain);
+    if (admits(digits)) return plain;
+    const cause = watch
+      ? `does not fit the ${MAX_PRECISION} digits of a decimal, beside its column's other values`
+      : `does not fit ${column.type}`;
+    const mend = retype(column, !watch && fitsAnyDecimal(digits) ? 'decimal' : 'string');
+    throw new TooManyDigits(refusal(column, raw, cause, mend), column, digits);
+  };
 }
 
-function timeReader(column: Column, rules: ValueRules): Reader {
+function fitsAnyDecimal({ whole, fraction }: DigitCounts): boolean {
+  return whole + fraction <= MAX_PRECISION;
+}
+
+/** Of a time whose offset is zero: whether that is only because it has none. */
+function isBare(text: string, { sourceType }: Column): boolean {
+  return text[0] === '/' ? sourceType === 'Edm.DateTime' : !ENDS_IN_UTC.test(text);
+}
+
+function timeReader(column: Column, rules: ValueRules, watch?: ColumnWatch): Reader {
   const { blankDates = [] } = rules;
   const dialect = epochDialectOf(column, rules);
   const isBlank = blankDates.length > 0 ? blankTest(blankDates) : () => false;
@@ -205,7 +244,11 @@ function timeReader(column: Column, rules: ValueRules): Reader {
         dayText(written) ?? refuse(column, raw, 'has a time of day', retype(column, 'timestamp'))
       );
     }
-    if (utc !== undefined) return utc.slice(0, MICROSECOND_LENGTH);
+    if (utc !== undefined) {
+      const { offsetMinutes } = written;
+      watch?.noteTime(offsetMinutes || (isBare(raw as string, column) ? undefined : 0));
+      return utc.slice(0, MICROSECOND_LENGTH);
+    }
     const sentinel = written.day.length === 10 ? written.day : String(raw);
     return refuse(column, raw, 'is not a day in the years 1 to 9999', blanking(sentinel));
   };
@@ -227,8 +270,12 @@ function mendOf(column: Column, raw: unknown): string {
 }
 
 function refuse(column: Column, raw: unknown, cause: string, mend = mendOf(column, raw)): never {
+  throw new UntypableValue(refusal(column, raw, cause, mend));
+}
+
+function refusal(column: Column, raw: unknown, cause: string, mend: string): string {
   const text = keyJson(raw);
   const shown =
     text.length > MAX_SHOWN_LENGTH ? `${text.slice(0, MAX_SHOWN_LENGTH).toWellFormed()}...` : text;
-  throw new UntypableValue(`${column.source}: ${shown} ${cause}. ${mend}`);
+  return `${column.source}: ${shown} ${cause}. ${mend}`;
 }

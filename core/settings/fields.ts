@@ -1,6 +1,11 @@
 import { IANAZone } from 'luxon';
 import { z } from 'zod';
-import { type ColumnType, decimalFacets } from '../schema/types.js';
+import {
+  type ColumnType,
+  decimalFacets,
+  MAX_PRECISION,
+  UNDECLARED_DECIMAL,
+} from '../schema/types.js';
 
 const UNIT_MS = { s: 1000, m: 60_000, h: 3_600_000, d: 86_400_000 };
 const DURATION_HELP = 'write a number and a unit, such as 90s, 15m, 6h or 14d';
@@ -32,15 +37,20 @@ export const sqlName = z
   .regex(/^[a-z][a-z0-9_]{0,99}$/, 'use lower-case letters, digits and _, starting with a letter');
 
 const TYPE_HELP =
-  'write string, json, boolean, int, bigint, double, date, timestamp or decimal(P,S) with S <= P <= 38';
+  'write string, json, boolean, int, bigint, double, date, timestamp, decimal, or decimal(P,S) with S <= P <= 38';
 
 export const columnType = z
   .string()
-  .regex(/^(string|json|boolean|int|bigint|double|date|timestamp|decimal\(\d+, ?\d+\))$/, TYPE_HELP)
-  .transform((type) => type.replace(' ', '') as ColumnType)
+  .regex(
+    /^(string|json|boolean|int|bigint|double|date|timestamp|decimal(\(\d+, ?\d+\))?)$/,
+    TYPE_HELP,
+  )
+  .transform(
+    (type) => (type === 'decimal' ? UNDECLARED_DECIMAL : type.replace(' ', '')) as ColumnType,
+  )
   .refine((type) => {
     const { precision, scale } = decimalFacets(type) ?? { precision: 1, scale: 0 };
-    return precision >= 1 && precision <= 38 && scale <= precision;
+    return precision >= 1 && precision <= MAX_PRECISION && scale <= precision;
   }, TYPE_HELP);
 
 /** One name or a list of them. */

@@ -57,6 +57,7 @@ export async function openPartStep(context: VerifyContext): Promise<void> {
 function adopt({ state }: VerifyContext, copy: EntityState, company: string): void {
   state.table = copy.table;
   state.metMembers = copy.metMembers;
+  state.seenValues = copy.seenValues;
   state.fleetingMembers = copy.fleetingMembers;
   state.companies = { [company]: { ...companyState(copy, company), applied: {} } };
 }

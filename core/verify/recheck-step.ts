@@ -4,6 +4,7 @@ import { asListed, lackingIn } from '../confirm/likeness.js';
 import { collectionOf } from '../read/kinds.js';
 import type { OpenRead } from '../read/open-read.js';
 import type { Column } from '../schema/types.js';
+import { valueWatch } from '../schema/value-watch.js';
 import { indexOfSource } from '../sql/columns.js';
 import { rowTyper, valuesOf } from '../stage/type-row.js';
 import type { VerifyContext } from './context.js';
@@ -69,7 +70,7 @@ function asker(context: VerifyContext) {
   const { schema } = read;
   const subject = inquirySubject(context, read, collectionOf(context.protocol(), read));
   const listed = listedMembers(context, read);
-  const typeRow = rowTyper(schema, entity);
+  const typeRow = rowTyper(schema, entity, valueWatch({ schema }, context.state));
   const positions = (part.columns as Column[]).map(({ source }) => indexOfSource(schema, source));
   return async (suspects: readonly Suspect[]): Promise<Rechecked> => {
     const inquiry = new Inquiry(context, subject);

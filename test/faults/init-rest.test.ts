@@ -396,7 +396,7 @@ it('init takes columns from every page, with null markers, .NET dates and room f
   expect(deals.nulls).toEqual([false]);
   expect(deals.columns).toEqual({
     id: 'bigint',
-    amount: 'decimal(38,10)',
+    amount: 'decimal',
     owner_id: 'bigint',
     won: 'boolean',
     note: 'string',

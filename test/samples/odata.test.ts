@@ -59,7 +59,7 @@ describe('real metadata', () => {
     });
     expect(typesOf(inPath)).toMatchObject({
       order_date: 'date',
-      discount_amount: 'decimal(38,10)',
+      discount_amount: 'decimal(38,0)',
     });
     expect(inUrl.schema).toEqual(inPath.schema);
     expect(inUrl.protocol.metadataUrl).toBe(`${SERVICE}/$metadata`);

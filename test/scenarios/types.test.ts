@@ -282,8 +282,8 @@ describe('a dead letter', () => {
   it('is what becomes of a number that does not fit, which is never rounded', async () => {
     const { server, home } = await openScenario({ tables });
     const { Orders } = server.tables;
-    Orders.update(1, { Amount: '1.00005' });
-    Orders.update(2, { Amount: '1000000000000000' });
+    Orders.update(1, { Amount: `1.${'0'.repeat(37)}5` });
+    Orders.update(2, { Amount: `1${'0'.repeat(34)}` });
     Orders.update(3, { Quantity: 2147483648 });
     Orders.update(4, { Quantity: 1.5 });
 

@@ -2,7 +2,7 @@ import { type Subject, startOf } from '../../doctor/subject.js';
 import { keyNumbersReply } from '../../doctor/trials/key.js';
 import { askList, type Reply } from '../../doctor/trials/reply.js';
 import type { SourceClient } from '../../http/client.js';
-import { COMPANY_OF_READ, type ColumnType } from '../../schema/types.js';
+import { COMPANY_OF_READ, type ColumnType, UNDECLARED_DECIMAL } from '../../schema/types.js';
 import type { RestPaging } from '../../settings/rest.js';
 import type { SourceSettings } from '../../settings/settings.js';
 import { proposeColumns, proposeNulls } from '../../source/rest/propose.js';
@@ -103,7 +103,7 @@ async function proposeWithKey(
       rest: Object.fromEntries(
         Object.entries(rest).filter(([field, value]) => value && !(field in (source.rest ?? {}))),
       ),
-      columns: since ? timed : columns,
+      columns: asWritten(since ? timed : columns),
     },
     remarks: [
       `columns from ${counted(items.length, 'row')}`,
@@ -124,4 +124,14 @@ async function proposeWithKey(
 /** As they were sent, but with the company that is part of their key. */
 function sentRows({ rows, items }: Reply): SourceRow[] {
   return items.map((item, at) => ({ [COMPANY_OF_READ]: rows[at]?.[COMPANY_OF_READ], ...item }));
+}
+
+/** A sample cannot show the scale of a decimal, so none is written. */
+function asWritten(columns: Readonly<Record<string, ColumnType>>): Record<string, string> {
+  return Object.fromEntries(
+    Object.entries(columns).map(([name, type]) => [
+      name,
+      type === UNDECLARED_DECIMAL ? 'decimal' : type,
+    ]),
+  );
 }

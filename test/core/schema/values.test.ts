@@ -80,10 +80,10 @@ it('reads an absent column as null, even one named like a method of objects', ()
 
 it.each([
   ['int', '2147483648', 'columns: { Field: bigint }'],
-  ['int', '1.5', 'columns: { Field: "decimal(38,1)" }'],
-  ['bigint', '9223372036854775808', 'columns: { Field: "decimal(38,0)" }'],
-  ['decimal(38,10)', '0.123456789012', 'columns: { Field: "decimal(38,12)" }'],
-  ['decimal(5,2)', '1000', 'columns: { Field: "decimal(38,2)" }'],
+  ['int', '1.5', 'columns: { Field: decimal }'],
+  ['bigint', '9223372036854775808', 'columns: { Field: decimal }'],
+  ['decimal(38,10)', '0.123456789012', 'columns: { Field: decimal }'],
+  ['decimal(5,2)', '1000', 'columns: { Field: decimal }'],
   ['decimal(38,10)', '1e60', 'columns: { Field: string }'],
   ['decimal(38,10)', '1e999999999', 'is not a number'],
   ['int', '"12abc"', 'Field: "12abc" is not a number'],

@@ -56,10 +56,10 @@ describe('the model', () => {
   });
 
   it.each([
-    ['Edm.Decimal', 'decimal(38,10)'],
-    ['Edm.Decimal Precision="18"', 'decimal(38,10)'],
-    ['Edm.Decimal Precision="18" Scale="variable"', 'decimal(38,10)'],
-    ['Edm.Decimal Precision="18" Scale="2" sap:variable-scale="true"', 'decimal(38,10)'],
+    ['Edm.Decimal', 'decimal(38,0)'],
+    ['Edm.Decimal Precision="18"', 'decimal(38,0)'],
+    ['Edm.Decimal Precision="18" Scale="variable"', 'decimal(38,0)'],
+    ['Edm.Decimal Precision="18" Scale="2" sap:variable-scale="true"', 'decimal(38,0)'],
     ['Edm.Decimal Scale="0"', 'decimal(38,0)'],
     ['Edm.Decimal Precision="60" Scale="4"', 'decimal(38,4)'],
     ['Edm.Binary', 'string'],

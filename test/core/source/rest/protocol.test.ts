@@ -161,7 +161,7 @@ it('proposes the narrowest types that hold a sample exactly', () => {
   expect(proposeColumns(rows as any)).toEqual({
     id: 'bigint',
     zip: 'string',
-    price: 'decimal(38,10)',
+    price: 'decimal(38,0)',
     ratio: 'double',
     on: 'boolean',
     tags: 'json',
@@ -169,7 +169,7 @@ it('proposes the narrowest types that hold a sample exactly', () => {
     at: 'timestamp',
     mixed: 'string',
     unset: 'string',
-    long: 'string',
+    long: 'decimal(38,0)',
     late: 'string',
   });
 });
