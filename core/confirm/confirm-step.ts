@@ -5,6 +5,7 @@ import { type KeyList, readKeyFiles, readKeySet } from '../plan/key-list.js';
 import { type Exchange, encodeSegment } from '../raw/segment.js';
 import { collectionOf } from '../read/kinds.js';
 import type { OpenRead } from '../read/open-read.js';
+import { valueWatch } from '../schema/value-watch.js';
 import type { Collection } from '../source/source.js';
 import { addDeadLetter, type DeadLetters, noDeadLetters } from '../stage/dead-letters.js';
 import { addToDigest, contentHash, type Digest, emptyDigest } from '../stage/digest.js';
@@ -109,7 +110,7 @@ async function storePortion(
   const { tombstones, nearMisses } = readFindings(
     exchanges,
     collection,
-    rowTyper(read.schema, read.settings.entity),
+    rowTyper(read.schema, read.settings.entity, valueWatch(read, context.state)),
   );
   const lines = [
     ...tombstones.map((key) => tombstoneLine(key)),

@@ -1,4 +1,5 @@
 import { MINUTE_MS } from '../clock.js';
+import { valueWatch } from '../schema/value-watch.js';
 import { didYouMean } from '../settings/nearest.js';
 import { companyKeyIndex } from '../source/companies.js';
 import type { SourceRow } from '../source/source.js';
@@ -21,7 +22,9 @@ export function checkRows(subject: Subject, rows: readonly SourceRow[]): Check {
       "The source shows no rows. If it has some, check `filter`, the company and this user's rights.",
     );
   }
-  const dead = rows.map(rowTyper(schema, entity)).filter((row) => 'reason' in row);
+  const dead = rows
+    .map(rowTyper(schema, entity, valueWatch({ schema })))
+    .filter((row) => 'reason' in row);
   if (dead[0]) {
     return check(
       'rows',

@@ -10,6 +10,7 @@ import {
 import { getLedgerEntry } from '../raw/ledger.js';
 import { startRebuild } from '../rebuild/rebuild-step.js';
 import { evolveSchema } from '../schema/evolve.js';
+import { beforeGrowth } from '../schema/growth.js';
 import type { EntitySchema } from '../schema/types.js';
 import type { EntitySettings, Settings } from '../settings/settings.js';
 import { companiesOf } from '../source/companies.js';
@@ -105,7 +106,8 @@ async function openRead(
 /** The learnt column is left out: the rows that need it are written when it is learnt. */
 function definitionOf(scope: string, schema: EntitySchema, entity: EntitySettings): string {
   const { stamp, stampGrain, stampTimeZone, blankDates, nulls, insertStamp } = entity;
-  const always = [scope, withoutLearntColumn(schema), stamp, stampGrain, stampTimeZone, blankDates];
+  const shape = beforeGrowth(withoutLearntColumn(schema));
+  const always = [scope, shape, stamp, stampGrain, stampTimeZone, blankDates];
   const ifSet = [nulls, insertStamp].filter((setting) => setting !== undefined);
   return checksumOf(JSON.stringify([...always, ...ifSet]));
 }

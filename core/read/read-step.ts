@@ -5,6 +5,7 @@ import type { Context } from '../flow/context.js';
 import { companyState } from '../flow/state.js';
 import { writeManifest } from '../raw/manifest.js';
 import { UNDECLARED_PROPERTIES } from '../schema/types.js';
+import { valueWatch } from '../schema/value-watch.js';
 import { keyReader } from '../schema/values.js';
 import type { SourceRow } from '../source/source.js';
 import { lowestStamp } from '../source/stamp.js';
@@ -118,7 +119,7 @@ function stagingOf({ state }: Context, read: OpenRead): SharedStaging {
   const stampAt = (timeMs: number) => lowestStamp(entity, schema, timeMs);
   return {
     schema,
-    typeRow: overwritingTyper(schema, entity),
+    typeRow: overwritingTyper(schema, entity, valueWatch(read, state)),
     readKey: keyPartsReader(schema, entity),
     readStamp: (row) => stamp && readStamp?.(row[stamp.source]),
     countMembers: memberCounter(schema, entity.nulls),

@@ -1,4 +1,5 @@
 import type { EntitySchema } from '../schema/types.js';
+import type { ValueWatch } from '../schema/value-watch.js';
 import { UntypableValue } from '../schema/values.js';
 import type { EntitySettings } from '../settings/settings.js';
 import type { SourceRow } from '../source/source.js';
@@ -26,8 +27,12 @@ export interface DeadLetter {
 
 export type RowTyper = (row: SourceRow) => TypedRow | DeadLetter;
 
-export function rowTyper(schema: EntitySchema, entity: EntitySettings): RowTyper {
-  const typeRow = overwritingTyper(schema, entity);
+export function rowTyper(
+  schema: EntitySchema,
+  entity: EntitySettings,
+  watch?: ValueWatch,
+): RowTyper {
+  const typeRow = overwritingTyper(schema, entity, watch);
   return (row) => {
     const typed = typeRow(row);
     return 'hash' in typed ? { ...typed, json: Buffer.from(typed.json) } : typed;
@@ -35,9 +40,13 @@ export function rowTyper(schema: EntitySchema, entity: EntitySettings): RowTyper
 }
 
 /** For a caller that is done with each row's `json` before it types the next. */
-export function overwritingTyper(schema: EntitySchema, entity: EntitySettings): RowTyper {
+export function overwritingTyper(
+  schema: EntitySchema,
+  entity: EntitySettings,
+  watch?: ValueWatch,
+): RowTyper {
   const readKey = keyPartsReader(schema, entity);
-  const writeValues = valuesWriter(schema, entity);
+  const writeValues = valuesWriter(schema, entity, watch);
   return (row) => {
     const parts = readKey(row);
     const key = keyText(parts);

@@ -27,8 +27,11 @@ const LOWER_CASE = Uint8Array.from({ length: TILDE + 1 }, (_, code) =>
 
 export interface Shape {
   readonly kind: 'text' | 'guid' | 'boolean' | 'number' | 'day' | 'instant' | 'none';
-  readonly maxWholeDigits: number;
-  readonly maxFractionDigits: number;
+  maxWholeDigits: number;
+  maxFractionDigits: number;
+  /** Whether a time may end in Z, and whether it may have no offset. */
+  takesUtc: boolean;
+  takesBare: boolean;
   readonly blankYears: readonly number[];
 }
 
@@ -37,6 +40,8 @@ export function shapeOf(column: Column, options: { blankDates?: readonly string[
     kind,
     maxWholeDigits,
     maxFractionDigits,
+    takesUtc: true,
+    takesBare: true,
     blankYears: yearsOfBlanks(options.blankDates ?? []),
   });
   const facets = decimalFacets(column.type);
@@ -110,7 +115,8 @@ function endOfNumber(shape: Shape, bytes: Uint8Array, at: number, written: numbe
   const start = bytes[at] === MINUS ? at + 1 : at;
   const point = endOfDigits(bytes, start, written);
   const isPadded = bytes[start] === ZERO && point > start + 1;
-  if (point === start || isPadded || point - start > shape.maxWholeDigits) return UNUSUAL;
+  if (point === start || isPadded) return UNUSUAL;
+  if (point - start > shape.maxWholeDigits && bytes[start] !== ZERO) return UNUSUAL;
   let end = written;
   if (point < end) {
     if (bytes[point] !== POINT || endOfDigits(bytes, point + 1, end) < end) return UNUSUAL;
@@ -125,6 +131,7 @@ function endOfNumber(shape: Shape, bytes: Uint8Array, at: number, written: numbe
 /** Turns ISO 8601 in UTC into `YYYY-MM-DD HH:MM:SS.ffffff`. */
 function endOfInstant(shape: Shape, bytes: Uint8Array, at: number, written: number): number {
   const end = bytes[written - 1] === LETTER_Z ? written - 1 : written;
+  if (!(end < written ? shape.takesUtc : shape.takesBare)) return UNUSUAL;
   const point = at + SECOND_LENGTH;
   const last = at + MICROSECOND_LENGTH;
   const hasFraction =

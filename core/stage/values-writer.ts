@@ -1,25 +1,13 @@
 import type { EntitySchema } from '../schema/types.js';
-import { valueReader } from '../schema/values.js';
+import type { ValueWatch } from '../schema/value-watch.js';
 import type { EntitySettings } from '../settings/settings.js';
 import type { SourceRow } from '../source/source.js';
-import {
-  type Shape,
-  SPARE_BYTES,
-  shapeOf,
-  UNUSUAL,
-  writePlain,
-  writeUsual,
-} from './usual-values.js';
+import { type Field, fieldOf } from './field.js';
+import { SPARE_BYTES, UNUSUAL, writePlain, writeUsual } from './usual-values.js';
 
 const QUOTE = 34;
 const COMMA = 44;
 const FIRST_SIZE_BYTES = 1024;
-
-interface Field {
-  readonly source: string;
-  readonly shape: Shape;
-  readonly read: (raw: unknown) => string | null;
-}
 
 export interface WrittenValues {
   /** The values as JSON, without brackets. The next row is written over it. */
@@ -34,12 +22,9 @@ export interface WrittenValues {
 export function valuesWriter(
   schema: EntitySchema,
   entity: EntitySettings,
+  watch?: ValueWatch,
 ): (row: SourceRow) => WrittenValues {
-  const fields: Field[] = schema.columns.map((column) => ({
-    source: column.source,
-    shape: shapeOf(column, entity),
-    read: column.retired ? () => null : valueReader(column, entity),
-  }));
+  const fields = schema.columns.map((column) => fieldOf(column, entity, watch));
   const stampIndex = fields.findIndex(({ source }) => source === entity.stamp);
   let buffer = Buffer.alloc(FIRST_SIZE_BYTES);
   let memory = buffer.buffer;

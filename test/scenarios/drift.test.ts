@@ -183,7 +183,7 @@ it('keeps the old version of poison rows, until the row or the setting is mended
   const oldVersions = structuredClone(Orders.rows.slice(0, 2));
 
   Orders.update(1, { Quantity: new Verbatim('"plenty"') });
-  Orders.update(2, { Amount: '1.00005' });
+  Orders.update(2, { Quantity: 1.5 });
   Orders.update(3, { Quantity: 0 });
   const poisoned = await poll();
   expect(expectVerdict(poisoned, 'degraded', 'dead-letters')).toContain('2 rows of Orders');
@@ -192,8 +192,8 @@ it('keeps the old version of poison rows, until the row or the setting is mended
 
   Orders.update(1, { Quantity: 5 });
   const stillOpen = expectVerdict(await poll(), 'degraded', 'dead-letters');
-  const [, type] = /1 row of Orders.*`columns: \{ Amount: "(.*?)" \}`/.exec(stillOpen) ?? [];
-  home.configure(settingsFor(server, { entity: { columns: { Amount: type } } }));
+  const [, type] = /1 row of Orders.*`columns: \{ Quantity: (\w+) \}`/.exec(stillOpen) ?? [];
+  home.configure(settingsFor(server, { entity: { columns: { Quantity: type } } }));
   expectVerdict(await poll(), 'ok');
   await expectAllExact();
   await expectReplayed(home);

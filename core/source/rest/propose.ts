@@ -1,7 +1,8 @@
 import { snakeCase } from '../../schema/naming.js';
 import { type ColumnType, UNDECLARED_DECIMAL } from '../../schema/types.js';
+import { valueWatch } from '../../schema/value-watch.js';
 import { UntypableValue, valueReader } from '../../schema/values.js';
-import { plainDouble, plainNumber } from '../../schema/values-number.js';
+import { digitCounts, plainDouble, plainNumber } from '../../schema/values-number.js';
 import { isObject } from '../json.js';
 import type { SourceRow } from '../source.js';
 
@@ -68,11 +69,20 @@ function candidates(values: readonly unknown[]): ColumnType[] {
   }
   if (values.some((value) => typeof value === 'string')) return [];
   const areDoubles = values.every((value) => plainDouble(value) === plainNumber(value));
+  if (areDoubles && values.some(isLikeFloat)) return ['double'];
   return areDoubles ? ['bigint', UNDECLARED_DECIMAL, 'double'] : ['bigint', UNDECLARED_DECIMAL];
 }
 
+/** As 0.30000000000000004 is. A source that computes in floats soon sends what no decimal holds. */
+function isLikeFloat(value: unknown): boolean {
+  const { whole, fraction } = digitCounts(plainNumber(value) ?? '0');
+  return fraction > 10 && whole + fraction > 15;
+}
+
 function holds(type: ColumnType, values: readonly unknown[]): boolean {
-  const read = valueReader({ source: 'sample', name: 'sample', type }, {});
+  const column = { source: 'sample', name: 'sample', type };
+  const watch = valueWatch({ schema: { columns: [column], key: [] } });
+  const read = valueReader(column, {}, watch(column));
   try {
     for (const value of values) read(value);
     return true;
