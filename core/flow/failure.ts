@@ -6,6 +6,7 @@ import {
   StatementFailed,
   TruecopyError,
 } from '../errors.js';
+import { restartsWider } from '../merge/make-room.js';
 import type { OpenRead } from '../read/open-read.js';
 import { isWorthResuming, pagesRead } from '../read/outage.js';
 import { owedAgain } from '../read/schedule.js';
@@ -22,6 +23,7 @@ const patienceOf = (pages: number) => Math.max(3, Math.min(24, pages / 200));
 
 /** Turns a step's error into evidence, and leaves the state so that the run can go on or end. */
 export function takeFailure(context: Context, step: Step, error: unknown): void {
+  if (step === 'rebuild' && restartsWider(context, error)) return;
   const { state, run } = context;
   const { read } = state;
   const code = error instanceof TruecopyError ? error.code : 'run-failed';

@@ -21,6 +21,7 @@ import type {
 } from '../record/outcome.js';
 import type { Decided } from '../schema/evolve.js';
 import type { EntitySchema } from '../schema/types.js';
+import type { SeenValues } from '../schema/value-watch.js';
 import type { Paging } from '../settings/settings.js';
 import type { KeyParts } from '../source/source.js';
 import { type DeadLetters, noDeadLetters } from '../stage/dead-letters.js';
@@ -46,6 +47,7 @@ export interface EntityState {
   metMembers?: readonly string[];
   /** Pointers to the undeclared members that differ in each reply, and are not copied. */
   fleetingMembers?: readonly string[];
+  seenValues?: SeenValues;
   /** By company, or under '' where the entity has none. */
   companies: Record<string, CompanyState>;
   lastOutcome?: EntityOutcome;

@@ -42,7 +42,9 @@ export interface OpenRebuild {
 }
 
 export function startRebuild({ state, run, entity }: Context, retyped?: EntitySchema): void {
-  const table = `${entity.view}__${checksumOf(`${run.runId} ${state.table?.name}`).slice(0, 8)}`;
+  // One run may give up a table for another with wider types.
+  const occasion = [run.runId, state.table?.name, JSON.stringify(retyped)].join(' ');
+  const table = `${entity.view}__${checksumOf(occasion).slice(0, 8)}`;
   state.rebuild = {
     table,
     hasHistory: needsHistory(entity),

@@ -33,7 +33,8 @@ export async function restagers(
   { entry, number }: { entry: MergedEntry; number: number },
   target: EntitySchema,
 ): Promise<(() => Promise<string[]>)[]> {
-  const manifest = await loadManifest(objects, view, entry.id);
+  // A lookup may have widened a decimal after the manifest was written.
+  const manifest = { ...(await loadManifest(objects, view, entry.id)), schema: entry.schema };
   const { settings, schema } = manifest;
   const protocol = openProtocol(settings.source);
   const collection = collectionOf(protocol, manifest);
@@ -108,6 +109,7 @@ function converterFor({ schema, settings }: Manifest, target: EntitySchema) {
           'schema-changed',
           `${settings.entity.name}.${source} cannot become ${type}, and the table is unchanged. Key ${row.key} held a ` +
             `value that does not fit: ${cause.message} Or give the entity a new \`view\` name, which starts a new copy.`,
+          { cause },
         );
       }
     });
