@@ -57,14 +57,22 @@ async function close(period: string, options: CloseOptions, context: CommandCont
   const { settings, home, terminal } = context;
   const entities = await entitiesToClose(settings, options.entity);
   let standings = await standingsOf(period, entities, context);
-  // One entity's objection stops them all, so that their figures are of one moment.
-  const isRefused = !options.force && standings.some(({ objections }) => objections.length > 0);
+  const isObjected = !options.force && standings.some(({ objections }) => objections.length > 0);
+  const doubts = isObjected ? [] : await zoneDoubtsOf(period, standings, context);
+  if (doubts.some(Boolean)) {
+    standings = standings.map((standing, at) => ({
+      ...standing,
+      objections: doubts[at] ? [doubts[at]] : [],
+    }));
+  }
+  // One entity's objection stops them all, so that their figures are of one moment and one calendar.
+  const isRefused = isObjected || doubts.some(Boolean);
   let run: RunOutcome | undefined;
   if (isRefused) {
     const reasons = standings.flatMap(({ entity, objections }) =>
       objections.map((objection) => `${entity.name}: ${objection}\n`),
     );
-    const ending = `${period} was not closed. Add --force to close it anyway.\n`;
+    const ending = `${period} was not closed.${isObjected ? ' Add --force to close it anyway.' : ''}\n`;
     process.stderr.write(printableLines(reasons.join('') + ending));
   } else {
     const action = { close: period, force: options.force };
@@ -116,6 +124,29 @@ async function standingsOf(
       return { entity, state, close, objections };
     }),
   );
+}
+
+async function zoneDoubtsOf(
+  name: string,
+  standings: readonly Standing[],
+  { settings: { calendar }, home }: CommandContext,
+): Promise<(string | undefined)[]> {
+  const { findPeriod, periodAfter } = await import('../../core/finance/calendar.js');
+  const { zoneDoubt } = await import('../../core/finance/zone-doubt.js');
+  const { renderSql } = await import('../../core/sql/render.js');
+  const { textRowsOf } = await import('../output/results.js');
+  const period = findPeriod(calendar, name);
+  const next = periodAfter(calendar, period);
+  const anyEngine = { dialect: 'athena', tablesDatabase: '', viewsDatabase: '' } as const;
+  const askViews = async (template: string, values: object) =>
+    textRowsOf(await home.query(renderSql(anyEngine, template, values)));
+  const doubts: (string | undefined)[] = [];
+  for (const { entity, state, close } of standings) {
+    // The run asks again, once it has made any view that is missing, and reports what fails then.
+    const closing = { state, entity, calendar, period, next };
+    doubts.push(close ? undefined : await zoneDoubt(closing, askViews).catch(() => undefined));
+  }
+  return doubts;
 }
 
 /** The totals are by group, since a sum over currencies means nothing. */

@@ -59,12 +59,13 @@ export function startOfDayMs(day: string, timeZone: string): number {
   return DateTime.fromISO(day, { zone: timeZone }).toMillis();
 }
 
+export function areTimesLocal({ stampTimeZone, timesAreLocal }: EntitySettings): boolean {
+  return timesAreLocal ?? stampTimeZone !== 'UTC';
+}
+
 /** Where the days of an entity's stored times begin. Local time is stored as if it were UTC. */
-export function dayZoneOf(
-  { stampTimeZone, timesAreLocal = stampTimeZone !== 'UTC' }: EntitySettings,
-  calendar: Calendar,
-): string {
-  return timesAreLocal ? 'UTC' : calendar.timeZone;
+export function dayZoneOf(entity: EntitySettings, calendar: Calendar): string {
+  return areTimesLocal(entity) ? 'UTC' : calendar.timeZone;
 }
 
 export function zoned({ at, timeZone }: DailyTime, calendar: Calendar): Required<DailyTime> {

@@ -11,6 +11,7 @@ import { counted } from '../wording.js';
 import { boundsOf, objectionsToBounds } from './bounds.js';
 import { localTime } from './calendar.js';
 import { type Close, closablePeriod, closeOf, objectionsToClose } from './closes.js';
+import { zoneDoubt } from './zone-doubt.js';
 
 /** Decides on a close under the lease, and stores it in the state for `lockStep` to finish. */
 export async function closeStep(context: Context): Promise<void> {
@@ -39,6 +40,13 @@ export async function closeStep(context: Context): Promise<void> {
   };
   refuseUnlessForced();
 
+  const engine = context.engine();
+  const doubt = await zoneDoubt({ state, entity, calendar, period, next }, (template, values) =>
+    rowsOf(engine, statement(engine, template, values, run.runId)),
+  );
+  // A setting always settles it, so there is nothing for --force to overrule.
+  if (doubt) throw new TruecopyError('close-refused', `${name} was not closed. ${doubt}`);
+
   const subject = viewSubjectOf(context);
   const close: Close = {
     ...boundsOf(subject, period, next),
@@ -48,9 +56,9 @@ export async function closeStep(context: Context): Promise<void> {
     totals: {},
     overruled: [],
   };
-  const { rowsInNoPeriod, hasOnlyMidnights, ...totals } = await survey(context, subject, close);
-  objections.push(...objectionsToBounds(subject, close, hasOnlyMidnights));
+  objections.push(...objectionsToBounds(subject, close));
   refuseUnlessForced();
+  const { rowsInNoPeriod, ...totals } = await survey(context, subject, close);
   state.closing = { ...close, ...totals, overruled: objections };
   run.notices.push(...looseEnds(subject, close, rowsInNoPeriod));
   run.hasClosed = true;
@@ -68,7 +76,6 @@ async function survey(context: Context, subject: ViewSubject, close: Close) {
     rows: Number(row?._rows),
     totals: Object.fromEntries(totals),
     rowsInNoPeriod: Number(row?._rows_in_no_period),
-    hasOnlyMidnights: row?._has_only_midnights === 'true',
   };
 }
 

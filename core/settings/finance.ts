@@ -79,12 +79,20 @@ export interface DailyTime {
 
 export const calendar = z
   .strictObject({
-    timeZone: timeZone.default('UTC').describe("The zone in which the business's days begin."),
+    timeZone: timeZone
+      .optional()
+      .meta({ default: 'UTC', description: "The zone in which the business's days begin." }),
     periods: z
       .record(z.string(), z.strictObject({ from: day, to: day }))
       .optional()
       .describe('Fiscal periods by name, with their first and last day. Default: calendar months.'),
   })
+  // A close may rest on UTC where someone chose it, and not where it is only the default.
+  .transform(({ timeZone, ...rest }) => ({
+    timeZone: timeZone ?? 'UTC',
+    ...rest,
+    ...(timeZone === 'UTC' && { isUtcChosen: true }),
+  }))
   .prefault({})
   .describe("The business's days and reporting periods.");
 

@@ -4,6 +4,5 @@ SELECT
   {{#amounts}}
   coalesce(sum(CASE WHEN t."_period" = {{closing}} THEN {{cast}}({{value}} AS {{type}}) END), 0) AS "{{name}}",
   {{/amounts}}
-  count(CASE WHEN t."_period" IS NULL THEN 1 END) AS "_rows_in_no_period",
-  bool_and({{dateColumn.typed}} = date_trunc('day', {{dateColumn.typed}})) AS "_has_only_midnights"
+  count(CASE WHEN t."_period" IS NULL THEN 1 END) AS "_rows_in_no_period"
 FROM {{> finance/placed-rows}} t

@@ -46,3 +46,25 @@ it('closes a month, tells of its restatement, and shows the past', async () => {
     stderr: `As of ${before}.\n`,
   });
 });
+
+it('closes no entity, even by force, while the zone of one is a guess', async () => {
+  const tables = {
+    Bills: invoicesTable([[1, '2020-01-05', '1.00']]),
+    Invoices: invoicesTable(
+      [
+        [1, '2020-01-01T00:00:00+01:00', '110.00'],
+        [2, '2020-02-01T00:00:00+01:00', '5000.00'],
+      ],
+      'Edm.DateTimeOffset',
+    ),
+  };
+  const server = await ODataServer.start({ tables, clock: systemClock });
+  const entity = { periods: { date: 'Posted', amounts: 'Amount' } };
+  const { run } = await openProject(settingsFor(server, { entity }));
+  await run('sync');
+  const { exitCode, stdout, stderr } = await run('close', '2020-01', '--force', '--json');
+  expect(exitCode).toBe(1);
+  expect(stderr).toMatch(/Invoices: .*2 rows.*`calendar: \{ timeZone: Europe\/Berlin \}`/);
+  expect(stderr).not.toContain('--force');
+  expect(JSON.parse(stdout).entities).toMatchObject([{ closedAt: null }, { closedAt: null }]);
+});
