@@ -3,6 +3,7 @@ import { newRunId } from '../core/flow/drive.js';
 import { layout } from '../core/layout.js';
 import type { Ports } from '../core/ports.js';
 import type { Proof } from '../core/record/outcome.js';
+import { isNamed } from '../core/schema/naming.js';
 import { findEntities } from '../core/settings/parse.js';
 import type { EntitySettings, Settings } from '../core/settings/settings.js';
 import { schemaForExport } from '../core/verify/export-schema.js';
@@ -13,7 +14,7 @@ import {
   worstVerifyVerdict,
 } from '../core/verify/result.js';
 import type { VerifyTask } from '../core/verify/task.js';
-import type { ExportOptions } from './export/export-file.js';
+import { ExportFile, type ExportOptions } from './export/export-file.js';
 import { findExports } from './export/find-files.js';
 import { columnFinder } from './export/names.js';
 import { stageExport } from './export/stage-export.js';
@@ -41,6 +42,12 @@ export async function verify(
 ): Promise<VerifyReport> {
   const wanted = findEntities(settings, options.entity);
   const files = options.against && (await findExports(options.against, wanted, settings.entities));
+  const fileless = options.entity && files && wanted.find((entity) => !files.has(entity));
+  if (fileless) {
+    throw new SettingsError(
+      `No file is named after ${fileless.name}. Add one, such as ${fileless.view}.csv, or take it out of --entity.`,
+    );
+  }
   const entities = await home.verify(async (ports) => {
     const runId = newRunId(ports);
     if (files) return stageExports(settings, files, options, { ports, runId });
@@ -61,21 +68,28 @@ async function stageExports(
   const batch = places.exportOf(runId);
   const exports = [];
   for (const [entity, paths] of files) {
-    exports.push({
-      entity,
-      paths,
-      batch,
-      schema: await schemaForExport(settings, entity, ports, runId),
-    });
+    const schema = await schemaForExport(settings, entity, ports, runId);
+    const opened: ExportFile[] = [];
+    for (const path of paths) opened.push(await ExportFile.open(path, entity, schema, options));
+    exports.push({ entity, schema, files: opened, batch });
   }
   const finders = exports.map(({ schema }) => columnFinder(schema.columns));
-  const unknown = options.ignore?.find((name) => !finders.some((find) => find(name)));
-  if (unknown) throw new SettingsError(`--ignore: the source has no column named ${unknown}.`);
+  const headings = exports.flatMap((each) =>
+    each.files.flatMap(({ coverage }) => coverage.headings),
+  );
+  const unknown = options.ignore?.find(
+    (name) => !finders.some((find) => find(name)) && !headings.some((one) => isNamed(one, name)),
+  );
+  if (unknown) {
+    throw new SettingsError(
+      `--ignore: neither the source nor a file has a column named ${unknown}.`,
+    );
+  }
 
   try {
     const tasks: VerifyTask[] = [];
     for (const each of exports) {
-      const against = await stageExport(each, options, ports);
+      const against = await stageExport(each, ports);
       tasks.push({ runId, entity: each.entity.name, against });
     }
     return tasks;

@@ -6,13 +6,13 @@ import { keyColumns } from '../../core/source/shape.js';
 import { keyText } from '../../core/stage/keys.js';
 import { counted } from '../../core/wording.js';
 import { AmbiguousCell, canonicalReader, spellingReader, UnreadableCell } from './cell-reader.js';
+import { Coverage, listed } from './coverage.js';
 import { openCsv } from './csv.js';
 import { columnFinder, positionsIn } from './names.js';
 import type { Notation } from './notation.js';
 import type { FileRow, TableFile } from './table-file.js';
 
 const MAX_SHOWN_CHARACTERS = 60;
-const MAX_NAMES_LISTED = 12;
 
 export interface ExportOptions extends Notation {
   readonly encoding?: string;
@@ -28,18 +28,14 @@ interface Field {
   readonly canonical: (text: string | null) => string | null;
 }
 
-export function listed(names: readonly string[]): string {
-  const more = names.length - MAX_NAMES_LISTED;
-  return names.slice(0, MAX_NAMES_LISTED).join(', ') + (more > 0 ? ` and ${more} more` : '');
-}
-
 /** One file of an export, read as rows of an entity. */
 export class ExportFile {
   /** Those that the file holds and that are not ignored, in the schema's order. */
   readonly columns: readonly Column[];
-  readonly notices: string[] = [];
   readonly isLoose: boolean;
-  readonly #path: string;
+  readonly path: string;
+  /** Complete once the rows have been read. */
+  readonly coverage: Coverage;
   readonly #table: TableFile;
   readonly #fields: readonly Field[];
   readonly #key: readonly Column[];
@@ -66,7 +62,7 @@ export class ExportFile {
     { decimal, dateOrder, timeZone, ignore = [] }: ExportOptions,
   ) {
     const { header, isLoose } = table;
-    this.#path = path;
+    this.path = path;
     this.#table = table;
     this.#key = keyColumns(schema);
     this.#notation = { decimal: isLoose ? decimal : (decimal ?? 'point'), dateOrder };
@@ -98,15 +94,14 @@ export class ExportFile {
         `${path} has no column for ${listed(keyLacking.map(({ name }) => name))}, by which rows of ${entity.name} are matched. Its header reads: ${shown(header.join(', '), 300)}.`,
       );
     }
-    const matched = new Set(positions.values());
-    const others = header.filter((heading, at) => heading !== '' && !matched.has(at));
-    if (lacking.length > 0) {
-      this.notices.push(
-        `Not in the file, so not compared: ${listed(lacking.map((one) => one.name))}.`,
-      );
-    }
-    if (others.length > 0)
-      this.notices.push(`Not in the source, so not compared: ${listed(others)}.`);
+    this.coverage = new Coverage({
+      path,
+      header,
+      matched: new Set(positions.values()),
+      ignore,
+      lacking,
+      hasOnlyKey: this.columns.every((column) => this.#key.includes(column)),
+    });
   }
 
   async *rows(): AsyncIterable<{ key: string; values: (string | null)[] }> {
@@ -115,7 +110,6 @@ export class ExportFile {
       read: keyReader(one),
     }));
     const keyFields = this.#fields.filter((one) => one.heading && this.#key.includes(one.column));
-    const keyless = { rows: 0, firstLine: 0 };
     for await (const row of this.#table.rows()) {
       this.#checkWidth(row);
       let texts: (string | null)[] | undefined;
@@ -128,20 +122,15 @@ export class ExportFile {
         }
       }
       if (texts.length === 0) {
-        keyless.rows++;
-        keyless.firstLine ||= row.line;
+        this.coverage.noteKeyless(row, this.#place(row.line));
         continue;
       }
+      this.coverage.noteRow(row);
       const cells = texts;
       yield {
         key: keyText(keyParts.map(({ at, read }) => read(cells[at]))),
         values: this.#fields.map(({ canonical }, at) => canonical(cells[at] ?? null)),
       };
-    }
-    if (keyless.rows > 0) {
-      this.notices.push(
-        `Left out for having no key: ${counted(keyless.rows, 'row')} of ${this.#path}, from ${this.#place(keyless.firstLine)}.`,
-      );
     }
   }
 
@@ -155,7 +144,7 @@ export class ExportFile {
         ? ' If the row is a note or a total, remove it.'
         : ` Mend it, or leave the column out with --ignore ${field.column.name}.`;
       throw new SettingsError(
-        `${this.#path}, ${this.#place(row.line)}, ${field.heading}: ${shown(cell)} ${cause.message}${cause instanceof AmbiguousCell ? '' : way}`,
+        `${this.path}, ${this.#place(row.line)}, ${field.heading}: ${shown(cell)} ${cause.message}${cause instanceof AmbiguousCell ? '' : way}`,
         { cause },
       );
     }
@@ -187,7 +176,7 @@ export class ExportFile {
     const width = header.findLastIndex((heading) => heading !== '') + 1;
     if (cells.length >= width && !cells.slice(header.length).some(Boolean)) return;
     throw new SettingsError(
-      `${this.#path}, ${this.#place(line)}: ${shown(cells.join(this.#table.delimiter))} has ${counted(cells.length, 'field')}, and the header has ${width}. Remove it if it is no row, or put its text in quotes.`,
+      `${this.path}, ${this.#place(line)}: ${shown(cells.join(this.#table.delimiter))} has ${counted(cells.length, 'field')}, and the header has ${width}. Remove it if it is no row, or put its text in quotes.`,
     );
   }
 

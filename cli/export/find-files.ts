@@ -1,8 +1,8 @@
 import { readdir, stat } from 'node:fs/promises';
 import { basename, join } from 'node:path';
 import { SettingsError } from '../../core/errors.js';
+import { folded } from '../../core/schema/naming.js';
 import type { EntitySettings } from '../../core/settings/settings.js';
-import { folded } from './names.js';
 
 const EXTENSION = /\.((csv|tsv|txt)(\.gz)?|parquet)$/i;
 const WORKBOOK = /\.(xls[xmb]?|ods|numbers)$/i;

@@ -1,11 +1,6 @@
 import { SettingsError } from '../../core/errors.js';
-import { snakeCase } from '../../core/schema/naming.js';
+import { folded } from '../../core/schema/naming.js';
 import type { Column } from '../../core/schema/types.js';
-
-/** `Order ID`, `OrderID` and `order_id` are one name. */
-export function folded(name: string): string {
-  return snakeCase(name).replaceAll('_', '');
-}
 
 /** The column that a heading names: as the source or the view spells it, or else loosely. */
 export function columnFinder(columns: readonly Column[]): (heading: string) => Column | undefined {

@@ -1,30 +1,26 @@
 import { SettingsError } from '../../core/errors.js';
 import type { Ports } from '../../core/ports.js';
-import type { EntitySchema } from '../../core/schema/types.js';
 import type { EntitySettings } from '../../core/settings/settings.js';
 import { rowLine } from '../../core/stage/lines.js';
 import { writeStaged } from '../../core/stage/staged-files.js';
 import { jsonOfValues } from '../../core/stage/type-row.js';
 import type { StagedExport } from '../../core/verify/task.js';
-import { ExportFile, type ExportOptions } from './export-file.js';
+import type { ExportFile } from './export-file.js';
 
 const FILE_CHARACTERS = 8_000_000;
 
 export interface Export {
   readonly entity: EntitySettings;
-  readonly schema: EntitySchema;
-  readonly paths: readonly string[];
+  readonly files: readonly ExportFile[];
   readonly batch: string;
 }
 
 /** Puts an export where the engine can read it, a few megabytes at a time. */
 export async function stageExport(
-  { entity, schema, paths, batch }: Export,
-  options: ExportOptions,
+  { entity, files, batch }: Export,
   { objects, log }: Ports,
 ): Promise<StagedExport> {
-  const files: ExportFile[] = [];
-  for (const path of paths) files.push(await ExportFile.open(path, entity, schema, options));
+  const paths = files.map(({ path }) => path);
   const [columns = [], ...others] = files.map((file) => file.columns.map(({ source }) => source));
   const odd = others.findIndex((other) => other.join('\n') !== columns.join('\n'));
   if (odd >= 0) throw new SettingsError(`${paths[odd + 1]} has other columns than ${paths[0]}.`);
@@ -54,6 +50,8 @@ export async function stageExport(
     columns,
     isLoose: files.some(({ isLoose }) => isLoose),
     newestStamp,
-    notices: files.flatMap(({ notices }) => notices),
+    notices: files.flatMap(({ coverage }) => coverage.notices),
+    gaps: files.flatMap(({ coverage }) => coverage.gaps),
+    unmatched: files.flatMap(({ coverage }) => coverage.unmatched),
   };
 }

@@ -46,10 +46,15 @@ function headline({ verdict, completeness, entities }: VerifyReport): string[] {
   const failed = entities.filter((one) => !done.includes(one)).map(({ view }) => view);
   const claim =
     completeness === 'proven' ? 'is exact' : `matches what the source served, but is ${NOT_PROVEN}`;
+  const columns = counted(
+    total(done, (one) => one.columns.length),
+    'column',
+  );
+  const inColumns = entities[0]?.against ? `, in ${columns}` : '';
   const sentences = {
     exact: isSampled
       ? `No wrong row was found among the ${checked} checked.`
-      : `${subject} ${claim}: ${checked} compared with the source, cell by cell.`,
+      : `${subject} ${claim}: ${checked} compared with the source, cell by cell${inColumns}.`,
     inconclusive: 'No wrong row was found, but the check was not complete.',
     different: differs,
     failed: `Could not verify ${failed.join(', ')}.${wrong > 0 ? ` ${differs}` : ''}`,

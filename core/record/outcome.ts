@@ -27,6 +27,7 @@ export const PROBLEM_CODES = [
   'polls-missed-changes',
   'column-lost',
   'values-cut',
+  'not-compared',
   'not-ready',
   'lag-exceeded',
   'restated',

@@ -7,6 +7,9 @@ export type Cells = readonly (string | null)[];
 /** What databases write for null in a CSV file. */
 export const NULL_MARKS: ReadonlySet<string> = new Set(['', 'NULL', '\\N']);
 
+/** What a spreadsheet calls its row of totals. */
+export const TOTAL_LABEL = /^(grand |sub)?(totals?|sum|summe|gesamt):?$/i;
+
 const DUCKDB_DOUBLES: Readonly<Record<string, string>> = {
   inf: 'Infinity',
   '-inf': '-Infinity',

@@ -22,6 +22,7 @@ import {
 import type { Problem } from '../record/outcome.js';
 import { columnProblems } from '../record/settle-columns.js';
 import { contraryEvidence } from '../record/sweep-problems.js';
+import { isNamed } from '../schema/naming.js';
 import { type Column, UNDECLARED_PROPERTIES } from '../schema/types.js';
 import { keyReader } from '../schema/values.js';
 import { rowsOf, statement } from '../sql/render.js';
@@ -88,7 +89,7 @@ export async function compareStep(context: VerifyContext): Promise<void> {
   progress.notices.push(
     ...former.map((name) => `Company ${name} is no longer listed, so its rows were left out.`),
   );
-  if (!against) progress.problems.push(...columnFaults(context, read));
+  progress.problems.push(...(against ? exportFaults(context, read) : columnFaults(context, read)));
 }
 
 function comparedColumns({ state, progress }: VerifyContext, read: OpenRead): Column[] {
@@ -96,6 +97,22 @@ function comparedColumns({ state, progress }: VerifyContext, read: OpenRead): Co
     progress.task.against?.columns ??
     state.table?.schema.columns.filter(({ retired }) => !retired).map(({ source }) => source);
   return read.schema.columns.filter(({ source, retired }) => !retired && copied?.includes(source));
+}
+
+/** The file was matched with the columns as they were known before the source's rows were seen. */
+function exportFaults({ part, progress, entity }: VerifyContext, read: OpenRead): Problem[] {
+  const { columns = [], unmatched = [] } = progress.task.against ?? {};
+  const { others = [], cut = [] } = membersOf(read) ?? {};
+  const isCompared = (name: string) => part.columns?.some(({ source }) => source === name);
+  const names = [
+    ...columns.filter((name) => !isCompared(name)),
+    ...unmatched.filter((heading) => others.some((member) => isNamed(heading, member))),
+  ];
+  const message = `The file has ${names.join(', ')}, for which the source declares no column, so those values were not compared. Leave them out with --ignore, or list a REST member under \`columns\`.`;
+  return [
+    ...(names.length > 0 ? [{ code: 'not-compared', message } as const] : []),
+    ...columnProblems(entity.name, [], cut.filter(isCompared)),
+  ];
 }
 
 /** Where the members that the source sends, and the columns of the copy, are not the same. */

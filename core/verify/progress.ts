@@ -109,7 +109,7 @@ export function startProgress(task: VerifyTask): Progress {
     differenceFiles: 0,
     newerThanExport: 0,
     losses: {},
-    problems: [],
+    problems: (task.against?.gaps ?? []).map((message) => ({ code: 'not-compared', message })),
     notices: [...(task.against?.notices ?? [])],
   };
 }

@@ -6,7 +6,7 @@ import { keyColumns } from '../source/shape.js';
 import { keyPartsOf } from '../stage/keys.js';
 import { counted } from '../wording.js';
 import { announcementTest } from './announced.js';
-import { differingCells } from './cells.js';
+import { differingCells, TOTAL_LABEL } from './cells.js';
 import type { VerifyContext } from './context.js';
 import type { Finding } from './judge.js';
 import { addLoss, keyAsSaved, lossBetween } from './losses.js';
@@ -19,7 +19,6 @@ const MAX_LISTED = 20;
 /** The result is small enough to travel. The files of differences hold each value whole. */
 const MAX_LISTED_CELLS = 50;
 const MAX_LISTED_CHARACTERS = 200;
-const TOTAL_LABEL = /^(grand |sub)?(totals?|sum|summe|gesamt):?$/i;
 
 /** Counts and lists a company's wrong rows, and ends the work on it. */
 export async function tallyStep(context: VerifyContext): Promise<void> {

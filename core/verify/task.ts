@@ -23,6 +23,10 @@ export interface StagedExport {
   readonly isLoose: boolean;
   readonly newestStamp?: string;
   readonly notices: readonly string[];
+  /** What the file holds or lacks that keeps it from being called exact. */
+  readonly gaps?: readonly string[];
+  /** The headings that name no column. */
+  readonly unmatched?: readonly string[];
 }
 
 /** For a driver whose payloads hold ids only. */

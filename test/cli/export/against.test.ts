@@ -13,7 +13,7 @@ import { writeExtract } from '../../../eval/report/export.js';
 import { runTrial } from '../../../eval/trial.js';
 import { FakeClock } from '../../support/fake-clock.js';
 import { openHome } from '../../support/home.js';
-import { openScenario } from '../../support/scenario.js';
+import { openScenario, ordersTable } from '../../support/scenario.js';
 import { verifyAll, verifyOne } from '../../support/verify.js';
 import { scratchFolder } from '../support.js';
 
@@ -92,4 +92,42 @@ it('names what a spreadsheet did to a file, and takes no stale time for a wrong 
     expect.stringMatching(/^In 2 rows, made holds the source's time without its last digits/),
     expect.stringMatching(/^The row "Total" counts as extra/),
   ]);
+});
+
+it('calls no file exact whose values or rows it could not compare', async () => {
+  const { home, server } = await openScenario({
+    tables: { Orders: ordersTable(2), Quotes: ordersTable(1) },
+  });
+  const file = join(await scratchFolder(), 'orders.csv');
+  const check = async (text: string, ignore?: string[]) => {
+    await writeFile(file, text);
+    const { verdict, problems } = await verifyOne(home, { against: [file], ignore });
+    return [verdict, ...problems.map(({ message }) => message)].join(' ');
+  };
+  const renamed = 'Id,Quantity,Net Value\n1,3,9\n2,6,9\n';
+  expect(await check('Id,Betrag\n1,9\n2,9\n')).toMatch(/^inconclusive .*Betrag.*amount/);
+  expect(await check(renamed)).toMatch(/^inconclusive .*--ignore "Net Value"/);
+  expect(await check(renamed, ['net_value'])).toBe('exact');
+  expect(await check('Id,,Quantity\n1,9,3\n2,9,6\n')).toMatch(/^inconclusive .*column_2/);
+  expect(await check('Id\n1\n2\n')).toMatch(/^inconclusive No value .* but its key/);
+  expect(await check('Id\n1\n2\n', ['customer', 'quantity', 'amount', 'modified'])).toBe('exact');
+  expect(await check('Id\n1\n')).toMatch(/^different/);
+  expect(await check('Id,Quantity\n1,3\n,5\n2,6\n')).toMatch(/^inconclusive .*no key.*line 3/);
+  expect(await check('Id,Customer,_run_id\n1,Customer 1,r\n2,Customer 2,r\n,Total,\n')).toBe(
+    'exact',
+  );
+
+  const rest = '2026-01-15T12:00:00Z,north';
+  const whole = `Id,Customer,Quantity,Amount,Modified,Region\n1,Customer 1,3,1.25,${rest}\n2,Customer 2,6,2.25,${rest}\n`;
+  expect(await check(whole)).toBe('exact');
+  server.on('page', async (_, answer) => {
+    const reply = await answer();
+    const value = reply.rows.map((row) => ({ ...row, Region: 'south' }));
+    return { body: JSON.stringify({ value, '@odata.count': reply.count }) };
+  });
+  expect(await check(whole)).toMatch(/^inconclusive The file has Region/);
+
+  await expect(verifyAll(home, { against: [file], entity: ['Orders', 'Quotes'] })).rejects.toThrow(
+    'No file is named after Quotes',
+  );
 });
