@@ -80,7 +80,6 @@ it.each<[string, Books]>([
     'plain UTC',
     { times: ['2026-01-31T23:30:00Z', '2026-01-01T00:00:00Z', '2026-02-01T00:00:00Z'] },
   ],
-  ['days written as noon', { times: ['2026-01-31T12:00:00Z', '2026-01-01T12:00:00Z'] }],
   ['no offset and no calendar', { times: BARE }],
   ['offsets far from a bound', { times: ['2026-01-02T00:00:00+01:00', LOCAL_MIDNIGHTS[1]] }],
 ])('closes on %s with no setting', async (_, books) => {
@@ -106,4 +105,9 @@ it('asks for a sweep where no read has shown how the times are written', async (
   expect(await refusal()).toContain('sync --sweep');
   expectVerdict(await home.sync({ sweep: true }), 'ok');
   expect(await refusal()).toContain('such as +01:00');
+});
+
+it('does not take noon in UTC for the midnight of a winter in New Zealand', async () => {
+  const { home } = await openBooks({ times: ['2025-07-31T12:00:00Z', '2025-07-01T12:00:00Z'] });
+  expectVerdict(await home.close('2025-07'), 'ok');
 });
