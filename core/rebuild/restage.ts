@@ -30,11 +30,14 @@ const ROWS_PER_SEGMENT = 2 ** 26;
 export async function restagers(
   objects: ObjectStore,
   view: string,
-  { entry, number }: { entry: MergedEntry; number: number },
+  { entry, number, manifestHash }: { entry: MergedEntry; number: number; manifestHash?: string },
   target: EntitySchema,
 ): Promise<(() => Promise<string[]>)[]> {
   // A lookup may have widened a decimal after the manifest was written.
-  const manifest = { ...(await loadManifest(objects, view, entry.id)), schema: entry.schema };
+  const manifest = {
+    ...(await loadManifest(objects, view, entry, manifestHash)),
+    schema: entry.schema,
+  };
   const { settings, schema } = manifest;
   const protocol = openProtocol(settings.source);
   const collection = collectionOf(protocol, manifest);
