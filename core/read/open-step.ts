@@ -9,6 +9,7 @@ import {
 } from '../flow/state.js';
 import { startRebuild } from '../rebuild/rebuild-step.js';
 import { evolveSchema } from '../schema/evolve.js';
+import { beforeGrowth } from '../schema/growth.js';
 import type { EntitySchema } from '../schema/types.js';
 import type { EntitySettings, Settings } from '../settings/settings.js';
 import { companiesOf } from '../source/companies.js';
@@ -96,7 +97,8 @@ async function openRead(
 /** The learnt column is left out: the rows that need it are written when it is learnt. */
 function definitionOf(scope: string, schema: EntitySchema, entity: EntitySettings): string {
   const { stamp, stampGrain, stampTimeZone, blankDates, nulls, insertStamp } = entity;
-  const always = [scope, withoutLearntColumn(schema), stamp, stampGrain, stampTimeZone, blankDates];
+  const shape = beforeGrowth(withoutLearntColumn(schema));
+  const always = [scope, shape, stamp, stampGrain, stampTimeZone, blankDates];
   const ifSet = [nulls, insertStamp].filter((setting) => setting !== undefined);
   return checksumOf(JSON.stringify([...always, ...ifSet]));
 }
