@@ -46,6 +46,8 @@ interface GetOptions {
   readonly maxBodyBytes?: number;
   /** Set for `$metadata`, which is never asked for as JSON, and is the first company's. */
   readonly isMetadata?: boolean;
+  /** Gives what a message may show of the source's own words. */
+  readonly quote?: (words: string) => string;
 }
 
 /** The times are those of the attempt that succeeded. */
@@ -118,13 +120,14 @@ class Client implements SourceClient {
 
   async #attempt<T>(request: SourceRequest, parse: Parse<T>, options: GetOptions) {
     const { signIn, jsonFormat } = this.#shared;
+    const { quote = String } = options;
     const send = (url: string) => this.#askSignedIn({ ...request, url }, options);
     const { url, grant, response, requestedAtMs, elapsedMs } = await (options.isMetadata
       ? send(request.url)
       : jsonFormat.ask(request.url, send));
     const { status, headers, body } = response;
     if (status >= 300 && !(status === 404 && options.accepts404)) {
-      const answer = describeAnswer(response, signIn.secrets);
+      const answer = quote(describeAnswer(response, signIn.secrets));
       if (isPassingTrouble(response)) throw new Setback(`it answered ${answer}`, response);
       throw new RequestRejected(status, `The source answered ${answer} to ${shortened(url)}.`);
     }
@@ -148,7 +151,7 @@ class Client implements SourceClient {
       if (isWebPage(response) && signIn.canRenew(this.#ports)) signIn.discard(grant);
       const reason = isXml(response) && reasonOf(response, signIn.secrets);
       const message = reason
-        ? `it answered with an error in XML (${reason})`
+        ? `it answered with an error in XML (${quote(reason)})`
         : printable(error.message, signIn.secrets);
       throw Object.assign(new Setback(message), { isUnreadable: true });
     }
@@ -168,7 +171,7 @@ class Client implements SourceClient {
         const exchange = await this.#follow(request, grant, maxBodyBytes);
         const isTurnedAway = exchange.response.status === 401 || exchange.awayTo !== undefined;
         if (isTurnedAway && (!signIn.canRenew(ports) || renewals === MAX_RENEWALS)) {
-          throw this.#turnedAway(exchange);
+          throw this.#turnedAway(exchange, options);
         }
         return { ...exchange, grant, isTurnedAway };
       });
@@ -208,13 +211,13 @@ class Client implements SourceClient {
     throw new SourceFailed(`${request.url} redirects more than ${MAX_REDIRECTS} times.`);
   }
 
-  #turnedAway({ url, response, awayTo }: Followed): Error {
+  #turnedAway({ url, response, awayTo }: Followed, { quote = String }: GetOptions): Error {
     if (awayTo) {
       return new SourceFailed(
         `${shortened(url)} redirects to ${awayTo}, and credentials go only to the origin of source.url. If the service has moved, change source.url; if that is a sign-in page, check source.auth.`,
       );
     }
-    const answer = describeAnswer(response, this.#shared.signIn.secrets);
+    const answer = quote(describeAnswer(response, this.#shared.signIn.secrets));
     const advice =
       this.#source.auth.type === 'none'
         ? 'Say how to sign in under source.auth.'
