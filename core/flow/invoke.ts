@@ -12,6 +12,7 @@ import { publishStep } from '../merge/publish-step.js';
 import { maintainStep } from '../merge/table.js';
 import { planStep } from '../plan/plan-step.js';
 import type { Ports } from '../ports.js';
+import { purgeStep } from '../purge/purge-step.js';
 import { type OpenRead, sumOverSlices } from '../read/open-read.js';
 import { openStep } from '../read/open-step.js';
 import { readStep } from '../read/read-step.js';
@@ -41,6 +42,7 @@ const READ_STEPS = {
 };
 const RUN_STEPS = {
   open: openStep,
+  purge: purgeStep,
   rebuild: rebuildStep,
   publish: publishStep,
   close: closeStep,

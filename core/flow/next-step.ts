@@ -1,4 +1,5 @@
 import { countStepDue } from '../finance/active-count.js';
+import { isPurgeDue } from '../purge/follow-omissions.js';
 import { matchesBaseline } from '../read/completeness.js';
 import { expectedRows } from '../read/kinds.js';
 import { hintRowsOf, type OpenRead, stagedRowsOf } from '../read/open-read.js';
@@ -9,6 +10,7 @@ import { isSync, type Role } from './task.js';
 export type Step =
   | StepName
   | 'open'
+  | 'purge'
   | 'rebuild'
   | 'publish'
   | 'close'
@@ -42,6 +44,7 @@ export function nextStep(state: EntityState, run: OpenRun): Step {
   if (run.isHalted) return 'finish';
   if (state.closing) return 'lock';
   if (state.read) return countStepDue(state, run) ?? nextStepOfRead(state.read, state);
+  if (isPurgeDue(state)) return 'purge';
   if (state.rebuild || (run.action === 'rebuild' && !run.hasRebuilt)) return 'rebuild';
   if (state.table && !state.table.isPublished) return 'publish';
   if (typeof run.action === 'object' && !run.hasClosed) return 'close';

@@ -3,9 +3,11 @@ import type { Close } from '../finance/closes.js';
 import type { Watermark } from '../finance/freshness.js';
 import type { Restatement } from '../finance/review-step.js';
 import { layout } from '../layout.js';
+import type { Omissions } from '../omit/omissions.js';
 import type { KeyList } from '../plan/key-list.js';
 import type { LostColumn } from '../plan/lost-columns.js';
 import type { Ports } from '../ports.js';
+import type { OpenPurge } from '../purge/follow-omissions.js';
 import { readOfFormat1 } from '../raw/format-1.js';
 import type { Habits } from '../read/habits.js';
 import type { OpenRead } from '../read/open-read.js';
@@ -34,6 +36,9 @@ export interface EntityState {
   run?: OpenRun;
   read?: OpenRead;
   rebuild?: OpenRebuild;
+  /** What the settings left out when they were last seen. */
+  omissions?: Omissions;
+  purge?: OpenPurge;
   /** A close that is decided, but may not be in the ledger yet. */
   closing?: Close;
   table?: Table;

@@ -6,6 +6,7 @@ import { historyTableOf, needsHistory } from '../history/kept.js';
 import { layout } from '../layout.js';
 import { createTable, tablesOf } from '../merge/table.js';
 import { countStaged, preflight } from '../plan/plan-step.js';
+import { omissionsToReplay } from '../purge/follow-omissions.js';
 import { appendToLedger, getLedgerEntry, type MergedEntry } from '../raw/ledger.js';
 import type { EntitySchema } from '../schema/types.js';
 import { mergedColumns, unpartitioned } from '../sql/columns.js';
@@ -173,6 +174,7 @@ async function stageEntry(
     view,
     { entry, number: rebuild.entry },
     rebuild.schema as EntitySchema,
+    omissionsToReplay(context),
   );
   for (const restage of segments.slice(rebuild.segmentsStaged)) {
     const lines = await restage();

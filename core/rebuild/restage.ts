@@ -2,9 +2,12 @@ import { timestampText } from '../clock.js';
 import { readFindings } from '../confirm/findings.js';
 import { TruecopyError } from '../errors.js';
 import { layout } from '../layout.js';
+import type { Omissions } from '../omit/omissions.js';
+import { omittingTyper } from '../omit/replay.js';
 import type { ObjectStore } from '../ports.js';
 import type { MergedEntry } from '../raw/ledger.js';
 import { loadManifest, type Manifest } from '../raw/manifest.js';
+import { replyIn } from '../raw/parsed.js';
 import { type Exchange, loadSegment } from '../raw/segment.js';
 import { collectionOf, expectedRows, holdsValues, pagesOf } from '../read/kinds.js';
 import type { Column, EntitySchema } from '../schema/types.js';
@@ -12,13 +15,7 @@ import { UntypableValue, valueReader } from '../schema/values.js';
 import { openProtocol } from '../source/open-protocol.js';
 import { type Collection, NoRows, type SourceRow } from '../source/source.js';
 import { orderOf, rowLine, tombstoneLine } from '../stage/lines.js';
-import {
-  type DeadLetter,
-  jsonOfValues,
-  rowTyper,
-  type TypedRow,
-  valuesOf,
-} from '../stage/type-row.js';
+import { type DeadLetter, jsonOfValues, type TypedRow, valuesOf } from '../stage/type-row.js';
 
 /** Rows of one segment never number this many, so orders follow the segments without counting them. */
 const ROWS_PER_SEGMENT = 2 ** 26;
@@ -32,13 +29,14 @@ export async function restagers(
   view: string,
   { entry, number }: { entry: MergedEntry; number: number },
   target: EntitySchema,
+  omissions: Omissions,
 ): Promise<(() => Promise<string[]>)[]> {
   const manifest = await loadManifest(objects, view, entry.id);
   const { settings, schema } = manifest;
   const protocol = openProtocol(settings.source);
   const collection = collectionOf(protocol, manifest);
   const listed = pagesOf(protocol, manifest).collection;
-  const typeRow = rowTyper(schema, settings.entity);
+  const typeRow = omittingTyper(schema, settings.entity, omissions);
   const carryOver = converterFor(manifest, target);
   const origin = `,"e":${number},"r":${JSON.stringify(entry.runId)},"t":"${timestampText(entry.atMs)}"`;
 
@@ -76,9 +74,11 @@ export async function restagers(
 function rowsIn(exchange: Exchange, collection: Collection): readonly SourceRow[] {
   const { purpose, rejection, keys: [parent = []] = [] } = exchange;
   if (rejection !== undefined) return [];
-  if (purpose === 'relatives') return collection.relatives?.parse(exchange, parent).rows ?? [];
+  if (purpose === 'relatives') {
+    return replyIn(exchange, () => collection.relatives?.parse(exchange, parent))?.rows ?? [];
+  }
   try {
-    return purpose === 'page' ? collection.parsePage(exchange).rows : [];
+    return purpose === 'page' ? replyIn(exchange, () => collection.parsePage(exchange)).rows : [];
   } catch (error) {
     // It is in raw, so the read had evidence that this was the end.
     if (error instanceof NoRows) return [];
