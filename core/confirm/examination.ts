@@ -33,6 +33,7 @@ export function inquirySubject(context: Context, read: OpenRead, collection: Col
   const earlier = companyState(context.state, read.company).members;
   return {
     collection,
+    schema: read.schema,
     readKey: keyPartsReader(read.schema, read.settings.entity),
     listedMarks: [...(membersOf(read)?.marks ?? []), ...(earlier?.marks ?? [])],
     failures: new Map(),

@@ -1,3 +1,4 @@
+import { replyIn } from '../raw/parsed.js';
 import type { Exchange } from '../raw/segment.js';
 import type { Collection } from '../source/source.js';
 import type { DeadLetter, RowTyper, TypedRow } from '../stage/type-row.js';
@@ -40,7 +41,8 @@ export function readFindings(
     .filter(({ purpose, rejection }) => purpose === 'lookup' && rejection === undefined)
     .flatMap((exchange) => {
       const lookup = collection.lookups[exchange.lookup ?? 0];
-      const { rows = [] } = lookup?.parse(exchange, exchange.keys ?? []) ?? {};
+      const page = replyIn(exchange, () => lookup?.parse(exchange, exchange.keys ?? []));
+      const { rows = [] } = page ?? {};
       return lookup?.hasOwnRoute ? rows.map((row) => asListed(row, findings.others)) : rows;
     })
     .map(typeRow)

@@ -2,24 +2,24 @@ import { defends } from '../defences.js';
 import { SourceFailed } from '../errors.js';
 import type { Context } from '../flow/context.js';
 import type { Exchange } from '../raw/segment.js';
-import { ask, isBroken } from '../read/ask.js';
+import { ask, GONE, isBroken } from '../read/ask.js';
+import type { EntitySchema } from '../schema/types.js';
 import { plainNumber } from '../schema/values-number.js';
 import { troubleIn } from '../source/envelope.js';
 import { removalsOf } from '../source/removal.js';
 import {
   type Collection,
+  errorSentAsSuccess,
   type KeyParts,
   type Lookup,
   type Page,
   type SourceResponse,
   type SourceRow,
-  UnreadableBody,
 } from '../source/source.js';
 import { keyPartsOf, keyText } from '../stage/keys.js';
 
 export type Finding = 'present' | 'absent';
 
-const GONE = 410;
 /** Each costs every attempt that a request has. */
 const MAX_FAILURES = 4;
 
@@ -34,6 +34,7 @@ interface Reply {
 
 export interface InquirySubject {
   readonly collection: Collection;
+  readonly schema: EntitySchema;
   readonly readKey: (row: SourceRow) => KeyParts;
   /** The members by which the list's own rows are marked as removed. Such a mark says nothing. */
   readonly listedMarks: readonly string[];
@@ -173,12 +174,12 @@ export class Inquiry {
   }
 
   async #ask(lookup: Lookup, keys: readonly string[]): Promise<Reply | undefined> {
-    const { collection, failures } = this.#subject;
+    const { collection, schema, failures } = this.#subject;
     this.#context.pauseIfOutOfTime();
     const failed = failures.get(lookup) ?? 0;
     if (failed >= MAX_FAILURES) return undefined;
     const parts = keys.map(keyPartsOf);
-    const answer = await ask(this.#context, {
+    const answer = await ask(this.#context, schema, {
       purpose: 'lookup',
       keys: parts,
       request: lookup.request(parts),
@@ -219,6 +220,6 @@ export class Inquiry {
 function answerIn(lookup: Lookup, response: SourceResponse, keys: readonly KeyParts[]): Page {
   const page = lookup.parse(response, keys);
   const trouble = page.rows.length === 0 && page.envelope && troubleIn(page.envelope);
-  if (trouble) throw new UnreadableBody(`the reply is an error sent as a success (${trouble})`);
+  if (trouble) throw errorSentAsSuccess(trouble);
   return page;
 }

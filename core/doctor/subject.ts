@@ -1,6 +1,7 @@
 import { RequestRejected, SourceFailed } from '../errors.js';
 import { Setback } from '../http/answers.js';
 import type { Fetched, SourceClient } from '../http/client.js';
+import { censorOf } from '../omit/censor.js';
 import { isBroken } from '../read/ask.js';
 import { startCursor } from '../read/cursor.js';
 import type { EntitySchema } from '../schema/types.js';
@@ -82,12 +83,13 @@ export interface Failure {
 }
 
 export async function attempt<T>(
-  { client }: Subject,
+  subject: Subject,
   request: SourceRequest | undefined,
   parse: (response: SourceResponse) => T,
   accepts404 = false,
 ): Promise<Trial<T>> {
   if (!request) return { failure: 'The source has no way to ask for it.' };
+  const client = censorOf(subject)?.client(subject.client, false) ?? subject.client;
   try {
     return await client.get(request, parse, { accepts404 });
   } catch (error) {

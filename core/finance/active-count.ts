@@ -5,6 +5,7 @@ import { layout } from '../layout.js';
 import { encodeSegment } from '../raw/segment.js';
 import { ask } from '../read/ask.js';
 import type { ReadKind } from '../read/kinds.js';
+import type { EntitySchema } from '../schema/types.js';
 import type { EntitySettings } from '../settings/settings.js';
 import { companiesOf } from '../source/companies.js';
 import type { Collection } from '../source/source.js';
@@ -62,15 +63,19 @@ async function countAtSource(context: Context, condition: string): Promise<numbe
   let total = 0;
   for (const company of companiesOf(entity, schema)) {
     const collection = context.protocol().collection({ ...entity, filter }, schema, company);
-    total += await countCollection(context, collection);
+    total += await countCollection(context, schema, collection);
   }
   return total;
 }
 
-async function countCollection(context: Context, { counters }: Collection): Promise<number> {
+async function countCollection(
+  context: Context,
+  schema: EntitySchema,
+  { counters }: Collection,
+): Promise<number> {
   let failure = new SourceFailed('It gives no exact count. `truecopy doctor` says why.');
   for (const counter of counters) {
-    const { exchange, value } = await ask(context, {
+    const { exchange, value } = await ask(context, schema, {
       purpose: 'count',
       request: counter.request({}),
       parse: (response) => counter.parse(response),

@@ -3,6 +3,9 @@ import type { ObjectStore } from '../ports.js';
 import type { KeyParts, SourceResponse } from '../source/source.js';
 import { checksumOf, compress, decompress, lost } from '../stored.js';
 
+/** What the user chose to keep out of a response. */
+export type Change = 'excluded' | 'outside the filter';
+
 /** A response as served, with what is needed to make sense of it later. */
 export interface Exchange extends SourceResponse {
   readonly entity: string;
@@ -20,8 +23,8 @@ export interface Exchange extends SourceResponse {
   readonly keys?: readonly KeyParts[];
   /** Why the source turned the request down. There is no body then. */
   readonly rejection?: string;
-  /** Why the body is a parsed page, and not the response as served. */
-  readonly changed?: 'outside the filter';
+  /** Why the body is the parsed reply, and not the response as served. `replyIn` reads either. */
+  readonly changed?: Change;
 }
 
 const LINE_FEED = Buffer.from('\n');

@@ -172,6 +172,12 @@ export function isFinished({ phase, relatives }: Cursor): boolean {
   return phase === 'done' && !relatives?.length;
 }
 
+/** The source's own links that are still to be followed. */
+export function linksOf({ phase, position, relatives = [] }: Cursor): string[] {
+  const next = phase === 'pages' && position.by === 'link' ? position.next : undefined;
+  return [next, ...relatives.map(({ link }) => link)].flatMap((link) => link ?? []);
+}
+
 export function endPages(cursor: Cursor, end?: ListEnd): void {
   // A poll that found nothing has not raced with its first count.
   const counted = cursor.total && cursor.rows > 0 ? cursor.total.before : cursor.countBefore;
@@ -215,7 +221,7 @@ export function advanceByRelatives(cursor: Cursor, page: Page | undefined, route
   const goesOnEmpty = more?.link !== undefined && page?.rows.length === 0;
   cursor.emptyPages = goesOnEmpty ? cursor.emptyPages + 1 : 0;
   const isStuck = (more?.link && more.link === asked.link) || cursor.emptyPages > MAX_EMPTY_PAGES;
-  if (isStuck || ++cursor.pages > MAX_PAGES) throw looping(cursor);
+  if (isStuck || ++cursor.pages > MAX_PAGES) throw looping(cursor, route);
   cursor.relatives = more ? [more, ...rest] : withoutSpared(cursor, rest);
 }
 
@@ -258,7 +264,7 @@ export function advanceByPage(cursor: Cursor, page: Page, route: Route): void {
     !mayBeCapped(cursor.countBefore) &&
     cursor.rows > runawayRows(cursor.countBefore);
   if (isRunaway || cursor.emptyPages > MAX_EMPTY_PAGES || cursor.pages > MAX_PAGES) {
-    throw looping(cursor);
+    throw looping(cursor, route);
   }
 
   // An empty page with a link says nothing about the end, and gives no key or offset to go on from.
@@ -290,7 +296,7 @@ function meetRepeat(cursor: Cursor, repeat: 'last' | 'earlier', route: Route): v
   if (isAskingOnceMore(cursor)) endPages(cursor);
   else if (by === 'key' && triesOtherWay()) return;
   else if (repeat === 'last' && endsInRepeat(cursor, route)) endPages(cursor, 'repeat');
-  else if (!triesOtherWay()) throw looping(cursor, repeat === 'last' ? 'repeat' : undefined);
+  else if (!triesOtherWay()) throw looping(cursor, route, repeat === 'last' ? 'repeat' : undefined);
 }
 
 /** Rows that were let through as shifted may have been repeats, and bring no count nearer. */
@@ -358,12 +364,12 @@ export class PagesLoop extends LimitExceeded {
   end: ListEnd | undefined;
 }
 
-function looping(cursor: Cursor, end?: ListEnd): PagesLoop {
+function looping(cursor: Cursor, { collection }: Route, end?: ListEnd): PagesLoop {
   const { pages, rows, position, saysMore, usualRemarks } = cursor;
   const isRest = usualRemarks !== undefined || saysMore !== undefined;
   const error = new PagesLoop(
     `The source's pages loop: after ${counted(pages, 'page')} and ${counted(rows, 'row')}, paging by ` +
-      `${position.by} repeats itself or never ends. Try another \`paging\` setting.` +
+      `${collection.linkKind ?? position.by} repeats itself or never ends. Try another \`paging\` setting.` +
       (isRest ? adviceOn('repeat', cursor) : ''),
   );
   return Object.assign(error, { end });

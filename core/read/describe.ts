@@ -1,9 +1,10 @@
-import { Pause } from '../errors.js';
+import { Pause, TruecopyError } from '../errors.js';
 import type { Context } from '../flow/context.js';
 import type { EntityState } from '../flow/state.js';
 import { fetchMetadata } from '../init/fetch-metadata.js';
 import { layout } from '../layout.js';
 import type { SourcePorts } from '../ports.js';
+import { awaitsPurge } from '../purge/follow-omissions.js';
 import type { EntitySchema } from '../schema/types.js';
 import type { EntitySettings } from '../settings/settings.js';
 import { checksumOf, compress } from '../stored.js';
@@ -23,6 +24,10 @@ export async function describeEntity(
 ): Promise<EntitySchema> {
   const { state, ports } = context;
   const entity = withMetMembers(context.entity, copy);
+  if (context.run.isOnlyLooking && awaitsPurge(context, copy)) {
+    const message = `What ${entity.name} leaves out has changed since the last sync. Run \`truecopy sync\` first.`;
+    throw new TruecopyError('schema-changed', message);
+  }
   const protocol = context.protocol();
   if (protocol.metadataUrl === undefined)
     return withoutFleeting(protocol.describe(entity, undefined), copy);

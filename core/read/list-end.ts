@@ -1,7 +1,7 @@
 import { SettingsError } from '../errors.js';
 import { REVERSED_FLAG } from '../settings/rest.js';
 import { gistOf, quoted, type Remark, troubleIn } from '../source/envelope.js';
-import { NoRows, type Page, UnreadableBody } from '../source/source.js';
+import { errorSentAsSuccess, type Page, UnreadableBody } from '../source/source.js';
 import { contentHash } from '../stage/digest.js';
 import type { Cursor, Route } from './cursor.js';
 
@@ -66,15 +66,15 @@ export function checkRemarks(
   const isUsual = usual && ((remark: Remark) => usual.includes(hashOf(remark)));
   if (rows.length === 0) {
     const trouble = troubleIn(envelope, isUsual);
-    if (trouble)
-      throw new NoRows('trouble', `the reply is an error sent as a success (${trouble})`);
+    if (trouble) throw errorSentAsSuccess(trouble);
     return;
   }
   const failures = envelope.remarks.filter((one) => one.kind === 'failure' && !isUsual?.(one));
   const goesOn = cursor.position.by !== 'link' || page.next !== undefined;
   const isFull = goesOn && rows.length >= cursor.largestPageRows;
   if (failures.length === 0 || isFull || hasReachedCount(cursor, rows.length)) return;
-  throw new UnreadableBody(`the reply holds some rows, and an error (${quoted(failures)})`);
+  const words = quoted(failures);
+  throw new UnreadableBody(`the reply holds some rows, and an error (${words})`, { quoted: words });
 }
 
 export function noteRemarks(cursor: Cursor, { envelope, rows }: Page): void {

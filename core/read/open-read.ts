@@ -31,6 +31,8 @@ export interface Slice {
   segments: string[];
   /** The most that one segment staged. */
   largestStagedBytes?: number;
+  /** Where the segment that is being stored ends, if it lacks the link that leads on from there. */
+  upcoming?: { readonly checksum: string; readonly cursor: Cursor };
 }
 
 /** A read and the evidence gathered about it so far. It is the entity's checkpoint. */
@@ -40,11 +42,12 @@ export interface OpenRead {
   readonly kind: ReadKind;
   readonly company?: string;
   readonly isReread: boolean;
-  readonly hasLookup: boolean;
+  hasLookup: boolean;
   readonly isCountNamed?: boolean;
   readonly startedAtMs: number;
   touchedAtMs: number;
-  readonly settings: ReadSettings;
+  /** Until the manifest is written, they follow each change that leaves its meaning alone. */
+  settings: ReadSettings;
   /** Until the manifest is written, it may end in a column on trial: see `withRoomForOthers`. */
   schema: EntitySchema;
   readonly manner?: Manner;

@@ -1,6 +1,6 @@
+import { asParsed, type ParsedReply, replyIn } from '../raw/parsed.js';
 import type { Exchange } from '../raw/segment.js';
 import type { OpenRead } from './open-read.js';
-import type { Reply } from './questions.js';
 
 /**
  * A reply to a request without the entity's filter, as raw keeps it. The user chose not to copy
@@ -9,13 +9,14 @@ import type { Reply } from './questions.js';
 export function keysOnly(
   { schema, settings }: OpenRead,
   exchange: Exchange,
-  reply: Reply,
+  reply: ParsedReply,
 ): Exchange {
   if (typeof reply !== 'object') return exchange;
   const kept = [...schema.key, settings.entity.stamp ?? []].flat();
-  const rows = reply.rows.map((row) =>
-    Object.fromEntries(kept.map((name) => [name, row[name]?.toString()])),
+  return asParsed(
+    exchange,
+    'outside the filter',
+    replyIn(exchange, () => reply),
+    (row) => Object.fromEntries(kept.map((name) => [name, row[name]])),
   );
-  const page = { ...reply, rows, envelope: undefined };
-  return { ...exchange, changed: 'outside the filter', body: Buffer.from(JSON.stringify(page)) };
 }

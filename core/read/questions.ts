@@ -1,18 +1,17 @@
-import { NoRows, type Page, type SourceResponse } from '../source/source.js';
+import { isLost, redeemed } from '../omit/withheld-links.js';
+import type { ParsedReply } from '../raw/parsed.js';
+import { NoRows, type SourceResponse } from '../source/source.js';
 import type { Question } from './ask.js';
 import { type Cursor, endPages, fallBack, type Route } from './cursor.js';
 import { checkRemarks, isAskingOnceMore, isEnd, isOnOwnLink, type ListEnd } from './list-end.js';
 import type { Slice } from './open-read.js';
-
-/** A page, which may be an answer that was taken for the end; or a count. */
-export type Reply = (Page & { readonly end?: ListEnd }) | number | 'capped' | undefined;
 
 /** What a slice asks next; undefined once it is read. `onDoubt` hears of an answer that may be the end. */
 export function questionOf(
   { cursor, selection }: Slice,
   route: Route,
   onDoubt: (end: ListEnd) => void,
-): Question<Reply> | undefined {
+): Question<ParsedReply> | undefined {
   const { collection } = route;
   const { relatives } = collection;
   const [family] = cursor.relatives ?? [];
@@ -20,17 +19,28 @@ export function questionOf(
     return {
       purpose: family.isProbe ? 'probe' : 'relatives',
       keys: [family.parent],
-      request: relatives.request(family),
+      request: relatives.request({ ...family, link: redeemed(family.link) }),
+      ...following(family.link),
       parse: (reply) => relatives.parse(reply, family.parent),
       mayBreak: family.link === undefined,
     };
   }
   while (cursor.phase === 'pages') {
     const { withoutNestedCounts, position } = cursor;
-    const request = collection.pageRequest({ ...selection, withoutNestedCounts }, position);
+    const link = position.by === 'link' ? position.next : undefined;
+    const request = collection.pageRequest(
+      { ...selection, withoutNestedCounts },
+      position.by === 'link' ? { ...position, next: redeemed(link) } : position,
+    );
     if (request) {
       const parse = (reply: SourceResponse) => pageIn(reply, cursor, route, onDoubt);
-      return { purpose: 'page', request, parse, mayBreak: mayBreak(cursor, route) };
+      return {
+        purpose: 'page',
+        request,
+        parse,
+        ...following(link),
+        mayBreak: mayBreak(cursor, route),
+      };
     }
     if (isAskingOnceMore(cursor) || !fallBack(cursor, route)) endPages(cursor);
   }
@@ -44,12 +54,16 @@ export function questionOf(
   };
 }
 
+function following(link: string | undefined) {
+  return { isOnLink: link !== undefined, isLost: isLost(link) };
+}
+
 function pageIn(
   reply: SourceResponse,
   cursor: Cursor,
   route: Route,
   onDoubt: (end: ListEnd) => void,
-): Reply {
+): ParsedReply {
   try {
     const page = route.collection.parsePage(reply);
     checkRemarks(page, cursor, route);

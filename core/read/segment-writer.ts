@@ -7,6 +7,7 @@ import type { Staged } from '../stage/stage-page.js';
 import { writeStaged } from '../stage/staged-files.js';
 import { checksumOf, compress } from '../stored.js';
 import { matchesBaseline } from './completeness.js';
+import { type Cursor, linksOf } from './cursor.js';
 import { expectedRows, listsParents } from './kinds.js';
 import type { OpenRead, Slice } from './open-read.js';
 
@@ -37,6 +38,7 @@ export class SegmentWriter {
   #filling = emptyBuffers();
   #closed = emptyBuffers();
   #exchanges = 0;
+  #mayLackLinks = false;
   #segmentCount: number;
   #storing: Promise<void> = Promise.resolve();
 
@@ -58,6 +60,7 @@ export class SegmentWriter {
 
   add(exchange: Exchange): void {
     this.#exchanges++;
+    this.#mayLackLinks ||= exchange.changed !== undefined;
     for (const part of partsOf(exchange)) this.#filling.raw.bytes(part);
   }
 
@@ -93,7 +96,7 @@ export class SegmentWriter {
     adopted: Uint8Array | undefined,
   ): Promise<void> {
     const read = this.#read;
-    const segment = adopted ?? (await this.#addToRaw(number));
+    const segment = adopted ?? (await this.#addToRaw(number, reached.cursor));
     const { segments, largestStagedBytes = 0 } = read.slices[this.#slice] as Slice;
     const [lines, hints] = [this.#closed.lines.written, this.#closed.hints.written];
     const slice = {
@@ -124,9 +127,16 @@ export class SegmentWriter {
     }
   }
 
-  async #addToRaw(number: number): Promise<Uint8Array> {
+  async #addToRaw(number: number, cursor: Cursor): Promise<Uint8Array> {
     const { objects, clock } = this.#context.ports;
     const segment = await compress(this.#closed.raw.written);
+    if (this.#mayLackLinks && linksOf(cursor).length > 0) {
+      (this.#read.slices[this.#slice] as Slice).upcoming = {
+        checksum: checksumOf(segment),
+        cursor,
+      };
+      await this.#context.save();
+    }
     if (!(await objects.putIfAbsent(this.#key(number), segment))) {
       throw new Pause(clock.nowMs(), 'An earlier attempt stored this segment; it will be adopted.');
     }

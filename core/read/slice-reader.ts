@@ -1,10 +1,11 @@
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import { RequestRejected, SourceFailed } from '../errors.js';
 import type { Context } from '../flow/context.js';
+import { type ParsedReply, replyIn } from '../raw/parsed.js';
 import { decodeSegment, type Exchange } from '../raw/segment.js';
 import type { Page } from '../source/source.js';
 import { type Staging, stagePage } from '../stage/stage-page.js';
-import { textOf } from '../stored.js';
+import { checksumOf } from '../stored.js';
 import { type Answer, ask, BROKEN } from './ask.js';
 import {
   advanceByCount,
@@ -22,7 +23,7 @@ import {
 import { adviceOn, isAskingOnceMore, isEnd, isOnOwnLink, type ListEnd } from './list-end.js';
 import type { OpenRead, Slice } from './open-read.js';
 import { keysOnly } from './outside.js';
-import { questionOf, type Reply } from './questions.js';
+import { questionOf } from './questions.js';
 import { SegmentWriter } from './segment-writer.js';
 import { checkWithinDays } from './within-days.js';
 
@@ -82,19 +83,20 @@ export class SliceReader {
         this.#advance({ exchange, value });
         this.#stage({ exchange, value });
       }
+      const { upcoming } = this.#slice;
+      if (upcoming?.checksum === checksumOf(stored)) this.#slice.cursor = upcoming.cursor;
       this.#question();
       await this.#writer.close(this.#slice, stored);
       this.#job.context.pauseIfOutOfTime();
     }
   }
 
-  #replyIn(exchange: Exchange): Reply {
+  #replyIn(exchange: Exchange): ParsedReply {
     const question = this.#question();
     if (question?.purpose !== exchange.purpose) {
       throw new Error('Its stored replies do not answer what this version asks.');
     }
-    if (exchange.rejection) return undefined;
-    return exchange.changed ? JSON.parse(textOf(exchange.body)) : question.parse(exchange);
+    return exchange.rejection ? undefined : replyIn(exchange, question.parse);
   }
 
   async #fetchTheRest(): Promise<void> {
@@ -110,12 +112,12 @@ export class SliceReader {
     }
   }
 
-  #send(): Promise<Answer<Reply>> | undefined {
+  #send(): Promise<Answer<ParsedReply>> | undefined {
     const question = this.#question();
     if (!question || this.#job.mustStop()) return undefined;
     const pending = (async () => {
       this.#job.context.pauseIfOutOfTime();
-      return ask(this.#job.context, question);
+      return ask(this.#job.context, this.#job.read.schema, question);
     })();
     // It is awaited later, and may fail sooner.
     pending.catch(() => {});
@@ -128,7 +130,7 @@ export class SliceReader {
     });
   }
 
-  #advance({ exchange, value }: Answer<Reply>): void {
+  #advance({ exchange, value }: Answer<ParsedReply>): void {
     const { route, read } = this.#job;
     const { cursor, selection } = this.#slice;
     const before = structuredClone(cursor);
@@ -194,7 +196,7 @@ export class SliceReader {
     return true;
   }
 
-  #stage({ exchange, value }: Answer<Reply>): void {
+  #stage({ exchange, value }: Answer<ParsedReply>): void {
     const { read, staging, onPage } = this.#job;
     const { cursor, tally } = this.#slice;
     const page = typeof value === 'object' && exchange.purpose !== 'probe' ? value : undefined;
@@ -206,7 +208,7 @@ export class SliceReader {
 
 const lacksOption = (status: number) => UNSUPPORTED.has(status) || status === BROKEN;
 
-function countIn({ rejection, status }: Exchange, value: Reply): CountAnswer {
+function countIn({ rejection, status }: Exchange, value: ParsedReply): CountAnswer {
   if (typeof value === 'number' || value === 'capped') return value;
   return { failure: rejection ?? 'Its reply holds no count.', isBroken: status === BROKEN };
 }

@@ -80,7 +80,7 @@ export class Trial {
       accepts404: true,
       mayBreak: true,
     } as const;
-    const { exchange, value } = await ask(this.context, question);
+    const { exchange, value } = await ask(this.context, this.read.schema, question);
     this.#exchanges.push(exchange);
     return value;
   }

@@ -21,6 +21,21 @@ export function parseJson(text: string): unknown {
   });
 }
 
+/** JSON that `parseJson` reads back with every digit. A value too deep to type stays too deep. */
+export function exactJson(value: unknown, depth = 0): string {
+  if (value instanceof LosslessNumber) return value.value;
+  if (typeof value !== 'object' || value === null) {
+    return Object.is(value, -0) ? '-0' : JSON.stringify(value ?? null);
+  }
+  if (depth > 2 * MAX_NESTING) return '[]';
+  if (Array.isArray(value)) return `[${value.map((item) => exactJson(item, depth + 1)).join()}]`;
+  let members = '';
+  for (const [name, inner] of Object.entries(value)) {
+    if (inner !== undefined) members += `,${JSON.stringify(name)}:${exactJson(inner, depth + 1)}`;
+  }
+  return `{${members.slice(1)}}`;
+}
+
 export function isObject(value: unknown): value is Record<string, unknown> {
   return (
     typeof value === 'object' &&
@@ -50,7 +65,7 @@ export function bodyJson(response: SourceResponse): unknown {
     if (cause instanceof RangeError) {
       throw new LimitExceeded(`The reply nests more than ${MAX_NESTING} levels deep.`, { cause });
     }
-    throw new UnreadableBody(whyNotJson(text, cause), { cause });
+    throw new UnreadableBody(whyNotJson(text, cause), { cause, quoted: messageOf(cause) });
   }
 }
 

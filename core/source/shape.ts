@@ -1,4 +1,6 @@
 import { SettingsError } from '../errors.js';
+import { checkNotNeeded } from '../omit/needed-columns.js';
+import { isExcluded, isOmitted, omissionsOf, pathOf, readingsOf } from '../omit/omissions.js';
 import { snakeCase, uniqueName } from '../schema/naming.js';
 import {
   COMPANY_OF_READ,
@@ -35,18 +37,21 @@ export function shapeSchema(
     type: types.get(source) ?? type,
     ...(sourceType && { sourceType }),
   }));
-  checkNames(entity, properties);
+  checkNames(entity, properties, source.protocol !== 'rest');
   checkKey(entity, properties, key);
+  const omissions = omissionsOf(entity);
+  checkNotNeeded(
+    entity,
+    omissions,
+    { schema: { columns: named(properties), key } },
+    declared.needed,
+  );
   checkTimes(entity, properties);
   const own: Property[] = needsCompanyColumn(source, entity, properties, key)
     ? [{ source: COMPANY_OF_READ, type: 'string' }]
     : [];
   const isKept = ({ source }: Property) =>
-    source === COMPANY_OF_READ ||
-    key.includes(source) ||
-    timesOf(entity).some(([, name]) => name === source) ||
-    declared.needed?.includes(source) ||
-    ((entity.select?.includes(source) ?? true) && !entity.exclude?.includes(source));
+    declared.needed?.includes(source) || !isOmitted(omissions, { key }, source);
   return {
     columns: named([...own, ...properties]).filter(isKept),
     key: [...own.map(({ source }) => source), ...key],
@@ -62,13 +67,17 @@ function timesOf(entity: EntitySettings): [string, string][] {
   );
 }
 
-function checkNames(entity: EntitySettings, properties: readonly Property[]): void {
+function checkNames(
+  entity: EntitySettings,
+  properties: readonly Property[],
+  isDeclared: boolean,
+): void {
   const known = new Set(properties.map(({ source }) => source));
   const written = {
     key: entity.key,
     ...Object.fromEntries(timesOf(entity).map(([field, name]) => [field, [name]])),
     select: entity.select,
-    exclude: entity.exclude?.filter((name) => !entity.metMembers?.includes(name)),
+    exclude: entity.exclude?.flatMap((name) => misspelled(name, entity, known, isDeclared)),
     columns: Object.keys(entity.columns ?? {}),
   };
   for (const [field, names] of Object.entries(written)) {
@@ -77,6 +86,25 @@ function checkNames(entity: EntitySettings, properties: readonly Property[]): vo
     const hint = didYouMean(unknown, known);
     throw entityError(entity, field, `${entity.name} has no property ${unknown}.${hint}`);
   }
+}
+
+/** The member that an entry of `exclude` names in vain, so that values would be copied after all. */
+function misspelled(
+  name: string,
+  entity: EntitySettings,
+  known: ReadonlySet<string>,
+  isDeclared: boolean,
+): string[] {
+  if (known.has(name) || entity.metMembers?.includes(name)) return [];
+  if (!isDeclared) {
+    // Any member may come, but this one is a column's name in the view.
+    const isMeant = (source: string) =>
+      snakeCase(source) === snakeCase(name) && !isExcluded(omissionsOf(entity), source);
+    return !name.startsWith('/') && [...known].some(isMeant) ? [name] : [];
+  }
+  const [first = name, ...below] = pathOf(readingsOf(name).at(-1) as string);
+  if (below.length === 0) return [name];
+  return entity.metMembers?.includes(first) ? [] : [first];
 }
 
 function checkKey(
@@ -91,18 +119,10 @@ function checkKey(
       `the source declares no usable key for ${entity.name}. Set \`key\` to the properties that identify a row, such as \`key: [Id]\`.`,
     );
   }
-  const needed = entity.exclude?.find((name) => key.includes(name));
-  if (needed !== undefined) {
-    throw entityError(entity, 'exclude', `${needed} is part of the key, so it cannot be left out.`);
-  }
 }
 
 function checkTimes(entity: EntitySettings, properties: readonly Property[]): void {
   for (const [field, name] of timesOf(entity)) {
-    const role = field === 'stamp' ? 'the stamp' : `named by \`${field}\``;
-    if (entity.exclude?.includes(name)) {
-      throw entityError(entity, 'exclude', `${name} is ${role}, so it cannot be left out.`);
-    }
     const type = properties.find(({ source }) => source === name)?.type;
     if (type === 'date' || type === 'timestamp') continue;
     const otherwise = field === 'stamp' ? ', or remove `stamp` to compare rows by hash' : '';

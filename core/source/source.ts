@@ -54,16 +54,28 @@ export interface SourceResponse {
 /** Thrown by a parser for a body that is cut off or is not the answer at all. It is asked for again. */
 export class UnreadableBody extends Error {
   override readonly name = 'UnreadableBody';
+  /** The part of the message that is taken from the body. */
+  readonly quoted: string | undefined;
+
+  constructor(message: string, options?: ErrorOptions & { quoted?: string }) {
+    super(message, options);
+    this.quoted = options?.quoted;
+  }
 }
 
 /** A whole reply with no rows in it. Only evidence from elsewhere can make it the end of a list. */
 export class NoRows extends UnreadableBody {
   readonly end: 'no-list' | 'trouble';
 
-  constructor(end: NoRows['end'], message: string) {
-    super(message);
+  constructor(end: NoRows['end'], message: string, quoted?: string) {
+    super(message, { quoted });
     this.end = end;
   }
+}
+
+/** `trouble` is in the source's own words. */
+export function errorSentAsSuccess(trouble: string): NoRows {
+  return new NoRows('trouble', `the reply is an error sent as a success (${trouble})`, trouble);
 }
 
 /** Which of a collection's rows a request is about. */
@@ -114,6 +126,8 @@ export interface Page {
 /** The rows under one parent. */
 export interface Family {
   readonly parent: KeyParts;
+  /** The parent as it was served. No stored page has it. */
+  readonly parentRow?: SourceRow;
   readonly rows: readonly SourceRow[];
   /** Where more of them follow. */
   readonly next?: string;
@@ -173,6 +187,8 @@ export interface Collection {
   readonly scope: Readonly<Record<string, unknown>>;
   /** The ways to page, best first. The pipeline moves on when one is refused or ignored. */
   readonly pagings: readonly Paging[];
+  /** What a message calls paging by `link`, where the source gives no links. */
+  readonly linkKind?: 'page number' | 'cursor';
   /** Best first; empty when the source cannot count. */
   readonly counters: readonly Counter[];
   /** Set where the settings say how to count, so that a count which fails is a fault. */

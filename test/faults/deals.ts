@@ -65,6 +65,7 @@ export async function openDeals(options: DealsOptions = {}) {
   };
   return {
     api,
+    written: settingsOf(options),
     clock,
     home,
     poll: () => nextRun(false),

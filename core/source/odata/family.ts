@@ -89,7 +89,11 @@ export class FamilyCollection implements Collection {
       undeclaredGatherer(schema, entity, isAnnotationOfRow),
       companyMarker(entity, schema, company),
     ];
-    this.scope = { ...this.#parents.scope, navigation: this.#navigation, rows: entity.filter };
+    this.scope = {
+      ...this.#parents.scope,
+      navigation: this.#navigation,
+      ...(entity.filter && { rows: entity.filter }),
+    };
     this.pagings = this.#parents.pagings;
     const bare = { $select: this.#parentNames().join(',') };
     this.counters = parentsWith(bare).counters;
@@ -124,6 +128,7 @@ export class FamilyCollection implements Collection {
     const readStamp = stamp && keyReader(stamp);
     const families = parents.map((parent) => ({
       ...this.#family(readKey(parent), rowsUnder(parent, this.#navigation)),
+      parentRow: parent,
       stamp: stamp && readStamp?.(parent[stamp.source]),
     }));
     return { ...page, rows: families.flatMap(({ rows }) => rows), families };

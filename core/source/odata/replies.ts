@@ -19,7 +19,9 @@ function membersOf(response: SourceResponse): Members {
   const isOnlyError = Object.keys(body).every((name) => /error|^(message|success)$/i.test(name));
   if ((isObject(error) && 'message' in error) || (isOnlyError && reportsFailure(body))) {
     const reason = reasonIn(isOnlyError ? body : { error }) ?? 'it gives no reason';
-    throw new UnreadableBody(`the reply is an error sent as a success: ${reason}`);
+    throw new UnreadableBody(`the reply is an error sent as a success: ${reason}`, {
+      quoted: reason,
+    });
   }
   if (Array.isArray(body.d)) return { ...body, results: body.d };
   return isObject(body.d) ? { ...body, ...body.d } : body;

@@ -45,6 +45,7 @@ export function restCollection(
   return {
     scope,
     pagings: [list.by],
+    linkKind: list.linkKind,
     counters: rest.count && entity.count !== 'none' ? [counter(rest.count, routes, options)] : [],
     isCountNamed: true,
     lookups: restLookups(rest.lookup, routes),
@@ -169,6 +170,7 @@ function deletedRoute(
   });
   return {
     pagings: [list.by],
+    linkKind: list.linkKind,
     counters: [],
     lookups: [],
     endsWith404: routes.paging.pastEnd === 404,

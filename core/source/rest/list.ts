@@ -6,6 +6,8 @@ import type { Address, QueryOptions } from '../address.js';
 import { envelopeOf, membersAround, saysNothingFound, troubleIn } from '../envelope.js';
 import { bodyJson, isObject } from '../json.js';
 import {
+  type Collection,
+  errorSentAsSuccess,
   NoRows,
   type Page,
   type Position,
@@ -42,7 +44,7 @@ export function parseList(response: SourceResponse, pointer: string, { pastEnd }
   if (isEmpty && !isError) return { body, items: [], envelope };
 
   const trouble = troubleIn(envelope);
-  if (trouble) throw new NoRows('trouble', `the reply is an error sent as a success (${trouble})`);
+  if (trouble) throw errorSentAsSuccess(trouble);
   const hint = rowsHint(body, pointer);
   const isEnd = pastEnd === 'no-list' && (!hint || saysNothingFound(envelope));
   if (isEmpty || isEnd) return { body, items: [], envelope };
@@ -80,11 +82,13 @@ interface ListOptions {
 export class PagedList {
   /** Page numbers follow one another like links: a row count would miscount pages the source cut. */
   readonly by: Paging;
+  readonly linkKind: Collection['linkKind'];
   readonly #options: ListOptions;
 
   constructor(options: ListOptions) {
     const { type } = options.paging;
     this.by = type === 'offset' || type === 'key' ? type : 'link';
+    this.linkKind = type === 'page' ? 'page number' : type === 'cursor' ? type : undefined;
     this.#options = options;
   }
 

@@ -31,8 +31,7 @@ function describe(source: SourceSettings, entity: EntitySettings): EntitySchema 
   // A member need not be a column to be excluded, or to be kept from `dynamic_properties`.
   const isColumn = (name: string) => Object.hasOwn(entity.columns ?? {}, name);
   const notCopied = entity.exclude?.filter((name) => !isColumn(name)) ?? [];
-  const ofColumns = { ...entity, exclude: entity.exclude?.filter(isColumn) };
-  const schema = shapeSchema(source, ofColumns, { properties, key: [] });
+  const schema = shapeSchema(source, entity, { properties, key: [] });
   const rest = restSettings(source, entity);
   checkRoutes(entity, schema, rest);
   checkKeyUses(entity, rest);

@@ -1,0 +1,64 @@
+import { isDeepStrictEqual } from 'node:util';
+import type { Context } from '../flow/context.js';
+import type { EntityState } from '../flow/state.js';
+import { checkNotNeeded } from '../omit/needed-columns.js';
+import {
+  NO_OMISSIONS,
+  type Omissions,
+  omissionsOf,
+  omitsAnything,
+  reachOf,
+} from '../omit/omissions.js';
+import type { EntitySchema } from '../schema/types.js';
+
+/** The work of bringing all that is derived from raw in step with a change to `exclude` or `select`. */
+export interface OpenPurge {
+  /** What the tables were made without. Undefined where they may be a mixture. */
+  readonly earlier?: Omissions;
+  /** The table that a rebuild must replace. */
+  staleTable?: string;
+  /** The last ledger entry whose audit is clean. */
+  entry: number;
+  /** The next day of the journal to clean. */
+  day?: number;
+}
+
+export function omissionsNow({ entity, settings }: Context): Omissions {
+  return omissionsOf(entity, settings.entities);
+}
+
+/** Throws where they would empty a column that a closed period or the key needs. */
+export function omissionsToReplay(context: Context): Omissions {
+  const { entity, state } = context;
+  const omissions = omissionsNow(context);
+  const schema = state.rebuild?.schema;
+  if (schema) checkNotNeeded(entity, omissions, { schema, closes: state.table?.closes });
+  return omissions;
+}
+
+/** Notes a change. The purge itself waits for a merge or a rebuild that is under way. */
+export function followOmissions(context: Context): void {
+  const { state } = context;
+  const [earlier, now] = [state.omissions ?? NO_OMISSIONS, omissionsNow(context)];
+  if (isDeepStrictEqual(earlier, now)) return;
+  const isMixed = state.rebuild ?? state.purge?.staleTable;
+  state.purge = { earlier: isMixed ? undefined : (state.purge ?? { earlier }).earlier, entry: 0 };
+  state.omissions = omitsAnything(now) ? now : undefined;
+}
+
+/** Once the new table stands, its views are published first, which drops the old one. */
+export function isPurgeDue({ purge, rebuild, table }: EntityState): boolean {
+  if (!purge || rebuild) return false;
+  return !table || table.isPublished || table.name === (purge.staleTable ?? table.name);
+}
+
+/** Whether a table of this schema holds other values under the one than under the other. */
+export function differIn(schema: EntitySchema, earlier: Omissions | undefined, now: Omissions) {
+  return !earlier || !isDeepStrictEqual(reachOf(earlier, schema), reachOf(now, schema));
+}
+
+/** Whether the table still holds what other settings left in it. */
+export function awaitsPurge(context: Context, { table, purge, omissions }: EntityState): boolean {
+  if (!table) return false;
+  return !!purge || differIn(table.schema, omissions ?? NO_OMISSIONS, omissionsNow(context));
+}
