@@ -24,7 +24,8 @@ export async function describeEntity(
 ): Promise<EntitySchema> {
   const { state, ports } = context;
   const entity = withMetMembers(context.entity, copy);
-  if (context.run.isOnlyLooking && awaitsPurge(context, copy)) {
+  // A verification would compare, and then show, values that a sync is about to take out.
+  if (copy !== state && awaitsPurge(context, copy)) {
     const message = `What ${entity.name} leaves out has changed since the last sync. Run \`truecopy sync\` first.`;
     throw new TruecopyError('schema-changed', message);
   }
