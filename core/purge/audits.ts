@@ -1,36 +1,9 @@
-import { auditFile, type DeletedRow } from '../audit/deleted-rows.js';
-import type { Context } from '../flow/context.js';
-import type { Table } from '../flow/state.js';
 import { rowCutter } from '../omit/cut-row.js';
 import { isOmitted, type Omissions } from '../omit/omissions.js';
 import type { TextRow } from '../ports.js';
-import { getLedgerEntry } from '../raw/ledger.js';
 import { type EntitySchema, UNDECLARED_PROPERTIES } from '../schema/types.js';
 import { canonicalJson } from '../schema/values-json.js';
 import { parseJson } from '../source/json.js';
-import type { OpenPurge } from './follow-omissions.js';
-import { rewriteDocuments } from './rewrite.js';
-
-/** Takes what is left out from the deleted rows, which `_deleted_rows` and the report read in place. */
-export async function cleanAudits(context: Context, purge: OpenPurge, omissions: Omissions) {
-  const { state, entity, ports } = context;
-  const cut = auditCutter(omissions, (state.table as Table).schema);
-  const clean = (line: DeletedRow) => ({ ...line, row: cut(line.row) });
-  while (purge.entry < state.ledgerLength) {
-    const entry = await getLedgerEntry(ports.objects, entity.view, purge.entry + 1);
-    let hasMore = entry?.kind === 'merged' && entry.confirmations.length > 0;
-    for (let part = 1; entry && hasMore; part++) {
-      hasMore = await rewriteDocuments(
-        ports.objects,
-        auditFile(entity.view, entry.id, part),
-        clean,
-      );
-    }
-    purge.entry++;
-    await context.saveNowAndThen();
-    context.pauseIfOutOfTime();
-  }
-}
 
 /** An audit holds a row as text, by the view's column names. */
 export function auditCutter(omissions: Omissions, schema: EntitySchema): (row: TextRow) => TextRow {

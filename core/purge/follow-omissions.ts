@@ -9,6 +9,7 @@ import {
   omitsAnything,
   reachOf,
 } from '../omit/omissions.js';
+import type { Hashes } from '../raw/ledger.js';
 import type { EntitySchema } from '../schema/types.js';
 
 /** The work of bringing all that is derived from raw in step with a change to `exclude` or `select`. */
@@ -17,10 +18,9 @@ export interface OpenPurge {
   readonly earlier?: Omissions;
   /** The table that a rebuild must replace. */
   staleTable?: string;
-  /** The last ledger entry whose audit is clean. */
-  entry: number;
-  /** The next day of the journal to clean. */
-  day?: number;
+  /** Of the files that are clean: the last, and the audits, which a record is to seal again. */
+  lastKey?: string;
+  audits?: Hashes;
 }
 
 export function omissionsNow({ entity, settings }: Context): Omissions {
@@ -42,7 +42,7 @@ export function followOmissions(context: Context): void {
   const [earlier, now] = [state.omissions ?? NO_OMISSIONS, omissionsNow(context)];
   if (isDeepStrictEqual(earlier, now)) return;
   const isMixed = state.rebuild ?? state.purge?.staleTable;
-  state.purge = { earlier: isMixed ? undefined : (state.purge ?? { earlier }).earlier, entry: 0 };
+  state.purge = { earlier: isMixed ? undefined : (state.purge ?? { earlier }).earlier };
   state.omissions = omitsAnything(now) ? now : undefined;
 }
 

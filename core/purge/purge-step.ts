@@ -2,27 +2,21 @@ import type { Context } from '../flow/context.js';
 import type { Table } from '../flow/state.js';
 import { checkNotNeeded } from '../omit/needed-columns.js';
 import { endsHere, isOmitted, type Omissions, reachOf } from '../omit/omissions.js';
-import { getLedgerEntry } from '../raw/ledger.js';
 import { startRebuild } from '../rebuild/rebuild-step.js';
 import { type EntitySchema, UNDECLARED_PROPERTIES } from '../schema/types.js';
-import { cleanAudits } from './audits.js';
+import { cleanFiles } from './files.js';
 import { differIn, type OpenPurge, omissionsNow } from './follow-omissions.js';
-import { cleanMessages } from './messages.js';
 
 /**
  * Makes the tables again from raw, without what is now left out and with what no longer is, and
  * then cleans the files that views and reports read. Each part can be done twice.
  */
 export async function purgeStep(context: Context): Promise<void> {
-  const { state, ports, entity } = context;
+  const { state, entity } = context;
   const purge = state.purge as OpenPurge;
   const omissions = omissionsNow(context);
   const { table } = state;
-  if (!table) {
-    // With a ledger, the state was lost, and the files may be older than the settings.
-    if (await getLedgerEntry(ports.objects, entity.view, 1)) startRebuild(context);
-    else state.purge = undefined;
-  } else if (purge.staleTable === undefined && !differIn(table.schema, purge.earlier, omissions)) {
+  if (!table || (!purge.staleTable && !differIn(table.schema, purge.earlier, omissions))) {
     state.purge = undefined;
   } else if (table.name === (purge.staleTable ?? table.name)) {
     checkNotNeeded(entity, omissions, table);
@@ -33,10 +27,7 @@ export async function purgeStep(context: Context): Promise<void> {
     }
     startRebuild(context, withOmittedRetired(table.schema, omissions));
   } else {
-    if (reachOf(omissions, table.schema).size > 0) {
-      await cleanAudits(context, purge, omissions);
-      await cleanMessages(context, purge, omissions);
-    }
+    if (reachOf(omissions, table.schema).size > 0) await cleanFiles(context, purge, omissions);
     context.run.notices.push(...noticesOf(context, table, purge.earlier));
     state.purge = undefined;
   }

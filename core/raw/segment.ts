@@ -1,7 +1,7 @@
 import { FORMAT_VERSION } from '../layout.js';
 import type { ObjectStore } from '../ports.js';
 import type { KeyParts, SourceResponse } from '../source/source.js';
-import { checksumOf, compress, decompress, lost } from '../stored.js';
+import { compress, decompress, getHashed } from '../stored.js';
 
 /** What the user chose to keep out of a response. */
 export type Change = 'excluded' | 'outside the filter';
@@ -56,8 +56,5 @@ export async function loadSegment(
   key: string,
   checksum: string,
 ): Promise<Exchange[]> {
-  const segment = await objects.get(key);
-  if (!segment) throw lost(objects, key);
-  if (checksumOf(segment) !== checksum) throw lost(objects, key, 'does not match its checksum');
-  return decodeSegment(segment);
+  return decodeSegment(await getHashed(objects, key, checksum));
 }

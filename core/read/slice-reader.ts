@@ -5,7 +5,7 @@ import { type ParsedReply, replyIn } from '../raw/parsed.js';
 import { decodeSegment, type Exchange } from '../raw/segment.js';
 import type { Page } from '../source/source.js';
 import { type Staging, stagePage } from '../stage/stage-page.js';
-import { checksumOf } from '../stored.js';
+import { sha256Of } from '../stored.js';
 import { type Answer, ask, BROKEN } from './ask.js';
 import {
   advanceByCount,
@@ -84,7 +84,7 @@ export class SliceReader {
         this.#stage({ exchange, value });
       }
       const { upcoming } = this.#slice;
-      if (upcoming?.checksum === checksumOf(stored)) this.#slice.cursor = upcoming.cursor;
+      if (upcoming?.checksum === sha256Of(stored)) this.#slice.cursor = upcoming.cursor;
       this.#question();
       await this.#writer.close(this.#slice, stored);
       this.#job.context.pauseIfOutOfTime();

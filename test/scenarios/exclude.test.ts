@@ -1,4 +1,6 @@
+import { createHash } from 'node:crypto';
 import { describe, expect, it } from 'vitest';
+import { readChain } from '../../core/raw/chain.js';
 import { invoicesTable } from '../support/finance.js';
 import { reportIn } from '../support/health.js';
 import type { Home } from '../support/home.js';
@@ -90,6 +92,11 @@ describe('`exclude` that is added later', () => {
       address: '{"City":"Ulm"}',
       dynamic_properties: '{"U_Kept":1}',
     });
+
+    const [audit] = await home.listObjects('audit/');
+    const hash = createHash('sha256').update((await home.objects.get(audit)) as Uint8Array);
+    const { hashes } = await readChain(home.objects, 'invoices', { ledgerLength: 0 });
+    expect(hashes.get(audit)).toBe(hash.digest('hex'));
 
     const history = await versions(home);
     expectVerdict(await home.rebuild(), 'ok');
