@@ -144,5 +144,13 @@ describe('`exclude` that is added later', () => {
     await home.rebuild();
     expect(await placesBesideRaw(home)).toEqual([]);
     expect(await reported(home)).toEqual(asClosed);
+
+    // No read was made without them, so only the change itself can call for a sweep.
+    configure({});
+    const { entities } = await poll();
+    expect(entities[0].reads.map(({ kind }) => kind)).toContain('sweep');
+    expect(await home.query('SELECT iban FROM invoices WHERE id = 4')).toEqual([
+      { iban: `${MARKER}4` },
+    ]);
   });
 });
