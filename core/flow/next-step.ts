@@ -1,4 +1,5 @@
 import { countStepDue } from '../finance/active-count.js';
+import { isPurgeDue } from '../purge/follow-omissions.js';
 import { matchesBaseline } from '../read/completeness.js';
 import { expectedRows } from '../read/kinds.js';
 import { hintRowsOf, type OpenRead, stagedRowsOf } from '../read/open-read.js';
@@ -13,6 +14,7 @@ export type Step =
   | Check
   | 'withdraw'
   | 'open'
+  | 'purge'
   | 'rebuild'
   | 'publish'
   | 'close'
@@ -60,6 +62,7 @@ export function nextStep(state: EntityState, run: OpenRun): Step {
   if (run.isHalted) return 'finish';
   if (state.closing) return 'lock';
   if (state.read) return countStepDue(state, run) ?? nextStepOfRead(state.read, state);
+  if (isPurgeDue(state)) return 'purge';
   if (state.rebuild || (run.action === 'rebuild' && !run.hasRebuilt)) return 'rebuild';
   if (state.table && !state.table.isPublished) return 'publish';
   if (typeof run.action === 'object' && !run.hasClosed) return 'close';
