@@ -73,11 +73,17 @@ export function refusalIn(
   );
 }
 
-export function basicHeader(user: string, password: string, secrets: Secrets): Headers {
-  const encoded = secrets.remember(Buffer.from(`${user}:${password}`).toString('base64'));
-  return { authorization: `Basic ${encoded}` };
+/** `sentAs` is left out where the header goes to another server than the source. */
+export function basicHeader(
+  user: string,
+  password: string,
+  secrets: Secrets,
+  sentAs?: string,
+): Headers {
+  const encoded = Buffer.from(`${user}:${password}`).toString('base64');
+  return { authorization: `Basic ${secrets.remember(encoded, { sentAs })}` };
 }
 
 export function bearerHeader(token: string, secrets: Secrets): Headers {
-  return { authorization: `Bearer ${secrets.remember(token)}` };
+  return { authorization: `Bearer ${secrets.remember(token, { sentAs: 'token' })}` };
 }

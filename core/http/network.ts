@@ -1,26 +1,30 @@
 import { X509Certificate } from 'node:crypto';
 import { SettingsError } from '../errors.js';
+import { isLoopback, signInAddressesOf } from '../settings/address.js';
 import type { SourceSettings } from '../settings/settings.js';
 import type { NetworkOptions } from './undici.js';
 
 type Environment = Readonly<Record<string, string | undefined>>;
 
 /** A proxy named by the environment could never reach this machine's own loopback. */
-const LOOPBACK = 'localhost,127.0.0.1,[::1]';
+const LOOPBACK = ['localhost', '127.0.0.1', '[::1]'];
 const PEM_CERTIFICATE = /-----BEGIN CERTIFICATE-----[^-]+-----END CERTIFICATE-----/g;
 
 /** `source.proxy` carries every request. Without it, the usual variables decide. */
 export function proxyOptions(
-  source: Pick<SourceSettings, 'proxy'> | undefined,
+  source: Partial<Pick<SourceSettings, 'proxy' | 'url' | 'auth'>> | undefined,
   env: Environment,
 ): NetworkOptions {
   if (source?.proxy) return { httpProxy: source.proxy, httpsProxy: source.proxy };
   const noProxy = variable(env, 'NO_PROXY');
   if (noProxy === '*') return {};
+  const ownHosts = signInAddressesOf(source ?? {})
+    .filter(({ url }) => isLoopback(url))
+    .map(({ url }) => new URL(url).hostname);
   return {
     httpProxy: proxyIn(env, 'HTTP_PROXY'),
     httpsProxy: proxyIn(env, 'HTTPS_PROXY'),
-    noProxy: `${LOOPBACK},${noProxy}`,
+    noProxy: [...new Set([...LOOPBACK, ...ownHosts]), noProxy].join(','),
   };
 }
 

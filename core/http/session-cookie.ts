@@ -12,9 +12,8 @@ import {
   type SignInContext,
   SignInRefused,
 } from './grant.js';
+import { cookiesOf, rememberSession } from './issued.js';
 
-/** Shorter cookies are flags and routes, and hiding `1` or `true` would garble messages. */
-const MIN_SESSION_ID_LENGTH = 8;
 const JSON_BODY = { 'content-type': 'application/json' };
 const ADVICE = 'Check the user name and password, and loginUrl and fields under source.auth.';
 const SET_LOGOUT =
@@ -36,11 +35,8 @@ export async function logIn(
     [auth.passwordField]: credentials.password,
   });
   const response = await post(loginUrl, JSON_BODY, body);
-  const cookies = response.headers['set-cookie']?.match(/^[^=;\n]+=[^;\n]*/gm) ?? [];
-  for (const cookie of cookies) {
-    const value = cookie.slice(cookie.indexOf('=') + 1);
-    if (value.length >= MIN_SESSION_ID_LENGTH) secrets.remember(value);
-  }
+  const cookies = cookiesOf(response);
+  rememberSession(cookies, secrets);
   try {
     requireSignedIn(loginUrl, response, secrets, ADVICE);
     // Frameworks set a cookie for any visitor, so one proves nothing against the reply's own word.

@@ -4,7 +4,7 @@ import type { CredentialStore, Ports } from '../ports.js';
 import type { SourceSettings } from '../settings/settings.js';
 import { type ApiKey, apiKeyOf, NO_API_KEY } from './api-key.js';
 import { signsInByCompany } from './company.js';
-import { credentialsNeeded } from './credentials.js';
+import { credentialsNeeded, rememberCredentials } from './credentials.js';
 import {
   basicHeader,
   bearerHeader,
@@ -128,10 +128,11 @@ export class SignIn {
   async #readCredentials(): Promise<Credentials> {
     const entries = [];
     for (const name of credentialsNeeded(this.#source)) {
-      entries.push([name, this.secrets.remember(await this.#store.get(name))]);
+      entries.push([name, await this.#store.get(name)]);
     }
     const credentials = Object.fromEntries(entries) as Credentials;
-    this.apiKey = apiKeyOf(this.#source.auth, credentials.apiKey);
+    rememberCredentials(this.#source.auth, credentials, this.secrets);
+    this.apiKey = apiKeyOf(this.#source.auth, credentials.apiKey, this.secrets);
     // Twelve bits: enough to notice a mended credential, too few to find one from.
     this.#tag = createHash('sha256')
       .update(JSON.stringify([this.#source.url, this.#source.auth, entries]))
@@ -158,7 +159,7 @@ export class SignIn {
         return { headers: {}, renewAtMs };
       case 'basic':
         return {
-          headers: basicHeader(credentials.username, credentials.password, secrets),
+          headers: basicHeader(credentials.username, credentials.password, secrets, 'basic'),
           renewAtMs,
         };
       case 'bearer':

@@ -1,4 +1,5 @@
 import type { IncomingHttpHeaders } from 'node:http';
+import { unescape as percentDecode } from 'node:querystring';
 import type { Readable } from 'node:stream';
 import { rootCertificates } from 'node:tls';
 import { promisify } from 'node:util';
@@ -6,6 +7,7 @@ import { gunzip } from 'node:zlib';
 import { EnvHttpProxyAgent, request as send } from 'undici';
 import { LimitExceeded } from '../errors.js';
 import type { Http, HttpRequest, HttpResponse } from '../ports.js';
+import { Secrets } from './secrets.js';
 
 export interface NetworkOptions {
   readonly httpProxy?: string;
@@ -20,6 +22,7 @@ const gunzipAsync = promisify(gunzip);
 
 export function undiciHttp(options: NetworkOptions = {}): Http & { close(): Promise<void> } {
   const tls = options.ca ? { ca: [...rootCertificates, options.ca] } : {};
+  const proxySecrets = secretsOfProxies(options);
   const dispatcher = new EnvHttpProxyAgent({
     // Empty rather than undefined, or undici would look in the environment itself.
     httpProxy: options.httpProxy ?? '',
@@ -47,7 +50,7 @@ export function undiciHttp(options: NetworkOptions = {}): Http & { close(): Prom
     const bytes = await readWhole(response.body, request.maxBodyBytes);
     const isGzip = bytes.length > 0 && headers['content-encoding']?.toLowerCase() === 'gzip';
     const body = isGzip ? await inflate(bytes, request.maxBodyBytes) : bytes;
-    return { status: response.statusCode, headers, body };
+    return proxySecrets.scrub({ status: response.statusCode, headers, body });
   }
 
   const http: Http = (request) =>
@@ -64,6 +67,19 @@ export function undiciHttp(options: NetworkOptions = {}): Http & { close(): Prom
     });
 
   return Object.assign(http, { close: () => dispatcher.destroy() });
+}
+
+/** A proxy's error page may quote what it was sent, and nothing above this knows the password. */
+function secretsOfProxies({ httpProxy, httpsProxy }: NetworkOptions): Secrets {
+  const secrets = new Secrets();
+  for (const proxy of [httpProxy, httpsProxy]) {
+    const url = proxy ? new URL(proxy) : undefined;
+    if (!url?.password) continue;
+    const password = secrets.remember(percentDecode(url.password));
+    const pair = `${percentDecode(url.username)}:${password}`;
+    secrets.remember(Buffer.from(pair).toString('base64'));
+  }
+  return secrets;
 }
 
 function joinRepeated(headers: IncomingHttpHeaders): HttpResponse['headers'] {

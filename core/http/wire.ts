@@ -6,6 +6,7 @@ import type { Budget } from './budget.js';
 import { filledFor } from './company.js';
 import type { Deadline } from './deadline.js';
 import type { Headers, SignInContext } from './grant.js';
+import { rememberSignInReply, rememberUnasked } from './issued.js';
 import { withMissingOptions } from './query.js';
 import type { Secrets } from './secrets.js';
 import type { SignIn } from './sign-in.js';
@@ -47,8 +48,9 @@ export class Wire {
     return url.startsWith(`${this.#origin}/`) || new URL(url).origin === this.#origin;
   }
 
+  /** The reply holds no credential, so nothing that is made from it can. */
   async get(url: string, asked: Headers, proof: Headers, maxBodyBytes: number): Promise<Exchange> {
-    const { source, ports, onResponse } = this.#options;
+    const { source, ports, signIn, onResponse } = this.#options;
     if (!this.isOwn(url)) {
       throw new SourceFailed(
         `Refused to ask ${new URL(url).origin}: it is not source.url's origin.`,
@@ -60,7 +62,8 @@ export class Wire {
     const requestedAtMs = ports.clock.nowMs();
     try {
       const timeoutMs = source.timeout;
-      const response = await this.#send({ method: 'GET', url, headers, timeoutMs, maxBodyBytes });
+      const served = await this.#send({ method: 'GET', url, headers, timeoutMs, maxBodyBytes });
+      const response = signIn.secrets.scrub(served);
       onResponse(response.status === 429 ? '429' : `${Math.floor(response.status / 100)}xx`);
       return { response, requestedAtMs, elapsedMs: ports.clock.nowMs() - requestedAtMs };
     } catch (error) {
@@ -69,7 +72,10 @@ export class Wire {
     }
   }
 
-  /** A post to the source's own origin is a request to the source like any other, with its scope. */
+  /**
+   * A post to the source's own origin is a request to the source like any other, with its scope.
+   * Its reply holds the tokens, so it is never stored, and is quoted only through `printable`.
+   */
   poster(
     purpose: keyof typeof POST_TIMEOUT_MS,
     company: string | undefined,
@@ -109,20 +115,24 @@ export class Wire {
     const apiKey = this.isOwn(request.url) ? signIn.apiKey : undefined;
     const timeoutMs = Math.min(request.timeoutMs, deadline.leftMs());
     if (timeoutMs <= 0) throw new Pause(ports.clock.nowMs(), OUT_OF_TIME);
+    const { secrets } = signIn;
+    const url = secrets.restore(request.url, Object.values(request.headers).join('\n'));
     try {
       const response = await sourcePorts.http({
         ...request,
-        url: apiKey?.addTo(request.url) ?? request.url,
+        url: apiKey?.addTo(url) ?? url,
         headers: { 'user-agent': 'truecopy', ...request.headers, ...apiKey?.headers },
         timeoutMs,
       });
-      return apiKey?.removeFrom(response) ?? response;
+      if (this.#options.source.auth.type !== 'none') rememberUnasked(response, secrets);
+      if (request.method === 'POST') rememberSignInReply(response, secrets);
+      return response;
     } catch (error) {
       if (error instanceof LimitExceeded) {
         throw new LimitExceeded(`${error.message} It came from ${request.url}.`);
       }
       if (deadline.leftMs() < TIMER_SLACK_MS) throw new Pause(ports.clock.nowMs(), OUT_OF_TIME);
-      throw failureOf(error, request.url, signIn.secrets);
+      throw failureOf(error, request.url, secrets);
     }
   }
 }

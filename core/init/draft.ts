@@ -40,7 +40,13 @@ export async function draftSettings(request: InitRequest): Promise<Draft> {
       {
         name: 'erp',
         source: { ...source, protocol: source.protocol ?? 'odata-v4' },
-        entities: { any: {} },
+        // A route is checked before it is asked for, since it may hold a credential.
+        entities: Object.fromEntries(
+          (request.entities?.length ? request.entities : ['any']).map((path, at) => [
+            `entity_${at + 1}`,
+            { path },
+          ]),
+        ),
       },
       'truecopy init',
     );

@@ -19,13 +19,18 @@ export function settingsError(file: string, faults: readonly Fault[]): SettingsE
   const lines = faults
     .toSorted((a, b) => (a.line ?? 0) - (b.line ?? 0))
     .map(({ path, message, line }) => {
-      const field = path.length > 0 ? `${path.map(String).join('.')}: ` : '';
+      const field = path.length > 0 ? `${path.map(shownName).join('.')}: ` : '';
       return `${file}${line ? `:${line}` : ''}: ${field}${message}${/[.?]$/.test(message) ? '' : '.'}`;
     });
   const shown = [...new Set(lines)];
   const hidden = shown.splice(MAX_FAULTS_SHOWN);
   if (hidden.length > 0) shown.push(`... and ${hidden.length} more.`);
   return new SettingsError(shown.join('\n'));
+}
+
+/** An entity may be named by its path, and the query of that may hold a secret. */
+function shownName(name: PropertyKey): string {
+  return String(name).replace(/\?.*=.*/s, '?…');
 }
 
 const KINDS: Record<string, string> = {

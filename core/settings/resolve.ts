@@ -3,10 +3,10 @@ import { isAddressedByCompany } from '../source/companies.js';
 import { isObject } from '../source/json.js';
 import { splitAddress } from './address.js';
 import { applyPreset } from './apply-preset.js';
+import { plainHttpFaults, typedCredentialFaults } from './credential-faults.js';
 import { type Fault, type FieldPath, faultsOf, fieldsAt, valueAt, wordIssue } from './faults.js';
 import { calendarFaults, financeFaults } from './finance-faults.js';
 import { parentFaults, withParent } from './parent.js';
-import { isSecretOption } from './secrets.js';
 import {
   ABILITY_DEFAULTS,
   ABILITY_NAMES,
@@ -25,7 +25,7 @@ type Mapping = Record<string, unknown>;
 export function checkSettings(written: unknown, file: string): Settings | Fault[] {
   const tidied = tidy(written);
   const parsed = settingsFile.safeParse(tidied, { error: wordIssue });
-  const faults = [...secretFaults(tidied), ...viewFaults(tidied)];
+  const faults = [...typedCredentialFaults(written), ...viewFaults(tidied)];
   if (!parsed.success) return [...faultsOf(parsed.error.issues, tidied), ...faults];
 
   const { source } = parsed.data;
@@ -48,6 +48,7 @@ export function checkSettings(written: unknown, file: string): Settings | Fault[
   const entities = filled.map((entity) => withParent(entity, filled));
   faults.push(
     ...(source.protocol === 'rest' ? [] : readOptionFaults(tidied)),
+    ...plainHttpFaults(source),
     ...calendarFaults(parsed.data.calendar),
     ...entities.flatMap((one) => [
       ...entityFaults(one, source),
@@ -102,22 +103,6 @@ function entriesAt(written: unknown, ...path: string[]): [string, unknown][] {
 /** Where fixed options and headers can stand. */
 function ownersOfOptions(written: unknown): string[][] {
   return [['source'], ...entriesAt(written, 'entities').map(([name]) => ['entities', name])];
-}
-
-function secretFaults(written: unknown): Fault[] {
-  const fields = ownersOfOptions(written).flatMap((owner) => [
-    [...owner, 'headers'],
-    [...owner, 'query'],
-  ]);
-  return [...fields, ['source', 'auth', 'fields']].flatMap((field) =>
-    entriesAt(written, ...field)
-      .filter(([name, value]) => isSecretOption(name, String(value)))
-      .map(([name]) => ({
-        path: [...field, name],
-        message:
-          'this looks like a credential, which does not belong in this file. Take it out, describe the sign-in under source.auth, and put the value in its TRUECOPY_ variable',
-      })),
-  );
 }
 
 function viewFaults(written: unknown): Fault[] {

@@ -87,6 +87,10 @@ const source = z.strictObject({
     .describe(
       'How to sign in. The credentials themselves go in TRUECOPY_ variables, never in this file.',
     ),
+  allowHttp: z
+    .boolean()
+    .optional()
+    .describe('Lets credentials go over plain HTTP to an address that is not loopback.'),
   query: z
     .record(z.string(), z.string())
     .default({})

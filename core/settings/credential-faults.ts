@@ -1,0 +1,111 @@
+import { unescape as percentDecode } from 'node:querystring';
+import { isObject } from '../source/json.js';
+import { isLoopback, signInAddressesOf } from './address.js';
+import { type Fault, type FieldPath, valueAt } from './faults.js';
+import { CREDENTIAL_VARIABLES, credentialNamed, isSecretOption, isToken } from './secrets.js';
+import type { SourceSettings } from './settings.js';
+
+const LEAD = 'looks like a credential, which does not belong in this file. Take it out';
+const OPTION = /(?:^|[?&;#])([^?&;#=/]+)=([^?&#]*)/g;
+
+const REST_PATHS = ['count', 'lookup', 'deleted'].map((route) => ['rest', route, 'path']);
+const SIGN_IN_URLS = ['tokenUrl', 'loginUrl', 'logoutUrl'].map((name) => ['auth', name]);
+/** The settings that are an address, or a part of one. */
+const OF_SOURCE = [['url'], ['proxy'], ...SIGN_IN_URLS, ...REST_PATHS];
+const OF_ENTITY = [['path'], ['filter'], ['activeCount', 'source'], ...REST_PATHS];
+
+type Place = 'header' | 'query' | 'sign-in';
+
+function entriesAt(written: unknown, path: FieldPath): [string, unknown][] {
+  const value = valueAt(written, path);
+  return isObject(value) ? Object.entries(value) : [];
+}
+
+/** Addresses, options and headers are stored with every read, so none may carry a credential. */
+export function typedCredentialFaults(written: unknown): Fault[] {
+  const authType = valueAt(written, ['source', 'auth', 'type']);
+  const signsIn = typeof authType === 'string' && !['none', 'api-key'].includes(authType);
+
+  const inFields = (field: FieldPath, place: Place): Fault[] =>
+    entriesAt(written, field)
+      .filter(([name, value]) => isSecretOption(name, String(value ?? '')))
+      .map(([name, value]) => ({
+        path: [...field, name],
+        message: `this ${LEAD}, ${mendOf(place, name, String(value), signsIn)}`,
+      }));
+
+  const inAddress = (path: FieldPath, text = valueAt(written, path)): Fault[] => {
+    if (typeof text !== 'string') return [];
+    const place = path[1] === 'auth' && path[0] === 'source' ? 'sign-in' : 'query';
+    const messages = [...text.matchAll(OPTION)]
+      .map((option) => option.slice(1).map(percentDecode) as [string, string])
+      .filter(([name, value]) => isSecretOption(name, value))
+      .map(([name, value]) => `its \`${name}\` ${LEAD}, ${mendOf(place, name, value, signsIn)}`);
+    if (messages.length === 0 && text.split(/[/?&]/).some(isToken)) {
+      messages.push(`a part of it ${LEAD}, ${signInWith('bearer', 'token')}`);
+    }
+    return messages.map((message) => ({ path, message }));
+  };
+
+  const inOwner = (owner: FieldPath, addresses: readonly FieldPath[]) => [
+    ...inFields([...owner, 'headers'], 'header'),
+    ...inFields([...owner, 'query'], 'query'),
+    ...addresses.flatMap((field) => inAddress([...owner, ...field])),
+  ];
+  return [
+    ...inOwner(['source'], OF_SOURCE),
+    ...inFields(['source', 'auth', 'fields'], 'sign-in'),
+    ...entriesAt(written, ['entities']).flatMap(([name]) => [
+      // An entity's name is its path by default.
+      ...inAddress(['entities', name], name),
+      ...inOwner(['entities', name], OF_ENTITY),
+    ]),
+  ];
+}
+
+function signInWith(type: string, ...credentials: (keyof typeof CREDENTIAL_VARIABLES)[]): string {
+  const variables = credentials.map((name) => CREDENTIAL_VARIABLES[name]).join(' and ');
+  return `write \`auth: { type: ${type} }\` under source, and set ${variables} in the environment`;
+}
+
+function mendOf(place: Place, name: string, value: string, signsIn: boolean): string {
+  if (place === 'sign-in') {
+    const variable = CREDENTIAL_VARIABLES[credentialNamed(name) ?? 'apiKey'];
+    return `and set ${variable} in the environment, from where source.auth takes it`;
+  }
+  if (/^proxy-/i.test(name)) return "and give the proxy's user name and password in HTTPS_PROXY";
+  if (/^cookie$/i.test(name)) return signInWith('session-cookie', 'username', 'password');
+  // Only known words are repeated, since any other could be a part of the secret.
+  const scheme = /^(basic|bearer|token|api-?key|key|oauth|ssws|zoho-oauthtoken) /i.exec(value)?.[1];
+  if (/^authorization$/i.test(name) && place === 'header') {
+    if (/^basic$/i.test(scheme ?? '')) return signInWith('basic', 'username', 'password');
+    if (/^bearer$/i.test(scheme ?? '')) return signInWith('bearer', 'token');
+  }
+  const where = /^[\w.-]+$/.test(name) ? name : JSON.stringify(name);
+  const prefix = scheme && place === 'header' ? `, prefix: ${scheme}` : '';
+  const apiKey = `apiKey: { ${place}: ${where}${prefix} }`;
+  const asKey = signsIn
+    ? `add \`${apiKey}\` under source.auth, and set ${CREDENTIAL_VARIABLES.apiKey} in the environment`
+    : signInWith(`api-key, ${apiKey}`, 'apiKey');
+  const isPassword = credentialNamed(name) === 'password' && !signsIn;
+  return isPassword
+    ? `${asKey}. If the source takes it, \`auth: { type: basic }\` is safer`
+    : asKey;
+}
+
+/** Links and redirects are followed only within the origin of `url`, so these are all the addresses. */
+export function plainHttpFaults(source: SourceSettings): Fault[] {
+  if (source.auth.type === 'none' || source.allowHttp) return [];
+  const isAfar = (url: string) => URL.canParse(url) && !isLoopback(url);
+  const { proxy = '' } = source;
+  // What is asked of loopback leaves this machine too, when a proxy carries it.
+  const isProxyPlain = /^http:/i.test(proxy) && isAfar(proxy);
+  return signInAddressesOf(source)
+    .filter(({ url }) => URL.canParse(url) && new URL(url).protocol === 'http:')
+    .filter(({ url }) => isProxyPlain || isAfar(url))
+    .map(({ field }) => ({
+      path: ['source', ...field],
+      message:
+        'over http:// the credentials would cross the network unencrypted. Use https://. If the source has none and you trust the network, add the line `allowHttp: true` under source (for init, `--set allowHttp=true`)',
+    }));
+}
