@@ -6,8 +6,7 @@ import { awsOption, entityOption, jsonOption, withHome } from '../with-home.js';
 interface ReportOptions {
   readonly out: string;
   readonly days: number;
-  /** False with --no-values. */
-  readonly values: boolean;
+  readonly values?: boolean;
   readonly json?: boolean;
 }
 
@@ -16,19 +15,23 @@ export function addReport(program: Command): void {
     .command('report')
     .summary("write a page on the copy's health")
     .description(
-      'Writes one HTML page that needs no network: the verdict, charts of runs, changes, lag and requests, the rows that were deleted, the stamp audit and closed periods.',
+      'Writes one HTML page that needs no network: the verdict, charts of runs, changes, lag and requests, the keys of deleted rows, the stamp audit and closed periods.',
     )
     .option('-o, --out <file>', 'where to write, or - for stdout', 'truecopy-report.html')
     .addOption(daysOption())
     .addOption(entityOption())
-    .option('--no-values', 'show only the keys of deleted rows, not what they held')
+    .option('--values', 'also show what deleted rows held, and the values that messages quote')
+    .option('--no-values', 'show keys and totals only (the default)')
     .addOption(jsonOption().conflicts('out'))
     .addOption(awsOption())
     .addHelpText('after', '\nExample:\n  truecopy report --days 90 --out reports/q1.html')
     .action(report);
 }
 
-function report({ out, days, values, json }: ReportOptions, command: Command): Promise<void> {
+function report(
+  { out, days, values = false, json }: ReportOptions,
+  command: Command,
+): Promise<void> {
   return withHome(command, async ({ settings, home }) => {
     const { readStatus } = await import('../read-status.js');
     const { gatherReport } = await import('../report/gather.js');

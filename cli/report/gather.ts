@@ -1,5 +1,10 @@
+import { withoutValues } from '../../core/alerts/without-values.js';
 import { readEntityState } from '../../core/flow/state.js';
-import { type ClosedPeriod, closedPeriodsOf } from '../../core/health/closed-periods.js';
+import {
+  type ClosedPeriod,
+  type CloseSummary,
+  closedPeriodsOf,
+} from '../../core/health/closed-periods.js';
 import { type Review, reviewOf } from '../../core/health/review.js';
 import type { Status } from '../../core/health/status.js';
 import type { TextRow } from '../../core/ports.js';
@@ -56,5 +61,32 @@ export async function gatherReport(
     }),
   );
   const { timeZone } = settings.calendar;
-  return { status, timeZone, ...review, latestDeletedRows, closedPeriods };
+  const report = { status, timeZone, ...review, latestDeletedRows, closedPeriods };
+  return showsValues ? report : withMessagesCut(report);
+}
+
+function withMessagesCut(report: Report): Report {
+  const { status, incidents, closedPeriods } = report;
+  const cut = <T extends { message: string }>(one: T) => ({
+    ...one,
+    message: withoutValues(one.message),
+  });
+  const cutClose = <T extends CloseSummary>(close: T) => ({
+    ...close,
+    overruled: close.overruled.map(withoutValues),
+  });
+  const entities = status.entities.map((entity) => ({
+    ...entity,
+    open: entity.open.map(cut),
+    closedPeriods: entity.closedPeriods.map(cutClose),
+  }));
+  return {
+    ...report,
+    status: { ...status, entities, open: status.open.map(cut) },
+    incidents: incidents.map(cut),
+    closedPeriods: closedPeriods.map((closed) => ({
+      ...cutClose(closed),
+      failure: closed.failure && withoutValues(closed.failure),
+    })),
+  };
 }

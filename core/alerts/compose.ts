@@ -5,6 +5,7 @@ import {
   type Verdict,
   worstVerdict,
 } from '../record/outcome.js';
+import { withoutValues } from './without-values.js';
 
 /** SNS takes a subject of under 100 printable characters, and a body of 256 KiB. */
 const MAX_SUBJECT_LENGTH = 99;
@@ -58,7 +59,7 @@ const isUrgent = ({ code }: Condition) => URGENT.includes(code);
 function paragraphsOf(conditions: readonly Condition[]): string[] {
   const entitiesByText = new Map<string, Set<string>>();
   for (const { entity, verdict, code, message } of conditions) {
-    const cause = shortened(pointedAtAws(message), MAX_MESSAGE_LENGTH);
+    const cause = shortened(pointedAtAws(withoutValues(message)), MAX_MESSAGE_LENGTH);
     const text = `${verdict} (${code})\n${cause}\n${runbookEntry(code)}`;
     entitiesByText.set(text, (entitiesByText.get(text) ?? new Set<string>()).add(entity));
   }

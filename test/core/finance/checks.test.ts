@@ -49,9 +49,10 @@ it('runs every check after a sync, lets none write, and alerts on them first', a
   const found = { name: 'erp', runId: run.runId, outcomes: [down], checks: run.checks };
   await alertOnce(found, ports, async (alert) => void sent.push(alert));
   expect(sent[0].subject).toMatch(/^URGENT: Truecopy erp failed: finds_rows, .*Jobs$/);
-  expect(sent[0].body).toMatch(
-    /returns 25 rows, such as:\n( {2}id=\d+, customer=Customer \d\n){10}Runbook/,
+  expect(run.checks?.find(({ check }) => check === 'finds_rows')?.problems[0].message).toMatch(
+    /returns 25 rows, such as:(\n {2}id=\d+, customer=Customer \d){10}$/,
   );
+  expect(sent[0].body).toContain('returns 25 rows. `truecopy status --aws` shows some.\nRunbook');
   expect(sent[0].body).toMatch(/did not run.*ordres[\s\S]*did not run.*billing\.csv/);
   expect(sent[0].body).not.toContain('staged');
   expect((await home.rebuild()).checks).toBeUndefined();
