@@ -11,6 +11,8 @@ const WORDS_AND_NUMBER = new RegExp(
   `^(${WORD})( (${WORD}))*([ _-]?\\d{1,6})?!?$|^[\\d.:/-]+$`,
   'u',
 );
+/** `password123` is easy to guess, but is no name or code in a row. */
+const CALLS_ITSELF_SECRET = /(secret|token|password)[_-]?\d/i;
 const CONTEXT_LENGTH = 80;
 
 const OPTION = /[?&;]([\w.$-]+)=$/;
@@ -19,6 +21,7 @@ const END_OF_VALUE = /^(?:["'&;<>,)#\\\r\n]|=+(?!\w)|$)/;
 
 export function isGuessable(secret: string): boolean {
   if (secret.length < MIN_DISTINCTIVE_LENGTH) return true;
+  if (CALLS_ITSELF_SECRET.test(secret)) return false;
   return secret.length <= MAX_GUESSABLE_LENGTH && WORDS_AND_NUMBER.test(secret);
 }
 

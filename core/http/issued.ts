@@ -30,6 +30,11 @@ function isOfSession(name: string, value: string): boolean {
   return OF_SESSION.test(name) || (NEAR_SESSION.test(name) && looksRandom(value));
 }
 
+/** Not a name such as `X-Client-Key`, under which a reply may give a tenant's code. */
+function namesToken(name: string): boolean {
+  return namesOnlyCredential(name) && /token|sess|jwt|secret/i.test(name);
+}
+
 function tagOf(text: string): string {
   return createHash('sha256').update(text).digest('hex').slice(0, 6);
 }
@@ -49,13 +54,13 @@ export function rememberSession(cookies: readonly string[], secrets: Secrets): v
 
 /** Sessions and CSRF tokens that a reply hands out. We do not use them, but a thief could. */
 export function rememberUnasked(response: HttpResponse, secrets: Secrets): void {
-  const headers = Object.entries(response.headers).filter(([name]) => namesOnlyCredential(name));
+  const headers = Object.entries(response.headers).filter(([name]) => namesToken(name));
   const cookies = cookiesOf(response)
     .map(partsOf)
     .filter(([name, value]) => isOfSession(name, value));
-  for (const [name, written = ''] of [...cookies, ...headers]) {
+  for (const [, written = ''] of [...cookies, ...headers]) {
     const value = percentDecode(written);
-    if (name === 'set-cookie' || value.length < MIN_DISTINCTIVE_LENGTH) continue;
+    if (value.length < MIN_DISTINCTIVE_LENGTH) continue;
     // Several can be live at once, so each goes back only into the links that held it.
     secrets.remember(value, { sentAs: `session${tagOf(value)}`, isUnasked: true });
   }
@@ -66,6 +71,6 @@ export function rememberSignInReply(response: HttpResponse, secrets: Secrets): v
   const body = jsonOf(response);
   for (const [name, value] of Object.entries(isObject(body) ? body : {})) {
     const isLong = typeof value === 'string' && value.length >= MIN_DISTINCTIVE_LENGTH;
-    if (isLong && namesOnlyCredential(name)) secrets.remember(value);
+    if (isLong && namesToken(name)) secrets.remember(value);
   }
 }

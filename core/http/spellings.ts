@@ -121,7 +121,9 @@ export class Needles<Owner> {
     }
     for (const needle of this.#short) {
       for (let at = text.indexOf(needle.text); at >= 0; at = text.indexOf(needle.text, at + 1)) {
-        echoes.push(...echoAt(text, at, needle));
+        // So short a secret inside a word is chance, and a password of `1` is inside thousands.
+        const neighbours = text.charAt(at - 1) + text.charAt(at + needle.text.length);
+        if (needle.base64 || !/\w/.test(neighbours)) echoes.push(...echoAt(text, at, needle));
       }
     }
     return echoes;

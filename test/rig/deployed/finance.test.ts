@@ -26,7 +26,7 @@ it('closes a period, fails a check, and tells of a stale copy with no run, all w
   expect(aws.alerts).toMatchObject([
     {
       subject: expect.stringContaining('URGENT'),
-      message: expect.stringMatching(/id=1, amount=-1\.00.*restated/s),
+      message: expect.stringMatching(/returns 1 row\. `truecopy status --aws`.*restated/s),
     },
   ]);
 
