@@ -1,7 +1,8 @@
 import type { Context } from '../flow/context.js';
 import { credentialsNeeded } from '../http/credentials.js';
+import { MIN_DISTINCTIVE_LENGTH } from '../http/guessable.js';
 
-/** Who the source took us for. An account's name is half a credential, so it is shortened. */
+/** Who the source took us for. A long name may be a key, so it is shortened. */
 export async function identityOf(context: Context): Promise<string> {
   const { source } = context.settings;
   if (source.auth.type === 'none') return 'no sign-in';
@@ -10,6 +11,9 @@ export async function identityOf(context: Context): Promise<string> {
   const account = [...(await context.sourcePorts().credentials.get(name))];
   const shown = Math.min(4, Math.floor(account.length / 4));
   const ends = [account.slice(0, shown), account.slice(account.length - shown)];
-  const shortened = ends.map((end) => end.join('')).join('...');
+  const shortened =
+    account.length < MIN_DISTINCTIVE_LENGTH
+      ? account.join('')
+      : ends.map((end) => end.join('')).join('...');
   return `${source.auth.type}, ${name === 'username' ? 'user' : 'client'} ${shortened}`;
 }
