@@ -108,6 +108,8 @@ export interface Statement {
   readonly sql: string;
   /** 64 hex digits. Sending a token again joins the statement it started instead of starting another. */
   readonly token: string;
+  /** It holds SQL from the settings, which the engine must keep from writing anything. */
+  readonly isUsers?: true;
 }
 
 /** Every value as text, by column name. */

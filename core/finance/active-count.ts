@@ -92,10 +92,8 @@ export async function countCopyStep(context: Context): Promise<void> {
   const values = { view: entity.view, condition };
   let ours: number;
   try {
-    const [row] = await rowsOf(
-      engine,
-      statement(engine, 'finance/count-active', values, run.runId),
-    );
+    const query = statement(engine, 'finance/count-active', values, run.runId);
+    const [row] = await rowsOf(engine, { ...query, isUsers: true });
     ours = Number(row?.active_rows);
   } catch (error) {
     if (!(error instanceof StatementFailed)) throw error;

@@ -68,7 +68,8 @@ async function runCheck(
   let sample: TextRow[];
   try {
     const values = { check: sql, sampleRows: SAMPLE_ROWS };
-    sample = await rowsOf(engine, statement(engine, 'finance/check', values, runId));
+    const query = statement(engine, 'finance/check', values, runId);
+    sample = await rowsOf(engine, { ...query, isUsers: true });
   } catch (error) {
     const cause = error instanceof Pause ? `it ran out of time. ${error.message}` : reasonOf(error);
     return failed(null, `The check did not run, so nothing is known: ${cause}`);
