@@ -41,11 +41,14 @@ export async function verify(
 ): Promise<VerifyReport> {
   const wanted = findEntities(settings, options.entity);
   const files = options.against && (await findExports(options.against, wanted, settings.entities));
-  const entities = await home.verify(async (ports) => {
-    const runId = newRunId(ports);
-    if (files) return stageExports(settings, files, options, { ports, runId });
-    return wanted.map(({ name }) => ({ runId, entity: name, sampleRows: options.sample }));
-  });
+  const entities = await home.verify(
+    async (ports) => {
+      const runId = newRunId(ports);
+      if (files) return stageExports(settings, files, options, { ports, runId });
+      return wanted.map(({ name }) => ({ runId, entity: name, sampleRows: options.sample }));
+    },
+    { needsCopy: !files },
+  );
   const verdict = worstVerifyVerdict(entities.map((each) => each.verdict));
   const isProven = entities.every((each) => each.completeness === 'proven');
   const completeness = isProven ? 'proven' : 'unproven';
