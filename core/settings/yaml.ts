@@ -9,13 +9,14 @@ import {
   parseDocument,
   Scalar,
   type YAMLError,
+  type YAMLMap,
 } from 'yaml';
 import { messageOf, SettingsError } from '../errors.js';
 import { type Fault, type FieldPath, schemasAt, settingsError } from './faults.js';
+import { excessesIn } from './yaml-bounds.js';
 
 const SYNTAX_FIXES: Partial<Record<YAMLError['code'], string>> = {
   TAB_AS_INDENT: 'this line is indented with a tab. YAML takes only spaces',
-  DUPLICATE_KEY: 'this name is written twice in the same block. Keep one of them',
   MULTIPLE_DOCS: 'a second document starts here. Keep one set of settings per file',
   BLOCK_AS_IMPLICIT_KEY:
     'check the indentation of this line and the next, and put quotes around a value that holds ": "',
@@ -33,7 +34,13 @@ export function readYaml(
     throw settingsError(file, [{ path: [], message: 'this is not UTF-8 text. Save it as UTF-8' }]);
   }
   const lineCounter = new LineCounter();
-  const options = { lineCounter, merge: true, stringKeys: true, prettyErrors: false };
+  const options = {
+    lineCounter,
+    merge: true,
+    stringKeys: true,
+    uniqueKeys: false,
+    prettyErrors: false,
+  };
   const document = parseDocument(asTyped(text), options);
   const lineAt = (offset: number) => lineCounter.linePos(offset).line;
   const lineOf = (path: FieldPath) => {
@@ -46,6 +53,10 @@ export function readYaml(
     line: lineAt(error.pos[0]),
     message: SYNTAX_FIXES[error.code] ?? `this is not valid YAML: ${error.message}`,
   }));
+  if (faults.length > 0) throw settingsError(file, faults);
+  for (const { path, offset, message } of excessesIn(document.contents)) {
+    faults.push({ path, message, line: lineAt(offset ?? 0) });
+  }
   if (faults.length > 0) throw settingsError(file, faults);
 
   retype(document.contents, [], (path, message) =>
@@ -80,6 +91,8 @@ export function readAssignments(assignments: readonly string[]): Record<string, 
     if (!name || errors.length > 0) {
       throw new SettingsError('Write a setting as NAME=VALUE, such as "companies=[north, south]".');
     }
+    const [excess] = excessesIn(contents);
+    if (excess) throw settingsError('--set', [{ path: [name], message: excess.message }]);
     source.setIn(name.split('.'), contents);
   }
   retype(source.contents, ['source'], (path, message) => {
@@ -92,9 +105,8 @@ export function readAssignments(assignments: readonly string[]): Record<string, 
 function syntaxErrors({ errors, warnings }: Document): YAMLError[] {
   const tabs = errors.filter(({ code }) => code === 'TAB_AS_INDENT');
   if (tabs.length > 0) return tabs;
-  const firstSlip = errors.find(({ code }) => code !== 'DUPLICATE_KEY');
-  if (firstSlip) return [firstSlip];
-  return [...errors, ...warnings.filter(({ code }) => code === 'TAG_RESOLVE_FAILED')];
+  if (errors.length > 0) return errors.slice(0, 1);
+  return warnings.filter(({ code }) => code === 'TAG_RESOLVE_FAILED');
 }
 
 /**
@@ -133,11 +145,23 @@ function retype(
 
 /** Where the field's name stands, or else that of the nearest field around it. */
 function offsetOf(document: Document, path: FieldPath): number | undefined {
-  if (path.length === 0) return undefined;
-  const parent = document.getIn(path.slice(0, -1), true);
-  const last = path.at(-1);
-  let node: unknown;
-  if (isMap(parent)) node = parent.items.find(({ key }) => `${key}` === last)?.key;
-  if (isSeq(parent)) node = parent.items[Number(last)];
-  return (isNode(node) ? node.range?.[0] : undefined) ?? offsetOf(document, path.slice(0, -1));
+  let node: unknown = document.contents;
+  let offset: number | undefined;
+  for (const step of path) {
+    const pair = isMap(node) ? pairsOf(node).get(String(step)) : undefined;
+    const place = isSeq(node) ? node.items[Number(step)] : pair?.key;
+    if (!isNode(place)) break;
+    offset = place.range?.[0] ?? offset;
+    node = pair ? pair.value : place;
+  }
+  return offset;
+}
+
+/** Each of a block's names may have a fault, so they are not searched one by one. */
+const pairsByName = new WeakMap<YAMLMap, Map<string, YAMLMap['items'][number]>>();
+
+function pairsOf(map: YAMLMap) {
+  const pairs = pairsByName.get(map) ?? new Map(map.items.map((pair) => [`${pair.key}`, pair]));
+  pairsByName.set(map, pairs);
+  return pairs;
 }
