@@ -6,6 +6,9 @@ import { CREDENTIAL_VARIABLES } from '../core/settings/secrets.js';
 import type { Settings } from '../core/settings/settings.js';
 import { EXIT_CODES } from './exit-codes.js';
 import { openHome } from './home.js';
+import { findDataFolder } from './laptop/data-folder.js';
+import { hasCopy } from './laptop/no-copy.js';
+import { openTrialHome } from './laptop/trial-home.js';
 import { allChecks, formatDiagnosis } from './output/diagnosis.js';
 import { terminalLog } from './output/progress.js';
 import { formatJson } from './output/text.js';
@@ -49,11 +52,11 @@ async function examineFromHere(
       checks: [check('sign-in', 'note', `The source was not tried: ${excuse}`)],
       entities: [],
     };
-  const home = await openHome({
-    config: options.config,
-    settings,
-    log: terminalLog(process.stderr).log,
-  });
+  const { log } = terminalLog(process.stderr);
+  // Where there is a copy, the source's request budget and its tokens are shared with the runs.
+  const home = hasCopy(await findDataFolder(settings))
+    ? await openHome({ settings, log })
+    : await openTrialHome(settings, log);
   try {
     return await examineSource(settings.source, entities, await home.ports());
   } finally {

@@ -1,4 +1,3 @@
-import { dirname, join } from 'node:path';
 import type { Task } from '../core/flow/task.js';
 import type { Log, Ports } from '../core/ports.js';
 import type { RunOutcome } from '../core/record/outcome.js';
@@ -21,29 +20,29 @@ export interface CommandHome {
   run(options: RunOptions): Promise<RunOutcome>;
   verify(prepare: PrepareVerification): Promise<Verification[]>;
   query(sql: string): Promise<QueryResult>;
+  /** Answers as the views stood at that time, or rejects. */
+  queryAsOf(sql: string, asOfMs: number): Promise<QueryResult>;
   /**
    * With `onlyLooks`, the caller reads objects and state and nothing else. A laptop then takes no
-   * lock, so the command works while a run is under way.
+   * lock, so the command works while a run is under way. It rejects where it has no copy to look at,
+   * unless `mayBeEmpty`.
    */
-  ports(options?: { onlyLooks?: boolean }): Promise<Ports>;
+  ports(options?: { onlyLooks?: boolean; mayBeEmpty?: boolean }): Promise<Ports>;
   close(): Promise<void>;
 }
 
 export interface HomeOptions {
-  /** The settings file, as given on the command line. */
-  readonly config: string;
   readonly aws?: boolean;
   readonly settings: Settings;
   readonly log: Log;
 }
 
-export function dataFolderBeside(settingsFile: string): string {
-  return join(dirname(settingsFile), '.truecopy');
-}
-
 /** Loads only the chosen home: DuckDB and the AWS SDK are both slow to start. */
-export async function openHome({ config, aws, settings, log }: HomeOptions): Promise<CommandHome> {
+export async function openHome({ aws, settings, log }: HomeOptions): Promise<CommandHome> {
   if (aws) return (await import('./aws/home.js')).openAwsHome(settings, log);
   const { laptopCommandHome } = await import('./laptop/command-home.js');
-  return laptopCommandHome(settings, { folder: dataFolderBeside(config), env: process.env, log });
+  const { claimDataFolder, findDataFolder } = await import('./laptop/data-folder.js');
+  const folder = await findDataFolder(settings);
+  const claim = () => claimDataFolder(settings, log);
+  return laptopCommandHome(settings, { folder, claim, env: process.env, log });
 }

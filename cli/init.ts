@@ -1,20 +1,22 @@
 import { existsSync } from 'node:fs';
-import { mkdir, mkdtemp, rm, writeFile } from 'node:fs/promises';
+import { mkdir, writeFile } from 'node:fs/promises';
 import { createRequire } from 'node:module';
-import { tmpdir } from 'node:os';
-import { dirname, join, relative, sep } from 'node:path';
+import { dirname, parse, relative, sep } from 'node:path';
 import { messageOf, SettingsError, SourceFailed } from '../core/errors.js';
 import { draftSettings, type InitRequest } from '../core/init/draft.js';
 import { NOT_NAMED } from '../core/init/odata.js';
 import { type Draft, renderSettings } from '../core/init/render.js';
+import { likelyAuthType } from '../core/init/sign-in.js';
 import type { CredentialName } from '../core/ports.js';
 import { CREDENTIAL_VARIABLES } from '../core/settings/secrets.js';
+import { settingsFile } from '../core/settings/settings.js';
 import { readAssignments } from '../core/settings/yaml.js';
 import { MAX_METADATA_BYTES } from '../core/source/limits.js';
 import { UnreadableBody } from '../core/source/source.js';
 import { counted } from '../core/wording.js';
-import { type CommandHome, dataFolderBeside } from './home.js';
+import type { CommandHome } from './home.js';
 import { writeFailure } from './laptop/files.js';
+import { readClaimant, settingsBeside } from './laptop/settings-beside.js';
 import { terminalLog } from './output/progress.js';
 import { formatJson, printableLines } from './output/text.js';
 import { readUserFile } from './settings-file.js';
@@ -45,11 +47,16 @@ export async function init(url: string, options: InitOptions): Promise<void> {
       `${file} exists. Add --force to overwrite it, or name another file with --out.`,
     );
   }
-  const draft = await learn(url, options, file).catch((error) => {
+  const name = await freeName(file);
+  const draft = await learn(url, options, { file, name }).catch((error) => {
     throw explained(error, options);
   });
   const schemaFile = createRequire(import.meta.url).resolve('#schema');
-  const text = renderSettings(draft, relative(dirname(file), schemaFile).replaceAll(sep, '/'));
+  const text = renderSettings(
+    draft,
+    relative(dirname(file), schemaFile).replaceAll(sep, '/'),
+    name,
+  );
   if (isPrinted) return void process.stdout.write(text);
   try {
     await mkdir(dirname(file), { recursive: true });
@@ -63,38 +70,56 @@ export async function init(url: string, options: InitOptions): Promise<void> {
   );
 }
 
-async function learn(url: string, options: InitOptions, file: string): Promise<Draft> {
+/** `erp`, unless another settings file in the folder has that name, and with it that copy. */
+async function freeName(file: string): Promise<string> {
+  const taken = new Set((await settingsBeside(file)).map(({ name }) => name));
+  const own = (await readClaimant(file))?.name;
+  const stem = parse(file).name.toLowerCase();
+  const wanted = [own, 'erp', stem].find(
+    (name) => settingsFile.shape.name.safeParse(name).success && !taken.has(name as string),
+  );
+  if (wanted) return wanted;
+  for (let number = 2; ; number++) if (!taken.has(`erp-${number}`)) return `erp-${number}`;
+}
+
+async function learn(
+  url: string,
+  options: InitOptions,
+  place: { file: string; name: string },
+): Promise<Draft> {
   let home: CommandHome | undefined;
-  let scratch: string | undefined;
   const connect: InitRequest['connect'] = async (settings) => {
-    const { laptopCommandHome } = await import('./laptop/command-home.js');
+    const { openTrialHome } = await import('./laptop/trial-home.js');
     const { impatientClient } = await import('../core/doctor/client.js');
-    // A rotated refresh token must be there for the first sync. Any other sign-in leaves nothing.
-    if (settings.source.auth.type !== 'oauth2-refresh-token') {
-      scratch = await mkdtemp(join(tmpdir(), 'truecopy-'));
-    }
-    const folder = scratch ?? dataFolderBeside(file);
-    const { log } = terminalLog(process.stderr);
-    home = laptopCommandHome({ ...settings, file }, { folder, env: process.env, log });
+    home = await openTrialHome({ ...settings, ...place }, terminalLog(process.stderr).log);
     return impatientClient(settings.source, await home.ports());
   };
   const credentials = Object.keys(CREDENTIAL_VARIABLES) as CredentialName[];
+  const request: InitRequest = {
+    url,
+    source: chosenSettings(options),
+    entities: options.entities,
+    metadata: options.metadata
+      ? await readUserFile(options.metadata, MAX_METADATA_BYTES, SAVE_METADATA)
+      : undefined,
+    credentialsAtHand: new Set(
+      credentials.filter((name) => process.env[CREDENTIAL_VARIABLES[name]]),
+    ),
+    connect,
+  };
   try {
-    return await draftSettings({
-      url,
-      source: chosenSettings(options),
-      entities: options.entities,
-      metadata: options.metadata
-        ? await readUserFile(options.metadata, MAX_METADATA_BYTES, SAVE_METADATA)
-        : undefined,
-      credentialsAtHand: new Set(
-        credentials.filter((name) => process.env[CREDENTIAL_VARIABLES[name]]),
-      ),
-      connect,
-    });
+    return await draftSettings(request);
+  } catch (error) {
+    const isGuessed = request.metadata && request.credentialsAtHand.size > 0;
+    if (!isGuessed || !(error instanceof SettingsError)) throw error;
+    // Nobody is asked, so a sign-in that was only guessed from the variables need not be complete.
+    const draft = await draftSettings({ ...request, credentialsAtHand: new Set() });
+    const type = likelyAuthType(request.credentialsAtHand, draft.preset);
+    const tokenUrl = type?.startsWith('oauth2') ? ', tokenUrl: https://...' : '';
+    const advice = `The sign-in is still to be written. For the variables that are set, add \`auth: { type: ${type}${tokenUrl} }\` under source.`;
+    return { ...draft, advice: [...draft.advice, advice] };
   } finally {
     await home?.close();
-    if (scratch) await rm(scratch, { recursive: true, force: true });
   }
 }
 

@@ -10,7 +10,7 @@ import { loadSettings } from './settings-file.js';
 import type { VerifyReport } from './verify.js';
 
 export interface CopyOptions {
-  /** The settings file. On a laptop the data is in `.truecopy` beside it. @default truecopy.yaml */
+  /** The settings file. On a laptop the data is beside it, in `.truecopy` or `.truecopy-NAME`. @default truecopy.yaml */
   readonly config?: string;
   /** Use the deployed stack. @default false */
   readonly aws?: boolean;
@@ -42,7 +42,7 @@ export async function openCopy(options: CopyOptions = {}): Promise<Copy> {
   const { config = 'truecopy.yaml', aws, log = () => {} } = options;
   const settings = await loadSettings(config);
   const use = async <T>(work: (home: CommandHome) => Promise<T>): Promise<T> => {
-    const home = await openHome({ config, aws, settings, log });
+    const home = await openHome({ aws, settings, log });
     try {
       return await work(home);
     } finally {

@@ -1,10 +1,11 @@
 import { SettingsError } from '../core/errors.js';
 import type { OpenItem } from '../core/health/open-items.js';
-import { type Status, statusOf } from '../core/health/status.js';
+import { type Status, type StatusOptions, statusOf } from '../core/health/status.js';
+import type { Ports } from '../core/ports.js';
 import { findEntities } from '../core/settings/parse.js';
 import type { Settings } from '../core/settings/settings.js';
 import { withOptions } from '../core/wording.js';
-import { type CommandHome, dataFolderBeside } from './home.js';
+import type { CommandHome } from './home.js';
 
 export interface StatusChoice {
   /** The settings file, as given on the command line. */
@@ -23,11 +24,10 @@ export async function readStatus(
   { config, aws, entity: names }: StatusChoice,
 ): Promise<Status> {
   const entities = names && findEntities(settings, names);
-  const open = await (aws ? scheduleItems(settings) : folderItems(settings, config));
-  const status = await statusOf(settings, await home.ports({ onlyLooks: true }), {
-    entities,
-    open,
-  });
+  const ports = await home.ports({ onlyLooks: true, mayBeEmpty: true });
+  const status = aws
+    ? await statusOf(settings, ports, { entities, open: await scheduleItems(settings) })
+    : await statusInFolder(settings, ports, entities);
 
   const file = /^[\w./\\:-]+$/.test(config) ? config : `'${config.replaceAll("'", "'\\''")}'`;
   const options = `${config === DEFAULT_CONFIG ? '' : ` --config ${file}`}${aws ? ' --aws' : ''}`;
@@ -44,9 +44,27 @@ export async function readStatus(
   };
 }
 
-async function folderItems({ entities }: Settings, config: string): Promise<OpenItem[]> {
+async function statusInFolder(
+  settings: Settings,
+  ports: Ports,
+  entities: StatusOptions['entities'],
+): Promise<Status> {
+  const folder = await (await import('./laptop/data-folder.js')).findDataFolder(settings);
+  const options = { entities, open: await folderItems(settings, folder) };
+  const status = await statusOf(settings, ports, options);
+  if (!status.entities.some(({ runUnderWay }) => runUnderWay)) return status;
+  const { whileIdle } = await import('./laptop/lock.js');
+  const lookAgain = () => statusOf(settings, ports, { ...options, isIdle: true });
+  return (await whileIdle(folder, lookAgain)) ?? status;
+}
+
+async function folderItems({ entities }: Settings, folder: string): Promise<OpenItem[]> {
+  const { hasCopy, noCopyMessage } = await import('./laptop/no-copy.js');
+  if (!hasCopy(folder)) {
+    return [{ code: 'never-synced', message: noCopyMessage(folder), command: 'truecopy sync' }];
+  }
   const { isCopyGone } = await import('./laptop/lost-copy.js');
-  if (!isCopyGone(dataFolderBeside(config), entities)) return [];
+  if (!isCopyGone(folder, entities)) return [];
   const message = 'The database file is gone. The stored responses are still there.';
   return [{ code: 'table-missing', message, command: 'truecopy rebuild' }];
 }

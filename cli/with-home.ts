@@ -34,7 +34,7 @@ export async function withHome(
   const { config, aws } = command.optsWithGlobals<{ config: string; aws?: boolean }>();
   const settings = await (await import('./settings-file.js')).loadSettings(config);
   const terminal = terminalLog(process.stderr);
-  const home = await openHome({ config, aws, settings, log: terminal.log });
+  const home = await openHome({ aws, settings, log: terminal.log });
   try {
     await work({ settings, home, terminal });
   } finally {

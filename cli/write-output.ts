@@ -1,13 +1,20 @@
+import { existsSync, statSync } from 'node:fs';
 import { mkdir, readFile, writeFile } from 'node:fs/promises';
 import { dirname } from 'node:path';
 import { SettingsError } from '../core/errors.js';
 import { writeFailure } from './laptop/files.js';
+import { makePrivate, PRIVATE_FILE } from './laptop/privacy.js';
 
 /**
  * Writes a generated file, or prints it when `file` is -. It replaces an earlier one, known by the
- * `mark` in its text, and no file of the user's own.
+ * `mark` in its text, and no file of the user's own. Only its owner can read one that `holdsData`.
  */
-export async function writeOutput(file: string, text: string, mark: string): Promise<void> {
+export async function writeOutput(
+  file: string,
+  text: string,
+  mark: string,
+  { holdsData = true } = {},
+): Promise<void> {
   if (file === '-') return void process.stdout.write(text);
   const earlier = await readFile(file, 'utf8').catch(() => '');
   if (earlier.trim() !== '' && !earlier.includes(mark)) {
@@ -17,7 +24,8 @@ export async function writeOutput(file: string, text: string, mark: string): Pro
   }
   try {
     await mkdir(dirname(file), { recursive: true });
-    await writeFile(file, text);
+    if (holdsData && existsSync(file) && statSync(file).isFile()) makePrivate(file);
+    await writeFile(file, text, holdsData ? { mode: PRIVATE_FILE } : {});
   } catch (error) {
     throw writeFailure(file, error);
   }

@@ -4,6 +4,7 @@ import { SFNClient } from '@aws-sdk/client-sfn';
 import { outcomesOf } from '../../core/alerts/endings.js';
 import { systemClock } from '../../core/clock.js';
 import { isChecked, lastChecks } from '../../core/finance/checks.js';
+import { queryAthenaAsOf } from '../../core/history/as-of-athena.js';
 import type { Log } from '../../core/ports.js';
 import { type RunOutcome, runOutcome } from '../../core/record/outcome.js';
 import type { Settings } from '../../core/settings/settings.js';
@@ -48,10 +49,14 @@ export async function openAwsHome(settings: Settings, log: Log): Promise<Command
   }
 
   const { analystWorkGroup: workGroup, viewsDatabase } = names;
+  const query = (sql: string) =>
+    queryAthena({ athena, workGroup, viewsDatabase, clock: systemClock }, sql);
   return {
     run,
     verify: async (prepare) => verifyOnAws(settings, ports, await prepare(ports), execute),
-    query: (sql) => queryAthena({ athena, workGroup, viewsDatabase, clock: systemClock }, sql),
+    query,
+    queryAsOf: (sql, asOfMs) =>
+      queryAthenaAsOf(sql, { settings, ports, asOfMs }, { dialect: 'athena', ...names }, query),
     ports: async () => ports,
     async close() {
       for (const client of [sfn, s3, athena]) client.destroy();

@@ -24,6 +24,7 @@ async function dbt(_options: unknown, command: Command): Promise<void> {
   const { loadSettings } = await import('../settings-file.js');
   const { DBT_HEADING, dbtSources } = await import('../output/dbt.js');
   const { writeOutput } = await import('../write-output.js');
-  await writeOutput(out, dbtSources(await loadSettings(config), { aws }), DBT_HEADING);
+  const sources = dbtSources(await loadSettings(config), { aws });
+  await writeOutput(out, sources, DBT_HEADING, { holdsData: false });
   if (out !== '-') process.stdout.write(`Wrote ${printable(out)}.\n`);
 }

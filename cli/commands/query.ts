@@ -7,7 +7,6 @@ import { awsOption, jsonOption, withHome } from '../with-home.js';
 interface QueryOptions {
   readonly format: ResultFormat;
   readonly asOf?: string;
-  readonly aws?: boolean;
 }
 
 export function addQuery(program: Command): void {
@@ -38,14 +37,14 @@ Examples:
     .action(query);
 }
 
-async function query(sql: string, { format, asOf, aws }: QueryOptions, command: Command) {
+async function query(sql: string, { format, asOf }: QueryOptions, command: Command) {
   if (sql.trim() === '') throw new SettingsError('The query is empty. Try "show tables".');
   await withHome(command, async (context) => {
     const { formatResult } = await import('../output/results.js');
     const result =
       asOf === undefined
         ? await context.home.query(sql)
-        : await (await import('../query-as-of.js')).queryAsOf(sql, { asOf, aws }, context);
+        : await (await import('../query-as-of.js')).queryAsOf(sql, asOf, context);
     const text = formatResult(result, format);
     // CSV has no escapes of its own, so it keeps control characters unless a terminal would get them.
     process.stdout.write(process.stdout.isTTY ? printableLines(text) : text);

@@ -32,7 +32,7 @@ function status({ stamps, days, json }: StatusOptions, command: Command): Promis
     const { reviewOf } = await import('../../core/health/review.js');
     const { formatStampAudits, formatStatus } = await import('../output/status.js');
     const found = await readStatus(settings, home, command.optsWithGlobals());
-    const ports = await home.ports({ onlyLooks: true });
+    const ports = await home.ports({ onlyLooks: true, mayBeEmpty: true });
     const { stampAudits } = stamps
       ? await reviewOf(settings, ports, found, { days, maxDeletedRows: 0 })
       : {};

@@ -1,29 +1,65 @@
+import { existsSync } from 'node:fs';
 import type { Settings } from '../../core/settings/settings.js';
 import type { CommandHome } from '../home.js';
 import type { Laptop, LaptopOptions } from './home.js';
+import { hasCopy, requireCopy } from './no-copy.js';
+import { makeFolderPrivate } from './privacy.js';
 import { queryViews } from './query.js';
 
 const WAITING = "Waiting for DuckDB's lock: a run is writing to the copy.";
 
+export interface CommandHomeOptions extends LaptopOptions {
+  /** Called before anything is written. It resolves to the folder to write in. */
+  readonly claim?: () => Promise<string>;
+}
+
 /** Takes the folder's lock, and loads the pipeline, only for a command that needs them. */
-export function laptopCommandHome(settings: Settings, options: LaptopOptions): CommandHome {
-  const { folder, env, log } = options;
+export function laptopCommandHome(settings: Settings, given: CommandHomeOptions): CommandHome {
+  const { env, log } = given;
+  let { folder } = given;
   let laptop: Laptop | undefined;
-  const withNetwork = async () => {
-    const { networkOf } = await import('../network.js');
-    return { ...options, network: await networkOf(settings, env) };
+  shield(folder);
+  const onWait = () => log?.({ level: 'info', message: WAITING });
+  const claim = async () => {
+    folder = (await given.claim?.()) ?? folder;
   };
-  const ports: CommandHome['ports'] = async ({ onlyLooks } = {}) => {
-    if (onlyLooks) return (await import('./home.js')).storePorts(options);
-    laptop ??= await (await import('./turns.js')).openAhead(await withNetwork());
+  const forWriting = async () => {
+    const { networkOf } = await import('../network.js');
+    const network = await networkOf(settings, env);
+    await claim();
+    return { ...given, folder, network };
+  };
+  const ports: CommandHome['ports'] = async ({ onlyLooks, mayBeEmpty } = {}) => {
+    if (onlyLooks && !mayBeEmpty) requireCopy(folder);
+    if (onlyLooks) return (await import('./home.js')).storePorts({ ...given, folder });
+    laptop ??= await (await import('./turns.js')).openAhead(await forWriting());
     return laptop.ports;
   };
   return {
     ports,
-    run: async (wanted) => (await import('./run.js')).runInFolder(settings, folder, ports, wanted),
+    async run(wanted) {
+      const { isSync } = await import('../../core/flow/task.js');
+      if (!isSync(wanted.action)) requireCopy(folder);
+      // The run needs to know its folder first. It meets a failure again, and reports it by entity.
+      if (!hasCopy(folder)) await claim().catch(() => {});
+      const openPorts: typeof ports = (options) => ports({ ...options, mayBeEmpty: true });
+      return (await import('./run.js')).runInFolder(settings, folder, openPorts, wanted);
+    },
     verify: async (prepare) =>
-      (await import('./verify.js')).verifyInFolder(settings, await withNetwork(), prepare),
-    query: (sql) => queryViews(folder, sql, () => log?.({ level: 'info', message: WAITING })),
+      (await import('./verify.js')).verifyInFolder(settings, await forWriting(), prepare),
+    query: (sql) => queryViews(folder, sql, onWait),
+    async queryAsOf(sql, asOfMs) {
+      const past = { settings, ports: await ports({ onlyLooks: true }), asOfMs };
+      return (await import('./query-past.js')).queryPastViews(folder, sql, past, onWait);
+    },
     close: async () => laptop?.close(),
   };
+}
+
+function shield(folder: string): void {
+  try {
+    if (existsSync(folder)) makeFolderPrivate(folder);
+  } catch {
+    // A backup on a read-only disk can still be looked at. A command that writes tells of the failure.
+  }
 }

@@ -7,7 +7,6 @@ import { readIfPresent, writeAtomically } from './files.js';
 export type Environment = Readonly<Record<string, string | undefined>>;
 
 const TOKENS_FILE = 'tokens';
-const OWNER_ONLY = 0o600;
 
 export function environmentCredentials(folder: string, env: Environment): CredentialStore {
   const tokensFile = join(folder, TOKENS_FILE);
@@ -24,7 +23,7 @@ export function environmentCredentials(folder: string, env: Environment): Creden
     tokens: {
       load: async () => (await readIfPresent(tokensFile))?.toString(),
       async save(text) {
-        await writeAtomically(folder, tokensFile, text, { mode: OWNER_ONLY });
+        await writeAtomically(folder, tokensFile, text);
       },
     },
   };

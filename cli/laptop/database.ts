@@ -4,8 +4,13 @@ import { DuckDBInstance } from '@duckdb/node-api';
 import { MINUTE_MS } from '../../core/clock.js';
 import { messageOf, TruecopyError } from '../../core/errors.js';
 import { keepHealthViews } from './health-views.js';
+import { refuseMisreadPath } from './prepare-folder.js';
+import { makePrivate } from './privacy.js';
 
 export const DATABASE_FILE = 'copy.duckdb';
+/** dbt and BI tools bring their own DuckDB, which is older than ours. */
+export const STORAGE_VERSION = 'v1.5.0';
+export const OFFLINE = { autoinstall_known_extensions: 'false' };
 
 const MAX_LOCK_WAIT_MS = 10 * MINUTE_MS;
 const LOCK_POLL_MS = 50;
@@ -14,6 +19,8 @@ const WRITER_MEMORY = '768MB';
 
 export interface OpenOptions {
   readonly readOnly: boolean;
+  /** Lets a writer take as much of the machine's memory as DuckDB does by default. */
+  readonly isRoomy?: boolean;
   /** Called once, if another process holds the file. */
   readonly onWait?: () => void;
 }
@@ -22,12 +29,24 @@ export function isLockConflict(error: unknown): boolean {
   return /Could not set lock|already open in|being used by another process/i.test(messageOf(error));
 }
 
-export async function openDatabase(file: string, options: OpenOptions): Promise<DuckDBInstance> {
-  const database = await openInTurn(file, options);
-  if (options.readOnly) return database;
+export async function openDatabase(
+  file: string,
+  { readOnly, isRoomy, onWait }: OpenOptions,
+): Promise<DuckDBInstance> {
+  const options: Record<string, string> = readOnly
+    ? { access_mode: 'READ_ONLY' }
+    : {
+        ...(!isRoomy && { memory_limit: WRITER_MEMORY }),
+        preserve_insertion_order: 'false',
+        storage_compatibility_version: STORAGE_VERSION,
+      };
+  const create = () => DuckDBInstance.create(file, { ...options, ...OFFLINE });
+  const database = await inTurn(file, create, onWait);
+  if (readOnly) return database;
   const connection = await database.connect();
   try {
     await keepHealthViews(connection, dirname(file)).finally(() => connection.closeSync());
+    makePrivate(file);
     return database;
   } catch (error) {
     database.closeSync();
@@ -36,19 +55,15 @@ export async function openDatabase(file: string, options: OpenOptions): Promise<
 }
 
 /** DuckDB lets in one writer or many readers, so each side waits its turn. */
-async function openInTurn(
+export async function inTurn<T>(
   file: string,
-  { readOnly, onWait }: OpenOptions,
-): Promise<DuckDBInstance> {
-  const options: Record<string, string> = readOnly
-    ? { access_mode: 'READ_ONLY' }
-    : { memory_limit: WRITER_MEMORY, preserve_insertion_order: 'false' };
+  open: () => Promise<T>,
+  onWait?: () => void,
+): Promise<T> {
+  refuseMisreadPath(dirname(file));
   for (let waitedMs = 0; ; waitedMs += LOCK_POLL_MS) {
     try {
-      return await DuckDBInstance.create(file, {
-        ...options,
-        autoinstall_known_extensions: 'false',
-      });
+      return await open();
     } catch (cause) {
       if (!isLockConflict(cause)) throw cause;
       if (waitedMs >= MAX_LOCK_WAIT_MS) {

@@ -1,13 +1,29 @@
 import { join } from 'node:path';
-import type { DuckDBConnection, DuckDBInstance } from '@duckdb/node-api';
+import type { DuckDBConnection, DuckDBInstance, DuckDBValue } from '@duckdb/node-api';
 import { messageOf, StatementFailed, TruecopyError } from '../../core/errors.js';
 import type { Engine, Log, Statement, TextRow } from '../../core/ports.js';
 import { renderSql } from '../../core/sql/render.js';
 import { DATABASE_FILE, openDatabase } from './database.js';
+import { DUCKDB_TARGET } from './duck-sql.js';
 import { pointAtFolder } from './health-views.js';
+import { planReading } from './only-reads.js';
+import { inUserSession } from './user-session.js';
 
 /** Long enough to span the statements of one entity, short enough that `query` seldom waits. */
 const LINGER_MS = 150;
+
+/**
+ * DuckDB holds all that a MERGE inserts in memory. One that does not fit is sent again for a part of
+ * the keys at a time, in the same transaction. More memory is the last resort.
+ */
+const MERGE_ATTEMPTS = [
+  { parts: 1, isRoomy: false },
+  { parts: 8, isRoomy: false },
+  { parts: 8, isRoomy: true },
+  { parts: 128, isRoomy: true },
+];
+/** How a statement shows that it can keep to one part. */
+const TAKES_PARTS = "getvariable('parts')";
 
 const COLUMN_TYPES: Record<string, string> = {
   varchar: 'string',
@@ -15,17 +31,32 @@ const COLUMN_TYPES: Record<string, string> = {
   'varchar[]': 'array<string>',
 };
 
+function isOutOfMemory(error: unknown): boolean {
+  return /Out of Memory|failed to (allocate|pin|offload)|could not allocate/i.test(
+    messageOf(error),
+  );
+}
+
+function textRows(names: readonly string[], rows: readonly DuckDBValue[][]): TextRow[] {
+  return rows.map((row) =>
+    Object.fromEntries(names.map((name, index) => [name, row[index]?.toString() ?? null])),
+  );
+}
+
 /** Holds the database file only while statements run, so that `query` works during a long read. */
 export class DuckDbEngine implements Engine {
-  readonly dialect = 'duckdb';
-  readonly tablesDatabase = 'truecopy_tables';
-  readonly viewsDatabase = 'main';
+  readonly dialect = DUCKDB_TARGET.dialect;
+  readonly tablesDatabase = DUCKDB_TARGET.tablesDatabase;
+  readonly viewsDatabase = DUCKDB_TARGET.viewsDatabase;
   readonly #folder: string;
   readonly #log: Log;
   readonly #scratch: DuckDBInstance | undefined;
   #instance: DuckDBInstance | undefined;
   /** Kept from one statement that succeeds to the next. */
   #connection: DuckDBConnection | undefined;
+  /** Set for good once a statement has needed more than the usual memory. */
+  #isRoomy = false;
+  #wasOpenedRoomy = false;
   #closing: NodeJS.Timeout | undefined;
   /** One statement at a time: each uses every core, and they share one memory limit. */
   #queue: Promise<void> = Promise.resolve();
@@ -37,50 +68,40 @@ export class DuckDbEngine implements Engine {
     this.#scratch = scratch;
   }
 
-  async *query({ sql }: Statement): AsyncIterable<TextRow> {
-    const { connection, release } = await this.#connect();
-    let isDone = false;
+  async *query({ sql, isUsers }: Statement): AsyncIterable<TextRow> {
+    if (isUsers) return yield* await this.#readAsUser(sql);
+    const wasRoomy = this.#isRoomy;
+    let hasYielded = false;
     try {
-      // Streaming plans a statement twice, which is much of the cost where tables are small.
-      const result = await (this.#scratch ? connection.run(sql) : connection.stream(sql));
-      const names = result.columnNames();
-      for await (const rows of result.yieldRows()) {
-        for (const row of rows) {
-          yield Object.fromEntries(
-            names.map((name, index) => [name, row[index]?.toString() ?? null]),
-          );
-        }
+      for await (const rows of this.#chunksOf(sql)) {
+        hasYielded = true;
+        yield* rows;
       }
-      isDone = true;
     } catch (error) {
-      throw this.#failure(error);
-    } finally {
-      release(isDone);
+      if (wasRoomy || !this.#makeRoom(error) || hasYielded) throw error;
+      for await (const rows of this.#chunksOf(sql)) yield* rows;
     }
   }
 
   async execute({ sql }: Statement): Promise<void> {
-    await this.#use((connection) => this.#attempt(() => connection.run(sql)));
+    const run = () => this.#use((connection) => this.#attempt(() => connection.run(sql)));
+    const wasRoomy = this.#isRoomy;
+    await run().catch((error) =>
+      !wasRoomy && this.#makeRoom(error) ? run() : Promise.reject(error),
+    );
   }
 
-  async merge(
-    { sql, token }: Statement,
-    { table, keepsBefore }: { table: string; keepsBefore: boolean },
-  ) {
-    await this.#use(async (connection) => {
-      const last = await this.#lastCommit(connection, table);
-      if (last?.token === token) return;
-      const values = {
-        merge: sql,
-        table,
-        keepsBefore,
-        token,
-        number: Number(last?.number ?? 0) + 1,
-      };
-      await this.#attempt(() => connection.run(renderSql(this, 'commit-merge', values)));
-      // Not a StatementFailed: a commit that reports an error may still have reached the disk.
-      await connection.run('COMMIT');
-    });
+  async merge(statement: Statement, target: { table: string; keepsBefore: boolean }) {
+    const takesParts = statement.sql.includes(TAKES_PARTS);
+    for (const [index, { parts }] of MERGE_ATTEMPTS.entries()) {
+      try {
+        return await this.#commit(statement, target, takesParts ? parts : 1);
+      } catch (error) {
+        const next = MERGE_ATTEMPTS[index + 1];
+        if (!next || !isOutOfMemory(error)) throw error;
+        if (next.isRoomy) this.#makeRoom(error);
+      }
+    }
   }
 
   async columns(table: string): Promise<ReadonlyMap<string, string> | undefined> {
@@ -104,6 +125,69 @@ export class DuckDbEngine implements Engine {
   async close(): Promise<void> {
     await this.#queue;
     this.#closeFile();
+  }
+
+  async *#chunksOf(sql: string): AsyncIterable<TextRow[]> {
+    const { connection, release } = await this.#connect();
+    let isDone = false;
+    try {
+      // Streaming plans a statement twice, which is much of the cost where tables are small.
+      const result = await (this.#scratch ? connection.run(sql) : connection.stream(sql));
+      for await (const rows of result.yieldRows()) yield textRows(result.columnNames(), rows);
+      isDone = true;
+    } catch (error) {
+      throw this.#failure(error);
+    } finally {
+      release(isDone);
+    }
+  }
+
+  /** The writer steps aside, so that the SQL meets the file as `query` does. */
+  async #readAsUser(sql: string): Promise<TextRow[]> {
+    const letNextIn = await this.#takeTurn();
+    try {
+      if (!this.#scratch) this.#closeFile();
+      const database = this.#scratch ?? (await this.#openFile({ readOnly: true }));
+      const session = { folder: this.#folder, ownsDatabase: !this.#scratch };
+      return await inUserSession(database, session, async (connection) => {
+        await planReading(connection, sql);
+        const reader = await connection.runAndReadAll(sql);
+        return textRows(reader.columnNames(), reader.getRows());
+      });
+    } catch (error) {
+      throw this.#failure(error);
+    } finally {
+      letNextIn();
+    }
+  }
+
+  #commit(
+    { sql, token }: Statement,
+    { table, keepsBefore }: { table: string; keepsBefore: boolean },
+    parts: number,
+  ): Promise<void> {
+    return this.#use(async (connection) => {
+      const last = await this.#lastCommit(connection, table);
+      if (last?.token === token) return;
+      const values = {
+        merge: sql,
+        parts: parts > 1 && { count: parts, each: [...Array(parts).keys()] },
+        table,
+        keepsBefore,
+        token,
+        number: Number(last?.number ?? 0) + 1,
+      };
+      await this.#attempt(() => connection.run(renderSql(this, 'commit-merge', values)));
+      // Not a StatementFailed: a commit that reports an error may still have reached the disk.
+      await connection.run('COMMIT');
+    });
+  }
+
+  /** Whether more memory may mend the failure. The file is then opened with it from now on. */
+  #makeRoom(error: unknown): boolean {
+    if (!isOutOfMemory(error)) return false;
+    this.#isRoomy = true;
+    return true;
   }
 
   async #lastCommit(connection: DuckDBConnection, table: string) {
@@ -138,7 +222,8 @@ export class DuckDbEngine implements Engine {
     }
   }
 
-  async #connect(): Promise<{ connection: DuckDBConnection; release(isDone: boolean): void }> {
+  /** Resolves to what ends the turn. */
+  async #takeTurn(): Promise<() => void> {
     const earlier = this.#queue;
     let letNextIn = () => {};
     this.#queue = new Promise((resolve) => {
@@ -146,8 +231,16 @@ export class DuckDbEngine implements Engine {
     });
     await earlier;
     clearTimeout(this.#closing);
+    return letNextIn;
+  }
+
+  async #connect(): Promise<{ connection: DuckDBConnection; release(isDone: boolean): void }> {
+    const letNextIn = await this.#takeTurn();
+    if (this.#isRoomy !== this.#wasOpenedRoomy && !this.#scratch) this.#closeFile();
     const release = (isDone: boolean) => {
+      // A failure for want of memory can leave the database unusable until it is opened again.
       if (!isDone) this.#disconnect();
+      if (!isDone && !this.#scratch) this.#closeFile();
       if (!this.#scratch) this.#closing = setTimeout(() => this.#closeFile(), LINGER_MS).unref();
       letNextIn();
     };
@@ -161,7 +254,7 @@ export class DuckDbEngine implements Engine {
 
   async #newConnection(): Promise<DuckDBConnection> {
     const isFirstUse = this.#instance === undefined;
-    this.#instance ??= this.#scratch ?? (await this.#openFile());
+    this.#instance ??= this.#scratch ?? (await this.#openFile({ readOnly: false }));
     const connection = await this.#instance.connect();
     this.#connection = connection;
     if (isFirstUse) await connection.run(renderSql(this, 'open', {}));
@@ -175,11 +268,12 @@ export class DuckDbEngine implements Engine {
     this.#connection = undefined;
   }
 
-  async #openFile(): Promise<DuckDBInstance> {
+  async #openFile({ readOnly }: { readOnly: boolean }): Promise<DuckDBInstance> {
     const file = join(this.#folder, DATABASE_FILE);
     const onWait = () =>
       this.#log({ level: 'warn', message: `Waiting for another program to close ${file}.` });
-    return openDatabase(file, { readOnly: false, onWait }).catch((cause) => {
+    this.#wasOpenedRoomy = this.#isRoomy;
+    return openDatabase(file, { readOnly, isRoomy: this.#isRoomy, onWait }).catch((cause) => {
       if (cause instanceof TruecopyError) throw cause;
       const message = `${file} cannot be opened: ${messageOf(cause)} If it is damaged, \`truecopy rebuild\` restores it.`;
       throw new TruecopyError('engine-failed', message, { cause });

@@ -4,6 +4,7 @@ import { readFile, rm } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 import { promisify } from 'node:util';
 import { messageOf, TruecopyError } from '../../core/errors.js';
+import { PRIVATE_FILE, PRIVATE_FOLDER } from './privacy.js';
 
 const SCRATCH_FOLDER = 'tmp';
 
@@ -27,7 +28,7 @@ export async function readIfPresent(file: string): Promise<Buffer | undefined> {
 
 /** A new path on the data folder's own disk, where renaming and linking are atomic. */
 export function scratchFile(folder: string): string {
-  fs.mkdirSync(join(folder, SCRATCH_FOLDER), { recursive: true });
+  fs.mkdirSync(join(folder, SCRATCH_FOLDER), { recursive: true, mode: PRIVATE_FOLDER });
   return join(folder, SCRATCH_FOLDER, randomUUID());
 }
 
@@ -44,19 +45,19 @@ export async function writeAtomically(
   folder: string,
   file: string,
   content: Uint8Array | string,
-  options: { keepsExisting?: boolean; mode?: number } = {},
+  options: { keepsExisting?: boolean } = {},
 ): Promise<boolean> {
   let scratch: string | undefined;
   try {
     scratch = scratchFile(folder);
-    const descriptor = fs.openSync(scratch, 'wx', options.mode);
+    const descriptor = fs.openSync(scratch, 'wx', PRIVATE_FILE);
     try {
       await writeWhole(descriptor, content);
       await flush(descriptor);
     } finally {
       fs.closeSync(descriptor);
     }
-    const firstNewFolder = fs.mkdirSync(dirname(file), { recursive: true });
+    const firstNewFolder = fs.mkdirSync(dirname(file), { recursive: true, mode: PRIVATE_FOLDER });
     (options.keepsExisting ? fs.linkSync : fs.renameSync)(scratch, file);
     await syncFolders(dirname(file), dirname(firstNewFolder ?? file));
     return true;
@@ -71,7 +72,7 @@ export async function writeAtomically(
 }
 
 /** A new name survives a power cut only once its folder is flushed. Windows has no call for that. */
-async function syncFolders(deepest: string, highest: string): Promise<void> {
+export async function syncFolders(deepest: string, highest = deepest): Promise<void> {
   if (process.platform === 'win32') return;
   const descriptor = fs.openSync(deepest, 'r');
   try {

@@ -1,11 +1,15 @@
-import { resolve } from 'node:path';
+import { existsSync } from 'node:fs';
+import { join, resolve } from 'node:path';
 import type { DuckDBConnection } from '@duckdb/node-api';
 import { HEALTH_VIEWS, selectOf } from '../../core/health/views.js';
+import { layout } from '../../core/layout.js';
 import { textLiteral } from '../../core/sql/dialect.js';
-import { renderSql } from '../../core/sql/render.js';
-import { checksumOf } from '../../core/stored.js';
+import { checksumOf, compress } from '../../core/stored.js';
+import { DUCKDB_TARGET, duckSql } from './duck-sql.js';
+import { writeAtomically } from './files.js';
 
-const TARGET = { dialect: 'duckdb', tablesDatabase: '', viewsDatabase: 'main' } as const;
+/** See sql/duckdb/audit-lines.sql. No view's name starts with an underscore. */
+const EMPTY_AUDIT = layout.filePart(layout.audit('_none', '_none'), 0, 'json.gz');
 
 /** The folder becomes part of a glob pattern. */
 function folderLiteral(folder: string): string {
@@ -14,7 +18,7 @@ function folderLiteral(folder: string): string {
 
 /** Tells a connection's statements and views where the data folder is now. */
 export async function pointAtFolder(connection: DuckDBConnection, folder: string): Promise<void> {
-  await connection.run(renderSql(TARGET, 'connect', { folder: folderLiteral(folder) }));
+  await connection.run(duckSql('connect', { folder: folderLiteral(folder) }));
 }
 
 /**
@@ -22,12 +26,14 @@ export async function pointAtFolder(connection: DuckDBConnection, folder: string
  * other programs, such as dbt, and are made again when the folder has moved or a release changes them.
  */
 export async function keepHealthViews(connection: DuckDBConnection, folder: string): Promise<void> {
+  const emptyAudit = join(folder, EMPTY_AUDIT);
+  if (!existsSync(emptyAudit)) await writeAtomically(folder, emptyAudit, await compress(''));
   const views = HEALTH_VIEWS.map((view) => ({
     name: view.name,
-    select: selectOf(view, TARGET, { folder: folderLiteral(folder) }),
+    select: selectOf(view, DUCKDB_TARGET, { folder: folderLiteral(folder) }),
   }));
   const checksum = checksumOf(JSON.stringify(views));
-  const stored = await connection.runAndReadAll(renderSql(TARGET, 'health-views-checksum', {}));
+  const stored = await connection.runAndReadAll(duckSql('health-views-checksum'));
   if (stored.getRows()[0]?.[0] === checksum) return;
-  await connection.run(renderSql(TARGET, 'health-views', { views, checksum }));
+  await connection.run(duckSql('health-views', { views, checksum }));
 }

@@ -1,5 +1,4 @@
 import { existsSync } from 'node:fs';
-import { mkdir } from 'node:fs/promises';
 import { join } from 'node:path';
 import { systemClock } from '../../core/clock.js';
 import { closeSessions } from '../../core/http/close-sessions.js';
@@ -7,11 +6,13 @@ import { proxyOptions } from '../../core/http/network.js';
 import { type NetworkOptions, undiciHttp } from '../../core/http/undici.js';
 import type { Clock, Log, Ports } from '../../core/ports.js';
 import { packageVersion } from '../../core/version.js';
+import { convertDatabase } from './convert.js';
 import { type Environment, environmentCredentials } from './credentials.js';
 import { DuckDbEngine } from './duckdb-engine.js';
-import { clearScratch, writeAtomically, writeFailure } from './files.js';
+import { clearScratch, writeAtomically } from './files.js';
 import { folderObjects, folderState } from './folder-store.js';
 import { lockFolder } from './lock.js';
+import { prepareFolder } from './prepare-folder.js';
 
 export { FolderBusy } from './lock.js';
 
@@ -46,8 +47,9 @@ export function storePorts({ folder, log = () => {}, clock = systemClock }: Lapt
 /** Takes the folder's lock until `close`. Rejects with `FolderBusy` while another command has it. */
 export async function openLaptop(options: LaptopOptions): Promise<Laptop> {
   const { folder, env, network = proxyOptions(undefined, env) } = options;
-  const unlock = await claimFolder(folder);
+  const unlock = await holdFolder(folder);
   const stores = storePorts(options);
+  await convertDatabase(folder, stores.log);
   const http = undiciHttp(network);
   const engine = new DuckDbEngine({ folder, log: stores.log });
   const source = { http, credentials: environmentCredentials(folder, env) };
@@ -67,10 +69,8 @@ export async function openLaptop(options: LaptopOptions): Promise<Laptop> {
   };
 }
 
-async function claimFolder(folder: string): Promise<() => void> {
-  await mkdir(folder, { recursive: true, mode: 0o700 }).catch((error) => {
-    throw writeFailure(folder, error);
-  });
+async function holdFolder(folder: string): Promise<() => void> {
+  await prepareFolder(folder);
   const unlock = await lockFolder(folder);
   try {
     await clearScratch(folder);

@@ -1,12 +1,18 @@
 import { existsSync } from 'node:fs';
 import { link, realpath } from 'node:fs/promises';
 import { join } from 'node:path';
+import { setTimeout } from 'node:timers/promises';
 import { DuckDBInstance } from '@duckdb/node-api';
 import { messageOf, TruecopyError } from '../../core/errors.js';
 import { isLockConflict } from './database.js';
 import { scratchFile, writeFailure } from './files.js';
+import { makePrivate } from './privacy.js';
 
 const LOCK_FILE = 'lock';
+/** DuckDB's words for a lock that only readers hold, as `whileIdle` does for a moment. */
+const HELD_BY_READER = /able to open this database in read-only mode/i;
+const MAX_READER_WAIT_MS = 10_000;
+const READER_POLL_MS = 25;
 
 export class FolderBusy extends TruecopyError {
   constructor(folder: string, processId: string | number | undefined) {
@@ -20,6 +26,8 @@ export class FolderBusy extends TruecopyError {
 
 /** The system grants a process a lock that it already holds, so those are counted here. */
 const heldFiles = new Set<string>();
+/** Closing a file frees every lock that the process has on it, so these must end before one is taken. */
+let looks: Promise<unknown> = Promise.resolve();
 
 /**
  * Takes a lock that the system frees when the process dies, and resolves to its release. Node has no
@@ -30,6 +38,7 @@ export async function lockFolder(folder: string): Promise<() => void> {
   if (heldFiles.has(file)) throw new FolderBusy(folder, process.pid);
   heldFiles.add(file);
   try {
+    await looks;
     if (!existsSync(file)) await createLockFile(folder, file);
     const database = await openLockFile(folder, file);
     return () => {
@@ -42,8 +51,27 @@ export async function lockFolder(folder: string): Promise<() => void> {
   }
 }
 
-function openEmptyDatabase(file: string): Promise<DuckDBInstance> {
-  return DuckDBInstance.create(file, { threads: '1' });
+/** Looks while no command can start work in the folder. Resolves to undefined if one is at work. */
+export async function whileIdle<T>(folder: string, look: () => Promise<T>): Promise<T | undefined> {
+  const file = join(await realpath(folder), LOCK_FILE);
+  if (heldFiles.has(file)) return undefined;
+  const lookHolding = async () => {
+    let database: DuckDBInstance | undefined;
+    try {
+      database = await openEmptyDatabase(file, 'READ_ONLY');
+    } catch (error) {
+      // Any other failure is of a file that is missing or damaged, which nobody can hold.
+      if (isLockConflict(error)) return undefined;
+    }
+    return look().finally(() => database?.closeSync());
+  };
+  const looked = looks.then(lookHolding);
+  looks = looked.catch(() => {});
+  return looked;
+}
+
+function openEmptyDatabase(file: string, mode = 'READ_WRITE'): Promise<DuckDBInstance> {
+  return DuckDBInstance.create(file, { threads: '1', access_mode: mode });
 }
 
 /** Made aside and linked into place, since DuckDB would never open one that a kill had cut short. */
@@ -51,6 +79,7 @@ async function createLockFile(folder: string, file: string): Promise<void> {
   try {
     const scratch = scratchFile(folder);
     (await openEmptyDatabase(scratch)).closeSync();
+    makePrivate(scratch);
     await link(scratch, file);
   } catch (error) {
     const hasLostRace = existsSync(file);
@@ -58,11 +87,15 @@ async function createLockFile(folder: string, file: string): Promise<void> {
   }
 }
 
-async function openLockFile(folder: string, file: string): Promise<DuckDBInstance> {
+async function openLockFile(folder: string, file: string, waitedMs = 0): Promise<DuckDBInstance> {
   try {
     return await openEmptyDatabase(file);
   } catch (cause) {
     const reason = messageOf(cause);
+    if (HELD_BY_READER.test(reason) && waitedMs < MAX_READER_WAIT_MS) {
+      await setTimeout(READER_POLL_MS);
+      return openLockFile(folder, file, waitedMs + READER_POLL_MS);
+    }
     if (isLockConflict(cause)) throw new FolderBusy(folder, /PID (\d+)/.exec(reason)?.[1]);
     throw new TruecopyError(
       'run-failed',

@@ -3,6 +3,7 @@ import { join } from 'node:path';
 import {
   type DuckDBConnection,
   type DuckDBInstance,
+  type DuckDBResultReader,
   DuckDBTimestampTZValue,
   DuckDBTimestampValue,
   DuckDBTypeId,
@@ -14,7 +15,9 @@ import { messageOf, TruecopyError } from '../../core/errors.js';
 import { didYouMean } from '../../core/settings/nearest.js';
 import { type Cell, isoTimestamp, type QueryResult } from '../output/results.js';
 import { DATABASE_FILE, openDatabase } from './database.js';
-import { pointAtFolder } from './health-views.js';
+import { requireCopy } from './no-copy.js';
+import { planReading } from './only-reads.js';
+import { inUserSession } from './user-session.js';
 
 const TIMESTAMP_TYPES: ReadonlySet<DuckDBTypeId> = new Set([
   DuckDBTypeId.TIMESTAMP,
@@ -37,54 +40,66 @@ function toCell(value: Json): Cell {
   return typeof value === 'object' && value !== null ? JSON.stringify(value) : value;
 }
 
+export function resultOf(reader: DuckDBResultReader): QueryResult {
+  const rows = reader.convertRows(toJson).map((row) => row.map(toCell));
+  return { columns: reader.columnNames(), rows };
+}
+
+/** The database file of a copy that has one. */
+export function databaseIn(folder: string): string {
+  const file = join(folder, DATABASE_FILE);
+  if (existsSync(file)) return file;
+  requireCopy(folder);
+  throw new TruecopyError(
+    'table-missing',
+    `There is no copy yet at ${file}. Let the first \`truecopy sync\` finish or, if the file was deleted, run \`truecopy rebuild\`.`,
+  );
+}
+
 /** Runs the user's SQL on the copy, read-only. `onWait` is told when a merge has the file. */
 export async function queryViews(
   folder: string,
   sql: string,
   onWait?: () => void,
 ): Promise<QueryResult> {
-  const file = join(folder, DATABASE_FILE);
-  if (!existsSync(file)) {
-    const fix = existsSync(join(folder, 'raw'))
-      ? 'Let the first `truecopy sync` finish or, if the file was deleted, run `truecopy rebuild`.'
-      : 'Run `truecopy sync` first.';
-    throw new TruecopyError('table-missing', `There is no copy yet at ${file}. ${fix}`);
-  }
-  const database = await openDatabase(file, { readOnly: true, onWait });
-  return queryDatabase(database, folder, sql).finally(() => database.closeSync());
+  const database = await openDatabase(databaseIn(folder), { readOnly: true, onWait });
+  return inUserSession(database, { folder, ownsDatabase: true }, (connection) =>
+    answer(connection, sql),
+  );
 }
 
-export async function queryDatabase(
+/** The same on a database that others use too, and that stays open. */
+export function queryDatabase(
   database: DuckDBInstance,
   folder: string,
   sql: string,
 ): Promise<QueryResult> {
-  const connection = await database.connect();
+  return inUserSession(database, { folder }, (connection) => answer(connection, sql));
+}
+
+async function answer(connection: DuckDBConnection, sql: string) {
   try {
-    await connection.run("SET TimeZone = 'UTC'");
-    await pointAtFolder(connection, folder);
-    const reader = await connection.runAndReadAll(sql);
-    const rows = reader.convertRows(toJson).map((row) => row.map(toCell));
-    return { columns: reader.columnNames(), rows };
+    await planReading(connection, sql);
+    return resultOf(await connection.runAndReadAll(sql));
   } catch (cause) {
-    throw new TruecopyError('engine-failed', await explain(messageOf(cause), connection), {
-      cause,
-    });
-  } finally {
-    connection.closeSync();
+    throw await explained(cause, connection);
   }
 }
 
-async function explain(reason: string, connection: DuckDBConnection): Promise<string> {
-  if (/read-only mode/.test(reason)) {
-    return '`query` only reads: the copy changes through `sync` and `rebuild` alone.';
-  }
-  const missing = /Table with name "?(.+?)"? does not exist/.exec(reason)?.[1];
-  if (missing === undefined) return reason;
+/** The name in DuckDB's complaint of a table that it does not know. */
+export function missingNameIn(error: unknown): string | undefined {
+  return /Table with name "?(.+?)"? does not exist/.exec(messageOf(error))?.[1];
+}
+
+export async function explained(cause: unknown, connection: DuckDBConnection): Promise<Error> {
+  if (cause instanceof TruecopyError) return cause;
+  const missing = missingNameIn(cause);
+  if (missing === undefined) return new TruecopyError('engine-failed', messageOf(cause), { cause });
   const views = (await connection.runAndReadAll('SHOW TABLES'))
     .getRows()
     .map(([name]) => `${name}`);
   const listing =
     views.length > 0 ? ` The views are ${views.join(', ')}.` : ' Run `truecopy sync` first.';
-  return `There is no view named ${missing}.${didYouMean(missing, views) || listing}`;
+  const message = `There is no view named ${missing}.${didYouMean(missing, views) || listing}`;
+  return new TruecopyError('engine-failed', message, { cause });
 }

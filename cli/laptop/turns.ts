@@ -5,6 +5,7 @@ import { setTimeout } from 'node:timers/promises';
 import { HOUR_MS } from '../../core/clock.js';
 import { scratchFile } from './files.js';
 import { FolderBusy, type Laptop, type LaptopOptions, openLaptop } from './home.js';
+import { PRIVATE_FILE } from './privacy.js';
 
 // A verify can take hours, and syncs must go on meanwhile. So it lays a note beside the folder's
 // lock, and lets go as soon as another command writes on it. The note is among the scratch files,
@@ -45,7 +46,7 @@ export async function givingWay<T>(
   let isWanted = false;
   try {
     const note = noteIn(options.folder);
-    await writeFile(note, '');
+    await writeFile(note, '', { mode: PRIVATE_FILE });
     const mustYield = () => (isWanted ||= !!statSync(note, { throwIfNoEntry: false })?.size);
     return await work(laptop, mustYield);
   } finally {

@@ -1,4 +1,3 @@
-import { mkdir } from 'node:fs/promises';
 import { join } from 'node:path';
 import { TruecopyError } from '../../core/errors.js';
 import type { Settings } from '../../core/settings/settings.js';
@@ -6,10 +5,10 @@ import { driveVerification, type Lend } from '../../core/verify/drive.js';
 import type { Verification } from '../../core/verify/result.js';
 import type { PrepareVerification } from '../home.js';
 import { DATABASE_FILE } from './database.js';
-import { writeFailure } from './files.js';
 import type { LaptopOptions } from './home.js';
 import { lockFolder } from './lock.js';
 import { isCopyGone } from './lost-copy.js';
+import { prepareFolder } from './prepare-folder.js';
 import { givingWay } from './turns.js';
 
 export async function verifyInFolder(
@@ -25,9 +24,7 @@ export async function verifyInFolder(
   }
   // A verify lets go of the folder's lock now and then, so it needs another to keep a second one out.
   const own = join(folder, 'verifying');
-  await mkdir(own, { recursive: true, mode: 0o700 }).catch((error) => {
-    throw writeFailure(folder, error);
-  });
+  await prepareFolder(own);
   const unlock = await lockFolder(own);
   try {
     const lend: Lend = (work) =>

@@ -61,9 +61,10 @@ export function problemsOfLastSync({ lastSync, lastOutcome }: EntityState): Prob
   });
 }
 
-export function stoppedRunProblems({ run }: EntityState, nowMs: number): Problem[] {
-  if (!run || nowMs < run.leaseExpiresAtMs) return [];
-  const message = `Run ${run.runId}, begun ${isoTime(run.startedAtMs)}, has stopped saving its progress. Nothing is lost: the next run goes on from its last checkpoint.`;
+export function stoppedRunProblems({ run }: EntityState, nowMs: number, isIdle = false): Problem[] {
+  if (!run || (!isIdle && nowMs < run.leaseExpiresAtMs)) return [];
+  const fate = isIdle ? 'died: its process has stopped' : 'has stopped saving its progress';
+  const message = `Run ${run.runId}, begun ${isoTime(run.startedAtMs)}, ${fate}. Nothing is lost: the next run goes on from its last checkpoint.`;
   return [{ code: 'run-failed', message }];
 }
 

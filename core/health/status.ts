@@ -81,6 +81,8 @@ export interface StatusOptions {
   readonly entities?: readonly EntitySettings[];
   /** What only the home can tell, such as that its schedule is off. */
   readonly open?: readonly OpenItem[];
+  /** The home knows that no run is at work, so one that the state shows has died. */
+  readonly isIdle?: boolean;
 }
 
 /** From stored state alone: it sends no query and no request to the source, and takes no lock. */
@@ -97,7 +99,7 @@ export async function statusOf(
         readEntityState(entity.view, ports),
         lastVerification(ports.objects, entity.view),
       ]);
-      return entityStatus({ settings, entity, state, verification, nowMs });
+      return entityStatus({ settings, entity, state, verification, nowMs, isIdle: options.isIdle });
     },
     { concurrency: ENTITIES_AT_ONCE },
   );
@@ -105,7 +107,10 @@ export async function statusOf(
   const open = [...(options.open ?? []), ...failures];
   const verdict = worstHealth([
     ...entities.map((entity) => entity.verdict),
-    ...open.map(({ code }): Health => (code === 'schedule-off' ? 'degraded' : 'failed')),
+    ...open.map(
+      ({ code }): Health =>
+        ['schedule-off', 'never-synced'].includes(code) ? 'degraded' : 'failed',
+    ),
   ]);
   return { name: settings.name, at: isoTime(nowMs), verdict, entities, checks, open };
 }
@@ -120,12 +125,14 @@ interface Facts {
   readonly state: EntityState;
   readonly verification: LastVerification | undefined;
   readonly nowMs: number;
+  readonly isIdle?: boolean;
 }
 
-function entityStatus({ settings, entity, state, verification, nowMs }: Facts): EntityStatus {
+function entityStatus(facts: Facts): EntityStatus {
+  const { settings, entity, state, verification, nowMs, isIdle } = facts;
   const { lastOutcome: last, lastSync, run, table } = state;
   const freshness = doubtsAbout(state, entity, settings, nowMs);
-  const stopped = stoppedRunProblems(state, nowMs);
+  const stopped = stoppedRunProblems(state, nowMs, isIdle);
   const left = problemsOfLastSync(state);
   const open = [...stopped, ...left, ...(table ? freshness.lapses : [])]
     .map((problem) => openItemOf(problem, entity, state))

@@ -1,13 +1,13 @@
 import { DateTime } from 'luxon';
 import pMap from 'p-map';
-import { timestampText } from '../clock.js';
-import { messageOf, SettingsError, TruecopyError } from '../errors.js';
+import { isoTime, timestampText } from '../clock.js';
+import { SettingsError, TruecopyError } from '../errors.js';
 import { readEntityState } from '../flow/state.js';
 import { HEALTH_VIEWS } from '../health/views.js';
 import type { Ports } from '../ports.js';
+import { getLedgerEntry } from '../raw/ledger.js';
 import type { EntitySettings, Settings } from '../settings/settings.js';
 import { renderSql } from '../sql/render.js';
-import { codeOf, oneStatement } from '../sql/user-sql.js';
 import { extraViewsOf, needsHistory } from './kept.js';
 import type { SqlTarget } from './shown-columns.js';
 import { extraViews, historyValues, type View } from './views.js';
@@ -15,8 +15,6 @@ import { extraViews, historyValues, type View } from './views.js';
 const READS_AT_ONCE = 10;
 const DAY_ALONE = /^\d{4}-\d\d-\d\d$/;
 const DAY_FIRST = /^\d{4}-\d\d-\d\d([T ]|$)/i;
-/** How both engines word the failure that sql/history/view-none.sql provokes. */
-const READ_WITHOUT_HISTORY = /(?:cast|convert string) '(\w+) keeps no history'/i;
 
 /** A time with no offset is in the business's zone, and a day alone means its end. */
 export function parseAsOf(written: string, timeZone: string): number {
@@ -31,80 +29,71 @@ export function parseAsOf(written: string, timeZone: string): number {
   return (DAY_ALONE.test(text) ? time.endOf('day') : time).toMillis();
 }
 
-export interface PastQuery {
+export interface Past {
   readonly settings: Settings;
-  readonly ports: Pick<Ports, 'state'>;
-  readonly target: SqlTarget;
+  readonly ports: Pick<Ports, 'state' | 'objects'>;
   readonly asOfMs: number;
 }
 
-/** The same query with a WITH clause before it, whose names hide the views that it mentions. */
-export async function sqlAsOf(written: string, past: PastQuery): Promise<string> {
-  const sql = oneStatement(written) ?? '';
-  const code = codeOf(sql).toLowerCase();
-  if (!/^[\s(]*(select|with|from|values|table|pivot|unpivot)\b/.test(code)) {
-    throw new SettingsError('--as-of takes one query that starts with SELECT or WITH.');
-  }
-  const words = new Set(code.match(/\w+/g));
-  const viewsOf = (entity: EntitySettings) =>
-    [entity, ...extraViewsOf(entity)].map(({ view }) => view);
-  const entities = past.settings.entities.filter((one) =>
-    viewsOf(one).some((view) => words.has(view)),
-  );
-  const made = await pMap(entities, (one) => pastViews(one, past), { concurrency: READS_AT_ONCE });
-  const views = [...made.flat(), ...pastHealthViews(past)].filter(({ view }) => words.has(view));
-  if (views.length === 0) return sql;
+export interface PastViews {
+  readonly views: View[];
+  /** Why each of the other views cannot be shown as it stood, by its name. */
+  readonly refusals: Map<string, Error>;
+}
 
-  for (const { view } of views) {
-    const database = `${past.target.viewsDatabase}|copy`;
-    if (new RegExp(`\\b(${database})"?\\s*\\.\\s*"?${view}\\b`).test(code)) {
-      throw new SettingsError(`With --as-of, write ${view} without its database.`);
+export function viewsOf(entity: EntitySettings): string[] {
+  return [entity, ...extraViewsOf(entity)].map(({ view }) => view);
+}
+
+export function viewNamesOf({ entities }: Settings): string[] {
+  return [...entities.flatMap(viewsOf), ...HEALTH_VIEWS.map(({ name }) => name)];
+}
+
+/** The health views and those of the entities, as they stood. */
+export async function pastViews(
+  past: Past,
+  target: SqlTarget,
+  entities = past.settings.entities,
+): Promise<PastViews> {
+  const views: View[] = [];
+  const refusals = new Map<string, Error>();
+  const asOf = timestampText(past.asOfMs);
+  for (const { name: view, since } of HEALTH_VIEWS) {
+    const select = since && renderSql(target, 'history/view-journal', { view, since, asOf });
+    if (select) views.push({ view, select });
+    else
+      refusals.set(view, noHistory(view, '_runs has the verdict and the last read of each run.'));
+  }
+  const add = async (entity: EntitySettings) => {
+    try {
+      views.push(...(await pastViewsOf(entity, past, target)));
+    } catch (error) {
+      if (!(error instanceof TruecopyError)) throw error;
+      for (const view of viewsOf(entity)) refusals.set(view, error);
     }
-  }
-  const definitions = views.map(({ view, select }) => `"${view}" AS (\n${select}\n)`).join(',\n');
-  const own = /^\s*with(\s+recursive)?\b/.exec(code)?.[0].length;
-  if (own === undefined) return `WITH ${definitions}\n${sql}`;
-  const reused = views.find(({ view }) => definitionOf(view).test(code))?.view;
-  if (!reused) return `${sql.slice(0, own)} ${definitions},\n${sql.slice(own)}`;
-  // One clause cannot hold a name twice, and Athena ignores ORDER BY in a subquery.
-  if (past.target.dialect === 'athena' && /\border\s+by\b/.test(code)) {
-    throw new SettingsError(`With --as-of, name the WITH query ${reused} otherwise than the view.`);
-  }
-  return `WITH ${definitions}\nSELECT * FROM (\n${sql}\n) answer`;
+  };
+  await pMap(entities, add, { concurrency: READS_AT_ONCE });
+  return { views, refusals };
 }
 
-/** Finds `name AS (` in a WITH clause. */
-function definitionOf(name: string): RegExp {
-  const columns = String.raw`(\([^()]*\))?`;
-  return new RegExp(
-    String.raw`(\bwith|\brecursive|,)\s*"?\b${name}\b"?\s*${columns}\s*as\s*((not\s+)?materialized\s*)?\(`,
-  );
-}
-
-function pastHealthViews({ target, asOfMs }: PastQuery): View[] {
-  const asOf = timestampText(asOfMs);
-  return HEALTH_VIEWS.map(({ name: view, since }) => ({
-    view,
-    select: renderSql(target, since ? 'history/view-journal' : 'history/view-none', {
-      view,
-      since,
-      asOf,
-    }),
-  }));
-}
-
-async function pastViews(entity: EntitySettings, past: PastQuery): Promise<View[]> {
-  const { settings, ports, target, asOfMs } = past;
+async function pastViewsOf(entity: EntitySettings, past: Past, target: SqlTarget): Promise<View[]> {
+  const { settings, ports, asOfMs } = past;
   const { view } = entity;
-  const { table, read } = await readEntityState(view, ports);
   if (!needsHistory(entity)) {
-    return table ? [{ view, select: renderSql(target, 'history/view-none', { view }) }] : [];
+    throw noHistory(view, 'Set `history: true` on its entity: the next sync fills it from raw.');
   }
+  const { table, read } = await readEntityState(view, ports);
   const isBehind = read?.write && !read.history?.isDone && read.write.loadedAtMs <= asOfMs;
-  if (!table?.hasHistory || isBehind) {
+  const firstLoadMs = await firstLoadOf(view, ports);
+  if (!table?.hasHistory || isBehind || firstLoadMs === undefined) {
     throw new TruecopyError(
       'table-missing',
       `The history of ${view} is not complete yet. Let the run finish, or run \`truecopy sync\`.`,
+    );
+  }
+  if (asOfMs < firstLoadMs) {
+    throw new SettingsError(
+      `${view} was first loaded at ${isoTime(firstLoadMs)}, so the copy cannot say what it held at ${isoTime(asOfMs)}. Give --as-of a time since that first load.`,
     );
   }
   const subject = { target, table, entity, calendar: settings.calendar, asOfMs };
@@ -112,14 +101,19 @@ async function pastViews(entity: EntitySettings, past: PastQuery): Promise<View[
   return [{ view, select }, ...extraViews(subject).views];
 }
 
-/** In our words, where the engine failed on a view that has no past. */
-export function explainAsOf(error: unknown): unknown {
-  const view = READ_WITHOUT_HISTORY.exec(messageOf(error))?.[1];
-  if (view === undefined) return error;
-  const fix = view.startsWith('_')
-    ? '_runs has the verdict and the last read of each run.'
-    : 'Set `history: true` on its entity: the next sync fills it from raw.';
-  return new SettingsError(`${view} keeps no history, so --as-of cannot show it. ${fix}`, {
-    cause: error,
-  });
+async function firstLoadOf(view: string, { objects }: Past['ports']): Promise<number | undefined> {
+  for (let number = 1; ; number++) {
+    const entry = await getLedgerEntry(objects, view, number);
+    if (!entry || entry.kind === 'merged') return entry?.atMs;
+  }
+}
+
+function noHistory(view: string, fix: string): SettingsError {
+  return new SettingsError(`${view} keeps no history, so --as-of cannot show it. ${fix}`);
+}
+
+export function notAView(what: string): SettingsError {
+  return new SettingsError(
+    `The query reads ${what} as it is today, so --as-of cannot answer it. Name the copy's views instead, without their database.`,
+  );
 }

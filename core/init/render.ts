@@ -12,7 +12,7 @@ export interface Draft extends Proposal {
 }
 
 /** The text of a settings file. `schemaPath` is where an editor finds the JSON Schema. */
-export function renderSettings(draft: Draft, schemaPath: string): string {
+export function renderSettings(draft: Draft, schemaPath: string, name = 'erp'): string {
   const { source, preset, advice, entities, leftOut } = draft;
   return [
     comment(`yaml-language-server: $schema=${schemaPath}`),
@@ -21,7 +21,7 @@ export function renderSettings(draft: Draft, schemaPath: string): string {
     ),
     ...advice.flatMap((sentences) => wrapped(sentences, '')),
     '',
-    `name: erp ${comment('also names the stacks and databases on AWS')}`,
+    `name: ${name} ${comment('also names the stacks and databases on AWS')}`,
     '',
     ...yamlLines({ source }, ''),
     ...(source.auth ? [] : signInExample(preset)),

@@ -1,4 +1,19 @@
-const TEXT_OR_COMMENT = /"(?:[^"]|"")*"|'(?:[^']|'')*'|--.*|\/\*[\s\S]*?\*\//g;
+// This finds a slip early, and places a WITH clause. It guards nothing: only an engine knows its
+// own grammar, so each is asked what a person's SQL does before that runs.
+
+const TEXT_OR_COMMENT = new RegExp(
+  [
+    /"[^"]*"/,
+    /\b[eE]'(?:[^'\\]|\\[\s\S]|'')*'/,
+    /'[^']*'/,
+    /(?<![\w$])\$([A-Za-z_]\w*|)\$[\s\S]*?\$\1\$/,
+    /--[^\r\n]*/,
+    /\/\*[\s\S]*?\*\//,
+  ]
+    .map(({ source }) => source)
+    .join('|'),
+  'g',
+);
 
 /** A person's SQL with its text and comments blanked. Everything else keeps its position. */
 export function codeOf(sql: string): string {

@@ -1,7 +1,7 @@
 import { mkdir, writeFile } from 'node:fs/promises';
 import { dirname, join, resolve } from 'node:path';
 import { stringify } from 'yaml';
-import { dataFolderBeside } from '../../cli/home.js';
+import { firstFolderBeside } from '../../cli/laptop/data-folder.js';
 import { DATABASE_FILE, openDatabase } from '../../cli/laptop/database.js';
 import { errorCode, writeFailure } from '../../cli/laptop/files.js';
 import { undiciHttp } from '../../core/http/undici.js';
@@ -56,7 +56,7 @@ export async function setStage(out: string) {
   await writeFile(join(folder, '.gitignore'), '*\n');
 
   const http = undiciHttp();
-  const dataFolder = dataFolderBeside(settingsFile);
+  const dataFolder = firstFolderBeside(settingsFile);
   await mkdir(dataFolder, { mode: 0o700 });
   const truecopy = await TruecopyExtractor.open({
     folder: dataFolder,

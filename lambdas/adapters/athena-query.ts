@@ -6,7 +6,7 @@ import { type AthenaOptions, AthenaStatements } from './athena-statements.js';
 type Value = string | number | boolean | null;
 
 const NUMBER_TYPES = new Set(['tinyint', 'smallint', 'integer', 'float', 'real', 'double']);
-const COMMENT = /--.*|\/\*[\s\S]*?\*\//g;
+const COMMENT = /--[^\r\n]*|\/\*[\s\S]*?\*\//g;
 /** EXPLAIN ANALYZE runs the statement that it explains. */
 const READING = /^[\s(]*(select|with|values|table|show|describe|explain(?!\s+analyze))\b/i;
 

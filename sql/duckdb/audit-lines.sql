@@ -1,7 +1,7 @@
-{{! Where there is no file yet, the one column has another name and type. }}
+{{! DuckDB 1.5 fails where no file matches, so an empty audit is always there. }}
 (
   SELECT CAST(line AS varchar) AS line FROM read_ndjson_objects(
     coalesce(getvariable('folder'), {{folder}}) || '/audit/*/*/*.json.gz',
-    allow_empty = true, hive_partitioning = false, maximum_object_size = 33554432
+    hive_partitioning = false, maximum_object_size = 33554432
   ) AS files (line)
 )

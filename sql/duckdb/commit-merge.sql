@@ -3,7 +3,17 @@ BEGIN;
 {{#keepsBefore}}
 CREATE TEMP TABLE rows_before AS SELECT * FROM "{{tablesDatabase}}"."{{table}}";
 {{/keepsBefore}}
+{{^parts}}
 {{merge}};
+{{/parts}}
+{{#parts}}
+SET VARIABLE parts = {{count}};
+{{#each}}
+SET VARIABLE part = {{.}};
+{{merge}};
+{{/each}}
+RESET VARIABLE parts;
+{{/parts}}
 {{#keepsBefore}}
 CREATE OR REPLACE TABLE {{> table-before}} AS
 SELECT * FROM rows_before ANTI JOIN "{{tablesDatabase}}"."{{table}}" USING ("_key");

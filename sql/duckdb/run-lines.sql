@@ -1,7 +1,7 @@
-{{! Where there is no file yet, the one column has another name and type. }}
+{{! Unlike the readers of JSON, read_text takes a pattern that no file matches yet. }}
 (
-  SELECT CAST(line AS varchar) AS line FROM read_ndjson_objects(
-    coalesce(getvariable('folder'), {{folder}}) || '/runs/*/*.json',
-    allow_empty = true, hive_partitioning = false
-  ) AS files (line)
+  SELECT line FROM (
+    SELECT unnest(string_split(content, chr(10))) AS line
+    FROM read_text(coalesce(getvariable('folder'), {{folder}}) || '/runs/*/*.json')
+  ) WHERE line <> ''
 )

@@ -16,6 +16,8 @@ USING (
   {{/hasDeletes}}
   WHERE t."_loaded_at" = TIMESTAMP '{{loadedAt}}'{{#hasDeletes}} OR t."_key" IS NULL{{/hasDeletes}}
 ) s ON h."_key" = s."_key" AND h."_loaded_at" = TIMESTAMP '{{loadedAt}}'
-WHEN NOT MATCHED THEN
+WHEN NOT MATCHED
+{{> history/in-part}}
+THEN
   INSERT ("_key", "_hash", "_loaded_at", "_run_id"{{#columns}}, "{{name}}"{{/columns}})
   VALUES (s."_key", s."_hash", TIMESTAMP '{{loadedAt}}', {{runId}}{{#columns}}, s."{{name}}"{{/columns}})

@@ -1,8 +1,9 @@
 #!/usr/bin/env bash
-# Installs PostgreSQL and CAP, runs a command with PostgreSQL up, and stops it when the command ends.
+# Installs PostgreSQL, DuckDB and CAP, runs a command with PostgreSQL up, and stops it when the command ends.
 set -euo pipefail
 cap=$(cd "$(dirname "$0")/cap" && pwd)
 POSTGRES=postgresql=18
+DUCKDB=duckdb-cli=1.5
 
 # PostgreSQL refuses to run as root, and the user that runs it instead cannot enter root's home.
 if ((EUID == 0)); then
@@ -13,19 +14,24 @@ else
   as_owner=()
 fi
 postgres=$cache/postgres
+duckdb=$cache/duckdb
 
 # Each stamp is written last, so an interrupted install or a changed version starts over.
-if [ "$(cat "$postgres/installed" 2>/dev/null)" != "$POSTGRES" ]; then
+install() {
+  local package=$1 prefix=$2
+  [ "$(cat "$prefix/installed" 2>/dev/null)" != "$package" ] || return 0
   if ! command -v micromamba >/dev/null; then
-    echo "$POSTGRES is installed with micromamba, which is not on PATH. See docs/real-servers.md." >&2
+    echo "$package is installed with micromamba, which is not on PATH. See docs/real-servers.md." >&2
     exit 2
   fi
-  echo "Installing $POSTGRES in $postgres" >&2
-  rm -rf "$postgres"
-  (umask 022 && micromamba create --quiet --yes --prefix "$postgres" \
-    --override-channels --channel conda-forge "$POSTGRES")
-  echo "$POSTGRES" >"$postgres/installed"
-fi
+  echo "Installing $package in $prefix" >&2
+  rm -rf "$prefix"
+  (umask 022 && micromamba create --quiet --yes --prefix "$prefix" \
+    --override-channels --channel conda-forge "$package")
+  echo "$package" >"$prefix/installed"
+}
+install "$POSTGRES" "$postgres"
+install "$DUCKDB" "$duckdb"
 if ! cmp --silent "$cap/package-lock.json" "$cap/node_modules/installed"; then
   echo "Installing CAP in $cap" >&2
   npm ci --prefix "$cap" --ignore-scripts --no-audit --no-fund
@@ -35,7 +41,7 @@ fi
 # The server listens only on a socket in a private folder. No test may find another database.
 work=$(mktemp -d)
 unset "${!PG@}" "${!CDS_@}" "${!cds_@}" VCAP_SERVICES
-export TRUECOPY_REAL=1 PGHOST=$work PGUSER=postgres PATH=$postgres/bin:$PATH
+export TRUECOPY_REAL=1 PGHOST=$work PGUSER=postgres PATH=$postgres/bin:$duckdb/bin:$PATH
 trap 'kill -QUIT $(jobs -p) 2>/dev/null || true; wait; rm -rf "$work"' EXIT
 ((EUID != 0)) || chown nobody "$work"
 

@@ -1,6 +1,6 @@
 import { drive } from '../../core/flow/drive.js';
 import type { Task } from '../../core/flow/task.js';
-import { explainAsOf, sqlAsOf } from '../../core/history/as-of.js';
+import { queryAthenaAsOf } from '../../core/history/as-of-athena.js';
 import { approveRefusals, openRefusals } from '../../core/plan/approve.js';
 import type { Engine, LogEvent, Ports } from '../../core/ports.js';
 import { findEntity, resolveSettings } from '../../core/settings/parse.js';
@@ -68,10 +68,14 @@ export class DrivenHome implements Home {
   }
 
   async queryAsOf(asOfMs: number, sql: string) {
-    const past = await this.site.withPorts((ports) =>
-      sqlAsOf(sql, { settings: this.settings, ports, target: ports.engine as Engine, asOfMs }),
-    );
-    return this.query(past).catch((error) => Promise.reject(explainAsOf(error)));
+    const past = { settings: this.settings, ports: this.site, asOfMs };
+    if (this.site.queryPast) return this.site.queryPast(sql, past);
+    const target = await this.site.withPorts(async ({ engine }) => engine as Engine);
+    const { found } = await queryAthenaAsOf(sql, past, target, async (text) => {
+      const found = await this.query(text);
+      return { found, rows: found.map(Object.values) };
+    });
+    return found;
   }
 
   approve(name: string) {

@@ -1,4 +1,5 @@
 import { onTestFinished } from 'vitest';
+import type { Past } from '../../core/history/as-of.js';
 import type { openRefusals } from '../../core/plan/approve.js';
 import type { Dialect, LogEvent, ObjectStore, Ports, StateStore } from '../../core/ports.js';
 import type { RunOutcome } from '../../core/record/outcome.js';
@@ -44,6 +45,8 @@ export interface Site {
   withPorts<T>(run: (ports: Ports) => Promise<T>): Promise<T>;
   /** Views are named without a database. The SQL must suit DuckDB and Trino alike. */
   query(sql: string): Promise<QueryRow[]>;
+  /** As `query --as-of`, where the engine can do better than a WITH clause. */
+  queryPast?(sql: string, past: Past): Promise<QueryRow[]>;
   /** Keys, sorted. */
   listObjects(prefix: string): Promise<string[]>;
   /** Changes when the view's table does: the snapshot id, or a digest of every row. */

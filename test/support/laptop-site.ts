@@ -11,8 +11,11 @@ import { folderObjects, folderState } from '../../cli/laptop/folder-store.js';
 import { keepHealthViews } from '../../cli/laptop/health-views.js';
 import { openLaptop, storePorts } from '../../cli/laptop/home.js';
 import { queryDatabase, queryViews } from '../../cli/laptop/query.js';
+import { queryPast, queryPastViews } from '../../cli/laptop/query-past.js';
+import { inUserSession } from '../../cli/laptop/user-session.js';
 import type { QueryResult } from '../../cli/output/results.js';
 import { HEALTH_VIEWS } from '../../core/health/views.js';
+import type { Past } from '../../core/history/as-of.js';
 import { undiciHttp } from '../../core/http/undici.js';
 import type { QueryRow, Site, SiteOptions } from './home.js';
 
@@ -43,6 +46,11 @@ export async function openSite(options: SiteOptions): Promise<Site> {
       await prepare(sql);
       return queryDatabase(scratch, folder, sql);
     },
+    async queryPast(sql, past) {
+      await prepare(sql);
+      const ask = inUserSession(scratch, { folder }, (own) => queryPast(own, 'memory', sql, past));
+      return ask.finally(() => connection.run('DETACH DATABASE IF EXISTS copy'));
+    },
     write: (sql) => connection.run(sql),
     async withPorts(run) {
       const source = { http: undiciHttp(), credentials: environmentCredentials(folder, env) };
@@ -64,6 +72,7 @@ export async function openSite(options: SiteOptions): Promise<Site> {
 export function laptopSite(folder: string, { clock, log, credentials }: SiteOptions): Site {
   return siteOver(folder, {
     query: (sql) => queryViews(folder, sql),
+    queryPast: (sql, past) => queryPastViews(folder, sql, past),
     async write(sql) {
       const database = await openDatabase(join(folder, DATABASE_FILE), { readOnly: false });
       const connection = await database.connect();
@@ -85,19 +94,20 @@ export function laptopSite(folder: string, { clock, log, credentials }: SiteOpti
 
 interface Access extends Pick<Site, 'withPorts'> {
   query(sql: string): Promise<QueryResult>;
+  queryPast(sql: string, past: Past): Promise<QueryResult>;
   write(sql: string): Promise<unknown>;
 }
 
 function siteOver(folder: string, access: Access): Site {
-  const query = async (sql: string): Promise<QueryRow[]> => {
-    const { columns, rows } = await access.query(sql);
-    return rows.map((row) => Object.fromEntries(columns.map((name, at) => [name, row[at]])));
-  };
+  const named = ({ columns, rows }: QueryResult): QueryRow[] =>
+    rows.map((row) => Object.fromEntries(columns.map((name, at) => [name, row[at]])));
+  const query = (sql: string) => access.query(sql).then(named);
   return {
     dialect: 'duckdb',
     objects: folderObjects(folder),
     state: folderState(folder),
     query,
+    queryPast: (sql, past) => access.queryPast(sql, past).then(named),
     withPorts: access.withPorts,
     async listObjects(prefix) {
       if (!existsSync(folder)) return [];

@@ -123,6 +123,7 @@ describe('as of a time', () => {
     await poll();
     const then = (sql: string) => home.queryAsOf(beforeMs, sql);
     for (const sql of [
+      'SELECT customer FROM main."orders" WHERE id = 1',
       'select customer from "Orders" where id = 1; -- with a comment',
       "/* with */ WITH RECURSIVE x AS (SELECT ';') SELECT customer FROM ORDERS, x WHERE id = 1",
       'WITH orders AS (SELECT * FROM orders WHERE id = 1) SELECT customer FROM orders ORDER BY id',
@@ -134,8 +135,6 @@ describe('as of a time', () => {
     );
     expect(await then('SELECT run_id FROM _runs')).toHaveLength(2);
     await expect(then('SELECT * FROM _freshness')).rejects.toThrow('_freshness keeps no history');
-    await expect(then('SELECT * FROM main."orders"')).rejects.toThrow('without its database');
     await expect(then('SELECT 1; SELECT * FROM orders')).rejects.toThrow('one query');
-    await expect(then('SUMMARIZE orders')).rejects.toThrow('one query');
   });
 });

@@ -1,0 +1,88 @@
+import { randomUUID } from 'node:crypto';
+import { parse } from 'node:path';
+import { type DuckDBConnection, DuckDBInstance, quotedIdentifier } from '@duckdb/node-api';
+import { notAView, type Past, pastViews, viewNamesOf } from '../../core/history/as-of.js';
+import { textLiteral } from '../../core/sql/dialect.js';
+import type { QueryResult } from '../output/results.js';
+import { DATABASE_FILE, inTurn, OFFLINE } from './database.js';
+import { DUCKDB_TARGET, duckSql } from './duck-sql.js';
+import { planReading } from './only-reads.js';
+import { databaseIn, explained, missingNameIn, resultOf } from './query.js';
+import { inUserSession } from './user-session.js';
+
+// The query runs in a database that holds the past alone. The file is attached under a name that
+// nobody can know, so however a query names a view, DuckDB finds its past or finds nothing.
+
+const PAST_DATABASE = parse(DATABASE_FILE).name;
+
+export async function queryPastViews(
+  folder: string,
+  sql: string,
+  past: Past,
+  onWait?: () => void,
+): Promise<QueryResult> {
+  const file = databaseIn(folder);
+  const database = await DuckDBInstance.create(':memory:', OFFLINE);
+  const stored = randomUUID();
+  return inUserSession(database, { folder, ownsDatabase: true }, async (connection) => {
+    const attach = duckSql('history/attach', { file: textLiteral(file), stored });
+    await inTurn(file, () => connection.run(attach), onWait);
+    return queryPast(connection, stored, sql, past);
+  });
+}
+
+/** `stored` is the name under which the connection knows the copy's database. */
+export async function queryPast(
+  connection: DuckDBConnection,
+  stored: string,
+  sql: string,
+  past: Past,
+): Promise<QueryResult> {
+  // Templates put each of these names in quotes, so the database's own name goes in between.
+  const within = (schema: string) => `${stored}"."${schema}`;
+  const { views, refusals } = await pastViews(past, {
+    ...DUCKDB_TARGET,
+    tablesDatabase: within(DUCKDB_TARGET.tablesDatabase),
+    viewsDatabase: within(DUCKDB_TARGET.viewsDatabase),
+  });
+  await connection.run(duckSql('history/open-past', { past: PAST_DATABASE }));
+  for (const view of views) {
+    // One view that cannot be made must not stop a query of the others.
+    await connection.run(duckSql('history/create-view', view)).catch(async (cause) => {
+      refusals.set(view.view, await explained(cause, connection));
+    });
+  }
+  await showOwnObjects(connection, stored, viewNamesOf(past.settings));
+  try {
+    if ((await planReading(connection, sql)).includes('READ_DUCKDB'))
+      throw notAView('a database file');
+    return resultOf(await connection.runAndReadAll(sql));
+  } catch (cause) {
+    const missing = missingNameIn(cause)?.toLowerCase().split('.').at(-1) ?? '';
+    if (missing.includes('__')) throw notAView(missing);
+    throw refusals.get(missing) ?? (await explained(cause, connection));
+  }
+}
+
+/** A person's own views are made again over the past. Those that reach for today stay out. */
+async function showOwnObjects(connection: DuckDBConnection, stored: string, ours: string[]) {
+  const found = await connection.runAndReadAll(duckSql('history/own-objects', { stored }));
+  let waiting = found
+    .getRows()
+    .filter(([schema, name]) => schema !== DUCKDB_TARGET.viewsDatabase || !ours.includes(`${name}`))
+    .map(([schema, name, definition]) =>
+      duckSql('history/own-object', {
+        stored,
+        schema: quotedIdentifier(`${schema}`),
+        name: quotedIdentifier(`${name}`),
+        definition,
+      }),
+    );
+  // One may read another that comes later.
+  for (let before = Infinity; waiting.length < before; ) {
+    before = waiting.length;
+    const failed: string[] = [];
+    for (const each of waiting) await connection.run(each).catch(() => failed.push(each));
+    waiting = failed;
+  }
+}

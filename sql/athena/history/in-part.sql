@@ -1,0 +1,1 @@
+{{! Athena spreads a large merge over its own workers. }}

@@ -1,0 +1,2 @@
+EXPLAIN (TYPE IO, FORMAT JSON)
+{{query}}

@@ -1,0 +1,1 @@
+ATTACH {{file}} AS "{{stored}}" (READ_ONLY)

@@ -1,0 +1,1 @@
+SELECT * FROM sql_tokenize({{text}}) AS tokens (start, type, word) WHERE type <> 'COMMENT'
