@@ -3,6 +3,7 @@ import type { FieldPath } from './faults.js';
 
 /** More than the largest ERP has entity sets, or a set has properties. */
 const MAX_ITEMS = 10_000;
+const MAX_NAMES = 50_000;
 const MAX_ALIASES = 1000;
 const MAX_DEPTH = 64;
 /** With each alias written out. A file of the largest size that has none cannot reach it. */
@@ -23,6 +24,7 @@ export function excessesIn(root: unknown): Excess[] {
   /** How many values each anchor stands for. Undefined until its end is reached. */
   const anchors = new Map<string, { values?: number }>();
   let aliases = 0;
+  let allNames = 0;
   const refuse = (path: FieldPath, node: Node, message: string) => {
     found.push({ path, offset: node.range?.[0], message });
     return 1;
@@ -54,6 +56,7 @@ export function excessesIn(root: unknown): Excess[] {
     return items.reduce((sum: number, item, index) => {
       if (!isPair(item)) return sum + valuesIn(item, [...path, index]);
       const { key, value } = item;
+      if (++allNames === MAX_NAMES + 1) refuse([], node, 'write at most 50,000 names in all');
       if (isScalar(key) && names.size === names.add(key.value).size) {
         refuse([], key, 'this name is written twice in the same block. Keep one of them');
       }

@@ -21,6 +21,7 @@ const SYNTAX_FIXES: Partial<Record<YAMLError['code'], string>> = {
   BLOCK_AS_IMPLICIT_KEY:
     'check the indentation of this line and the next, and put quotes around a value that holds ": "',
   MULTILINE_IMPLICIT_KEY: 'write `name: value`, with a space after the colon',
+  RESOURCE_EXHAUSTION: 'this is nested too deeply. Look for a bracket that is not closed',
   BAD_DQ_ESCAPE: 'a backslash inside double quotes starts an escape. Use single quotes',
 };
 

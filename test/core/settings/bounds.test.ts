@@ -24,6 +24,7 @@ it.each([
     `a0: &a0 { x: 1 }\n${each(40, (at) => `a${at + 1}: &a${at + 1} { <<: [*a${at}, *a${at}] }\n`)}`,
     'repeat too much',
   ],
+  ['endless brackets', `entities: ${'['.repeat(5000)}`, 'nested too deeply'],
   ['too many levels', `entities: ${'{ a: '.repeat(70)}1${' }'.repeat(70)}`, 'at most 64 levels'],
 ])('refuses %s', (_, text, message) => {
   expect(() => parse(text)).toThrow(SettingsError);
