@@ -18,7 +18,7 @@ export type PrepareVerification = (ports: Ports) => Promise<VerifyTask[]>;
 /** What a command needs of the place where the copy lives, so that it is written once for both. */
 export interface CommandHome {
   run(options: RunOptions): Promise<RunOutcome>;
-  verify(prepare: PrepareVerification): Promise<Verification[]>;
+  verify(prepare: PrepareVerification, options?: { needsCopy: boolean }): Promise<Verification[]>;
   query(sql: string): Promise<QueryResult>;
   /** Answers as the views stood at that time, or rejects. */
   queryAsOf(sql: string, asOfMs: number): Promise<QueryResult>;

@@ -45,8 +45,10 @@ export function laptopCommandHome(settings: Settings, given: CommandHomeOptions)
       const openPorts: typeof ports = (options) => ports({ ...options, mayBeEmpty: true });
       return (await import('./run.js')).runInFolder(settings, folder, openPorts, wanted);
     },
-    verify: async (prepare) =>
-      (await import('./verify.js')).verifyInFolder(settings, await forWriting(), prepare),
+    async verify(prepare, { needsCopy } = { needsCopy: false }) {
+      if (needsCopy) requireCopy(folder);
+      return (await import('./verify.js')).verifyInFolder(settings, await forWriting(), prepare);
+    },
     query: (sql) => queryViews(folder, sql, onWait),
     async queryAsOf(sql, asOfMs) {
       const past = { settings, ports: await ports({ onlyLooks: true }), asOfMs };
