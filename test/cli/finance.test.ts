@@ -21,7 +21,7 @@ it('closes a month, tells of its restatement, and shows the past', async () => {
 
   expect(await run('close', '2020-01')).toMatchObject({
     exitCode: 1,
-    stderr: saying(/Invoices: The copy is stale[\s\S]*2020-01 was not closed. Add --force/),
+    stderr: saying(/has no copy.*--aws/),
   });
   expect(await run('sync')).toMatchObject({ exitCode: 0, stdout: saying(/1 of 1 check passed/) });
   expect(await run('close', 'January')).toMatchObject({
