@@ -48,11 +48,14 @@ export async function verify(
       `No file is named after ${fileless.name}. Add one, such as ${fileless.view}.csv, or take it out of --entity.`,
     );
   }
-  const entities = await home.verify(async (ports) => {
-    const runId = newRunId(ports);
-    if (files) return stageExports(settings, files, options, { ports, runId });
-    return wanted.map(({ name }) => ({ runId, entity: name, sampleRows: options.sample }));
-  });
+  const entities = await home.verify(
+    async (ports) => {
+      const runId = newRunId(ports);
+      if (files) return stageExports(settings, files, options, { ports, runId });
+      return wanted.map(({ name }) => ({ runId, entity: name, sampleRows: options.sample }));
+    },
+    { needsCopy: !files },
+  );
   const verdict = worstVerifyVerdict(entities.map((each) => each.verdict));
   const isProven = entities.every((each) => each.completeness === 'proven');
   const completeness = isProven ? 'proven' : 'unproven';

@@ -115,6 +115,8 @@ export interface Table {
   hasHistory: boolean;
   /** Of the last merge. Each is later than the one before, so that versions have an order. */
   loadedAtMs: number;
+  /** Set where a rebuild has gone through the ledger, whose own time may have been corrected. */
+  readonly firstLoadMs?: number;
   maintainedAtMs: number;
   commitsSinceMaintenance: number;
 }

@@ -65,6 +65,7 @@ async function stageEntry(
   rebuild.batch.dropped = dropped;
   rebuild.batch.held = entry.held;
   rebuild.loadedAtMs = entry.atMs;
+  rebuild.firstLoadMs ??= entry.atMs;
 
   const manifestHash = chain.hashes.get(layout.manifest(view, entry.id));
   const schema = rebuild.schema as EntitySchema;

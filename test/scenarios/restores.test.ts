@@ -151,6 +151,7 @@ it('sweeps and dates rows rightly again, after a sync whose clock was a year ahe
   setRight();
   const editedAtMs = clock.nowMs();
   expect((await status()).verdict).toBe('degraded');
+  await expect(amountAt(editedAtMs)).rejects.toThrow('still to come');
 
   Invoices.updateUnstamped(4, { Currency: 'USD' });
   expectVerdict(await poll(), 'ok');
