@@ -151,7 +151,7 @@ function stop(entity: EntitySettings, cause: string, mend: string): TruecopyErro
   return new TruecopyError(
     'schema-changed',
     `${entity.name} was stopped, with its table unchanged, because ${cause}. ${mend} ` +
-      'Or give the entity a new `view` name, which starts a new copy and leaves the old one as it is.',
+      'Or give the entity a new `view` name, which starts a new copy. Closed periods stay closed.',
   );
 }
 

@@ -147,7 +147,11 @@ const entity = z.strictObject({
     .optional()
     .describe('Column types by property, in place of those in $metadata.'),
   select: names.optional().describe('Copy only these properties, with the key and the stamp.'),
-  exclude: names.optional().describe('Properties that are never requested.'),
+  exclude: names
+    .optional()
+    .describe(
+      'Properties, or paths such as /address/street, that are cut before anything is stored.',
+    ),
   filter: z
     .string()
     .min(1)
@@ -169,12 +173,14 @@ const entity = z.strictObject({
     .min(0)
     .max(100)
     .default(5)
-    .describe('A sweep that lacks more of the rows than this is refused.'),
+    .describe(
+      'A sweep is refused when it and the unapproved deletes of the last 24 hours come to more of the rows than this.',
+    ),
   allowDeleteRows: z
     .int()
     .min(0)
     .default(0)
-    .describe('This many deletes pass whatever their share. For tiny tables.'),
+    .describe('This many deletes in 24 hours pass whatever their share. For tiny tables.'),
   overCap: z
     .enum(['refuse', 'confirm'])
     .default('refuse')
