@@ -3,6 +3,7 @@ import type { Rules } from './checker.js';
 import { lastNightMs, type OkRun } from './freshness.js';
 import { CREATED, KEY_SWEEP_MS, polledBy, REVISION_WINDOW_MS } from './settings.js';
 import type { Swarm } from './swarm.js';
+import type { Truth } from './truth.js';
 import type { World } from './world.js';
 
 export function rulesOf(world: World<Swarm>): Rules {
@@ -19,8 +20,23 @@ export function rulesOf(world: World<Swarm>): Rules {
     },
     hasLookup: () => lookup !== 'none',
     cap: isCapped ? { allowDeleteRows, maxDeletePercent } : undefined,
-    withoutChangedMembers: (row) => row,
+    withoutChangedMembers(row) {
+      const { Note, ...rest } = row;
+      return Note && world.truths.some((truth) => hasLostNotes(truth, row.Company)) ? rest : row;
+    },
   };
+}
+
+/** In a table of a few rows, chance can empty every note, which is how a lost column looks. */
+function hasLostNotes(truth: Truth, company: unknown): boolean {
+  const keys = truth.keys();
+  const isEmptiedAt = (atMs: number) => {
+    const rowAt = (key: string) => truth.versionsOf(key).findLast((one) => one.atMs <= atMs)?.row;
+    const isOwn = (row: Row | undefined) => row !== undefined && row.Company === company;
+    if (keys.some((key) => isOwn(rowAt(key)) && rowAt(key)?.Note)) return false;
+    return keys.map(rowAt).filter(isOwn).length > 1;
+  };
+  return keys.some((key) => truth.versionsOf(key).some(({ atMs }) => isEmptiedAt(atMs)));
 }
 
 function scheduledSweepMs(world: World<Swarm>, run: OkRun, versions: (Row | undefined)[]) {
