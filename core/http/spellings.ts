@@ -26,7 +26,8 @@ export interface Echo<Owner> extends Span {
 export function needlesOf<Owner>(secret: string, owner: Owner): Needle<Owner>[] {
   const inUrl = encodeURIComponent(secret.toWellFormed());
   const inJson = JSON.stringify(secret).slice(1, -1);
-  const plain = [secret, secret.replaceAll(' ', '+'), secret.replaceAll('+', ' ')]
+  // A header loses the spaces that were pasted around a token.
+  const plain = [secret, secret.trim(), secret.replaceAll(' ', '+'), secret.replaceAll('+', ' ')]
     .flatMap((text) => [text, text.replace(/(?<=.{16})=+$/, '')])
     .flatMap((text) => [bytesOf(text), text])
     // A secret that holds `%41` loses it along with the escapes around it.

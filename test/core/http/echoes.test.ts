@@ -66,6 +66,11 @@ describe('a secret that a reply echoes', () => {
     expect(optionOf(world.sent[1].url, 's')).toBe(`${MARKER}=`);
   });
 
+  it('is gone without the space that was pasted after it', async () => {
+    const { get } = open(BEARER, { token: `${MARKER} ` }, inTurn({ body: [MARKER] }));
+    expect((await get()).value).toEqual(['REDACTED@token_']);
+  });
+
   it("may be the proxy's password", async () => {
     const proxy = await serve(({ headers }) => ({
       status: 403,
