@@ -93,7 +93,7 @@ describe('`exclude` that is added later', () => {
       dynamic_properties: '{"U_Kept":1}',
     });
 
-    const [audit] = await home.listObjects('audit/');
+    const [audit] = await home.listObjects('audit/invoices/');
     const hash = createHash('sha256').update((await home.objects.get(audit)) as Uint8Array);
     const { hashes } = await readChain(home.objects, 'invoices', { ledgerLength: 0 });
     expect(hashes.get(audit)).toBe(hash.digest('hex'));
