@@ -71,6 +71,8 @@ describe('an entity that leaves the settings', () => {
     await expect(query('SELECT * FROM orders')).rejects.toThrow('has not caught up');
     expectVerdict(await home.rebuild({ entities: ['Orders'] }), 'degraded', 'sweep-overdue');
     expectVerdict(await poll(), 'refused');
+    // The second sweep merges, and holds back its deletes.
+    expectVerdict(await poll(), 'degraded', 'deletes-refused');
     await expectGone('orders');
     await home.approve('Orders');
     expectVerdict(await poll(), 'ok');
