@@ -14,6 +14,7 @@ import { publishStep } from '../merge/publish-step.js';
 import { maintainStep } from '../merge/table.js';
 import { planStep } from '../plan/plan-step.js';
 import type { Ports } from '../ports.js';
+import { purgeStep } from '../purge/purge-step.js';
 import { type OpenRead, sumOverSlices } from '../read/open-read.js';
 import { openStep } from '../read/open-step.js';
 import { readStep } from '../read/read-step.js';
@@ -48,6 +49,7 @@ const RUN_STEPS = {
   'check-tables': checkTablesStep,
   withdraw: withdrawStep,
   open: openStep,
+  purge: purgeStep,
   rebuild: rebuildStep,
   publish: (context: Context) => publishStep(context).then(() => markViews(context)),
   close: closeStep,

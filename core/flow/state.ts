@@ -7,9 +7,11 @@ import type { Close } from '../finance/closes.js';
 import type { Watermark } from '../finance/freshness.js';
 import type { Restatement } from '../finance/review-step.js';
 import { layout } from '../layout.js';
+import type { Omissions } from '../omit/omissions.js';
 import type { KeyList } from '../plan/key-list.js';
 import type { LostColumn } from '../plan/lost-columns.js';
 import type { Ports } from '../ports.js';
+import type { OpenPurge } from '../purge/follow-omissions.js';
 import { CLOSE_SHAPE, READ_MEMBERS, readOfFormat1, SCHEMA_SHAPE } from '../raw/format-1.js';
 import type { Hashes, LedgerHead } from '../raw/ledger.js';
 import type { Habits } from '../read/habits.js';
@@ -26,6 +28,7 @@ import type {
 } from '../record/outcome.js';
 import type { Decided } from '../schema/evolve.js';
 import type { EntitySchema } from '../schema/types.js';
+import type { SeenValues } from '../schema/value-watch.js';
 import type { Paging } from '../settings/settings.js';
 import type { KeyParts } from '../source/source.js';
 import { type DeadLetters, noDeadLetters } from '../stage/dead-letters.js';
@@ -39,6 +42,9 @@ export interface EntityState extends LedgerHead {
   run?: OpenRun;
   read?: OpenRead;
   rebuild?: OpenRebuild;
+  /** What the settings left out when they were last seen. */
+  omissions?: Omissions;
+  purge?: OpenPurge;
   /** A close that is decided, but may not be in the ledger yet. */
   closing?: Close;
   table?: Table;
@@ -57,6 +63,7 @@ export interface EntityState extends LedgerHead {
   metMembers?: readonly string[];
   /** Pointers to the undeclared members that differ in each reply, and are not copied. */
   fleetingMembers?: readonly string[];
+  seenValues?: SeenValues;
   /** By company, or under '' where the entity has none. */
   companies: Record<string, CompanyState>;
   lastOutcome?: EntityOutcome;
@@ -108,6 +115,8 @@ export interface Table {
   hasHistory: boolean;
   /** Of the last merge. Each is later than the one before, so that versions have an order. */
   loadedAtMs: number;
+  /** Set where a rebuild has gone through the ledger, whose own time may have been corrected. */
+  readonly firstLoadMs?: number;
   maintainedAtMs: number;
   commitsSinceMaintenance: number;
 }

@@ -22,6 +22,7 @@ export interface OpenRebuild {
   readonly hasHistory: boolean;
   /** Of the last merged entry so far. */
   loadedAtMs: number;
+  firstLoadMs?: number;
   /** Set when the rebuild is there to change types. */
   readonly retyped?: EntitySchema;
   /** Set when it is there to mend the state or the table, with the time of a merge that it gave up. */
@@ -52,7 +53,8 @@ export interface OpenRebuild {
 }
 
 export function startRebuild({ state, run, entity }: Context, retyped?: EntitySchema): OpenRebuild {
-  const occasion = [run.runId, state.table?.name, state.unusedTables?.length].join(' ');
+  const types = JSON.stringify(retyped);
+  const occasion = [run.runId, state.table?.name, state.unusedTables?.length, types].join(' ');
   state.rebuild = {
     table: `${entity.view}__${checksumOf(occasion).slice(0, 8)}`,
     hasHistory: needsHistory(entity),
@@ -154,6 +156,7 @@ async function swapTables(context: Context, rebuild: OpenRebuild, chain: Chain):
     rows,
     hasHistory,
     loadedAtMs,
+    firstLoadMs: rebuild.firstLoadMs,
     closes: rebuild.closes,
     extraViews: state.table?.extraViews,
     decided: state.table?.decided,

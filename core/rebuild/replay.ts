@@ -2,6 +2,7 @@ import type { Context } from '../flow/context.js';
 import { historyTableOf } from '../history/kept.js';
 import { layout } from '../layout.js';
 import { countStaged, preflight } from '../plan/plan-step.js';
+import { omissionsToReplay } from '../purge/follow-omissions.js';
 import type { Chain } from '../raw/chain.js';
 import { type MergedEntry, requireLedgerEntry } from '../raw/ledger.js';
 import { rightTimeMs } from '../recover/clock.js';
@@ -64,10 +65,17 @@ async function stageEntry(
   rebuild.batch.dropped = dropped;
   rebuild.batch.held = entry.held;
   rebuild.loadedAtMs = entry.atMs;
+  rebuild.firstLoadMs ??= entry.atMs;
 
   const manifestHash = chain.hashes.get(layout.manifest(view, entry.id));
   const schema = rebuild.schema as EntitySchema;
-  const segments = await restagers(objects, view, { entry, number, manifestHash }, schema);
+  const segments = await restagers(
+    objects,
+    view,
+    { entry, number, manifestHash },
+    schema,
+    omissionsToReplay(context),
+  );
   for (const restage of segments.slice(rebuild.segmentsStaged)) {
     const lines = await restage();
     const name = `${number}-${rebuild.segmentsStaged}`;
