@@ -49,7 +49,9 @@ export function formerValues(dialect: Dialect, table: Table) {
   const values = formers.map(({ view, table: name, schema, untilMs }, index) => {
     const next = formers[index + 1];
     const cuts = closes.flatMap((close) => (formerViewOf(close) === next?.view ? close.cutMs : []));
-    const carried = columns.map((column) => valueIn(dialect, schema, column));
+    const carried = columns.map((column) =>
+      valueIn(dialect, schema, column, !stored.some(({ name }) => name === column.name)),
+    );
     const overflow = carried.slice(FLAT_COLUMNS).map((value) => `CAST(${value} AS varchar)`);
     return {
       formerHistory: historyTableOf(name),
@@ -58,7 +60,10 @@ export function formerValues(dialect: Dialect, table: Table) {
       nextEra: eraOf(index + 1),
       isRekeyed: schema.key.join() !== key.join(),
       hasSameKey: keyIndexes
-        .map((at) => `${carried[at]} = ${storedValue(dialect, table.schema, at, 't')}`)
+        .map(
+          (at) =>
+            `${valueIn(dialect, schema, columns[at] as Column, false)} = ${storedValue(dialect, table.schema, at, 't')}`,
+        )
         .join(' AND '),
       until: timestampText(untilMs),
       nextCut: cuts.length > 0 && timestampText(Math.min(...cuts)),
@@ -74,11 +79,23 @@ export function formerValues(dialect: Dialect, table: Table) {
 }
 
 /** A column of the present copy, from the row `h` of a former one. */
-function valueIn(dialect: Dialect, former: EntitySchema, column: Column): string {
+function valueIn(
+  dialect: Dialect,
+  former: EntitySchema,
+  column: Column,
+  isPacked: boolean,
+): string {
   const old =
     former.columns.find(({ source }) => source === column.source) ??
     former.columns.find(({ name }) => name === column.name);
   if (!old) return 'NULL';
-  const value = storedValue(dialect, former, former.columns.indexOf(old), 'h');
-  return old.type === column.type ? value : `TRY_CAST(${value} AS ${dmlType(column.type)})`;
+  const read = (castTo?: string) =>
+    storedValue(dialect, former, former.columns.indexOf(old), 'h', castTo);
+  const isFlat = storedColumns(former).some(({ name }) => name === old.name);
+  if (old.type === column.type && isFlat) return read();
+  const text = read('varchar');
+  if (old.type === column.type && isPacked) return text;
+  // A view on Athena refuses a cast to timestamp(6).
+  const type = column.type === 'timestamp' ? 'timestamp' : dmlType(column.type);
+  return `TRY_CAST(${isFlat ? read() : text} AS ${type})`;
 }
