@@ -1,12 +1,15 @@
-import { gunzipSync } from 'node:zlib';
+import { DAY_MS, HOUR_MS, MINUTE_MS } from '../../core/clock.js';
 import type { EntityOutcome } from '../../core/record/outcome.js';
 import type { EntitySettings } from '../../core/settings/settings.js';
 import { type Row, sqlNameOf } from '../plant/tables.js';
+import { Catalog, type Image } from './catalog.js';
 import { type CopiedRow, contrast, firstDifference, isSameRow, readCopy } from './copy.js';
 import type { Database } from './database.js';
 import { type DueReads, type OkRun, versionsAllowed } from './freshness.js';
 import type { Run } from './homes.js';
+import { checkAudit, checkChain, type Files, isRecorded, ledgerOf } from './records.js';
 import { Violation } from './scheduler.js';
+import { type Step, Timeline } from './timeline.js';
 import type { Truth } from './truth.js';
 import type { World } from './world.js';
 
@@ -23,29 +26,43 @@ export interface Rules {
 interface Copy {
   readonly truth: Truth;
   readonly view: string;
-  /** Undefined until the view exists. */
+  /** Undefined while there is no view. */
   rows?: Map<string, CopiedRow>;
   /** By key, the oldest version of the source that the copy may still be showing. */
-  readonly reached: Map<string, number>;
+  reached: Map<string, number>;
   readonly approved: Set<string>;
-  readonly departures: string[];
-  /** Every version that the view has shown, oldest first. */
-  readonly shown: CopiedRow[];
+  readonly timeline: Timeline;
   wholeSweepAtMs?: number;
+  /** On AWS: when an accident left what only the function with the engine can see. */
+  unseenSinceMs?: number;
 }
+
+/** Where each view stood at some moment. */
+export type Memory = ReadonlyMap<
+  Copy,
+  { readonly last?: Step; readonly rows: Copy['rows']; readonly wholeSweepAtMs?: number }
+>;
+
+/** A sweep calls on the engine at least each night. */
+const UNSEEN_FOR_AT_MOST_MS = DAY_MS + 20 * HOUR_MS;
 
 const withOrigin = (copied?: CopiedRow) => copied && { ...copied.row, origin: copied.origin };
 
 /** Judges the views against the truth, after every statement that writes and after every run. */
 export class Checker {
-  readonly views = new Set<string>();
+  readonly catalog: Catalog;
+  readonly #files: Files;
+  /** The runs whose merges a wrong clock dated, so that a rebuild may date them again. */
+  readonly #misdatedRuns = new Set<string>();
   readonly #world: World;
   readonly #database: Database;
   readonly #rules: Rules;
   readonly #copies: readonly Copy[];
   readonly #startOfRunMs = new Map<string, number>();
 
-  constructor(world: World, database: Database, rules: Rules) {
+  constructor(world: World, database: Database, rules: Rules, files: Files) {
+    this.catalog = new Catalog(database);
+    this.#files = files;
     this.#rules = rules;
     this.#world = world;
     this.#database = database;
@@ -54,8 +71,7 @@ export class Checker {
       view: sqlNameOf(truth.table.name),
       reached: new Map(),
       approved: new Set(),
-      departures: [],
-      shown: [],
+      timeline: new Timeline(),
     }));
   }
 
@@ -90,17 +106,15 @@ export class Checker {
 
   /** Anything but a merge leaves the rows as they are. That includes the end of a rebuild. */
   async afterStatement(sql: string): Promise<void> {
-    const created = /^CREATE OR REPLACE VIEW "\w+"\."(\w+)"/.exec(sql)?.[1];
-    if (created) this.views.add(created);
+    const created = this.catalog.follow(sql);
     if (sql.startsWith('CREATE TABLE') || sql.includes('__history')) return;
     for (const copy of this.#copies.filter(({ view }) => sql.includes(`"${view}`))) {
-      const before = copy.rows;
-      await this.#look(copy);
-      for (const key of before ? copy.truth.keys() : []) {
-        const [then, now] = [before, copy.rows].map((rows) => this.#comparable(rows?.get(key)));
-        if (JSON.stringify(then) === JSON.stringify(now)) continue;
-        const shown = contrast(withOrigin(now), withOrigin(then));
-        throw new Violation('rebuilds', `With no merge, for ${copy.view} ${key} ${shown}.`);
+      if (!this.catalog.views.has(copy.view)) copy.rows = undefined;
+      else if (created === copy.view) await this.#followSwap(copy);
+      else if (copy.rows) {
+        const rows = await this.#rowsNow(copy);
+        this.#requireSame(copy, rows, copy.rows);
+        this.#show(copy, rows);
       }
     }
   }
@@ -108,14 +122,21 @@ export class Checker {
   async afterMerge(sql: string, table: string): Promise<void> {
     if (table.endsWith('__history')) return;
     const copy = this.#copies.find(({ view }) => table.startsWith(`${view}__`)) as Copy;
-    const before = [...(copy.rows?.keys() ?? [])];
-    await this.#look(copy);
     this.#world.count('merges');
-    const left = before.filter((key) => !copy.rows?.has(key));
-    if (left.length === 0) return;
+    const [, loadedAt, runId] = /"_loaded_at" = TIMESTAMP '(.*?)', "_run_id" = '(.*?)'/.exec(sql) ?? [];
+    // A rebuild's own table is in no view yet.
+    if (!runId) return copy.rows && this.#requireSame(copy, await this.#rowsNow(copy), copy.rows);
+    const before = [...(copy.timeline.current?.rows?.keys() ?? [])];
+    const step = copy.timeline.add(this.#stepOf(runId, Date.parse(`${loadedAt}Z`)), copy.view);
+    if (!this.catalog.views.has(copy.view)) return;
+    const rows = await this.#rowsNow(copy);
+    const isRepeat = step.rows !== undefined;
+    if (isRepeat) this.#requireSame(copy, rows, step.rows);
+    this.#show(copy, rows);
+    const { left } = step;
+    if (left.length === 0 || isRepeat) return;
     this.#world.note('copy', `${left.join(', ')} left ${copy.view}`);
     this.#world.count('merges that delete');
-    copy.departures.push(...left);
     this.#checkThatNoneWasLive(copy, left, sql);
     this.#checkTheCap(copy, left, before);
   }
@@ -124,6 +145,10 @@ export class Checker {
     const copy = this.#copyOf(entity);
     const { truth, rows } = copy;
     const startMs = this.#startOfRunMs.get(runId) as number;
+    if (startMs - (copy.unseenSinceMs ?? -Infinity) < UNSEEN_FOR_AT_MOST_MS)
+      return this.#world.count('excused: tables unseen on AWS');
+    copy.unseenSinceMs = undefined;
+    copy.timeline.requireCurrent(`${runId} is ok for ${copy.view}`);
     copy.wholeSweepAtMs ??= Math.min(...this.#startOfRunMs.values());
     if (action === 'sweep') copy.wholeSweepAtMs = Math.max(copy.wholeSweepAtMs, startMs);
     const run = { startMs, wholeSweepAtMs: Math.min(copy.wholeSweepAtMs, startMs) };
@@ -138,7 +163,8 @@ export class Checker {
 
   /** The history holds each version that the view has shown, and `_all` the last of each key. */
   async checkKept({ name, history, deletes }: EntitySettings): Promise<void> {
-    const { truth, view, rows, shown } = this.#copyOf(name);
+    const { truth, view, rows, timeline } = this.#copyOf(name);
+    const shown = timeline.versions;
     const live = [...(rows?.values() ?? [])];
     const last = [...new Map(shown.map((copied) => [truth.keyOf(copied.row), copied])).values()];
     const expected = {
@@ -147,8 +173,7 @@ export class Checker {
     };
     for (const [rest, due] of Object.entries(expected)) {
       const found = await this.#read(truth, `${view}_${rest}`);
-      const comparable = (all: CopiedRow[]) => all.flatMap((one) => this.#comparable(one) ?? []);
-      const difference = firstDifference(comparable(found), comparable(due));
+      const difference = firstDifference(this.#allComparable(found), this.#allComparable(due));
       if (difference) throw new Violation('history', `${view}_${rest} ${difference}.`);
     }
   }
@@ -161,30 +186,176 @@ export class Checker {
     }
   }
 
-  /** Each read is in the ledger once, and each row that left is in the audit once. */
-  checkRecords(objects: ReadonlyMap<string, Uint8Array>): void {
-    const under = (prefix: string) =>
-      [...objects].filter(([key]) => key.startsWith(prefix)).map(([, bytes]) => Buffer.from(bytes));
-    for (const { view, departures } of this.#copies) {
-      const entries = under(`raw/${view}/ledger/`)
-        .map((bytes) => JSON.parse(bytes.toString()))
-        .map(({ kind, id }) => `${kind} ${id}`);
-      const twice = entries.find((entry, index) => entries.indexOf(entry) < index);
-      if (twice) throw new Violation('once', `The ledger of ${view} says "${twice}" twice.`);
-
-      const hasFailed = under(`runs/${view}/`).some((bytes) => bytes.includes('audit-failed'));
-      const audited = under(`audit/${view}/`)
-        .flatMap((bytes) => gunzipSync(bytes).toString().trimEnd().split('\n'))
-        .map((line) => JSON.parse(JSON.parse(line).key).join('|'));
-      const [left, stored] = [departures, audited].map((keys) => keys.toSorted().join(', '));
-      if (left !== stored && !hasFailed) {
-        throw new Violation('audit', `[${left}] left ${view}, and its audit holds [${stored}].`);
-      }
+  /** `written` is what the product wrote, whatever befell it since. */
+  checkRecords(written: Files): void {
+    for (const { view, timeline } of this.#copies) {
+      checkChain(written, view, timeline);
+      checkAudit(this.#files, view, timeline);
     }
   }
 
+  /** Every view of the entity holds what its merges left, and it has no others. */
+  async checkViews(entity: EntitySettings, claim: string): Promise<void> {
+    const copy = this.#copyOf(entity.name);
+    const { view, timeline } = copy;
+    timeline.requireCurrent(`${claim} for ${view}`);
+    this.#requireSame(copy, await this.#rowsNow(copy), timeline.current?.rows);
+    await this.checkKept(entity);
+    checkAudit(this.#files, view, timeline);
+  }
+
+  /** Between any two merges, `--as-of` shows what the first left. */
+  async checkPast(entity: EntitySettings, asOf: (atMs: number) => Promise<string | Error>) {
+    if (!entity.history) return;
+    const { truth, view, timeline } = this.#copyOf(entity.name);
+    const { steps } = timeline;
+    const moments = steps.flatMap((step, index) => {
+      const untilMs = steps[index + 1]?.fromMs ?? this.#world.nowMs;
+      // A clock that was behind from the first load on contradicts nothing.
+      const isUntold = steps[index + 1] && steps.slice(0, index + 2).every((one) => one.isClockBehind);
+      const isClear = untilMs - step.untilMs > MINUTE_MS && step.rows && !isUntold;
+      return isClear ? [{ step, atMs: Math.round((step.untilMs + untilMs) / 2) }] : [];
+    });
+    for (const { step, atMs } of moments) {
+      const select = await asOf(atMs);
+      const wrong = (how: string) =>
+        new Violation('past', `${view} as of ${new Date(atMs).toISOString()} ${how}.`);
+      if (select instanceof Error) throw wrong(`is refused: ${select.message}`);
+      const found = this.#allComparable(await this.#read(truth, select));
+      const difference = firstDifference(found, this.#allComparable(step.rows?.values() ?? []));
+      if (difference) throw wrong(difference);
+    }
+  }
+
+  /** After a rebuild that met damage. */
+  checkUnchanged({ entity }: EntityOutcome, before: Memory): void {
+    const copy = this.#copyOf(entity);
+    this.#requireSame(copy, copy.rows, before.get(copy)?.rows);
+  }
+
+  memory(): Memory {
+    return new Map(
+      this.#copies.map((copy) => {
+        const { timeline, rows, wholeSweepAtMs } = copy;
+        return [copy, { last: timeline.current, rows, wholeSweepAtMs }];
+      }),
+    );
+  }
+
+  /** Whether every view has come straight on from there. */
+  remembers(memory: Memory): boolean {
+    return this.#copies.every((copy) => {
+      const last = memory.get(copy)?.last;
+      return !last || copy.timeline.steps.includes(last);
+    });
+  }
+
+  get hasUnseenTables(): boolean {
+    return this.#copies.some(({ unseenSinceMs }) => unseenSinceMs !== undefined);
+  }
+
+  /** A run's function with the engine has had its turn. */
+  noteVisit(entity: string): void {
+    this.#copyOf(entity).unseenSinceMs = undefined;
+  }
+
+  async restoreTables(image: Image, memory: Memory): Promise<void> {
+    const isFile = this.#world.swarm.home === 'laptop';
+    const tables = isFile ? void (await this.catalog.replace(image)) : await this.catalog.rollBack(image);
+    for (const copy of this.#copies) {
+      const sql = this.catalog.views.get(copy.view);
+      if (!isFile && !tables?.some((table) => sql?.includes(`"${table}"`))) continue;
+      const { timeline } = copy;
+      timeline.position = timeline.steps.indexOf(memory.get(copy)?.last as Step) + 1;
+      copy.reached = new Map(timeline.current?.reached);
+      copy.rows = sql ? await this.#rowsNow(copy).catch(() => undefined) : undefined;
+      this.#hideFromPolls(copy);
+    }
+  }
+
+  async loseTable(table: string): Promise<void> {
+    const isFile = this.#world.swarm.home === 'laptop';
+    await (isFile ? this.catalog.replace() : this.catalog.drop(table));
+    for (const copy of this.#copies.filter(({ view }) => isFile || table.startsWith(`${view}__`))) {
+      if (isFile || this.catalog.views.get(copy.view)?.includes(`"${table}"`)) copy.rows = undefined;
+      this.#hideFromPolls(copy);
+    }
+  }
+
+  /** Raw and state have gone back together, so a merge that no table has either is in nothing. */
+  forgetRecords(memory: Memory): void {
+    for (const copy of this.#copies) {
+      const { steps, position } = copy.timeline;
+      const ledger = ledgerOf(this.#files, copy.view);
+      copy.timeline.forgive((step) => steps.indexOf(step) >= position && !isRecorded(ledger, step));
+      if (copy.timeline.current !== memory.get(copy)?.last) this.#hideFromPolls(copy);
+    }
+  }
+
+  /** An older state knows nothing of a `sync --sweep` that came after it. */
+  forgetSweeps(memory: Memory): void {
+    for (const copy of this.#copies) copy.wholeSweepAtMs = memory.get(copy)?.wholeSweepAtMs;
+  }
+
+  forgiveUnrecorded(files: Files): void {
+    for (const { view, timeline } of this.#copies) {
+      const ledger = ledgerOf(files, view);
+      timeline.forgive((step) => !isRecorded(ledger, step));
+    }
+  }
+
+  #hideFromPolls(copy: Copy): void {
+    if (this.#world.swarm.home === 'aws') copy.unseenSinceMs = this.#world.nowMs;
+  }
+
+  #stepOf(runId: string, loadedAtMs: number): Step {
+    const { nowMs: untilMs, clockErrorMs } = this.#world;
+    const fromMs = this.#startOfRunMs.get(runId) as number;
+    if (loadedAtMs > untilMs + MINUTE_MS) this.#misdatedRuns.add(runId);
+    const isClockBehind = loadedAtMs < fromMs - MINUTE_MS;
+    if (clockErrorMs !== 0) this.#misdatedRuns.add(runId);
+    return { runId, loadedAtMs, fromMs, untilMs, isClockBehind, added: [], left: [] };
+  }
+
   #comparable(copied: CopiedRow | undefined): CopiedRow | undefined {
-    return copied && { ...copied, row: this.#rules.withoutChangedMembers(copied.row) };
+    if (!copied) return undefined;
+    const [runId = ''] = copied.origin.split(' ');
+    const origin = this.#misdatedRuns.has(runId) ? runId : copied.origin;
+    return { origin, row: this.#rules.withoutChangedMembers(copied.row) };
+  }
+
+  #allComparable(all: Iterable<CopiedRow>): CopiedRow[] {
+    return [...all].flatMap((one) => this.#comparable(one) ?? []);
+  }
+
+  #differenceOf(copy: Copy, ...both: Copy['rows'][]): string | undefined {
+    for (const key of copy.truth.keys()) {
+      const [now, then] = both.map((rows) => this.#comparable(rows?.get(key)));
+      if (JSON.stringify(then) === JSON.stringify(now)) continue;
+      return `for ${copy.view} ${key} ${contrast(withOrigin(now), withOrigin(then))}`;
+    }
+    return undefined;
+  }
+
+  #requireSame(copy: Copy, now: Copy['rows'], then: Copy['rows']): void {
+    const difference = this.#differenceOf(copy, now, then);
+    if (difference) throw new Violation('rebuilds', `With no merge, ${difference}.`);
+  }
+
+  /** A view that is made shows the last merge, or the last that raw has. */
+  async #followSwap(copy: Copy): Promise<void> {
+    const { timeline } = copy;
+    const { steps } = timeline;
+    const rows = await this.#rowsNow(copy);
+    const ledger = ledgerOf(this.#files, copy.view);
+    const inRaw = steps.findLast((step) => isRecorded(ledger, step));
+    const fits = (step?: Step) => step && !(step.rows && this.#differenceOf(copy, rows, step.rows));
+    const step = [inRaw, steps.at(-1)].find(fits);
+    if (!step) this.#requireSame(copy, rows, steps.at(-1)?.rows);
+    timeline.position = steps.indexOf(step as Step) + 1;
+    timeline.requireCurrent(`${copy.view} is made again`);
+    copy.reached = new Map(step?.reached);
+    this.#show(copy, rows);
   }
 
   #copyOf(entity: string): Copy {
@@ -197,16 +368,23 @@ export class Checker {
     });
   }
 
-  async #look(copy: Copy): Promise<void> {
-    const { truth, view, reached } = copy;
-    if (!this.views.has(view)) return;
+  async #rowsNow({ truth, view }: Copy): Promise<Map<string, CopiedRow>> {
     const listed = await this.#read(truth, view);
     const rows = new Map(listed.map((copied) => [truth.keyOf(copied.row), copied]));
     if (rows.size < listed.length) throw new Violation('once', `${view} holds a key twice.`);
-    copy.shown.push(
-      ...listed.filter(({ row, origin }) => copy.rows?.get(truth.keyOf(row))?.origin !== origin),
-    );
+    return rows;
+  }
+
+  #show(copy: Copy, rows: Map<string, CopiedRow>): void {
+    const { truth, view, reached, timeline } = copy;
+    const { current: step, steps, position } = timeline;
     copy.rows = rows;
+    if (step && !step.rows) {
+      const before = steps[position - 2]?.rows ?? new Map<string, CopiedRow>();
+      const added = [...rows].filter(([key, { origin }]) => before.get(key)?.origin !== origin);
+      step.added.push(...added.map(([, copied]) => copied));
+      step.left.push(...[...before.keys()].filter((key) => !rows.has(key)));
+    }
     for (const [key, { row }] of rows) {
       const cells = this.#rules.withoutChangedMembers(row);
       const index = truth
@@ -218,6 +396,7 @@ export class Checker {
       }
       reached.set(key, index);
     }
+    if (step) Object.assign(step, { rows, reached: new Map(reached) });
   }
 
   /**

@@ -50,8 +50,11 @@ export class Database {
     return rows;
   }
 
-  async empty(views: Iterable<string>): Promise<void> {
+  discardStaged(): void {
     rmSync(join(this.folder, 'staged'), { recursive: true, force: true });
+  }
+
+  async dropAll(views: Iterable<string>): Promise<void> {
     const statements = [
       ...[...views].map((view) => `DROP VIEW IF EXISTS "${view}"`),
       `DROP SCHEMA "${this.engine.tablesDatabase}" CASCADE`,

@@ -53,9 +53,11 @@ export async function runInHome(parts: Parts, run: Run, report: (outcome: Entity
     return outcome?.entities.forEach(report);
   }
   const branches = entities.map((entity) =>
-    new Branch(parts, runId, (ports, deadlineMs) =>
-      invoke({ runId, action, entity }, parts.settings, ports, deadlineMs),
-    ).run(({ outcome }) => report(outcome)),
+    new Branch(parts, runId, async (ports, deadlineMs) => {
+      const handoff = await invoke({ runId, action, entity }, parts.settings, ports, deadlineMs);
+      if (ports.engine) parts.warehouse.noteVisit(entity);
+      return handoff;
+    }).run(({ outcome }) => report(outcome)),
   );
   await Promise.all(branches);
 }
@@ -160,7 +162,7 @@ class Branch<Handoff extends Onward | { readonly next: 'done' }> {
     const engine = role === 'engine' ? warehouse.engineFor(process, deadlineMs) : undefined;
     const ports = { ...portsOf(process, this.#parts), source, engine };
     const handoff = await process
-      .outcomeOf(this.#turn(ports, deadlineMs))
+      .outcomeOf(this.#turn(ports, deadlineMs + world.clockErrorMs))
       .catch((error) => void world.note(process.name, `throws: ${messageOf(error)}`));
     if (!process.isDead) this.#warm[role] = container;
     return handoff;

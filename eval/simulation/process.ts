@@ -36,7 +36,7 @@ export class Process {
     this.#death = new Promise((resolve) => {
       this.#announceDeath = resolve;
     });
-    this.clock = { nowMs: () => world.nowMs, sleep: (durationMs) => this.#wait(durationMs) };
+    this.clock = { nowMs: () => world.nowMs + world.clockErrorMs, sleep: (durationMs) => this.#wait(durationMs) };
   }
 
   get isDead(): boolean {
@@ -60,9 +60,11 @@ export class Process {
     const travelMs = () =>
       world.chanceOf('travel').integer(1, isSlow ? SLOWEST_REQUEST_MS / 2 : 40);
     await this.#runTheRisks(kind, `before ${label}`);
-    const result = world.scheduler.after(travelMs(), () => {
+    const result = world.scheduler.after(travelMs(), async () => {
       world.note(this.name, label);
-      return effect();
+      const answer = await effect();
+      if (kind === 'write') await world.afterWrite();
+      return answer;
     });
     await result.catch(() => {});
     await this.#wait(travelMs());
@@ -72,6 +74,7 @@ export class Process {
 
   objects(store: ObjectStore): ObjectStore {
     return {
+      isLocal: store.isLocal,
       get: (key) => this.call('read', `get ${key}`, () => store.get(key)),
       put: (key, bytes) => this.call('write', `put ${key}`, () => store.put(key, bytes)),
       putIfAbsent: (key, bytes) =>

@@ -1,6 +1,7 @@
 import { messageOf } from '../../core/errors.js';
 import { approveRefusals, openRefusals } from '../../core/plan/approve.js';
 import type { EntityOutcome } from '../../core/record/outcome.js';
+import { Accidents, MAX_REMEDIES, type OtherViews } from './accidents/accidents.js';
 import type { Checker } from './checker.js';
 import { firstDifference } from './copy.js';
 import { type Parts, portsOf, type Run, runInHome } from './homes.js';
@@ -17,6 +18,7 @@ export function areAllOk(outcomes: readonly EntityOutcome[], { world }: Parts): 
 /** The commands that an operator gives, each judged as it ends. */
 export class Runs {
   readonly approvedLosses = new Set<string>();
+  readonly accidents: Accidents;
   readonly #parts: Parts;
   readonly #checker: Checker;
   readonly #excuses: Excuse;
@@ -24,7 +26,8 @@ export class Runs {
   /** When the last run began that left no work behind. */
   #cleanSinceMs = -Infinity;
 
-  constructor(parts: Parts, checker: Checker, excuses: Excuse = () => false) {
+  constructor(parts: Parts, checker: Checker, excuses: Excuse = () => false, otherViews?: OtherViews) {
+    this.accidents = new Accidents(parts, checker, otherViews);
     this.#parts = parts;
     this.#checker = checker;
     this.#excuses = excuses;
@@ -43,12 +46,18 @@ export class Runs {
     const outcomes: EntityOutcome[] = [];
     world.note(run.runId, `begins: ${typeof action === 'string' ? action : 'close'}`);
     this.#checker.noteStart(run.runId);
+    const before = this.#checker.memory();
     await runInHome(this.#parts, run, (outcome) => {
       outcomes.push(outcome);
+      this.accidents.noteOutcome(outcome);
+      if (action === 'rebuild' && outcome.problems.some(({ code }) => code === 'raw-damaged') && !world.has('overlapping-runs'))
+        this.#checker.checkUnchanged(outcome, before);
       this.#judge(run, outcome, cleanSinceMs);
     });
     if (outcomes.length < (entities ?? world.truths).length) this.#excuseFailure(run, cleanSinceMs);
     else if (!this.isReadOpen()) this.#cleanSinceMs = startMs;
+    const isSync = action === 'sync' || action === 'sweep';
+    await this.accidents.afterRun(run.runId, isSync && areAllOk(outcomes, this.#parts));
     return outcomes;
   }
 
@@ -86,8 +95,10 @@ export class Runs {
     const { truths } = this.#parts.world;
     const shown = () => truths.flatMap((truth) => [...this.#checker.rowsOf(truth).values()]);
     const before = shown();
-    if (!areAllOk(await this.run('rebuild'), this.#parts))
-      throw new Violation('rebuilds', 'A rebuild with no fault is not ok.');
+    for (let tries = 1; !areAllOk(await this.run('rebuild'), this.#parts); tries++) {
+      if (tries > MAX_REMEDIES || !(await this.accidents.heed(this)))
+        throw new Violation('rebuilds', 'A rebuild with no fault is not ok.');
+    }
     const difference = firstDifference(shown(), before);
     if (difference) throw new Violation('rebuilds', `The rebuilt copy ${difference}.`);
     await this.checkKept();
@@ -95,8 +106,12 @@ export class Runs {
 
   isReadOpen(): boolean {
     return [...this.#parts.state.records.values()].some(({ text }) => {
-      const { read, run, rebuild } = JSON.parse(text);
-      return read || run || rebuild;
+      try {
+        const { read, run, rebuild } = JSON.parse(text);
+        return read || run || rebuild;
+      } catch {
+        return false;
+      }
     });
   }
 
@@ -112,13 +127,14 @@ export class Runs {
     for (const { code } of problems) world.count(`problem ${code}`);
     const isSync = run.action === 'sync' || run.action === 'sweep';
     if (verdict === 'ok' && isSync) this.#checker.checkOk(run, outcome);
-    if (verdict === 'failed' && !this.#excuses(outcome)) this.#excuseFailure(run, cleanSinceMs);
+    const isExcused = () => this.accidents.excuses(outcome) || this.#excuses(outcome);
+    if (verdict === 'failed' && !isExcused()) this.#excuseFailure(run, cleanSinceMs);
   }
 
   /** Throttling, expired tokens and passing errors are no reason to fail. */
   #excuseFailure({ runId, action }: Run, cleanSinceMs: number): void {
     const { world } = this.#parts;
-    const hasNothingToRebuild = action === 'rebuild' && this.#checker.views.size === 0;
+    const hasNothingToRebuild = action === 'rebuild' && this.#checker.catalog.views.size === 0;
     if (hasNothingToRebuild || (world.harmedAtMs > -Infinity && world.harmedAtMs >= cleanSinceMs))
       return;
     throw new Violation('endures', `${runId} failed, with no fault to excuse it.`);

@@ -51,7 +51,7 @@ export async function simulate(
       throw new Error(`The simulation itself broke on seed ${seed}.`, { cause: error });
     return { ...result, violation: { invariant: error.invariant, message: error.message } };
   } finally {
-    await database.empty(checker.views);
+    await checker.catalog.empty();
   }
 }
 
@@ -74,11 +74,12 @@ function stageDialect(stage: Stage, dialect: Dialect) {
 
 function homeOf<Drawn extends Conditions>(stage: Stage, world: World<Drawn>, rules: Rules) {
   const { database, without } = stage;
-  const checker = new Checker(world, database, rules);
+  const objects = new MemoryObjects(world, database.folder);
+  const checker = new Checker(world, database, rules, objects.contents);
   const home = {
     world,
     warehouse: new Warehouse(world, database, checker),
-    objects: new MemoryObjects(world, database.folder),
+    objects,
     state: new MemoryState(),
     withoutDefences: new Set(without && [without]),
   };

@@ -8,11 +8,14 @@ import type { World } from './world.js';
 /** As the bucket's lifecycle rule has it. */
 const STAGED_LIFE_MS = 14 * DAY_MS;
 /** Stands for a file that the engine cannot see. Athena then finds no rows and raises no error. */
-const NO_LINES = gzipSync('');
+const noLines = (key: string) => (key.endsWith('.gz') ? gzipSync('') : Buffer.alloc(0));
 
 /** Objects in memory. Staged files go to `folder` too, where DuckDB reads them. */
 export class MemoryObjects implements ObjectStore {
   readonly contents = new Map<string, Uint8Array>();
+  /** What the product last wrote under each key, as the newest backup or the bucket's versions have it. */
+  readonly written = new Map<string, Uint8Array>();
+  readonly isLocal: boolean;
   readonly #stagedAtMs = new Map<string, number>();
   readonly #world: World;
   readonly #folder: string;
@@ -20,19 +23,22 @@ export class MemoryObjects implements ObjectStore {
   constructor(world: World, folder: string) {
     this.#world = world;
     this.#folder = folder;
+    this.isLocal = world.swarm.home === 'laptop';
   }
 
   async get(key: string): Promise<Uint8Array | undefined> {
     return this.contents.get(key);
   }
 
-  async put(key: string, bytes: Uint8Array): Promise<void> {
+  async put(key: string, lent: Uint8Array): Promise<void> {
+    const bytes = Buffer.from(lent);
     this.contents.set(key, bytes);
+    this.#noteWritten(key, bytes);
     if (!key.startsWith('staged/')) return;
     const isInvisible = this.#world.harms('invisible-files', 8);
     if (isInvisible) this.#world.note('storage', `the engine cannot see ${key}`);
     this.#stagedAtMs.set(key, this.#world.nowMs);
-    this.#showEngine(key, isInvisible ? NO_LINES : bytes);
+    this.#showEngine(key, isInvisible ? noLines(key) : bytes);
   }
 
   async putIfAbsent(key: string, bytes: Uint8Array): Promise<boolean> {
@@ -62,8 +68,26 @@ export class MemoryObjects implements ObjectStore {
       this.#world.note('storage', `${key} expires`);
       this.#stagedAtMs.delete(key);
       this.contents.delete(key);
-      this.#showEngine(key, NO_LINES);
+      this.#showEngine(key, noLines(key));
     }
+  }
+
+  /** Changes or removes an object behind the product's back. */
+  tamper(key: string, bytes: Uint8Array | undefined): void {
+    if (bytes) this.contents.set(key, bytes);
+    else this.contents.delete(key);
+    if (!key.startsWith('staged/')) return;
+    if (this.isLocal && !bytes) rmSync(join(this.#folder, key), { force: true });
+    else this.#showEngine(key, bytes ?? noLines(key));
+  }
+
+  /** A ledger that goes on from an earlier record has left the later ones behind. */
+  #noteWritten(key: string, bytes: Uint8Array): void {
+    const ledger = /^.*\/ledger\//.exec(key)?.[0];
+    for (const later of ledger ? this.written.keys() : []) {
+      if (later.startsWith(ledger as string) && later > key) this.written.delete(later);
+    }
+    this.written.set(key, bytes);
   }
 
   #showEngine(key: string, bytes: Uint8Array): void {
@@ -84,5 +108,11 @@ export class MemoryState implements StateStore {
     const version = String(Number(expectedVersion ?? 0) + 1);
     this.records.set(key, { text, version });
     return version;
+  }
+
+  tamper(key: string, bytes: Uint8Array | undefined): void {
+    const version = String(Number(this.records.get(key)?.version ?? 0) + 1);
+    if (bytes) this.records.set(key, { text: Buffer.from(bytes).toString(), version });
+    else this.records.delete(key);
   }
 }

@@ -1,4 +1,5 @@
 import { DAY_MS, HOUR_MS, MINUTE_MS } from '../../core/clock.js';
+import { MAX_REMEDIES } from './accidents/accidents.js';
 import type { Checker } from './checker.js';
 import type { Parts } from './homes.js';
 import { areAllOk, Runs } from './runs.js';
@@ -37,11 +38,12 @@ export class Story {
     // Long enough for any lease and any statement to end.
     await world.scheduler.sleep(HOUR_MS);
     source.calmDown();
+    this.#runs.accidents.calmDown();
     await this.#settle();
     this.#checker.checkExact();
     await this.#runs.checkKept();
     await this.#runs.checkRebuild();
-    this.#checker.checkRecords(objects.contents);
+    this.#checker.checkRecords(objects.written);
   }
 
   async #playRound(): Promise<void> {
@@ -49,7 +51,7 @@ export class Story {
     const { scheduler } = world;
     const random = world.chanceOf('story');
     if (this.#isIdle()) source.beginSpell();
-    if (this.#isIdle() && world.strikes('lost-state', 15)) {
+    if (this.#isIdle() && !this.#runs.accidents.isUnmended && world.strikes('lost-state', 15)) {
       world.note('storage', 'the state is lost');
       this.#parts.state.records.clear();
     }
@@ -77,6 +79,9 @@ export class Story {
     await scheduler.sleep(gapMs);
     objects.expireStaged();
     if (random.chance(50)) await this.#runs.approve();
+    if (this.#running.size > 0) return;
+    await this.#runs.accidents.heed(this.#runs);
+    await this.#runs.accidents.befall();
   }
 
   async #settle(): Promise<void> {
@@ -84,11 +89,12 @@ export class Story {
     const isScheduled = swarm.settlesBy === 'sync';
     // By day, a pass that is under way must end, and the next must run whole.
     let okRunsDue = isScheduled && swarm.byDay !== 'no' ? 2 * RECONCILE_DAYS : 1;
-    for (let setbacks = 0; setbacks < MAX_SWEEPS_TO_SETTLE; ) {
+    for (let setbacks = 0, remedies = 0; setbacks < MAX_SWEEPS_TO_SETTLE; ) {
       await this.#runs.approve();
       if (isScheduled) await scheduler.sleep(DAY_MS);
-      if (!areAllOk(await this.#runs.run(swarm.settlesBy), this.#parts)) setbacks++;
-      else if (--okRunsDue === 0) return;
+      if (areAllOk(await this.#runs.run(swarm.settlesBy), this.#parts)) {
+        if (--okRunsDue === 0) return;
+      } else if (++remedies > MAX_REMEDIES || !(await this.#runs.accidents.heed(this.#runs))) setbacks++;
     }
     throw new Violation('settles', `${MAX_SWEEPS_TO_SETTLE} runs with no fault are not ok.`);
   }

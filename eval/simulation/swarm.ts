@@ -1,8 +1,9 @@
 import { Random } from '../random.js';
+import { ACCIDENTS, drawAccidents } from './accidents/kinds.js';
 import type { Conditions } from './world.js';
 
 /** Each seed switches only some on, so that rare mixes come up and no fault masks the rest. */
-export const FAULTS = [
+const FAULTS_OF_RUNS = [
   'changes-during-reads',
   'unstamped-edits',
   'late-commits',
@@ -39,6 +40,8 @@ export const FAULTS = [
   'rebuilds',
 ] as const;
 
+export const FAULTS = [...FAULTS_OF_RUNS, ...ACCIDENTS] as const;
+
 export type Fault = (typeof FAULTS)[number];
 
 export const AWS_ONLY: readonly string[] = [
@@ -52,6 +55,9 @@ export const AWS_ONLY: readonly string[] = [
 
 /** With no lookup by key, a row that two sweeps lack is deleted. No proof survives these. */
 const NEED_A_LOOKUP: readonly Fault[] = ['early-ends', 'hidden-rows', 'broken-lookups'];
+
+/** When both clocks are wrong, nothing tells the time. */
+const OF_THE_SOURCES_CLOCK: readonly Fault[] = ['clock-skew', 'clock-jumps'];
 
 export const KEPT = ['nothing', 'history', 'marks', 'both'] as const;
 export const COUNT_LIMIT = 12;
@@ -126,12 +132,13 @@ export function drawSwarm(seed: number): Swarm {
   const home = random.pick(['aws', 'aws', 'laptop'] as const);
   const lookup = random.pick(['auto', 'auto', 'auto', 'filter', 'key', 'none'] as const);
   const percent = random.pick([15, 30, 50]);
-  const faults = FAULTS.filter((fault) => random.chance(fault === 'deletes' ? 80 : percent));
+  const faults = FAULTS_OF_RUNS.filter((fault) => random.chance(fault === 'deletes' ? 80 : percent));
   const paging = random.pick(['auto', 'auto', 'auto', 'link', 'offset', 'unordered'] as const);
   // Enough pages for a second segment, for a failed sweep to be resumed and for slices to be learnt.
   const isLong = random.chance(4);
+  const { accidents, keepsMore } = drawAccidents(seed);
   return {
-    faults: new Set(faults),
+    faults: new Set([...faults, ...accidents]),
     rounds: 6,
     harshness: random.pick([1, 1, 3]),
     home,
@@ -151,7 +158,7 @@ export function drawSwarm(seed: number): Swarm {
     parallel: random.pick([1, 3]),
     hasSplits: random.chance(35),
     hasKeySweeps: random.chance(25),
-    keeps: random.chance(25) ? random.pick(KEPT.slice(1)) : 'nothing',
+    keeps: random.chance(25) || keepsMore ? random.pick(KEPT.slice(1)) : 'nothing',
     settlesBy: random.pick(['sweep', 'sync'] as const),
   };
 }
@@ -162,7 +169,8 @@ export function coherentSwarm(swarm: Swarm): Swarm {
   const paging = hasLookup ? swarm.paging : 'auto';
   const faults = [...swarm.faults]
     .filter((fault) => swarm.home === 'aws' || !AWS_ONLY.includes(fault))
-    .filter((fault) => hasLookup || !NEED_A_LOOKUP.includes(fault));
+    .filter((fault) => hasLookup || !NEED_A_LOOKUP.includes(fault))
+    .filter((fault) => !swarm.faults.has('wrong-clock') || !OF_THE_SOURCES_CLOCK.includes(fault));
   return {
     ...swarm,
     faults: new Set(faults),

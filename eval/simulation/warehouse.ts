@@ -39,6 +39,26 @@ export class Warehouse {
     this.#checker = checker;
   }
 
+  /** No statement is left running by a caller that died. */
+  get isIdle(): boolean {
+    return [...this.#executions.values()].every(({ endsAtMs }) => endsAtMs < this.#world.nowMs);
+  }
+
+  /** For commands that only look, within one event. */
+  get marks(): Engine {
+    return this.#database.engine;
+  }
+
+  noteVisit(entity: string): void {
+    this.#checker.noteVisit(entity);
+  }
+
+  /** The tables may have changed behind its back. */
+  forgetWhatItKnew(): void {
+    this.#columns.clear();
+    this.#snapshots.clear();
+  }
+
   engineFor(process: Process, deadlineMs: number): Engine {
     const { engine } = this.#database;
     const run = <T>(statement: Statement, effect: () => Promise<T>) =>
@@ -54,6 +74,7 @@ export class Warehouse {
       execute: (statement) =>
         run(statement, async () => {
           this.#columns.clear();
+          if (statement.sql.includes('DROP TABLE')) this.#snapshots.clear();
           await engine.execute(statement);
           await this.#checker.afterStatement(statement.sql);
         }),
@@ -73,6 +94,12 @@ export class Warehouse {
         ),
       isAt: (table, ...position) =>
         process.call('read', `position of ${table}`, () => engine.isAt(table, ...position)),
+      ...(this.#world.swarm.home === 'laptop' && {
+        markViews: (view, mark) =>
+          process.call('statement', `mark the views of ${view}`, () => engine.markViews(view, mark)),
+        markOfViews: (view) =>
+          process.call('read', `mark of the views of ${view}`, () => engine.markOfViews(view)),
+      }),
       maintain: (table) => process.call('statement', `maintain ${table}`, () => engine.maintain()),
     };
   }
@@ -96,7 +123,7 @@ export class Warehouse {
       this.#start(token, attempt),
     );
     await process.clock.sleep(Math.min(endsAtMs, deadlineMs) - world.nowMs);
-    if (world.nowMs < endsAtMs) throw new Pause(world.nowMs + 2000, 'The statement still runs.');
+    if (world.nowMs < endsAtMs) throw new Pause(process.clock.nowMs() + 2000, 'The statement still runs.');
     return result as Promise<T>;
   }
 

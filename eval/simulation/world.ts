@@ -32,8 +32,12 @@ export class World<Drawn extends Conditions = Conditions> {
   readonly #streams = new Map<string, Random>();
   /** The source is quiet, and no fault strikes. */
   isCalm = false;
-  /** How far the source's clock is ahead of ours. */
+  /** How far the source's clock is ahead of the true time. */
   skewMs = 0;
+  /** How far the clock of our own machines is ahead of the true time. */
+  clockErrorMs = 0;
+  /** Runs within each write to storage, for whoever takes backups. */
+  afterWrite = async () => {};
   /** The latest time that the source's clock has shown to anyone. */
   shownTimeMs = -Infinity;
   /** When a fault that may rightly fail a run last struck. */

@@ -78,6 +78,10 @@ export class Claims {
     this.#reported = describeTotal(rows.map(({ Amount }) => Amount));
   }
 
+  forgetClose(): void {
+    this.#reported = undefined;
+  }
+
   async checkClose(): Promise<void> {
     if (this.#reported === undefined) return;
     const rows = await this.#database.view('SELECT amount FROM orders_reported').catch((error) => {

@@ -1,9 +1,11 @@
 import { DAY_MS, HOUR_MS, MINUTE_MS } from '../../../core/clock.js';
 import type { EntityOutcome } from '../../../core/record/outcome.js';
+import { MAX_REMEDIES } from '../accidents/accidents.js';
 import type { Checker } from '../checker.js';
 import type { Database } from '../database.js';
 import { type Parts, portsOf, verifyInHome } from '../homes.js';
 import { Process } from '../process.js';
+import { ledgerOf } from '../records.js';
 import { areAllOk, Runs } from '../runs.js';
 import { Violation } from '../scheduler.js';
 import type { World } from '../world.js';
@@ -64,7 +66,13 @@ export class DialectStory {
     this.#clerks = new Clerks(parts.world, books);
     const { world } = parts;
     this.#schemaRound = Math.min(world.swarm.rounds - 1, world.chanceOf('schema').integer(0, 1));
-    this.#runs = new Runs(parts, checker, (outcome) => parts.user.canMend(messagesOf([outcome])));
+    this.#runs = new Runs(parts, checker, (outcome) => parts.user.canMend(messagesOf([outcome])), {
+      check: () => claims.checkClose(),
+      forgetWhatRawLacks() {
+        const ledger = ledgerOf(parts.objects.contents, 'orders');
+        if (!ledger.some(({ kind }) => kind === 'closed')) claims.forgetClose();
+      },
+    });
   }
 
   async tell(): Promise<void> {
@@ -77,6 +85,7 @@ export class DialectStory {
     // Long enough for any lease to end.
     await scheduler.sleep(HOUR_MS);
     source.api.beginSpell();
+    this.#runs.accidents.calmDown();
     await this.#settle();
     this.#checker.checkExact();
     await this.#verify();
@@ -86,7 +95,7 @@ export class DialectStory {
       await this.#runs.checkRebuild();
       await scheduler.after(0, () => this.#claims.checkClose());
     }
-    this.#checker.checkRecords(objects.contents);
+    this.#checker.checkRecords(objects.written);
   }
 
   async #playRound(round: number): Promise<void> {
@@ -107,7 +116,11 @@ export class DialectStory {
       this.#clerks.makeOne();
     }
     await scheduler.sleep(gapMs * (0.9 - changes / 10));
-    if (random.chance(20)) await this.#verify();
+    const { accidents } = this.#runs;
+    if (random.chance(20) && !accidents.isUnmended) await this.#verify();
+    await accidents.heed(this.#runs);
+    // It may bring back a read that began at any earlier time.
+    if (await accidents.befall()) this.#readsFromMs = 0;
   }
 
   async #sync(action: 'sync' | 'sweep'): Promise<readonly EntityOutcome[]> {
@@ -131,7 +144,7 @@ export class DialectStory {
   /** A close that dies is given again before anything else, so that its rows are known. */
   async #close(): Promise<void> {
     const { world } = this.#parts;
-    if (!this.#checker.views.has('orders') || this.#runs.isReadOpen()) return;
+    if (!this.#checker.catalog.views.has('orders') || this.#runs.isReadOpen()) return;
     for (let tries = 0; tries < MAX_SWEEPS_TO_SETTLE; tries++) {
       const [outcome] = await this.#runs.run({ close: PERIOD, force: true }, ['Orders']);
       if (outcome?.verdict === 'ok') {
@@ -143,13 +156,14 @@ export class DialectStory {
   }
 
   async #settle(): Promise<void> {
-    for (let sweeps = 0; sweeps < MAX_SWEEPS_TO_SETTLE; sweeps++) {
+    for (let sweeps = 0, remedies = 0; sweeps < MAX_SWEEPS_TO_SETTLE; sweeps++) {
       await this.#tend();
       const startMs = this.#parts.world.nowMs;
       const outcomes = await this.#sync('sweep');
       // It takes a second sweep to tell such an order from one that the list let slip.
       if (this.#books.revivals.some(({ atMs }) => atMs >= startMs)) continue;
       if (outcomes.length > 0 && outcomes.every(isSettled)) return;
+      if (++remedies <= MAX_REMEDIES && (await this.#runs.accidents.heed(this.#runs))) sweeps--;
     }
     const codes = this.#lastOutcomes.flatMap(({ problems }) => problems.map(({ code }) => code));
     throw new Violation(

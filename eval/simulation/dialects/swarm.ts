@@ -1,4 +1,5 @@
 import { Random } from '../../random.js';
+import { ACCIDENTS, drawAccidents } from '../accidents/kinds.js';
 import { AWS_ONLY } from '../swarm.js';
 import type { Conditions } from '../world.js';
 
@@ -24,6 +25,7 @@ export const DIALECT_FAULTS = [
   'unstamped-edits',
   ...REST_FAULTS,
   ...HOME_FAULTS,
+  ...ACCIDENTS,
 ] as const;
 export type DialectFault = (typeof DIALECT_FAULTS)[number];
 
@@ -115,7 +117,10 @@ export function drawDialect(seed: number): Dialect {
     ...REST_FAULTS.filter(() => random.chance(30)),
     ...(random.chance(25) ? HOME_FAULTS.filter(() => random.chance(50)) : []),
   ];
-  return { ...choose(CHOICES, (choices) => random.pick(choices)), faults: new Set(faults) };
+  const drawn = choose(CHOICES, (choices) => random.pick(choices));
+  const { accidents, keepsMore } = drawAccidents(seed);
+  const keeps = keepsMore ? 'closes' : drawn.keeps;
+  return { ...drawn, keeps, faults: new Set([...faults, ...accidents]) };
 }
 
 /** Takes out what the rest of the dialect rules out. */

@@ -1,0 +1,106 @@
+import type { Database } from './database.js';
+
+const BACKUPS = 'backups';
+
+/** The tables and views at one moment. The rows are kept in the schema `backups`. */
+export interface Image {
+  readonly prefix: string;
+  readonly tables: readonly string[];
+  /** The statement that made each view. */
+  readonly views: ReadonlyMap<string, string>;
+}
+
+/** Copies what the database holds, and puts it back behind the product's back. */
+export class Catalog {
+  /** The statement that made each view, by its name. */
+  readonly views = new Map<string, string>();
+  readonly #database: Database;
+  readonly #schema: string;
+  #images = 0;
+
+  constructor(database: Database) {
+    this.#database = database;
+    this.#schema = `"${database.engine.tablesDatabase}"`;
+  }
+
+  /** Returns the name of the view that the statement makes, if any. */
+  follow(sql: string): string | undefined {
+    const [, verb, view = ''] =
+      /^(CREATE OR REPLACE|DROP) VIEW (?:IF EXISTS )?"\w+"\."(\w+)"/.exec(sql) ?? [];
+    this.views.delete(view);
+    if (!verb || verb === 'DROP') return undefined;
+    this.views.set(view, sql);
+    return view;
+  }
+
+  async tables(): Promise<string[]> {
+    const rows = await this.#database.view(`SHOW TABLES FROM ${this.#schema}`);
+    return rows.map(({ name }) => name as string);
+  }
+
+  async takeImage(): Promise<Image> {
+    const prefix = `${++this.#images} `;
+    const tables = await this.tables();
+    await this.#run([
+      `CREATE SCHEMA IF NOT EXISTS ${BACKUPS}`,
+      ...tables.map(
+        (name) => `CREATE TABLE ${BACKUPS}."${prefix}${name}" AS FROM ${this.#schema}."${name}"`,
+      ),
+    ]);
+    return { prefix, tables, views: new Map(this.views) };
+  }
+
+  /** As when the whole file is replaced. With no image, it is deleted. */
+  async replace(image?: Image): Promise<void> {
+    await this.#database.dropAll(this.views.keys());
+    this.views.clear();
+    if (!image) return;
+    await this.#run(image.tables.map((name) => this.#putBack(image, name)));
+    for (const [view, sql] of image.views) {
+      // A view that had outlived its table cannot be made again, and was of no use.
+      await this.#run([sql]).then(
+        () => this.views.set(view, sql),
+        () => {},
+      );
+    }
+  }
+
+  /** As Iceberg does it: the tables that there still are go back, and the views stay. */
+  async rollBack(image: Image): Promise<string[]> {
+    const tables = (await this.tables()).filter(
+      (name) => image.tables.includes(name) && name !== '_commits',
+    );
+    const kept = (name: string) => `${BACKUPS}."${image.prefix}${name}"`;
+    const own = `name IN ('', '${tables.join("', '")}')`;
+    await this.#run([
+      ...tables.flatMap((name) => [
+        `DELETE FROM ${this.#schema}."${name}"`,
+        `INSERT INTO ${this.#schema}."${name}" BY NAME FROM ${kept(name)}`,
+      ]),
+      `DELETE FROM ${this.#schema}._commits WHERE ${own}`,
+      `INSERT INTO ${this.#schema}._commits FROM ${kept('_commits')} WHERE ${own}`,
+    ]);
+    return tables;
+  }
+
+  async drop(table: string): Promise<void> {
+    await this.#run([
+      `DROP TABLE ${this.#schema}."${table}"`,
+      `DELETE FROM ${this.#schema}._commits WHERE name = '${table}'`,
+    ]);
+  }
+
+  async empty(): Promise<void> {
+    if (this.#images > 0) await this.#run([`DROP SCHEMA IF EXISTS ${BACKUPS} CASCADE`]);
+    await this.replace();
+    this.#database.discardStaged();
+  }
+
+  #putBack({ prefix }: Image, name: string): string {
+    return `CREATE OR REPLACE TABLE ${this.#schema}."${name}" AS FROM ${BACKUPS}."${prefix}${name}"`;
+  }
+
+  async #run(statements: readonly string[]): Promise<void> {
+    await this.#database.engine.execute({ sql: statements.join(';\n'), token: '' });
+  }
+}
