@@ -1,5 +1,7 @@
 import { auditStep } from '../audit/audit-step.js';
 import { confirmStep } from '../confirm/confirm-step.js';
+import { followSettings, standingOf } from '../copies/standing.js';
+import { withdrawStep } from '../copies/withdraw-step.js';
 import { defends } from '../defences.js';
 import { LeaseLost, Pause, SourceFailed } from '../errors.js';
 import { countCopyStep, countSourceStep } from '../finance/active-count.js';
@@ -12,6 +14,7 @@ import { publishStep } from '../merge/publish-step.js';
 import { maintainStep } from '../merge/table.js';
 import { planStep } from '../plan/plan-step.js';
 import type { Ports } from '../ports.js';
+import { purgeStep } from '../purge/purge-step.js';
 import { type OpenRead, sumOverSlices } from '../read/open-read.js';
 import { openStep } from '../read/open-step.js';
 import { readStep } from '../read/read-step.js';
@@ -44,7 +47,9 @@ const READ_STEPS = {
 const RUN_STEPS = {
   'check-raw': checkRawStep,
   'check-tables': checkTablesStep,
+  withdraw: withdrawStep,
   open: openStep,
+  purge: purgeStep,
   rebuild: rebuildStep,
   publish: (context: Context) => publishStep(context).then(() => markViews(context)),
   close: closeStep,
@@ -66,6 +71,7 @@ export async function invoke(
   deadlineMs: number,
 ): Promise<Handoff> {
   const entity = findEntity(settings, task.entity);
+  const standing = standingOf(await followSettings(settings, ports), entity);
   const { state, version, damage } = await loadEntityState(entity.view, ports);
   if (state.lastOutcome?.runId === task.runId) return { next: 'done', outcome: state.lastOutcome };
   const skipped = (holder?: string): Handoff => ({
@@ -79,8 +85,9 @@ export async function invoke(
   if (isNewRun && state.run) run.unfinished = unfinishedOutcomes(state.run, entity, ports);
   if (damage) run.notices.push(damage);
   state.run = run;
+  run.standing = standing;
   const context = new Context({ settings, entity, ports, deadlineMs, state, version, run });
-  await takeOver(context, isNewRun);
+  if (!standing.objection) await takeOver(context, isNewRun);
   try {
     return await runSteps(context);
   } catch (error) {

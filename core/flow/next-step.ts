@@ -1,4 +1,5 @@
 import { countStepDue } from '../finance/active-count.js';
+import { isPurgeDue } from '../purge/follow-omissions.js';
 import { matchesBaseline } from '../read/completeness.js';
 import { expectedRows } from '../read/kinds.js';
 import { hintRowsOf, type OpenRead, stagedRowsOf } from '../read/open-read.js';
@@ -11,7 +12,9 @@ export type Check = 'check-raw' | 'check-tables';
 export type Step =
   | StepName
   | Check
+  | 'withdraw'
   | 'open'
+  | 'purge'
   | 'rebuild'
   | 'publish'
   | 'close'
@@ -29,6 +32,7 @@ export const ROLE_OF_STEP: Partial<Record<Step, Role>> = {
   confirm: 'source',
   'count-source': 'source',
   'check-tables': 'engine',
+  withdraw: 'engine',
   plan: 'engine',
   merge: 'engine',
   audit: 'engine',
@@ -44,8 +48,11 @@ export const ROLE_OF_STEP: Partial<Record<Step, Role>> = {
 export const isCheck = (step: Step) => step === 'check-raw' || step === 'check-tables';
 
 /** Comes before any other step. Tables wait for the engine, since a quiet poll must not call for it. */
-export function checkDue({ checked, isHalted }: OpenRun, hasEngine: boolean): Check | undefined {
+export function checkDue(run: OpenRun, hasEngine: boolean): Check | 'withdraw' | undefined {
+  const { checked, isHalted, standing } = run;
   if (isHalted) return undefined;
+  // Damage to this entity must not keep another's stale views in place.
+  if (standing?.hasStaleViews || standing?.objection) return 'withdraw';
   if (!checked) return 'check-raw';
   return checked === 'raw' && hasEngine ? 'check-tables' : undefined;
 }
@@ -55,6 +62,7 @@ export function nextStep(state: EntityState, run: OpenRun): Step {
   if (run.isHalted) return 'finish';
   if (state.closing) return 'lock';
   if (state.read) return countStepDue(state, run) ?? nextStepOfRead(state.read, state);
+  if (isPurgeDue(state)) return 'purge';
   if (state.rebuild || (run.action === 'rebuild' && !run.hasRebuilt)) return 'rebuild';
   if (state.table && !state.table.isPublished) return 'publish';
   if (typeof run.action === 'object' && !run.hasClosed) return 'close';

@@ -1,13 +1,17 @@
 import { z } from 'zod';
+import type { FormerHistory } from '../copies/former-history.js';
+import type { Standing } from '../copies/standing.js';
 import { Damaged } from '../errors.js';
 import type { ActiveCount } from '../finance/active-count.js';
 import type { Close } from '../finance/closes.js';
 import type { Watermark } from '../finance/freshness.js';
 import type { Restatement } from '../finance/review-step.js';
 import { layout } from '../layout.js';
+import type { Omissions } from '../omit/omissions.js';
 import type { KeyList } from '../plan/key-list.js';
 import type { LostColumn } from '../plan/lost-columns.js';
 import type { Ports } from '../ports.js';
+import type { OpenPurge } from '../purge/follow-omissions.js';
 import { CLOSE_SHAPE, READ_MEMBERS, readOfFormat1, SCHEMA_SHAPE } from '../raw/format-1.js';
 import type { Hashes, LedgerHead } from '../raw/ledger.js';
 import type { Habits } from '../read/habits.js';
@@ -24,6 +28,7 @@ import type {
 } from '../record/outcome.js';
 import type { Decided } from '../schema/evolve.js';
 import type { EntitySchema } from '../schema/types.js';
+import type { SeenValues } from '../schema/value-watch.js';
 import type { Paging } from '../settings/settings.js';
 import type { KeyParts } from '../source/source.js';
 import { type DeadLetters, noDeadLetters } from '../stage/dead-letters.js';
@@ -37,9 +42,14 @@ export interface EntityState extends LedgerHead {
   run?: OpenRun;
   read?: OpenRead;
   rebuild?: OpenRebuild;
+  /** What the settings left out when they were last seen. */
+  omissions?: Omissions;
+  purge?: OpenPurge;
   /** A close that is decided, but may not be in the ledger yet. */
   closing?: Close;
   table?: Table;
+  /** Set from when the copy leaves the settings until it is back and has caught up. It has no views meanwhile. */
+  hasLeft?: true;
   /** Tables that no view reads, waiting to be dropped. */
   unusedTables?: string[];
   /** The reads that merged nothing, until the next record of a read seals them. */
@@ -53,6 +63,7 @@ export interface EntityState extends LedgerHead {
   metMembers?: readonly string[];
   /** Pointers to the undeclared members that differ in each reply, and are not copied. */
   fleetingMembers?: readonly string[];
+  seenValues?: SeenValues;
   /** By company, or under '' where the entity has none. */
   companies: Record<string, CompanyState>;
   lastOutcome?: EntityOutcome;
@@ -96,6 +107,8 @@ export interface Table {
   viewFaults?: Problem[];
   /** In the ledger's order. */
   closes?: Close[];
+  /** Where the rows are of those closes that were made under an earlier `view`. */
+  formers?: FormerHistory[];
   /** Set while its views show closed periods: the load last reviewed, and what did not tie. */
   review?: { readonly loadedAtMs?: number; readonly problem?: Problem };
   /** Whether a second table holds every version that this one has had. */
@@ -119,6 +132,7 @@ export interface OpenRun {
   readonly action: Task['action'];
   readonly startedAtMs: number;
   leaseExpiresAtMs: number;
+  standing?: Standing;
   /** Both undefined until the source has described the entity. */
   companies?: string[];
   plannedReads?: PlannedRead[];

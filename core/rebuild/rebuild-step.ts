@@ -52,7 +52,8 @@ export interface OpenRebuild {
 }
 
 export function startRebuild({ state, run, entity }: Context, retyped?: EntitySchema): OpenRebuild {
-  const occasion = [run.runId, state.table?.name, state.unusedTables?.length].join(' ');
+  const types = JSON.stringify(retyped);
+  const occasion = [run.runId, state.table?.name, state.unusedTables?.length, types].join(' ');
   state.rebuild = {
     table: `${entity.view}__${checksumOf(occasion).slice(0, 8)}`,
     hasHistory: needsHistory(entity),

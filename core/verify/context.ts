@@ -24,6 +24,7 @@ export function portsAside(ports: Ports, view: string): Ports {
     put: (key, bytes) => ports.objects.put(objectKey(key), bytes),
     putIfAbsent: (key, bytes) => ports.objects.putIfAbsent(objectKey(key), bytes),
     list: (prefix) => ports.objects.list(objectKey(prefix)),
+    folders: (prefix) => ports.objects.folders(prefix),
     discardStaged: (prefix) => ports.objects.discardStaged(prefix),
     locate: (key) => ports.objects.locate(objectKey(key)),
   };

@@ -1,0 +1,46 @@
+import type { EntityState } from '../flow/state.js';
+import { layout } from '../layout.js';
+import type { ObjectStore } from '../ports.js';
+import { storedLedgerLength } from '../raw/chain.js';
+import { requireLedgerEntry } from '../raw/ledger.js';
+import { loadManifest } from '../raw/manifest.js';
+import type { EntitySettings } from '../settings/settings.js';
+import { checksumOf, unlessDamaged } from '../stored.js';
+import type { Copy } from './register.js';
+
+export type Owner = Pick<Copy, 'entity' | 'selection'>;
+
+export function asOwner({ name, path, filter, query, headers }: EntitySettings): Owner {
+  return { entity: name, selection: checksumOf(JSON.stringify([path, filter, query, headers])) };
+}
+
+/** An entity may change its name or what it asks for. One that changes both is another. */
+export function isSameOwner(one: Owner, other: Owner): boolean {
+  return one.entity === other.entity || one.selection === other.selection;
+}
+
+/** Whether anything has been merged under this name. */
+export async function isLoaded(objects: ObjectStore, view: string, state: EntityState) {
+  return !!(state.table ?? state.read?.write ?? (await objects.get(layout.ledgerEntry(view, 1))));
+}
+
+/** The entity of the last merge whose manifest can be read. A later run that was ok knows its newer name. */
+export async function storedOwner(
+  objects: ObjectStore,
+  view: string,
+  state: EntityState,
+): Promise<Owner | undefined> {
+  if (state.read?.write) return asOwner(state.read.settings.entity);
+  const last = state.lastOutcome;
+  const manifestAt = async (number: number) => {
+    const { entry } = await requireLedgerEntry(objects, view, number);
+    return entry.kind === 'merged' ? loadManifest(objects, view, entry, undefined) : undefined;
+  };
+  for (let number = await storedLedgerLength(objects, view); number > 0; number--) {
+    const manifest = await manifestAt(number).catch(unlessDamaged);
+    if (!manifest) continue;
+    const owner = asOwner(manifest.settings.entity);
+    return last?.verdict === 'ok' ? { ...owner, entity: last.entity } : owner;
+  }
+  return last && { entity: last.entity, selection: '' };
+}
