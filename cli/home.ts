@@ -1,4 +1,3 @@
-import { dirname, join } from 'node:path';
 import type { Task } from '../core/flow/task.js';
 import type { Log, Ports } from '../core/ports.js';
 import type { RunOutcome } from '../core/record/outcome.js';
@@ -19,41 +18,44 @@ export type PrepareVerification = (ports: Ports) => Promise<VerifyTask[]>;
 /** What a command needs of the place where the copy lives, so that it is written once for both. */
 export interface CommandHome {
   run(options: RunOptions): Promise<RunOutcome>;
-  verify(prepare: PrepareVerification): Promise<Verification[]>;
+  verify(prepare: PrepareVerification, options?: { needsCopy: boolean }): Promise<Verification[]>;
   query(sql: string): Promise<QueryResult>;
+  /** Answers as the views stood at that time, or rejects. */
+  queryAsOf(sql: string, asOfMs: number): Promise<QueryResult>;
   /**
    * With `onlyLooks`, the caller reads objects and state and nothing else. A laptop then takes no
-   * lock, so the command works while a run is under way.
+   * lock, so the command works while a run is under way. It rejects where it has no copy to look at,
+   * unless `mayBeEmpty`.
    */
-  ports(options?: { onlyLooks?: boolean }): Promise<Ports>;
+  ports(options?: { onlyLooks?: boolean; mayBeEmpty?: boolean }): Promise<Ports>;
   close(): Promise<void>;
 }
 
 export interface HomeOptions {
-  /** The settings file, as given on the command line. */
-  readonly config: string;
   readonly aws?: boolean;
   readonly settings: Settings;
   readonly log: Log;
 }
 
-export function dataFolderBeside(settingsFile: string): string {
-  return join(dirname(settingsFile), '.truecopy');
-}
-
 export async function openHome(options: HomeOptions): Promise<CommandHome> {
   const home = await openChosenHome(options);
-  const query: CommandHome['query'] = async (sql, ...rest) => {
+  const guard = async (sql: string) => {
     const { refuseWhatLeft } = await import('../core/copies/query-guard.js');
     await refuseWhatLeft(sql, options.settings, await home.ports({ onlyLooks: true }));
-    return home.query(sql, ...rest);
   };
-  return { ...home, query };
+  return {
+    ...home,
+    query: (sql) => guard(sql).then(() => home.query(sql)),
+    queryAsOf: (sql, asOfMs) => guard(sql).then(() => home.queryAsOf(sql, asOfMs)),
+  };
 }
 
 /** Loads only the chosen home: DuckDB and the AWS SDK are both slow to start. */
-async function openChosenHome({ config, aws, settings, log }: HomeOptions): Promise<CommandHome> {
+async function openChosenHome({ aws, settings, log }: HomeOptions): Promise<CommandHome> {
   if (aws) return (await import('./aws/home.js')).openAwsHome(settings, log);
   const { laptopCommandHome } = await import('./laptop/command-home.js');
-  return laptopCommandHome(settings, { folder: dataFolderBeside(config), env: process.env, log });
+  const { claimDataFolder, findDataFolder } = await import('./laptop/data-folder.js');
+  const folder = await findDataFolder(settings);
+  const claim = () => claimDataFolder(settings, log);
+  return laptopCommandHome(settings, { folder, claim, env: process.env, log });
 }

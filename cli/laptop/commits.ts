@@ -1,13 +1,7 @@
 import type { DuckDBConnection } from '@duckdb/node-api';
 import { messageOf } from '../../core/errors.js';
 import type { TableMarks } from '../../core/recover/check-tables.js';
-import { renderSql } from '../../core/sql/render.js';
-
-export const DUCKDB = {
-  dialect: 'duckdb',
-  tablesDatabase: 'truecopy_tables',
-  viewsDatabase: 'main',
-} as const;
+import { duckSql } from './duck-sql.js';
 
 /** By the table's name. Both are null until its first merge. */
 export type Commits = Record<string, Commit>;
@@ -22,7 +16,7 @@ interface Commit {
 export const nameOfViewsMark = (view: string) => `views of ${view}`;
 
 export async function readCommits(connection: DuckDBConnection): Promise<Commits> {
-  const result = await connection.runAndReadAll(renderSql(DUCKDB, 'commits', {})).catch((error) => {
+  const result = await connection.runAndReadAll(duckSql('commits')).catch((error) => {
     // The file holds no copy yet.
     if (!messageOf(error).startsWith('Catalog Error')) throw error;
   });

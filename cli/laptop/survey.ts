@@ -2,11 +2,12 @@ import { statSync } from 'node:fs';
 import { join } from 'node:path';
 import { DuckDBInstance } from '@duckdb/node-api';
 import { messageOf, TruecopyError } from '../../core/errors.js';
-import { renderSql } from '../../core/sql/render.js';
 import { encodeDocument, getDocument, unlessDamaged } from '../../core/stored.js';
-import { type Commits, DUCKDB, readCommits, withEdits } from './commits.js';
-import { DATABASE_FILE, isLockConflict } from './database.js';
+import { type Commits, readCommits, withEdits } from './commits.js';
+import { DATABASE_FILE, isLockConflict, OFFLINE } from './database.js';
+import { duckSql } from './duck-sql.js';
 import { folderObjects } from './folder-store.js';
+import { refuseMisreadPath } from './prepare-folder.js';
 
 // A note says what the database file held when it was last known to be whole. While nothing has
 // touched the file since, the note answers for it, so a quiet poll neither opens it nor waits for it.
@@ -47,6 +48,7 @@ export async function surveyDatabase(
   const objects = folderObjects(folder);
   const fingerprint = [file, `${file}.wal`].map(fingerprintOf).join();
   if (!fingerprintOf(file)) return {};
+  refuseMisreadPath(folder);
   const note = await getDocument<Note>(objects, NOTE_KEY).catch(unlessDamaged);
   if (note?.fingerprint === fingerprint && readsTables !== 'all') return note.commits;
   try {
@@ -74,11 +76,11 @@ async function readFile(
 ): Promise<Omit<Note, 'fingerprint'>> {
   const database = await DuckDBInstance.create(file, {
     access_mode: 'READ_ONLY',
-    autoinstall_known_extensions: 'false',
+    ...OFFLINE,
   });
   const connection = await database.connect();
   const rowsOf = async (name: string, values = {}) =>
-    (await connection.runAndReadAll(renderSql(DUCKDB, name, values))).getRowObjects();
+    (await connection.runAndReadAll(duckSql(name, values))).getRowObjects();
   try {
     const commits = withEdits(await readCommits(connection), note?.commits);
     const digests: Note['digests'] = {};

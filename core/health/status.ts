@@ -82,6 +82,8 @@ export interface StatusOptions {
   readonly entities?: readonly EntitySettings[];
   /** What only the home can tell, such as that its schedule is off. */
   readonly open?: readonly OpenItem[];
+  /** The home knows that no run is at work, so one that the state shows has died. */
+  readonly isIdle?: boolean;
 }
 
 /** From stored state alone: it sends no query and no request to the source, and takes no lock. */
@@ -98,7 +100,15 @@ export async function statusOf(
       const verification = await lastVerification(ports.objects, entity.view).catch(
         noteDamage(ofStorage, `truecopy verify --entity ${entity.view}`),
       );
-      return entityStatus({ settings, entity, state, verification, ofStorage, nowMs });
+      return entityStatus({
+        settings,
+        entity,
+        state,
+        verification,
+        ofStorage,
+        nowMs,
+        isIdle: options.isIdle,
+      });
     },
     { concurrency: ENTITIES_AT_ONCE },
   );
@@ -106,7 +116,10 @@ export async function statusOf(
   const open = [...(options.open ?? []), ...failures];
   const verdict = worstHealth([
     ...entities.map((entity) => entity.verdict),
-    ...open.map(({ code }): Health => (code === 'schedule-off' ? 'degraded' : 'failed')),
+    ...open.map(
+      ({ code }): Health =>
+        ['schedule-off', 'never-synced'].includes(code) ? 'degraded' : 'failed',
+    ),
   ]);
   return { name: settings.name, at: isoTime(nowMs), verdict, entities, checks, open };
 }
@@ -122,13 +135,14 @@ interface Facts {
   readonly verification: LastVerification | undefined;
   readonly ofStorage: readonly OpenItem[];
   readonly nowMs: number;
+  readonly isIdle?: boolean;
 }
 
 function entityStatus(facts: Facts): EntityStatus {
-  const { settings, entity, state, verification, ofStorage, nowMs } = facts;
+  const { settings, entity, state, verification, ofStorage, nowMs, isIdle } = facts;
   const { lastOutcome: last, lastSync, run, table } = state;
   const freshness = doubtsAbout(state, entity, settings, nowMs);
-  const stopped = stoppedRunProblems(state, nowMs);
+  const stopped = stoppedRunProblems(state, nowMs, isIdle);
   const left = problemsOfLastSync(state);
   const open = [...stopped, ...left, ...(table ? freshness.lapses : [])]
     .map((problem) => openItemOf(problem, entity, state))

@@ -22,6 +22,7 @@ export interface OpenRebuild {
   readonly hasHistory: boolean;
   /** Of the last merged entry so far. */
   loadedAtMs: number;
+  firstLoadMs?: number;
   /** Set when the rebuild is there to change types. */
   readonly retyped?: EntitySchema;
   /** Set when it is there to mend the state or the table, with the time of a merge that it gave up. */
@@ -155,6 +156,7 @@ async function swapTables(context: Context, rebuild: OpenRebuild, chain: Chain):
     rows,
     hasHistory,
     loadedAtMs,
+    firstLoadMs: rebuild.firstLoadMs,
     closes: rebuild.closes,
     extraViews: state.table?.extraViews,
     decided: state.table?.decided,
