@@ -7,7 +7,7 @@ import { type CopiedRow, contrast, firstDifference, isSameRow, readCopy } from '
 import type { Database } from './database.js';
 import { type DueReads, type OkRun, versionsAllowed } from './freshness.js';
 import type { Run } from './homes.js';
-import { checkAudit, checkChain, type Files, isRecorded, ledgerOf } from './records.js';
+import { auditLines, checkAudit, checkChain, type Files, isRecorded, ledgerOf } from './records.js';
 import { Violation } from './scheduler.js';
 import { type Step, Timeline } from './timeline.js';
 import type { Truth } from './truth.js';
@@ -26,7 +26,7 @@ export interface Rules {
 interface Copy {
   readonly truth: Truth;
   readonly view: string;
-  /** Undefined while there is no view. */
+  /** Undefined while there is no table. */
   rows?: Map<string, CopiedRow>;
   /** By key, the oldest version of the source that the copy may still be showing. */
   reached: Map<string, number>;
@@ -43,8 +43,18 @@ export type Memory = ReadonlyMap<
   { readonly last?: Step; readonly rows: Copy['rows']; readonly wholeSweepAtMs?: number }
 >;
 
+/** Only the member that is left out has these. */
+const EXCLUDED_VALUES = /rush|Neil|XL/;
 /** A sweep calls on the engine at least each night. */
 const UNSEEN_FOR_AT_MOST_MS = DAY_MS + 20 * HOUR_MS;
+
+function newCopy(truth: Truth, view: string): Copy {
+  return { truth, view, reached: new Map(), approved: new Set(), timeline: new Timeline() };
+}
+
+function without(row: Row, members: readonly string[]): Row {
+  return Object.fromEntries(Object.entries(row).filter(([name]) => !members.includes(name)));
+}
 
 const withOrigin = (copied?: CopiedRow) => copied && { ...copied.row, origin: copied.origin };
 
@@ -57,7 +67,9 @@ export class Checker {
   readonly #world: World;
   readonly #database: Database;
   readonly #rules: Rules;
-  readonly #copies: readonly Copy[];
+  readonly #copies: Copy[];
+  /** The members that have been left out, and whether they are now. */
+  readonly #excluded = new Map<string, boolean>();
   readonly #startOfRunMs = new Map<string, number>();
 
   constructor(world: World, database: Database, rules: Rules, files: Files) {
@@ -66,13 +78,21 @@ export class Checker {
     this.#rules = rules;
     this.#world = world;
     this.#database = database;
-    this.#copies = world.truths.map((truth) => ({
-      truth,
-      view: sqlNameOf(truth.table.name),
-      reached: new Map(),
-      approved: new Set(),
-      timeline: new Timeline(),
-    }));
+    this.#copies = world.truths.map((truth) => newCopy(truth, sqlNameOf(truth.table.name)));
+  }
+
+  /** A new name starts a new copy. */
+  noteNewView(truth: Truth, view: string): void {
+    const copy = this.#copyOf(truth.table.name);
+    this.#copies[this.#copies.indexOf(copy)] = newCopy(truth, view);
+  }
+
+  noteExcluded(member: string, isExcluded: boolean): void {
+    this.#excluded.set(member, isExcluded);
+  }
+
+  viewOf(truth: Truth): string {
+    return this.#copyOf(truth.table.name).view;
   }
 
   noteStart(runId: string): void {
@@ -90,7 +110,7 @@ export class Checker {
   /** The keys under which the copy and the source differ now. */
   wrongKeysOf(truth: Truth): string[] {
     const rows = this.rowsOf(truth);
-    return truth.keys().filter((key) => !isSameRow(rows.get(key)?.row, truth.rowOf(key)));
+    return truth.keys().filter((key) => !isSameRow(this.#asked(truth.rowOf(key)), rows.get(key)?.row));
   }
 
   /** Whether the source holds a version that polls can find, and that the copy has not reached. */
@@ -109,27 +129,23 @@ export class Checker {
     const created = this.catalog.follow(sql);
     if (sql.startsWith('CREATE TABLE') || sql.includes('__history')) return;
     for (const copy of this.#copies.filter(({ view }) => sql.includes(`"${view}`))) {
-      if (!this.catalog.views.has(copy.view)) copy.rows = undefined;
-      else if (created === copy.view) await this.#followSwap(copy);
-      else if (copy.rows) {
-        const rows = await this.#rowsNow(copy);
-        this.#requireSame(copy, rows, copy.rows);
-        this.#show(copy, rows);
-      }
+      await (created === copy.view ? this.#followSwap(copy) : this.#checkUntouched(copy));
     }
   }
 
   async afterMerge(sql: string, table: string): Promise<void> {
     if (table.endsWith('__history')) return;
-    const copy = this.#copies.find(({ view }) => table.startsWith(`${view}__`)) as Copy;
+    const copy = this.#copies.find(({ view }) => table.startsWith(`${view}__`));
     this.#world.count('merges');
+    if (!copy) return;
     const [, loadedAt, runId] = /"_loaded_at" = TIMESTAMP '(.*?)', "_run_id" = '(.*?)'/.exec(sql) ?? [];
     // A rebuild's own table is in no view yet.
-    if (!runId) return copy.rows && this.#requireSame(copy, await this.#rowsNow(copy), copy.rows);
+    if (!runId) return this.#checkUntouched(copy);
     const before = [...(copy.timeline.current?.rows?.keys() ?? [])];
     const step = copy.timeline.add(this.#stepOf(runId, Date.parse(`${loadedAt}Z`)), copy.view);
-    if (!this.catalog.views.has(copy.view)) return;
-    const rows = await this.#rowsNow(copy);
+    const isServed = this.catalog.views.get(copy.view)?.includes(`"${table}"`);
+    const behind = `${this.#database.engine.tablesDatabase}."${table}"`;
+    const rows = await this.#rowsNow(copy, isServed ? copy.view : behind);
     const isRepeat = step.rows !== undefined;
     if (isRepeat) this.#requireSame(copy, rows, step.rows);
     this.#show(copy, rows);
@@ -155,7 +171,7 @@ export class Checker {
     for (const key of truth.keys()) {
       const row = rows?.get(key)?.row;
       const allowed = versionsAllowed(truth, key, this.#rules.dueReads(run, truth, key));
-      if (allowed.some((version) => isSameRow(version, row))) continue;
+      if (allowed.some((version) => isSameRow(this.#asked(version), row))) continue;
       const shown = contrast(row, allowed[0]);
       throw new Violation('ok', `${runId} is ok, but for ${entity} ${key} ${shown}.`);
     }
@@ -178,8 +194,8 @@ export class Checker {
     }
   }
 
-  checkExact(): void {
-    for (const { truth } of this.#copies) {
+  checkExact(entities: readonly EntitySettings[]): void {
+    for (const { truth } of this.#copiesOf(entities)) {
       const [key] = this.wrongKeysOf(truth);
       if (key)
         throw new Violation('exact', `All is calm and ok, but ${this.describe(truth, key)}.`);
@@ -187,8 +203,8 @@ export class Checker {
   }
 
   /** `written` is what the product wrote, whatever befell it since. */
-  checkRecords(written: Files): void {
-    for (const { view, timeline } of this.#copies) {
+  checkRecords(entities: readonly EntitySettings[], written: Files): void {
+    for (const { view, timeline } of this.#copiesOf(entities)) {
       checkChain(written, view, timeline);
       checkAudit(this.#files, view, timeline);
     }
@@ -202,6 +218,40 @@ export class Checker {
     this.#requireSame(copy, await this.#rowsNow(copy), timeline.current?.rows);
     await this.checkKept(entity);
     checkAudit(this.#files, view, timeline);
+  }
+
+  /** No view, company or value is served that the settings do not ask for. */
+  async checkServed(entities: readonly EntitySettings[], claim: string): Promise<void> {
+    const due = entities.flatMap(({ view, history, deletes, periods }) =>
+      [
+        '',
+        ...(history ? ['_history'] : []),
+        ...(deletes === 'mark' ? ['_all'] : []),
+        ...(periods ? ['_reported', '_adjustments', '_current', '_periods'] : []),
+      ].map((suffix) => `${view}${suffix}`),
+    );
+    const served = (what: string) => new Violation('served', `${claim}, but ${what}.`);
+    const [found, wanted] = [this.catalog.views.keys(), due].map((all) => [...all].sort().join());
+    if (found !== wanted) throw served(`the views are ${found}, where ${wanted} are due`);
+    const tables = await this.catalog.tables();
+    for (const { name, companies } of entities) {
+      const { view, rows } = this.#copyOf(name);
+      const listed = Array.isArray(companies) ? companies : undefined;
+      const stray = [...(rows?.values() ?? [])].find(({ row }) => listed?.includes(row.Company) === false);
+      if (stray) throw served(`${view} has rows of ${stray.row.Company}`);
+      if (![...this.#excluded.values()].includes(true)) continue;
+      const schema = this.#database.engine.tablesDatabase;
+      const places = [
+        ...tables.filter((one) => one.startsWith(`${view}__`)).map((one) => `${schema}."${one}"`),
+        ...due.filter((one) => one.startsWith(view)),
+      ];
+      for (const place of places) {
+        const text = JSON.stringify(await this.#database.view(`FROM ${place}`));
+        if (EXCLUDED_VALUES.test(text)) throw served(`${place} holds an excluded value`);
+      }
+      if (EXCLUDED_VALUES.test(auditLines(this.#files, view).join()))
+        throw served(`the audit of ${view} holds an excluded value`);
+    }
   }
 
   /** Between any two merges, `--as-of` shows what the first left. */
@@ -250,8 +300,8 @@ export class Checker {
     });
   }
 
-  get hasUnseenTables(): boolean {
-    return this.#copies.some(({ unseenSinceMs }) => unseenSinceMs !== undefined);
+  hasUnseenTables(entities: readonly EntitySettings[]): boolean {
+    return this.#copiesOf(entities).some(({ unseenSinceMs }) => unseenSinceMs !== undefined);
   }
 
   /** A run's function with the engine has had its turn. */
@@ -268,7 +318,7 @@ export class Checker {
       const { timeline } = copy;
       timeline.position = timeline.steps.indexOf(memory.get(copy)?.last as Step) + 1;
       copy.reached = new Map(timeline.current?.reached);
-      copy.rows = sql ? await this.#rowsNow(copy).catch(() => undefined) : undefined;
+      copy.rows = sql ? await this.#rowsNow(copy).catch(() => undefined) : timeline.current?.rows;
       this.#hideFromPolls(copy);
     }
   }
@@ -321,11 +371,16 @@ export class Checker {
     if (!copied) return undefined;
     const [runId = ''] = copied.origin.split(' ');
     const origin = this.#misdatedRuns.has(runId) ? runId : copied.origin;
-    return { origin, row: this.#rules.withoutChangedMembers(copied.row) };
+    // Two versions that differ only in a member left out become one, which keeps the first's origin.
+    const hasMerged = [...this.#excluded.keys()].some((member) => member in copied.row);
+    return { origin: hasMerged ? '' : origin, row: this.#lasting(copied.row) };
   }
 
   #allComparable(all: Iterable<CopiedRow>): CopiedRow[] {
-    return [...all].flatMap((one) => this.#comparable(one) ?? []);
+    const rows = [...all].flatMap((one) => this.#comparable(one) ?? []);
+    const isFirst = (one: CopiedRow, index: number) =>
+      one.origin !== '' || rows.findIndex(({ row }) => isSameRow(row, one.row)) === index;
+    return rows.filter(isFirst);
   }
 
   #differenceOf(copy: Copy, ...both: Copy['rows'][]): string | undefined {
@@ -340,6 +395,13 @@ export class Checker {
   #requireSame(copy: Copy, now: Copy['rows'], then: Copy['rows']): void {
     const difference = this.#differenceOf(copy, now, then);
     if (difference) throw new Violation('rebuilds', `With no merge, ${difference}.`);
+  }
+
+  async #checkUntouched(copy: Copy): Promise<void> {
+    if (!copy.rows || !this.catalog.views.has(copy.view)) return;
+    const rows = await this.#rowsNow(copy);
+    this.#requireSame(copy, rows, copy.rows);
+    this.#show(copy, rows);
   }
 
   /** A view that is made shows the last merge, or the last that raw has. */
@@ -358,8 +420,22 @@ export class Checker {
     this.#show(copy, rows);
   }
 
+  /** The source's row as the settings ask for it. */
+  #asked(row: Row | undefined): Row | undefined {
+    const excluded = [...this.#excluded].flatMap(([member, isNow]) => (isNow ? member : []));
+    return row && without(row, excluded);
+  }
+
+  #lasting(row: Row): Row {
+    return without(this.#rules.withoutChangedMembers(row), [...this.#excluded.keys()]);
+  }
+
+  #copiesOf(entities: readonly EntitySettings[]): Copy[] {
+    return entities.map(({ name }) => this.#copyOf(name));
+  }
+
   #copyOf(entity: string): Copy {
-    return this.#copies.find(({ truth }) => truth.table.name === entity) as Copy;
+    return this.#copies.find(({ truth }) => truth.isReadBy(entity)) as Copy;
   }
 
   #read({ table }: Truth, view: string): Promise<CopiedRow[]> {
@@ -368,8 +444,8 @@ export class Checker {
     });
   }
 
-  async #rowsNow({ truth, view }: Copy): Promise<Map<string, CopiedRow>> {
-    const listed = await this.#read(truth, view);
+  async #rowsNow({ truth, view }: Copy, from = view): Promise<Map<string, CopiedRow>> {
+    const listed = await this.#read(truth, from);
     const rows = new Map(listed.map((copied) => [truth.keyOf(copied.row), copied]));
     if (rows.size < listed.length) throw new Violation('once', `${view} holds a key twice.`);
     return rows;
@@ -386,7 +462,7 @@ export class Checker {
       step.left.push(...[...before.keys()].filter((key) => !rows.has(key)));
     }
     for (const [key, { row }] of rows) {
-      const cells = this.#rules.withoutChangedMembers(row);
+      const cells = this.#lasting(row);
       const index = truth
         .versionsOf(key)
         .findIndex((version, at) => at >= (reached.get(key) ?? 0) && isSameRow(cells, version.row));

@@ -3,7 +3,6 @@ import { approveRefusals, openRefusals } from '../../core/plan/approve.js';
 import type { EntityOutcome } from '../../core/record/outcome.js';
 import { Accidents, MAX_REMEDIES, type OtherViews } from './accidents/accidents.js';
 import type { Checker } from './checker.js';
-import { firstDifference } from './copy.js';
 import { type Parts, portsOf, type Run, runInHome } from './homes.js';
 import { Process } from './process.js';
 import { Violation } from './scheduler.js';
@@ -11,9 +10,12 @@ import { Violation } from './scheduler.js';
 /** Whether a failed run is excused by something other than a fault that struck. */
 type Excuse = (outcome: EntityOutcome) => boolean;
 
-export function areAllOk(outcomes: readonly EntityOutcome[], { world }: Parts): boolean {
-  return outcomes.filter(({ verdict }) => verdict === 'ok').length === world.truths.length;
+export function areAllOk(outcomes: readonly EntityOutcome[], { settings }: Parts): boolean {
+  return outcomes.filter(({ verdict }) => verdict === 'ok').length === settings.entities.length;
 }
+
+const isStopped = ({ verdict, problems }: EntityOutcome) =>
+  verdict === 'failed' && problems.some(({ code }) => code === 'raw-damaged');
 
 /** The commands that an operator gives, each judged as it ends. */
 export class Runs {
@@ -50,11 +52,11 @@ export class Runs {
     await runInHome(this.#parts, run, (outcome) => {
       outcomes.push(outcome);
       this.accidents.noteOutcome(outcome);
-      if (action === 'rebuild' && outcome.problems.some(({ code }) => code === 'raw-damaged') && !world.has('overlapping-runs'))
+      if (action === 'rebuild' && isStopped(outcome) && !world.has('overlapping-runs'))
         this.#checker.checkUnchanged(outcome, before);
       this.#judge(run, outcome, cleanSinceMs);
     });
-    if (outcomes.length < (entities ?? world.truths).length) this.#excuseFailure(run, cleanSinceMs);
+    if (outcomes.length < (entities ?? this.#parts.settings.entities).length) this.#excuseFailure(run, cleanSinceMs);
     else if (!this.isReadOpen()) this.#cleanSinceMs = startMs;
     const isSync = action === 'sync' || action === 'sweep';
     await this.accidents.afterRun(run.runId, isSync && areAllOk(outcomes, this.#parts));
@@ -92,15 +94,14 @@ export class Runs {
 
   /** With no fault, a rebuild is ok, and leaves the rows and their history as they were. */
   async checkRebuild(): Promise<void> {
-    const { truths } = this.#parts.world;
-    const shown = () => truths.flatMap((truth) => [...this.#checker.rowsOf(truth).values()]);
-    const before = shown();
-    for (let tries = 1; !areAllOk(await this.run('rebuild'), this.#parts); tries++) {
+    const before = this.#checker.memory();
+    let outcomes = await this.run('rebuild');
+    for (let tries = 1; !areAllOk(outcomes, this.#parts); tries++) {
       if (tries > MAX_REMEDIES || !(await this.accidents.heed(this)))
         throw new Violation('rebuilds', 'A rebuild with no fault is not ok.');
+      outcomes = await this.run('rebuild');
     }
-    const difference = firstDifference(shown(), before);
-    if (difference) throw new Violation('rebuilds', `The rebuilt copy ${difference}.`);
+    for (const outcome of outcomes) this.#checker.checkUnchanged(outcome, before);
     await this.checkKept();
   }
 

@@ -40,10 +40,10 @@ export class Story {
     source.calmDown();
     this.#runs.accidents.calmDown();
     await this.#settle();
-    this.#checker.checkExact();
+    this.#checker.checkExact(this.#parts.settings.entities);
     await this.#runs.checkKept();
     await this.#runs.checkRebuild();
-    this.#checker.checkRecords(objects.written);
+    this.#checker.checkRecords(this.#parts.settings.entities, objects.written);
   }
 
   async #playRound(): Promise<void> {

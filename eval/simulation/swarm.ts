@@ -1,5 +1,5 @@
 import { Random } from '../random.js';
-import { ACCIDENTS, drawAccidents } from './accidents/kinds.js';
+import { drawAccidents, MISHAPS } from './accidents/kinds.js';
 import type { Conditions } from './world.js';
 
 /** Each seed switches only some on, so that rare mixes come up and no fault masks the rest. */
@@ -40,7 +40,7 @@ const FAULTS_OF_RUNS = [
   'rebuilds',
 ] as const;
 
-export const FAULTS = [...FAULTS_OF_RUNS, ...ACCIDENTS] as const;
+export const FAULTS = [...FAULTS_OF_RUNS, ...MISHAPS] as const;
 
 export type Fault = (typeof FAULTS)[number];
 
@@ -136,7 +136,7 @@ export function drawSwarm(seed: number): Swarm {
   const paging = random.pick(['auto', 'auto', 'auto', 'link', 'offset', 'unordered'] as const);
   // Enough pages for a second segment, for a failed sweep to be resumed and for slices to be learnt.
   const isLong = random.chance(4);
-  const { accidents, keepsMore } = drawAccidents(seed);
+  const { accidents, keepsMore } = drawAccidents(seed, MISHAPS);
   return {
     faults: new Set([...faults, ...accidents]),
     rounds: 6,

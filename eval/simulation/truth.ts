@@ -12,6 +12,9 @@ export interface Version {
 /** `seen` by any poll, `unseen` by some, or `unstamped`: as visible as the version before. */
 export type Visibility = 'seen' | 'unseen' | 'unstamped';
 
+/** What the name of an entity gains when the user changes it. */
+export const RENAMED = 'Renamed';
+
 const NEVER_THERE: Version = { atMs: -Infinity, pollable: 0 };
 
 /** Every version of every row that one table of the source has held. */
@@ -30,6 +33,10 @@ export class Truth {
 
   constructor(table: Table) {
     this.table = table;
+  }
+
+  isReadBy(entity: string): boolean {
+    return entity.replace(RENAMED, '') === this.table.name;
   }
 
   keys(): string[] {

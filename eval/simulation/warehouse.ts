@@ -97,6 +97,7 @@ export class Warehouse {
       ...(this.#world.swarm.home === 'laptop' && {
         markViews: (view, mark) =>
           process.call('statement', `mark the views of ${view}`, () => engine.markViews(view, mark)),
+        views: () => process.call('read', 'list the views', () => engine.views()),
         markOfViews: (view) =>
           process.call('read', `mark of the views of ${view}`, () => engine.markOfViews(view)),
       }),

@@ -32,7 +32,8 @@ export class Accidents {
   #hasStruck = false;
   /** No sync has been ok since the last accident to the storage. */
   isUnmended = false;
-  #areViewsDue = false;
+  /** Or since the last of any kind, or the clock is still wrong. */
+  areViewsDue = false;
 
   constructor(parts: Parts, checker: Checker, otherViews?: OtherViews) {
     this.#parts = parts;
@@ -53,12 +54,17 @@ export class Accidents {
     }
     const hasStruck = !this.isUnmended && (await this.#now(() => this.#strike()));
     if (hasStruck) {
-      this.#hasStruck = this.isUnmended = this.#areViewsDue = true;
+      this.#hasStruck = this.isUnmended = this.areViewsDue = true;
       world.harmedAtMs = world.nowMs;
       warehouse.forgetWhatItKnew();
     }
     if (hasStruck || hasJumped) await this.#now(() => this.#askStatus());
     return hasStruck || hasJumped;
+  }
+
+  async afterEdit(): Promise<void> {
+    this.areViewsDue = true;
+    await this.#now(() => this.#askStatus());
   }
 
   calmDown(): void {
@@ -75,10 +81,10 @@ export class Accidents {
   }
 
   async afterRun(runId: string, isOkSync: boolean): Promise<void> {
-    if (isOkSync && this.#areViewsDue && !this.#checker.hasUnseenTables) {
+    if (isOkSync && this.areViewsDue && !this.#checker.hasUnseenTables(this.#parts.settings.entities)) {
       await this.#now(() => this.checkViews(`${runId} is ok`));
       this.isUnmended = false;
-      this.#areViewsDue = this.#parts.world.clockErrorMs !== 0;
+      this.areViewsDue = this.#parts.world.clockErrorMs !== 0;
     }
     if (this.#parts.world.has('restores')) await this.#now(() => this.#mayBackUp(60));
   }
@@ -109,6 +115,7 @@ export class Accidents {
       if (world.clockErrorMs !== 0) continue;
       await this.#checker.checkPast(entity, (atMs) => viewAsOf(this.#parts, entity.view, atMs));
     }
+    await this.#checker.checkServed(settings.entities, claim);
     await this.#otherViews?.check();
     world.count('views checked after an accident');
   }
@@ -152,14 +159,14 @@ export class Accidents {
     const { world } = this.#parts;
     const isOk = await isStatusOk(this.#parts);
     world.note('status', isOk ? 'is ok' : 'is not ok');
-    if (isOk && !this.#checker.hasUnseenTables) await this.checkViews('status is ok');
+    if (isOk && !this.#checker.hasUnseenTables(this.#parts.settings.entities)) await this.checkViews('status is ok');
   }
 
   #setClock(days: number): void {
     const { world } = this.#parts;
     world.clockErrorMs = days * DAY_MS;
     world.note('ACCIDENT', days ? `our clock is ${days} days ahead` : 'our clock is right again');
-    this.#areViewsDue = true;
+    this.areViewsDue = true;
   }
 
   async #mayBackUp(percent: number): Promise<void> {

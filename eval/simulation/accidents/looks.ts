@@ -1,7 +1,6 @@
-import { TruecopyError } from '../../../core/errors.js';
 import { loadEntityState } from '../../../core/flow/state.js';
 import { statusOf } from '../../../core/health/status.js';
-import { sqlAsOf } from '../../../core/history/as-of.js';
+import { pastViews } from '../../../core/history/as-of.js';
 import type { Ports } from '../../../core/ports.js';
 import { standingOfTables } from '../../../core/recover/check-tables.js';
 import type { Parts } from '../homes.js';
@@ -16,11 +15,14 @@ function portsToLook({ world, objects, state, withoutDefences }: Parts): Ports {
 export async function isStatusOk(parts: Parts): Promise<boolean> {
   const { settings, world, warehouse } = parts;
   const ports = portsToLook(parts);
-  const { verdict } = await statusOf(settings, ports);
-  if (verdict !== 'ok' || world.swarm.home === 'aws') return verdict === 'ok';
+  const isLaptop = world.swarm.home === 'laptop';
+  const { verdict, entities } = await statusOf(settings, ports, { isIdle: isLaptop });
+  // While a run's lease lasts, AWS cannot tell that it died, and its views are between two steps.
+  if (verdict !== 'ok' || entities.some(({ runUnderWay }) => runUnderWay)) return false;
+  if (!isLaptop) return true;
   for (const { view } of settings.entities) {
     const { state } = await loadEntityState(view, ports);
-    if (state.run || (await standingOfTables(warehouse.marks, view, state)) !== 'agrees')
+    if ((await standingOfTables(warehouse.marks, view, state)) !== 'agrees')
       return false;
   }
   return true;
@@ -29,10 +31,6 @@ export async function isStatusOk(parts: Parts): Promise<boolean> {
 /** What `--as-of` puts in the view's place, or its reason to refuse. */
 export async function viewAsOf(parts: Parts, view: string, asOfMs: number) {
   const past = { settings: parts.settings, ports: portsToLook(parts), asOfMs };
-  try {
-    return `(${await sqlAsOf(`SELECT * FROM ${view}`, { ...past, target: parts.warehouse.marks })})`;
-  } catch (error) {
-    if (error instanceof TruecopyError) return error;
-    throw error;
-  }
+  const { views, refusals } = await pastViews(past, parts.warehouse.marks);
+  return refusals.get(view) ?? `(${views.find((one) => one.view === view)?.select})`;
 }

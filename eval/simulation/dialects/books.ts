@@ -55,6 +55,8 @@ export class Books {
   readonly shrankAtMs = new Map<unknown, number>();
   /** When every order lost its memo. */
   memoLostAtMs: number | undefined;
+  /** The company that the user has taken out of the settings. */
+  unlisted: string | undefined;
   readonly #world: World<Dialect>;
   readonly #rows: ReadonlyMap<Truth, Map<string, Row>>;
 
@@ -116,6 +118,16 @@ export class Books {
     }
   }
 
+  list(unlisted: string | undefined, isStillCopied: (truth: Truth) => boolean): void {
+    const company = unlisted ?? this.unlisted;
+    this.unlisted = unlisted;
+    for (const truth of this.#world.truths) {
+      const visibility = !unlisted && isStillCopied(truth) ? 'unseen' : 'seen';
+      for (const row of this.rowsOf(truth, company))
+        this.#commit(truth, row, this.#isInFilter(truth, row), visibility);
+    }
+  }
+
   noteServed(truth: Truth, rows: readonly Row[]): void {
     for (const row of rows) this.servedAtMs.set(truth.keyOf(row), this.#world.nowMs);
   }
@@ -132,6 +144,7 @@ export class Books {
 
   #isInFilter(truth: Truth, row: Row): boolean {
     const { hasFilter, lines } = this.#world.swarm;
+    if (this.unlisted && row.Company === this.unlisted) return false;
     if (!hasFilter || (truth !== this.orders && lines === 'own-set')) return true;
     return this.orderOf(row)?.Status === IN_FILTER;
   }

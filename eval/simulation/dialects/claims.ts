@@ -32,7 +32,7 @@ export class Claims {
   }
 
   truthOf(entity: string): Truth {
-    return this.#world.truths.find(({ table }) => table.name === entity) as Truth;
+    return this.#world.truths.find((truth) => truth.isReadBy(entity)) as Truth;
   }
 
   /** `fromMs` is the earliest at which the run's reads may have begun. */
@@ -84,8 +84,9 @@ export class Claims {
 
   async checkClose(): Promise<void> {
     if (this.#reported === undefined) return;
-    const rows = await this.#database.view('SELECT amount FROM orders_reported').catch((error) => {
-      throw new Violation('readable', `orders_reported cannot be read: ${error.message}`);
+    const view = `${this.#checker.viewOf(this.#books.orders)}_reported`;
+    const rows = await this.#database.view(`SELECT amount FROM ${view}`).catch((error) => {
+      throw new Violation('readable', `${view} cannot be read: ${error.message}`);
     });
     const now = describeTotal(rows.map(({ amount }) => amount));
     if (now === this.#reported) return;

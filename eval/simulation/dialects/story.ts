@@ -12,6 +12,7 @@ import type { World } from '../world.js';
 import { type Books, MEMO } from './books.js';
 import { Claims, PERIOD } from './claims.js';
 import { Clerks } from './clerks.js';
+import { SecondThoughts } from './second-thoughts.js';
 import type { DialectSource } from './source.js';
 import type { Dialect } from './swarm.js';
 import type { User } from './user.js';
@@ -41,6 +42,7 @@ export class DialectStory {
   readonly #clerks: Clerks;
   readonly #claims: Claims;
   readonly #runs: Runs;
+  readonly #secondThoughts: SecondThoughts;
   readonly #schemaRound: number;
   #lastOutcomes: readonly EntityOutcome[] = [];
   /** When the last run began that found no read open. */
@@ -65,6 +67,7 @@ export class DialectStory {
     this.#claims = claims;
     this.#clerks = new Clerks(parts.world, books);
     const { world } = parts;
+    this.#secondThoughts = new SecondThoughts(world, parts.user, books, checker);
     this.#schemaRound = Math.min(world.swarm.rounds - 1, world.chanceOf('schema').integer(0, 1));
     this.#runs = new Runs(parts, checker, (outcome) => parts.user.canMend(messagesOf([outcome])), {
       check: () => claims.checkClose(),
@@ -87,7 +90,7 @@ export class DialectStory {
     source.api.beginSpell();
     this.#runs.accidents.calmDown();
     await this.#settle();
-    this.#checker.checkExact();
+    this.#checker.checkExact(this.#parts.settings.entities);
     await this.#verify();
     await this.#runs.checkKept();
     await scheduler.after(0, () => this.#claims.checkClose());
@@ -95,7 +98,7 @@ export class DialectStory {
       await this.#runs.checkRebuild();
       await scheduler.after(0, () => this.#claims.checkClose());
     }
-    this.#checker.checkRecords(objects.written);
+    this.#checker.checkRecords(this.#parts.settings.entities, objects.written);
   }
 
   async #playRound(round: number): Promise<void> {
@@ -117,10 +120,13 @@ export class DialectStory {
     }
     await scheduler.sleep(gapMs * (0.9 - changes / 10));
     const { accidents } = this.#runs;
-    if (random.chance(20) && !accidents.isUnmended) await this.#verify();
+    if (random.chance(20) && !accidents.areViewsDue) await this.#verify();
     await accidents.heed(this.#runs);
     // It may bring back a read that began at any earlier time.
     if (await accidents.befall()) this.#readsFromMs = 0;
+    if (!this.#parts.warehouse.isIdle || !this.#secondThoughts.occur()) return;
+    this.#parts.settings = this.#parts.user.settings;
+    await accidents.afterEdit();
   }
 
   async #sync(action: 'sync' | 'sweep'): Promise<readonly EntityOutcome[]> {
@@ -138,7 +144,7 @@ export class DialectStory {
     const { world } = this.#parts;
     for (let tries = 1; ; tries++) {
       const outcomes = await this.#sync('sync');
-      if (outcomes.length === world.truths.length || tries === MAX_SWEEPS_TO_SETTLE)
+      if (outcomes.length === this.#parts.settings.entities.length || tries === MAX_SWEEPS_TO_SETTLE)
         return outcomes;
       await world.scheduler.sleep(25 * MINUTE_MS);
     }
@@ -188,7 +194,7 @@ export class DialectStory {
     const runId = `verify-${++this.#verifications}`;
     const startMs = world.nowMs;
     const results = await verifyInHome(this.#parts, runId);
-    if (results.length < world.truths.length && world.harmedAtMs < startMs)
+    if (results.length < this.#parts.settings.entities.length && world.harmedAtMs < startMs)
       throw new Violation('endures', `${runId} ends with no verdict, and no fault to excuse it.`);
     const wasUnharmed = world.harmedAtMs < (world.isCalm ? startMs : this.#readsFromMs);
     const isHealthy =

@@ -118,9 +118,14 @@ export function drawDialect(seed: number): Dialect {
     ...(random.chance(25) ? HOME_FAULTS.filter(() => random.chance(50)) : []),
   ];
   const drawn = choose(CHOICES, (choices) => random.pick(choices));
-  const { accidents, keepsMore } = drawAccidents(seed);
+  const { accidents, keepsMore } = drawAccidents(seed, ACCIDENTS);
   const keeps = keepsMore ? 'closes' : drawn.keeps;
-  return { ...drawn, keeps, faults: new Set([...faults, ...accidents]) };
+  // There must be something to remove.
+  const isFamily = accidents.includes('removed-entities') && drawn.lines !== 'none';
+  const isGroup = accidents.includes('removed-companies') && drawn.companies === 'none';
+  const protocol = isFamily ? 'odata' : drawn.protocol;
+  const companies = isGroup ? 'path' : drawn.companies;
+  return { ...drawn, protocol, companies, keeps, faults: new Set([...faults, ...accidents]) };
 }
 
 /** Takes out what the rest of the dialect rules out. */

@@ -6,8 +6,10 @@ import { renderSettings } from '../../../core/init/render.js';
 import type { Ports } from '../../../core/ports.js';
 import { resolveSettings } from '../../../core/settings/parse.js';
 import type { Settings } from '../../../core/settings/settings.js';
-import { STAMP } from '../../plant/tables.js';
+import { STAMP, sqlNameOf } from '../../plant/tables.js';
 import { Violation } from '../scheduler.js';
+import { COMPANIES } from '../swarm.js';
+import { RENAMED } from '../truth.js';
 import type { World } from '../world.js';
 import { IN_FILTER } from './books.js';
 import { type Mend, mendsOf, pagingOf } from './handbook.js';
@@ -22,8 +24,42 @@ interface Written {
   readonly entities: Record<string, Mapping & { rest?: Mapping }>;
 }
 
+/** What the user has changed since the first run. */
+export interface Edits {
+  /** Of the orders. */
+  view?: string;
+  excludes?: boolean;
+  flipsHistory?: boolean;
+  /** The last entity has another name, and keeps its view. */
+  isRenamed?: boolean;
+  lacksLines?: boolean;
+  unlisted?: string;
+}
+
+export const EXCLUDED = 'Note';
+
+function withEdits({ source, entities, ...rest }: Written, edits: Edits): Written {
+  const { Orders: orders = {}, ...lines } = entities;
+  if (edits.view) orders.view = edits.view;
+  if (edits.flipsHistory) orders.history = !orders.history;
+  if (edits.excludes) {
+    orders.exclude = [EXCLUDED];
+    if (orders.columns) delete (orders.columns as Mapping)[EXCLUDED];
+  }
+  if (edits.unlisted) source.companies = COMPANIES.filter((name) => name !== edits.unlisted);
+  const kept = Object.entries({ Orders: orders, ...(!edits.lacksLines && lines) });
+  const last = kept[Object.keys(lines).length];
+  if (edits.isRenamed && last) {
+    const [name, entity] = last;
+    const path = entity.parent ? {} : { path: name };
+    kept.splice(-1, 1, [`${name}${RENAMED}`, { ...path, view: sqlNameOf(name), ...entity }]);
+  }
+  return { ...rest, source, entities: Object.fromEntries(kept) };
+}
+
 /** The person who keeps the settings file: runs `init`, adds to it, and does as messages say. */
 export class User {
+  edits: Edits = {};
   readonly #world: World<Dialect>;
   #written: Written = { source: {}, entities: {} };
 
@@ -32,7 +68,7 @@ export class User {
   }
 
   get settings(): Settings {
-    return resolveSettings(structuredClone(this.#written), 'truecopy.yaml');
+    return resolveSettings(withEdits(structuredClone(this.#written), this.edits), 'truecopy.yaml');
   }
 
   get hasNamedGoneFlag(): boolean {
