@@ -105,7 +105,7 @@ function openRun({ runId, action }: Task, ports: Ports): OpenRun {
 async function runSteps(context: Context): Promise<Handoff> {
   const { state, run, ports } = context;
   for (let hasWorked = false; ; ) {
-    const step = checkDue(run, ports.engine !== undefined) ?? nextStep(state, run);
+    const step = checkDue(run, !!(ports.engine ?? state.doubtsTables)) ?? nextStep(state, run);
     if (step === 'finish') return { next: 'done', outcome: await finishRun(context) };
     const role = ROLE_OF_STEP[step];
     if (role && (!ports[role] || (context.isOutOfTime && hasWorked)))

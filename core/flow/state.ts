@@ -57,6 +57,8 @@ export interface EntityState extends LedgerHead {
   sealedAtMs?: number;
   /** The CRC of each staged file that has none of its own, by batch and name. */
   stagedCrcs?: Record<string, Record<string, number>>;
+  /** The last check of the tables did not pass, so even a quiet poll calls for the engine. */
+  doubtsTables?: true;
   readsOpened: number;
   metadataChecksum?: string;
   /** The members with no column that rows have had, and the excluded ones among those. */

@@ -16,9 +16,14 @@ export function rowsAfter(read: OpenRead, rowsBefore: number): number {
 }
 
 /** The table's rows, and how many of them were merged at that time and after it. */
-export async function countLoads(context: Context, table: string, loadedAtMs: number) {
+export async function countLoads(
+  context: Context,
+  table: string,
+  loadedAtMs: number,
+  database = context.engine().tablesDatabase,
+) {
   const engine = context.engine();
-  const values = { table, loadedAt: timestampText(loadedAtMs) };
+  const values = { database, table, loadedAt: timestampText(loadedAtMs) };
   const query = statement(engine, 'health/count-loads', values, context.run.runId);
   const [row] = await rowsOf(engine, query);
   return {

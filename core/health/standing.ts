@@ -32,6 +32,10 @@ export async function stateAndStanding(
     const finding = damage ?? `The state of ${name} is ${version ? 'older than raw' : 'lost'}.`;
     open.push({ code: 'raw-damaged', message: `${finding} ${SYNC_REMAKES_STATE}`, command });
   }
+  if (state.doubtsTables && !state.run && state.lastSync?.verdict !== 'failed') {
+    const message = `The tables of ${name} did not pass their last check.`;
+    open.push({ code: 'table-missing', message, command });
+  }
   const futureMs = futureTimeIn(state, ports.clock.nowMs());
   if (futureMs !== undefined) {
     const message = `It is dated ${isoTime(futureMs)}, which by this clock is still to come, so its age is unknown. Once the clock is right, a sync corrects its times.`;

@@ -1,4 +1,4 @@
-import { Damaged, TruecopyError } from '../errors.js';
+import { TruecopyError } from '../errors.js';
 import type { Close } from '../finance/closes.js';
 import { RESTATEMENTS_KEPT } from '../finance/review-step.js';
 import type { Context } from '../flow/context.js';
@@ -7,7 +7,6 @@ import { historyTableOf, needsHistory } from '../history/kept.js';
 import { createTable, snapshotsOf, tablesOf } from '../merge/table.js';
 import { type Chain, readChain } from '../raw/chain.js';
 import { appendToLedger, type Hashes } from '../raw/ledger.js';
-import { areViewsAhead } from '../recover/check-tables.js';
 import type { Redating } from '../recover/clock.js';
 import type { EntitySchema } from '../schema/types.js';
 import { unpartitioned } from '../sql/columns.js';
@@ -80,7 +79,7 @@ export function abandonRebuild(context: Context): void {
 
 /** Replays the ledger, and nothing else, into a new table. */
 export async function rebuildStep(context: Context): Promise<void> {
-  const { state, run, entity, ports } = context;
+  const { state, entity, ports } = context;
   const rebuild = state.rebuild ?? startRebuild(context);
   context.log('rebuilding');
   const chain = await readChain(ports.objects, entity.view, state);
@@ -92,8 +91,6 @@ export async function rebuildStep(context: Context): Promise<void> {
         `${entity.name} has never been loaded. Run \`truecopy sync\` first.`,
       );
     }
-    if (rebuild.mends && run.action !== 'rebuild')
-      await refuseToLoseMerges(context, chain, rebuild.mends.sentAtMs);
     rebuild.records = chain.head.ledgerLength;
     await context.save();
     await createTable(context, rebuild.table, schema);
@@ -104,21 +101,6 @@ export async function rebuildStep(context: Context): Promise<void> {
   }
   await replayLedger(context, rebuild, chain);
   await swapTables(context, rebuild, chain);
-}
-
-/** A table that is newer than raw is the only copy of what raw has lost, so a person must decide. */
-async function refuseToLoseMerges(context: Context, chain: Chain, sentAtMs: number): Promise<void> {
-  const { entity, ports } = context;
-  const table = [...chain.tables].at(-1) as string;
-  const newestMs = Math.max(chain.newestLoadMs, sentAtMs);
-  const hasLaterRows =
-    (await context.engine().columns(table)) &&
-    (await countLoads(context, table, newestMs)).rowsLater > 0;
-  if (!hasLaterRows && !(await areViewsAhead(context))) return;
-  throw new Damaged(
-    `${entity.view} shows merges or closes that raw does not have, so raw is older than the table.`,
-    `Restore the newest ${ports.objects.locate(`raw/${entity.view}/`)}. To go back to what raw holds instead, and lose what came after, run \`truecopy rebuild\`.`,
-  );
 }
 
 async function swapTables(context: Context, rebuild: OpenRebuild, chain: Chain): Promise<void> {

@@ -7,11 +7,11 @@ import { historyTableOf } from '../history/kept.js';
 import { layout } from '../layout.js';
 import { snapshotsOf, tableGone, tableNameOf } from '../merge/table.js';
 import type { Engine } from '../ports.js';
-import { storedLedgerLength } from '../raw/chain.js';
 import { requireLedgerEntry } from '../raw/ledger.js';
 import { abandonRebuild, startRebuild } from '../rebuild/rebuild-step.js';
 import { stagedKey } from '../stage/staged-files.js';
 import { checksumOf } from '../stored.js';
+import { recordOfMark, refuseToLoseMerges } from './newer-tables.js';
 import { startOver } from './start-over.js';
 
 /** What can be learnt of the tables with no query. */
@@ -23,7 +23,13 @@ export type Standing = 'agrees' | 'gone' | 'other rows' | 'other views';
 export async function checkTablesStep(context: Context): Promise<void> {
   const { state, run, entity, ports } = context;
   if (defends(ports, 'storage-checks')) {
-    const standing = await standingOfTables(context.engine(), entity.view, state);
+    const engine = context.engine();
+    state.doubtsTables = true;
+    const standing = await standingOfTables(engine, entity.view, state);
+    const isToBeMade = state.rebuild ? state.rebuild.mends && !state.rebuild.schema : !state.table;
+    const isAhead = recordOfMark(await engine.markOfViews?.(entity.view)) > state.ledgerLength;
+    if (isToBeMade || isAhead || standing === 'gone' || standing === 'other rows')
+      await refuseToLoseMerges(context);
     const isUnknown = standing === 'agrees' && !state.rebuild && !state.read?.write;
     if (standing === 'gone' && !state.table) context.closeRead();
     else if (standing === 'gone' && run.action !== 'rebuild') throw tableGone(entity.view);
@@ -31,10 +37,11 @@ export async function checkTablesStep(context: Context): Promise<void> {
       startOver(context, `${entity.name} has lost its rows`);
     else if (standing === 'other rows' || (isUnknown && !(await adoptFormat1(context))))
       startOver(context, `${entity.name} does not hold what its last merge left`);
-    else if (standing === 'other views' && (await areViewsAhead(context)))
+    else if (standing === 'other views' && isAhead)
       startOver(context, `The views of ${entity.name} are newer than its state`);
     else if (standing === 'other views') (state.table as Table).isPublished = false;
     if (await isStagingDamaged(context)) await dropStagedWork(context);
+    state.doubtsTables = undefined;
   }
   run.checked = 'tables';
 }
@@ -62,13 +69,6 @@ export async function standingOfTables(
   }
   const mark = await marks.markOfViews?.(view);
   return table?.isPublished && mark !== table.viewsMark ? 'other views' : 'agrees';
-}
-
-/** Whether they were made at a record that raw does not have, such as a close. */
-export async function areViewsAhead(context: Context): Promise<boolean> {
-  const { view } = context.entity;
-  const mark = (await context.engine().markOfViews?.(view)) ?? '0';
-  return Number.parseInt(mark, 10) > (await storedLedgerLength(context.ports.objects, view));
 }
 
 export async function markViews(context: Context): Promise<void> {

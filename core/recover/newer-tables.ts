@@ -1,0 +1,78 @@
+import { Damaged, StatementFailed } from '../errors.js';
+import type { Context } from '../flow/context.js';
+import { countLoads } from '../health/rows.js';
+import { everyViewNameOf } from '../history/kept.js';
+import { layout } from '../layout.js';
+import { execute, tablesOf } from '../merge/table.js';
+import { type Chain, readChain } from '../raw/chain.js';
+import { counted } from '../wording.js';
+
+const GO_BACK = 'To go back to what raw holds instead, and lose what came after';
+
+/** A mark begins with the number of the record at which the views were made. */
+export const recordOfMark = (mark = '0') => Number.parseInt(mark, 10);
+
+/**
+ * Tables that are newer than raw are the only copy of what raw has lost, so a person must decide.
+ * One who runs `rebuild` once told so, or once the state is deleted, has decided.
+ */
+export async function refuseToLoseMerges(context: Context): Promise<void> {
+  const { state, run, entity, ports } = context;
+  const chain = await readChain(ports.objects, entity.view, state);
+  const isTold = state.lastOutcome?.problems.some(({ message }) => message.includes(GO_BACK));
+  const hasDecided = run.action === 'rebuild' && (isTold ?? true);
+  if (hasDecided) return chain.schema ? undefined : dropUnrecorded(context);
+  const surplus = await surplusOver(context, chain);
+  if (!surplus) return;
+  throw new Damaged(
+    `${entity.view} ${surplus} that raw does not have, so raw is older than the table.`,
+    `Restore the newest ${ports.objects.locate(`raw/${entity.view}/`)}. ${GO_BACK}, run \`truecopy rebuild\`.`,
+  );
+}
+
+async function surplusOver(context: Context, chain: Chain): Promise<string | undefined> {
+  const { state, entity } = context;
+  const engine = context.engine();
+  const records = recordOfMark(await engine.markOfViews?.(entity.view)) - chain.head.ledgerLength;
+  const sentAtMs = state.read?.write?.loadedAtMs ?? state.rebuild?.mends?.sentAtMs ?? 0;
+  const newestMs = Math.max(chain.newestLoadMs, sentAtMs);
+  const name = [...chain.tables].at(-1) ?? layout.firstTable(entity.view);
+  let rows = 0;
+  // Only the history has a row for a delete.
+  for (const table of tablesOf({ name, hasHistory: true })) {
+    if (await engine.columns(table))
+      rows ||= (await countLoads(context, table, newestMs)).rowsLater;
+  }
+  if (chain.schema && !(await engine.columns(name))) rows ||= await laterInView(context, newestMs);
+  if (rows > 0) return `holds ${counted(rows, 'row')} from merges`;
+  return records > 0 ? `was made from ${counted(records, 'ledger record')}` : undefined;
+}
+
+/** A rebuild that raw has lost gave the table a name that only the view knows. */
+async function laterInView(context: Context, newestMs: number): Promise<number> {
+  const { viewsDatabase } = context.engine();
+  try {
+    return (await countLoads(context, context.entity.view, newestMs, viewsDatabase)).rowsLater;
+  } catch (error) {
+    if (error instanceof StatementFailed && /not exist|not.found/i.test(error.message)) return 0;
+    throw error;
+  }
+}
+
+/** Raw holds no merge, so a first load comes next, and must not build on these rows. */
+async function dropUnrecorded(context: Context): Promise<void> {
+  const { entity, settings } = context;
+  const engine = context.engine();
+  const name = layout.firstTable(entity.view);
+  const isMarked = recordOfMark(await engine.markOfViews?.(entity.view)) > 0;
+  if (!isMarked && !(await engine.columns(name))) return;
+  const isAnothers = (view: string) =>
+    settings.entities.some((other) => other !== entity && other.view === view);
+  for (const view of everyViewNameOf(entity.view)) {
+    if (!isAnothers(view)) await execute(context, 'drop-view', { view });
+  }
+  for (const table of tablesOf({ name, hasHistory: true })) {
+    await execute(context, 'drop-table', { table });
+  }
+  await engine.markViews?.(entity.view, '0');
+}
