@@ -21,6 +21,7 @@ import { readStep } from '../read/read-step.js';
 import { rebuildStep } from '../rebuild/rebuild-step.js';
 import { finishRun, skippedOutcome } from '../record/finish-run.js';
 import { recordStep } from '../record/record-step.js';
+import { checkAuditsStep } from '../recover/check-audits.js';
 import { checkRawStep } from '../recover/check-raw.js';
 import { checkTablesStep, markViews } from '../recover/check-tables.js';
 import { findEntity } from '../settings/parse.js';
@@ -47,6 +48,7 @@ const READ_STEPS = {
 const RUN_STEPS = {
   'check-raw': checkRawStep,
   'check-tables': checkTablesStep,
+  'check-audits': checkAuditsStep,
   withdraw: withdrawStep,
   open: openStep,
   purge: purgeStep,

@@ -7,7 +7,7 @@ import type { StepName } from '../record/outcome.js';
 import type { EntityState, OpenRun } from './state.js';
 import { isSync, type Role } from './task.js';
 
-export type Check = 'check-raw' | 'check-tables';
+export type Check = 'check-raw' | 'check-tables' | 'check-audits';
 
 export type Step =
   | StepName
@@ -45,7 +45,7 @@ export const ROLE_OF_STEP: Partial<Record<Step, Role>> = {
   maintain: 'engine',
 };
 
-export const isCheck = (step: Step) => step === 'check-raw' || step === 'check-tables';
+export const isCheck = (step: Step) => step.startsWith('check-');
 
 /** Comes before any other step. Tables wait for the engine, since a quiet poll must not call for it. */
 export function checkDue(run: OpenRun, hasEngine: boolean): Check | 'withdraw' | undefined {
@@ -67,6 +67,7 @@ export function nextStep(state: EntityState, run: OpenRun): Step {
   if (state.table && !state.table.isPublished) return 'publish';
   if (typeof run.action === 'object' && !run.hasClosed) return 'close';
   if (isSync(run.action) && run.plannedReads?.length !== 0) return 'open';
+  if (state.table && !run.hasCheckedAudits) return 'check-audits';
   if (state.table?.review && state.table.review.loadedAtMs !== state.table.loadedAtMs)
     return 'review';
   return countStepDue(state, run) ?? (run.isMaintenanceDue ? 'maintain' : 'finish');

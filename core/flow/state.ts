@@ -26,6 +26,7 @@ import type {
   ReadRecord,
   Verdict,
 } from '../record/outcome.js';
+import type { AuditTally } from '../recover/check-audits.js';
 import type { Decided } from '../schema/evolve.js';
 import type { EntitySchema } from '../schema/types.js';
 import type { SeenValues } from '../schema/value-watch.js';
@@ -59,6 +60,8 @@ export interface EntityState extends LedgerHead {
   stagedCrcs?: Record<string, Record<string, number>>;
   /** The last check of the tables did not pass, so even a quiet poll calls for the engine. */
   doubtsTables?: true;
+  /** Undefined until they have been held against the ledger. */
+  audits?: AuditTally;
   readsOpened: number;
   metadataChecksum?: string;
   /** The members with no column that rows have had, and the excluded ones among those. */
@@ -144,6 +147,7 @@ export interface OpenRun {
   readonly isOnlyLooking?: true;
   /** What the run has held the state against so far. */
   checked?: 'raw' | 'tables';
+  hasCheckedAudits?: true;
   hasRebuilt?: true;
   hasClosed?: true;
   activeCount?: ActiveCount;

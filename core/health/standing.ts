@@ -2,6 +2,7 @@ import { isoTime } from '../clock.js';
 import { Damaged } from '../errors.js';
 import { type EntityState, loadEntityState, SYNC_REMAKES_STATE } from '../flow/state.js';
 import type { Ports } from '../ports.js';
+import { lookAtAudits } from '../recover/check-audits.js';
 import { isBehindLedger } from '../recover/check-raw.js';
 import { futureTimeIn } from '../recover/clock.js';
 import type { EntitySettings } from '../settings/settings.js';
@@ -31,6 +32,12 @@ export async function stateAndStanding(
   if (damage || (isOld && !state.run)) {
     const finding = damage ?? `The state of ${name} is ${version ? 'older than raw' : 'lost'}.`;
     open.push({ code: 'raw-damaged', message: `${finding} ${SYNC_REMAKES_STATE}`, command });
+  }
+  if (open.length === 0 && state.table && !state.run && !state.purge) {
+    const { spoilt } =
+      (await lookAtAudits(ports, view, state).catch(noteDamage(open, command))) ?? {};
+    const message = `${spoilt} is lost or damaged. \`truecopy sync\` makes it again from raw.`;
+    if (spoilt) open.push({ code: 'raw-damaged', message, command });
   }
   if (state.doubtsTables && !state.run && state.lastSync?.verdict !== 'failed') {
     const message = `The tables of ${name} did not pass their last check.`;

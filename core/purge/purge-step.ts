@@ -28,6 +28,7 @@ export async function purgeStep(context: Context): Promise<void> {
     startRebuild(context, withOmittedRetired(table.schema, omissions));
   } else {
     if (reachOf(omissions, table.schema).size > 0) await cleanFiles(context, purge, omissions);
+    state.audits = undefined;
     context.run.notices.push(...noticesOf(context, table, purge.earlier));
     state.purge = undefined;
   }

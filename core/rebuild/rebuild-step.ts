@@ -147,6 +147,7 @@ async function swapTables(context: Context, rebuild: OpenRebuild, chain: Chain):
     commitsSinceMaintenance: 0,
   };
   state.rebuild = undefined;
+  state.audits = undefined;
   run.hasRebuilt = true;
   run.notices.push(`${entity.view} was rebuilt from ${counted(replayed, 'ledger record')}.`);
   // The old table is dropped next, so the state must already name the new one.

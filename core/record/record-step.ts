@@ -16,6 +16,7 @@ import { habitsAfter } from '../read/habits.js';
 import { holdsValues } from '../read/kinds.js';
 import { countedKeysOf, daysOf, type OpenRead } from '../read/open-read.js';
 import { owedAgain } from '../read/schedule.js';
+import { addToTally } from '../recover/check-audits.js';
 import { redateIfAhead } from '../recover/clock.js';
 import { MAX_RECENT_ROWS } from '../stage/tally.js';
 import { readRecord } from './read-record.js';
@@ -108,6 +109,7 @@ async function recordMerge(
     deletes: deletesOf(read),
     ...(held.length > 0 && { held }),
   });
+  if (state.audits) addToTally(state.audits, read.audit?.files ?? {});
   state.table ??= {
     name: table,
     schema,

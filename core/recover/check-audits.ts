@@ -1,0 +1,65 @@
+import pMap from 'p-map';
+import { HOUR_MS } from '../clock.js';
+import { defends } from '../defences.js';
+import type { Context } from '../flow/context.js';
+import type { EntityState } from '../flow/state.js';
+import { layout } from '../layout.js';
+import type { Ports } from '../ports.js';
+import { readChain } from '../raw/chain.js';
+import { type Hashes, READS_AT_ONCE } from '../raw/ledger.js';
+import { startRebuild } from '../rebuild/rebuild-step.js';
+import { addToDigest, contentHash, type Digest, digestText, emptyDigest } from '../stage/digest.js';
+import { sha256Of, unlessDamaged } from '../stored.js';
+
+/** In a bucket, which checks its own bytes, more files than one round of reads are only counted meanwhile. */
+const READ_EVERY_MS = 20 * HOUR_MS;
+
+/** The files that `_deleted_rows` reads, as they should be. It spares a run the reading of the ledger. */
+export interface AuditTally {
+  files: number;
+  readonly digest: Digest;
+  readonly readAtMs: number;
+}
+
+export function addToTally(tally: AuditTally, files: Hashes): AuditTally {
+  for (const file of Object.entries(files)) addToDigest(tally.digest, contentHash(file.join()));
+  tally.files += Object.keys(files).length;
+  return tally;
+}
+
+/** The first audit file that is lost or damaged; or else their tally, unless the ledger is damaged too. */
+export async function lookAtAudits(
+  { objects, clock }: Pick<Ports, 'objects' | 'clock'>,
+  view: string,
+  state: EntityState,
+): Promise<{ spoilt?: string; tally?: AuditTally }> {
+  const { audits: known } = state;
+  const nowMs = clock.nowMs();
+  const keys = await objects.list(layout.audits(view));
+  const isCostly = !objects.isLocal && keys.length > READS_AT_ONCE;
+  if (isCostly && known?.files === keys.length && Math.abs(nowMs - known.readAtMs) < READ_EVERY_MS)
+    return { tally: known };
+  const hashOf = async (key: string) => [key, sha256Of((await objects.get(key)) ?? '')] as const;
+  const found = Object.fromEntries(await pMap(keys, hashOf, { concurrency: READS_AT_ONCE }));
+  const tally = addToTally({ files: 0, digest: emptyDigest(), readAtMs: nowMs }, found);
+  if (known && digestText(known.digest) === digestText(tally.digest)) return { tally };
+  const reading = readChain(objects, view, state);
+  const chain = await (known ? reading : reading.catch(unlessDamaged));
+  const sealed = [...(chain?.hashes ?? [])].filter(([key]) => key.startsWith(layout.audits(view)));
+  const spoilt = sealed.find(([key, hash]) => found[key] !== hash)?.[0];
+  return spoilt ? { spoilt: objects.locate(spoilt) } : { tally: chain && tally };
+}
+
+/** Comes last in a run, so that a lost audit holds no change back. */
+export async function checkAuditsStep(context: Context): Promise<void> {
+  const { state, run, entity, ports } = context;
+  if (defends(ports, 'storage-checks')) {
+    const { spoilt, tally } = await lookAtAudits(ports, entity.view, state);
+    state.audits = tally ?? state.audits;
+    if (spoilt) {
+      run.notices.push(`${spoilt} is lost or damaged, so it is made again from raw.`);
+      startRebuild(context);
+    }
+  }
+  run.hasCheckedAudits = true;
+}
