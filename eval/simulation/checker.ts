@@ -44,7 +44,7 @@ export type Memory = ReadonlyMap<
 >;
 
 /** Only the member that is left out has these. */
-const EXCLUDED_VALUES = /rush|Neil|XL/;
+const EXCLUDED_VALUES = /\brush\b|O'Neil|Größe/;
 /** A sweep calls on the engine at least each night. */
 const UNSEEN_FOR_AT_MOST_MS = DAY_MS + 20 * HOUR_MS;
 
@@ -110,7 +110,9 @@ export class Checker {
   /** The keys under which the copy and the source differ now. */
   wrongKeysOf(truth: Truth): string[] {
     const rows = this.rowsOf(truth);
-    return truth.keys().filter((key) => !isSameRow(this.#asked(truth.rowOf(key)), rows.get(key)?.row));
+    return truth
+      .keys()
+      .filter((key) => !isSameRow(this.#asked(truth.rowOf(key)), rows.get(key)?.row));
   }
 
   /** Whether the source holds a version that polls can find, and that the copy has not reached. */
@@ -127,6 +129,11 @@ export class Checker {
   /** Anything but a merge leaves the rows as they are. That includes the end of a rebuild. */
   async afterStatement(sql: string): Promise<void> {
     const created = this.catalog.follow(sql);
+    const firstLoadOf = /^CREATE TABLE .*"(\w+)__1"/.exec(sql)?.[1];
+    for (const copy of this.#copies.filter(({ view }) => view === firstLoadOf)) {
+      copy.timeline.position = 0;
+      Object.assign(copy, { rows: undefined, reached: new Map() });
+    }
     if (sql.startsWith('CREATE TABLE') || sql.includes('__history')) return;
     for (const copy of this.#copies.filter(({ view }) => sql.includes(`"${view}`))) {
       await (created === copy.view ? this.#followSwap(copy) : this.#checkUntouched(copy));
@@ -138,7 +145,8 @@ export class Checker {
     const copy = this.#copies.find(({ view }) => table.startsWith(`${view}__`));
     this.#world.count('merges');
     if (!copy) return;
-    const [, loadedAt, runId] = /"_loaded_at" = TIMESTAMP '(.*?)', "_run_id" = '(.*?)'/.exec(sql) ?? [];
+    const [, loadedAt, runId] =
+      /"_loaded_at" = TIMESTAMP '(.*?)', "_run_id" = '(.*?)'/.exec(sql) ?? [];
     // A rebuild's own table is in no view yet.
     if (!runId) return this.#checkUntouched(copy);
     const before = [...(copy.timeline.current?.rows?.keys() ?? [])];
@@ -237,7 +245,9 @@ export class Checker {
     for (const { name, companies } of entities) {
       const { view, rows } = this.#copyOf(name);
       const listed = Array.isArray(companies) ? companies : undefined;
-      const stray = [...(rows?.values() ?? [])].find(({ row }) => listed?.includes(row.Company) === false);
+      const stray = [...(rows?.values() ?? [])].find(
+        ({ row }) => listed?.includes(row.Company ?? '') === false,
+      );
       if (stray) throw served(`${view} has rows of ${stray.row.Company}`);
       if (![...this.#excluded.values()].includes(true)) continue;
       const schema = this.#database.engine.tablesDatabase;
@@ -262,7 +272,8 @@ export class Checker {
     const moments = steps.flatMap((step, index) => {
       const untilMs = steps[index + 1]?.fromMs ?? this.#world.nowMs;
       // A clock that was behind from the first load on contradicts nothing.
-      const isUntold = steps[index + 1] && steps.slice(0, index + 2).every((one) => one.isClockBehind);
+      const isUntold =
+        steps[index + 1] && steps.slice(0, index + 2).every((one) => one.isClockBehind);
       const isClear = untilMs - step.untilMs > MINUTE_MS && step.rows && !isUntold;
       return isClear ? [{ step, atMs: Math.round((step.untilMs + untilMs) / 2) }] : [];
     });
@@ -311,7 +322,9 @@ export class Checker {
 
   async restoreTables(image: Image, memory: Memory): Promise<void> {
     const isFile = this.#world.swarm.home === 'laptop';
-    const tables = isFile ? void (await this.catalog.replace(image)) : await this.catalog.rollBack(image);
+    const tables = isFile
+      ? void (await this.catalog.replace(image))
+      : await this.catalog.rollBack(image);
     for (const copy of this.#copies) {
       const sql = this.catalog.views.get(copy.view);
       if (!isFile && !tables?.some((table) => sql?.includes(`"${table}"`))) continue;
@@ -327,7 +340,8 @@ export class Checker {
     const isFile = this.#world.swarm.home === 'laptop';
     await (isFile ? this.catalog.replace() : this.catalog.drop(table));
     for (const copy of this.#copies.filter(({ view }) => isFile || table.startsWith(`${view}__`))) {
-      if (isFile || this.catalog.views.get(copy.view)?.includes(`"${table}"`)) copy.rows = undefined;
+      if (isFile || this.catalog.views.get(copy.view)?.includes(`"${table}"`))
+        copy.rows = undefined;
       this.#hideFromPolls(copy);
     }
   }

@@ -124,7 +124,11 @@ await new Command('npm run simulate --')
   .option('--case <pairs>', 'with --seed: run this case, as a failure printed it')
   .option('--shrink', 'with --seed: print the smallest case that fails in the same way')
   .addOption(
-    new Option('--without <defence>', 'switch one guard off').choices([...DEFENCES, ...PROOFS, 'storage-checks']),
+    new Option('--without <defence>', 'switch one guard off').choices([
+      ...DEFENCES,
+      ...PROOFS,
+      'storage-checks',
+    ]),
   )
   .action(run)
   .parseAsync();

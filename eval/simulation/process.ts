@@ -36,7 +36,10 @@ export class Process {
     this.#death = new Promise((resolve) => {
       this.#announceDeath = resolve;
     });
-    this.clock = { nowMs: () => world.nowMs + world.clockErrorMs, sleep: (durationMs) => this.#wait(durationMs) };
+    this.clock = {
+      nowMs: () => world.nowMs + world.clockErrorMs,
+      sleep: (durationMs) => this.#wait(durationMs),
+    };
   }
 
   get isDead(): boolean {

@@ -28,7 +28,12 @@ export class Runs {
   /** When the last run began that left no work behind. */
   #cleanSinceMs = -Infinity;
 
-  constructor(parts: Parts, checker: Checker, excuses: Excuse = () => false, otherViews?: OtherViews) {
+  constructor(
+    parts: Parts,
+    checker: Checker,
+    excuses: Excuse = () => false,
+    otherViews?: OtherViews,
+  ) {
     this.accidents = new Accidents(parts, checker, otherViews);
     this.#parts = parts;
     this.#checker = checker;
@@ -56,7 +61,8 @@ export class Runs {
         this.#checker.checkUnchanged(outcome, before);
       this.#judge(run, outcome, cleanSinceMs);
     });
-    if (outcomes.length < (entities ?? this.#parts.settings.entities).length) this.#excuseFailure(run, cleanSinceMs);
+    if (outcomes.length < (entities ?? this.#parts.settings.entities).length)
+      this.#excuseFailure(run, cleanSinceMs);
     else if (!this.isReadOpen()) this.#cleanSinceMs = startMs;
     const isSync = action === 'sync' || action === 'sweep';
     await this.accidents.afterRun(run.runId, isSync && areAllOk(outcomes, this.#parts));

@@ -94,7 +94,8 @@ export class Story {
       if (isScheduled) await scheduler.sleep(DAY_MS);
       if (areAllOk(await this.#runs.run(swarm.settlesBy), this.#parts)) {
         if (--okRunsDue === 0) return;
-      } else if (++remedies > MAX_REMEDIES || !(await this.#runs.accidents.heed(this.#runs))) setbacks++;
+      } else if (++remedies > MAX_REMEDIES || !(await this.#runs.accidents.heed(this.#runs)))
+        setbacks++;
     }
     throw new Violation('settles', `${MAX_SWEEPS_TO_SETTLE} runs with no fault are not ok.`);
   }

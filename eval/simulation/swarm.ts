@@ -132,7 +132,9 @@ export function drawSwarm(seed: number): Swarm {
   const home = random.pick(['aws', 'aws', 'laptop'] as const);
   const lookup = random.pick(['auto', 'auto', 'auto', 'filter', 'key', 'none'] as const);
   const percent = random.pick([15, 30, 50]);
-  const faults = FAULTS_OF_RUNS.filter((fault) => random.chance(fault === 'deletes' ? 80 : percent));
+  const faults = FAULTS_OF_RUNS.filter((fault) =>
+    random.chance(fault === 'deletes' ? 80 : percent),
+  );
   const paging = random.pick(['auto', 'auto', 'auto', 'link', 'offset', 'unordered'] as const);
   // Enough pages for a second segment, for a failed sweep to be resumed and for slices to be learnt.
   const isLong = random.chance(4);

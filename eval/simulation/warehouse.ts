@@ -96,7 +96,9 @@ export class Warehouse {
         process.call('read', `position of ${table}`, () => engine.isAt(table, ...position)),
       ...(this.#world.swarm.home === 'laptop' && {
         markViews: (view, mark) =>
-          process.call('statement', `mark the views of ${view}`, () => engine.markViews(view, mark)),
+          process.call('statement', `mark the views of ${view}`, () =>
+            engine.markViews(view, mark),
+          ),
         views: () => process.call('read', 'list the views', () => engine.views()),
         markOfViews: (view) =>
           process.call('read', `mark of the views of ${view}`, () => engine.markOfViews(view)),
@@ -124,7 +126,8 @@ export class Warehouse {
       this.#start(token, attempt),
     );
     await process.clock.sleep(Math.min(endsAtMs, deadlineMs) - world.nowMs);
-    if (world.nowMs < endsAtMs) throw new Pause(process.clock.nowMs() + 2000, 'The statement still runs.');
+    if (world.nowMs < endsAtMs)
+      throw new Pause(process.clock.nowMs() + 2000, 'The statement still runs.');
     return result as Promise<T>;
   }
 

@@ -81,7 +81,11 @@ export class Accidents {
   }
 
   async afterRun(runId: string, isOkSync: boolean): Promise<void> {
-    if (isOkSync && this.areViewsDue && !this.#checker.hasUnseenTables(this.#parts.settings.entities)) {
+    if (
+      isOkSync &&
+      this.areViewsDue &&
+      !this.#checker.hasUnseenTables(this.#parts.settings.entities)
+    ) {
       await this.#now(() => this.checkViews(`${runId} is ok`));
       this.isUnmended = false;
       this.areViewsDue = this.#parts.world.clockErrorMs !== 0;
@@ -159,7 +163,8 @@ export class Accidents {
     const { world } = this.#parts;
     const isOk = await isStatusOk(this.#parts);
     world.note('status', isOk ? 'is ok' : 'is not ok');
-    if (isOk && !this.#checker.hasUnseenTables(this.#parts.settings.entities)) await this.checkViews('status is ok');
+    if (isOk && !this.#checker.hasUnseenTables(this.#parts.settings.entities))
+      await this.checkViews('status is ok');
   }
 
   #setClock(days: number): void {

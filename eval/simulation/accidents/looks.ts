@@ -22,8 +22,7 @@ export async function isStatusOk(parts: Parts): Promise<boolean> {
   if (!isLaptop) return true;
   for (const { view } of settings.entities) {
     const { state } = await loadEntityState(view, ports);
-    if ((await standingOfTables(warehouse.marks, view, state)) !== 'agrees')
-      return false;
+    if ((await standingOfTables(warehouse.marks, view, state)) !== 'agrees') return false;
   }
   return true;
 }

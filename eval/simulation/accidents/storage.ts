@@ -50,7 +50,9 @@ export class StorageAccidents {
     // The copy may have gone another way since one was taken.
     this.#backups = this.#backups.filter(({ memory, files }) => {
       const ledgers = [...files].filter(([key]) => key.includes('/ledger/'));
-      const isKept = ledgers.every(([key, bytes]) => this.#parts.objects.written.get(key) === bytes);
+      const isKept = ledgers.every(
+        ([key, bytes]) => this.#parts.objects.written.get(key) === bytes,
+      );
       return isKept && this.#checker.remembers(memory);
     });
     return this.#backups.length > 0;
@@ -139,6 +141,9 @@ export class StorageAccidents {
 
   #set(key: string, bytes: Uint8Array | undefined): void {
     const { objects, state } = this.#parts;
-    (state.records.has(key) || key.startsWith('state/entities/') ? state : objects).tamper(key, bytes);
+    (state.records.has(key) || key.startsWith('state/entities/') ? state : objects).tamper(
+      key,
+      bytes,
+    );
   }
 }

@@ -2,8 +2,8 @@ import type { Checker } from '../checker.js';
 import { COMPANIES } from '../swarm.js';
 import type { World } from '../world.js';
 import type { Books } from './books.js';
-import { EXCLUDED, type Edits, type User } from './user.js';
 import type { Dialect } from './swarm.js';
+import { type Edits, EXCLUDED, type User } from './user.js';
 
 const EDIT_PERCENT = 55;
 const VIEWS = ['sales', 'bookings', 'deals', 'contracts'];

@@ -144,7 +144,10 @@ export class DialectStory {
     const { world } = this.#parts;
     for (let tries = 1; ; tries++) {
       const outcomes = await this.#sync('sync');
-      if (outcomes.length === this.#parts.settings.entities.length || tries === MAX_SWEEPS_TO_SETTLE)
+      if (
+        outcomes.length === this.#parts.settings.entities.length ||
+        tries === MAX_SWEEPS_TO_SETTLE
+      )
         return outcomes;
       await world.scheduler.sleep(25 * MINUTE_MS);
     }

@@ -51,8 +51,7 @@ function withEdits({ source, entities, ...rest }: Written, edits: Edits): Writte
   const last = kept[Object.keys(lines).length];
   if (edits.isRenamed && last) {
     const [name, entity] = last;
-    const path = entity.parent ? {} : { path: name };
-    kept.splice(-1, 1, [`${name}${RENAMED}`, { ...path, view: sqlNameOf(name), ...entity }]);
+    kept.splice(-1, 1, [`${name}${RENAMED}`, { path: name, view: sqlNameOf(name), ...entity }]);
   }
   return { ...rest, source, entities: Object.fromEntries(kept) };
 }
