@@ -21,6 +21,7 @@ import {
   verifyItems,
 } from './open-items.js';
 import { noteDamage, stateAndStanding } from './standing.js';
+import { staleViewItems, unappliedItems } from './unapplied-settings.js';
 
 const ENTITIES_AT_ONCE = 10;
 
@@ -113,7 +114,7 @@ export async function statusOf(
     { concurrency: ENTITIES_AT_ONCE },
   );
   const { checks, failures } = await checksOf(settings, ports);
-  const open = [...(options.open ?? []), ...failures];
+  const open = [...(options.open ?? []), ...failures, ...(await staleViewItems(settings, ports))];
   const verdict = worstHealth([
     ...entities.map((entity) => entity.verdict),
     ...open.map(
@@ -146,7 +147,7 @@ function entityStatus(facts: Facts): EntityStatus {
   const left = problemsOfLastSync(state);
   const open = [...stopped, ...left, ...(table ? freshness.lapses : [])]
     .map((problem) => openItemOf(problem, entity, state))
-    .concat(verifyItems(entity, verification), ofStorage);
+    .concat(verifyItems(entity, verification), ofStorage, unappliedItems(settings, entity, state));
   if (!table && open.length === 0) {
     const message = run ? 'Its first load is under way.' : 'It has not been loaded yet.';
     open.push({ code: 'never-synced', message, command: `truecopy sync --entity ${entity.view}` });

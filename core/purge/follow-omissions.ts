@@ -23,7 +23,9 @@ export interface OpenPurge {
   audits?: Hashes;
 }
 
-export function omissionsNow({ entity, settings }: Context): Omissions {
+type Subject = Pick<Context, 'entity' | 'settings'>;
+
+export function omissionsNow({ entity, settings }: Subject): Omissions {
   return omissionsOf(entity, settings.entities);
 }
 
@@ -58,7 +60,7 @@ export function differIn(schema: EntitySchema, earlier: Omissions | undefined, n
 }
 
 /** Whether the table still holds what other settings left in it. */
-export function awaitsPurge(context: Context, { table, purge, omissions }: EntityState): boolean {
+export function awaitsPurge(context: Subject, { table, purge, omissions }: EntityState): boolean {
   if (!table) return false;
   return !!purge || differIn(table.schema, omissions ?? NO_OMISSIONS, omissionsNow(context));
 }
