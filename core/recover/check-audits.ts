@@ -1,6 +1,7 @@
 import pMap from 'p-map';
 import { HOUR_MS } from '../clock.js';
 import { defends } from '../defences.js';
+import { Damaged } from '../errors.js';
 import type { Context } from '../flow/context.js';
 import type { EntityState } from '../flow/state.js';
 import { layout } from '../layout.js';
@@ -9,7 +10,7 @@ import { readChain } from '../raw/chain.js';
 import { type Hashes, READS_AT_ONCE } from '../raw/ledger.js';
 import { startRebuild } from '../rebuild/rebuild-step.js';
 import { addToDigest, contentHash, type Digest, digestText, emptyDigest } from '../stage/digest.js';
-import { sha256Of, unlessDamaged } from '../stored.js';
+import { decompress, getHashed, sha256Of, unlessDamaged } from '../stored.js';
 
 /** In a bucket, which checks its own bytes, more files than one round of reads are only counted meanwhile. */
 const READ_EVERY_MS = 20 * HOUR_MS;
@@ -47,7 +48,15 @@ export async function lookAtAudits(
   const chain = await (known ? reading : reading.catch(unlessDamaged));
   const sealed = [...(chain?.hashes ?? [])].filter(([key]) => key.startsWith(layout.audits(view)));
   const spoilt = sealed.find(([key, hash]) => found[key] !== hash)?.[0];
-  return spoilt ? { spoilt: objects.locate(spoilt) } : { tally: chain && tally };
+  if (spoilt) return { spoilt: objects.locate(spoilt) };
+  // One of a merge that was given up has no hash to go by, and cannot be made again.
+  for (const key of keys.filter((each) => chain?.hashes.has(each) === false)) {
+    await decompress(await getHashed(objects, key, undefined)).catch(() => {
+      const finding = `${objects.locate(key)} is damaged, and no ledger record names it.`;
+      throw new Damaged(finding, 'Restore it from a backup, or delete it.');
+    });
+  }
+  return { tally: chain && tally };
 }
 
 /** Comes last in a run, so that a lost audit holds no change back. */
