@@ -38,13 +38,22 @@ export class Catalog {
     return rows.map(({ name }) => name as string);
   }
 
+  nameOf(table: string): string {
+    return `${this.#schema}."${table}"`;
+  }
+
+  /** Every cell of a table or view. */
+  async textOf(place: string): Promise<string> {
+    return JSON.stringify(await this.#database.view(`FROM ${place}`));
+  }
+
   async takeImage(): Promise<Image> {
     const prefix = `${++this.#images} `;
     const tables = await this.tables();
     await this.#run([
       `CREATE SCHEMA IF NOT EXISTS ${BACKUPS}`,
       ...tables.map(
-        (name) => `CREATE TABLE ${BACKUPS}."${prefix}${name}" AS FROM ${this.#schema}."${name}"`,
+        (name) => `CREATE TABLE ${BACKUPS}."${prefix}${name}" AS FROM ${this.nameOf(name)}`,
       ),
     ]);
     return { prefix, tables, views: new Map(this.views) };
@@ -74,8 +83,8 @@ export class Catalog {
     const own = `name IN ('', '${tables.join("', '")}')`;
     await this.#run([
       ...tables.flatMap((name) => [
-        `DELETE FROM ${this.#schema}."${name}"`,
-        `INSERT INTO ${this.#schema}."${name}" BY NAME FROM ${kept(name)}`,
+        `DELETE FROM ${this.nameOf(name)}`,
+        `INSERT INTO ${this.nameOf(name)} BY NAME FROM ${kept(name)}`,
       ]),
       `DELETE FROM ${this.#schema}._commits WHERE ${own}`,
       `INSERT INTO ${this.#schema}._commits FROM ${kept('_commits')} WHERE ${own}`,
@@ -85,7 +94,7 @@ export class Catalog {
 
   async drop(table: string): Promise<void> {
     await this.#run([
-      `DROP TABLE ${this.#schema}."${table}"`,
+      `DROP TABLE ${this.nameOf(table)}`,
       `DELETE FROM ${this.#schema}._commits WHERE name = '${table}'`,
     ]);
   }
@@ -97,7 +106,7 @@ export class Catalog {
   }
 
   #putBack({ prefix }: Image, name: string): string {
-    return `CREATE OR REPLACE TABLE ${this.#schema}."${name}" AS FROM ${BACKUPS}."${prefix}${name}"`;
+    return `CREATE OR REPLACE TABLE ${this.nameOf(name)} AS FROM ${BACKUPS}."${prefix}${name}"`;
   }
 
   async #run(statements: readonly string[]): Promise<void> {

@@ -53,12 +53,12 @@ export class Runs {
     const outcomes: EntityOutcome[] = [];
     world.note(run.runId, `begins: ${typeof action === 'string' ? action : 'close'}`);
     this.#checker.noteStart(run.runId);
-    const before = this.#checker.memory();
+    const checkUnchanged = this.#watchRows();
     await runInHome(this.#parts, run, (outcome) => {
       outcomes.push(outcome);
       this.accidents.noteOutcome(outcome);
       if (action === 'rebuild' && isStopped(outcome) && !world.has('overlapping-runs'))
-        this.#checker.checkUnchanged(outcome, before);
+        checkUnchanged(outcome);
       this.#judge(run, outcome, cleanSinceMs);
     });
     if (outcomes.length < (entities ?? this.#parts.settings.entities).length)
@@ -94,20 +94,20 @@ export class Runs {
   async checkKept(): Promise<void> {
     const { world, settings } = this.#parts;
     for (const entity of settings.entities) {
-      await world.scheduler.after(0, () => this.#checker.checkKept(entity));
+      await world.scheduler.after(0, () => this.#checker.copyOf(entity.name).checkKept(entity));
     }
   }
 
   /** With no fault, a rebuild is ok, and leaves the rows and their history as they were. */
   async checkRebuild(): Promise<void> {
-    const before = this.#checker.memory();
+    const checkUnchanged = this.#watchRows();
     let outcomes = await this.run('rebuild');
     for (let tries = 1; !areAllOk(outcomes, this.#parts); tries++) {
       if (tries > MAX_REMEDIES || !(await this.accidents.heed(this)))
         throw new Violation('rebuilds', 'A rebuild with no fault is not ok.');
       outcomes = await this.run('rebuild');
     }
-    for (const outcome of outcomes) this.#checker.checkUnchanged(outcome, before);
+    outcomes.forEach(checkUnchanged);
     await this.checkKept();
   }
 
@@ -120,6 +120,15 @@ export class Runs {
         return false;
       }
     });
+  }
+
+  /** Returns a check that an entity's rows are still as they are now. */
+  #watchRows(): (outcome: EntityOutcome) => void {
+    const before = new Map(this.#checker.copies.map((copy) => [copy, copy.rows]));
+    return ({ entity }) => {
+      const copy = this.#checker.copyOf(entity);
+      copy.requireSame(copy.rows, before.get(copy));
+    };
   }
 
   #judge(run: Run, outcome: EntityOutcome, cleanSinceMs: number): void {

@@ -49,8 +49,9 @@ export class Warehouse {
     return this.#database.engine;
   }
 
+  /** The function with the engine has had a turn. */
   noteVisit(entity: string): void {
-    this.#checker.noteVisit(entity);
+    this.#checker.copyOf(entity).unseenSinceMs = undefined;
   }
 
   /** The tables may have changed behind its back. */

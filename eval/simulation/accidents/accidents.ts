@@ -4,8 +4,10 @@ import type { Checker } from '../checker.js';
 import type { Parts } from '../homes.js';
 import { filesUnder } from '../records.js';
 import type { Runs } from '../runs.js';
-import { isStatusOk, viewAsOf } from './looks.js';
+import { isStatusOk } from './looks.js';
+import { Setbacks } from './setbacks.js';
 import { StorageAccidents } from './storage.js';
+import { checkEveryView } from './views.js';
 
 /** Whole days, so that night stays night, and more of them than any seed lasts. */
 const CLOCK_ERRORS_DAYS = [-400, -150, 150, 400];
@@ -26,6 +28,7 @@ const isOfStorage = ({ code }: Problem) => code === 'raw-damaged' || code === 't
 export class Accidents {
   readonly #parts: Parts;
   readonly #checker: Checker;
+  readonly #setbacks: Setbacks;
   readonly #storage: StorageAccidents;
   readonly #otherViews: OtherViews | undefined;
   readonly #advice = new Map<string, readonly Problem[]>();
@@ -39,7 +42,8 @@ export class Accidents {
     this.#parts = parts;
     this.#checker = checker;
     this.#otherViews = otherViews;
-    this.#storage = new StorageAccidents(parts, checker);
+    this.#setbacks = new Setbacks(parts.world, checker);
+    this.#storage = new StorageAccidents(parts, checker, this.#setbacks);
     parts.world.afterWrite = () => this.#mayBackUp(3);
   }
 
@@ -81,12 +85,8 @@ export class Accidents {
   }
 
   async afterRun(runId: string, isOkSync: boolean): Promise<void> {
-    if (
-      isOkSync &&
-      this.areViewsDue &&
-      !this.#checker.hasUnseenTables(this.#parts.settings.entities)
-    ) {
-      await this.#now(() => this.checkViews(`${runId} is ok`));
+    if (isOkSync && this.areViewsDue && this.#areTablesSeen()) {
+      await this.#now(() => this.#checkViews(`${runId} is ok`));
       this.isUnmended = false;
       this.areViewsDue = this.#parts.world.clockErrorMs !== 0;
     }
@@ -111,17 +111,15 @@ export class Accidents {
     return remedies > 0;
   }
 
-  /** Within an event. `claim` is what has just said that all is well. */
-  async checkViews(claim: string): Promise<void> {
-    const { settings, world } = this.#parts;
-    for (const entity of settings.entities) {
-      await this.#checker.checkViews(entity, claim);
-      if (world.clockErrorMs !== 0) continue;
-      await this.#checker.checkPast(entity, (atMs) => viewAsOf(this.#parts, entity.view, atMs));
-    }
-    await this.#checker.checkServed(settings.entities, claim);
+  #areTablesSeen(): boolean {
+    const { entities } = this.#parts.settings;
+    return entities.every(({ name }) => this.#checker.copyOf(name).unseenSinceMs === undefined);
+  }
+
+  async #checkViews(claim: string): Promise<void> {
+    await checkEveryView(this.#parts, this.#checker, claim);
     await this.#otherViews?.check();
-    world.count('views checked after an accident');
+    this.#parts.world.count('views checked after an accident');
   }
 
   #follow(message: string): 'rebuild' | undefined {
@@ -133,7 +131,7 @@ export class Accidents {
       world.count('advice: go back');
       const stateKey = /delete (state\/\S+)/.exec(message)?.[1];
       if (stateKey) state.tamper(stateKey, undefined);
-      this.#checker.forgiveUnrecorded(objects.contents);
+      this.#setbacks.forgiveUnrecorded(objects.contents);
       this.#otherViews?.forgetWhatRawLacks();
       return 'rebuild';
     }
@@ -163,8 +161,7 @@ export class Accidents {
     const { world } = this.#parts;
     const isOk = await isStatusOk(this.#parts);
     world.note('status', isOk ? 'is ok' : 'is not ok');
-    if (isOk && !this.#checker.hasUnseenTables(this.#parts.settings.entities))
-      await this.checkViews('status is ok');
+    if (isOk && this.#areTablesSeen()) await this.#checkViews('status is ok');
   }
 
   #setClock(days: number): void {

@@ -1,7 +1,8 @@
 import type { Image } from '../catalog.js';
-import type { Checker, Memory } from '../checker.js';
+import type { Checker } from '../checker.js';
 import type { Parts } from '../homes.js';
 import { type Files, filesUnder } from '../records.js';
+import type { Memory, Setbacks } from './setbacks.js';
 
 const PARTS = ['raw', 'state', 'tables', 'audit', 'lists', 'staged', 'runs'] as const;
 type Part = (typeof PARTS)[number];
@@ -39,9 +40,11 @@ interface Backup {
 export class StorageAccidents {
   readonly #parts: Parts;
   readonly #checker: Checker;
+  readonly #setbacks: Setbacks;
   #backups: Backup[] = [];
 
-  constructor(parts: Parts, checker: Checker) {
+  constructor(parts: Parts, checker: Checker, setbacks: Setbacks) {
+    this.#setbacks = setbacks;
     this.#parts = parts;
     this.#checker = checker;
   }
@@ -53,7 +56,7 @@ export class StorageAccidents {
       const isKept = ledgers.every(
         ([key, bytes]) => this.#parts.objects.written.get(key) === bytes,
       );
-      return isKept && this.#checker.remembers(memory);
+      return isKept && this.#setbacks.remembers(memory);
     });
     return this.#backups.length > 0;
   }
@@ -63,7 +66,7 @@ export class StorageAccidents {
     const { world } = this.#parts;
     world.note('storage', 'is backed up');
     const image = await this.#checker.catalog.takeImage();
-    const memory = this.#checker.memory();
+    const memory = this.#setbacks.memory();
     this.#backups.push({ atMs: world.nowMs, files: this.#files(), image, memory });
   }
 
@@ -86,11 +89,11 @@ export class StorageAccidents {
     }
     const hasState = [...backup.files.keys()].some((key) => key.startsWith('state/entities/'));
     const isUnrecorded = replaces && parts.includes('raw') && parts.includes('state');
-    if (parts.includes('tables')) await this.#checker.restoreTables(backup.image, backup.memory);
-    if (isUnrecorded) this.#checker.forgetRecords(backup.memory);
-    if (hasState && parts.includes('state')) this.#checker.forgetSweeps(backup.memory);
+    if (parts.includes('tables')) await this.#setbacks.restoreTables(backup.image, backup.memory);
+    if (isUnrecorded) this.#setbacks.forgetRecords(objects.contents, backup.memory);
+    if (hasState && parts.includes('state')) this.#setbacks.forgetSweeps(backup.memory);
     if (parts.includes('state') || parts.includes('tables'))
-      this.#checker.forgiveUnrecorded(objects.written);
+      this.#setbacks.forgiveUnrecorded(objects.written);
     return isUnrecorded;
   }
 
@@ -113,8 +116,8 @@ export class StorageAccidents {
     const table = random.pick(tables.filter((name) => !/^_commits$|__before$/.test(name)));
     if (table) {
       world.note('ACCIDENT', `${world.swarm.home === 'aws' ? table : 'the database'} is lost`);
-      this.#checker.forgiveUnrecorded(objects.written);
-      return this.#checker.loseTable(table);
+      this.#setbacks.forgiveUnrecorded(objects.written);
+      return this.#setbacks.loseTable(table);
     }
     const key = this.#anyFile('loss');
     world.note('ACCIDENT', `${key} is lost`);
@@ -123,7 +126,7 @@ export class StorageAccidents {
 
   #spoil(key: string, bytes: Uint8Array | undefined): void {
     this.#set(key, bytes);
-    if (key.startsWith('state/')) this.#checker.forgiveUnrecorded(this.#parts.objects.written);
+    if (key.startsWith('state/')) this.#setbacks.forgiveUnrecorded(this.#parts.objects.written);
   }
 
   #anyFile(purpose: string): string {

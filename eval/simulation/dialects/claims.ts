@@ -84,7 +84,7 @@ export class Claims {
 
   async checkClose(): Promise<void> {
     if (this.#reported === undefined) return;
-    const view = `${this.#checker.viewOf(this.#books.orders)}_reported`;
+    const view = `${this.#checker.copyOf('Orders').view}_reported`;
     const rows = await this.#database.view(`SELECT amount FROM ${view}`).catch((error) => {
       throw new Violation('readable', `${view} cannot be read: ${error.message}`);
     });

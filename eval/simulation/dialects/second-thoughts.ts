@@ -1,7 +1,7 @@
 import type { Checker } from '../checker.js';
 import { COMPANIES } from '../swarm.js';
 import type { World } from '../world.js';
-import type { Books } from './books.js';
+import { type Books, EXTRA } from './books.js';
 import type { Dialect } from './swarm.js';
 import { type Edits, EXCLUDED, type User } from './user.js';
 
@@ -22,7 +22,7 @@ export class SecondThoughts {
     this.#checker = checker;
   }
 
-  /** Resolves to true if the settings changed. */
+  /** Returns true if the settings changed. */
   occur(): boolean {
     const world = this.#world;
     const { orders, lines } = this.#books;
@@ -34,7 +34,10 @@ export class SecondThoughts {
       edits.lacksLines = !edits.lacksLines;
     if (world.strikes('toggled-exclude', EDIT_PERCENT)) {
       edits.excludes = !edits.excludes;
-      this.#checker.noteExcluded(EXCLUDED, edits.excludes);
+      const { excluded } = this.#checker.likeness;
+      excluded.set(EXCLUDED, edits.excludes);
+      // OData is then asked for the declared properties by name.
+      if (world.swarm.schemaChange === 'undeclared') excluded.set(EXTRA, edits.excludes);
     }
     const view = VIEWS[VIEWS.indexOf(edits.view ?? '') + 1];
     if (view && world.strikes('renamed-views', EDIT_PERCENT)) {

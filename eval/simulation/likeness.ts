@@ -1,0 +1,52 @@
+import type { Row } from '../plant/tables.js';
+import { type CopiedRow, firstDifference, isSameRow } from './copy.js';
+
+function without(row: Row, members: readonly string[]): Row {
+  return Object.fromEntries(Object.entries(row).filter(([name]) => !members.includes(name)));
+}
+
+/** What two rows must share to count as the same, given all that has happened. */
+export class Likeness {
+  /** The runs whose merges a wrong clock dated, so that a rebuild may date them again. */
+  readonly misdatedRuns = new Set<string>();
+  /** The members that have been left out, and whether they are now. */
+  readonly excluded = new Map<string, boolean>();
+  readonly #withoutChangedMembers: (row: Row) => Row;
+
+  constructor(withoutChangedMembers: (row: Row) => Row) {
+    this.#withoutChangedMembers = withoutChangedMembers;
+  }
+
+  get excludedNow(): string[] {
+    return [...this.excluded].flatMap(([member, isNow]) => (isNow ? member : []));
+  }
+
+  /** The source's row as the settings ask for it. */
+  asked(row: Row | undefined): Row | undefined {
+    return row && without(row, this.excludedNow);
+  }
+
+  /** The cells that only a merge can change. */
+  lasting(row: Row): Row {
+    return without(this.#withoutChangedMembers(row), [...this.excluded.keys()]);
+  }
+
+  comparable(copied: CopiedRow): CopiedRow {
+    const [runId = ''] = copied.origin.split(' ');
+    const origin = this.misdatedRuns.has(runId) ? runId : copied.origin;
+    // Two versions that differ only in a member left out become one, which keeps the first's origin.
+    const hasMerged = [...this.excluded.keys()].some((member) => member in copied.row);
+    return { origin: hasMerged ? '' : origin, row: this.lasting(copied.row) };
+  }
+
+  firstDifference(found: Iterable<CopiedRow>, due: Iterable<CopiedRow>): string | undefined {
+    return firstDifference(this.#versionsIn(found), this.#versionsIn(due));
+  }
+
+  #versionsIn(all: Iterable<CopiedRow>): CopiedRow[] {
+    const rows = [...all].map((one) => this.comparable(one));
+    const isFirst = (one: CopiedRow, index: number) =>
+      one.origin !== '' || rows.findIndex(({ row }) => isSameRow(row, one.row)) === index;
+    return rows.filter(isFirst);
+  }
+}

@@ -1,0 +1,133 @@
+import type { EntitySettings } from '../../core/settings/settings.js';
+import { type CopiedRow, contrast, isSameRow, readCopy } from './copy.js';
+import type { Database } from './database.js';
+import type { Likeness } from './likeness.js';
+import { type Files, isRecorded, ledgerOf } from './records.js';
+import { Violation } from './scheduler.js';
+import { type Step, Timeline } from './timeline.js';
+import type { Truth } from './truth.js';
+
+export type Rows = Map<string, CopiedRow>;
+
+/** One entity's view, as last read and as each merge left it. */
+export class WatchedView {
+  readonly truth: Truth;
+  readonly view: string;
+  readonly timeline = new Timeline();
+  readonly approved = new Set<string>();
+  /** The one that was last merged into or shown. */
+  table: string | undefined;
+  /** Undefined while there is no table. */
+  rows: Rows | undefined;
+  /** By key, the oldest version of the source that the copy may still be showing. */
+  reached = new Map<string, number>();
+  wholeSweepAtMs: number | undefined;
+  /** On AWS: when an accident left what only the function with the engine can see. */
+  unseenSinceMs: number | undefined;
+  readonly #database: Database;
+  readonly #likeness: Likeness;
+
+  constructor(truth: Truth, view: string, database: Database, likeness: Likeness) {
+    this.truth = truth;
+    this.view = view;
+    this.#database = database;
+    this.#likeness = likeness;
+  }
+
+  read(from: string): Promise<CopiedRow[]> {
+    return readCopy(this.#database, this.truth.table, from).catch((error) => {
+      throw new Violation('readable', `${from} cannot be read: ${error.message}`);
+    });
+  }
+
+  async rowsNow(from = this.view): Promise<Rows> {
+    const listed = await this.read(from);
+    const rows = new Map(listed.map((copied) => [this.truth.keyOf(copied.row), copied]));
+    if (rows.size < listed.length) throw new Violation('once', `${this.view} holds a key twice.`);
+    return rows;
+  }
+
+  /** Takes these for the rows of the step that it stands at. */
+  show(rows: Rows): void {
+    const { truth, view, reached } = this;
+    const { current: step, steps, position } = this.timeline;
+    this.rows = rows;
+    if (step && !step.rows) {
+      const before: Rows = steps[position - 2]?.rows ?? new Map();
+      const added = [...rows].filter(([key, { origin }]) => before.get(key)?.origin !== origin);
+      step.added.push(...added.map(([, copied]) => copied));
+      step.left.push(...[...before.keys()].filter((key) => !rows.has(key)));
+    }
+    for (const [key, { row }] of rows) {
+      const cells = this.#likeness.lasting(row);
+      const index = truth
+        .versionsOf(key)
+        .findIndex((version, at) => at >= (reached.get(key) ?? 0) && isSameRow(cells, version.row));
+      if (index < 0) {
+        const cause = `${view} ${key} is no version that the source held, or is older than before`;
+        throw new Violation('forward', `${cause}: ${contrast(row, truth.rowOf(key))}.`);
+      }
+      reached.set(key, index);
+    }
+    if (step) Object.assign(step, { rows, reached: new Map(reached) });
+  }
+
+  /** With no step, to before the first load. */
+  goBackTo(step: Step | undefined): void {
+    this.timeline.position = step ? this.timeline.steps.indexOf(step) + 1 : 0;
+    this.reached = new Map(step?.reached);
+    this.rows = step?.rows;
+  }
+
+  requireSame(now: Rows | undefined, then: Rows | undefined): void {
+    const difference = this.#differenceOf(now, then);
+    if (difference) throw new Violation('rebuilds', `With no merge, ${difference}.`);
+  }
+
+  async checkUntouched(): Promise<void> {
+    const rows = await this.rowsNow();
+    this.requireSame(rows, this.rows);
+    this.show(rows);
+  }
+
+  /** A view that is made shows the last merge, or the last that raw has. */
+  async followSwap(files: Files): Promise<void> {
+    const { steps } = this.timeline;
+    const rows = await this.rowsNow();
+    const ledger = ledgerOf(files, this.view);
+    const inRaw = steps.findLast((step) => isRecorded(ledger, step));
+    const step = [inRaw, steps.at(-1)].find((one) => one && !this.#differenceOf(rows, one.rows));
+    if (!step) this.requireSame(rows, steps.at(-1)?.rows);
+    this.goBackTo(step);
+    this.timeline.requireCurrent(`${this.view} is made again`);
+    this.show(rows);
+  }
+
+  /** The history holds each version that the view has shown, and `_all` the last of each key. */
+  async checkKept({ history, deletes }: EntitySettings): Promise<void> {
+    const { truth, view } = this;
+    const { versions } = this.timeline;
+    const live = [...(this.rows?.values() ?? [])];
+    const last = [...new Map(versions.map((one) => [truth.keyOf(one.row), one])).values()];
+    const expected = {
+      ...(history && { history: versions, 'history WHERE _superseded_at IS NULL': live }),
+      ...(deletes === 'mark' && { all: last, 'all WHERE is_active': live }),
+    };
+    for (const [rest, due] of Object.entries(expected)) {
+      const difference = this.#likeness.firstDifference(await this.read(`${view}_${rest}`), due);
+      if (difference) throw new Violation('history', `${view}_${rest} ${difference}.`);
+    }
+  }
+
+  #differenceOf(...both: (Rows | undefined)[]): string | undefined {
+    for (const key of this.truth.keys()) {
+      const [now, then] = both.map((rows) => {
+        const copied = rows?.get(key);
+        const { row, origin = null } = copied ? this.#likeness.comparable(copied) : {};
+        return row && { ...row, origin };
+      });
+      if (!isSameRow(now, then)) return `for ${this.view} ${key} ${contrast(now, then)}`;
+    }
+    return undefined;
+  }
+}
