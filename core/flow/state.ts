@@ -27,6 +27,7 @@ import type {
   Verdict,
 } from '../record/outcome.js';
 import type { AuditTally } from '../recover/check-audits.js';
+import { isFuture } from '../recover/clock.js';
 import type { Decided } from '../schema/evolve.js';
 import type { EntitySchema } from '../schema/types.js';
 import type { SeenValues } from '../schema/value-watch.js';
@@ -337,5 +338,7 @@ export async function readEntityState(
 export function isHeld(state: EntityState, ports: Ports, runId?: string): boolean {
   const { run } = state;
   if (!run || run.runId === runId || ports.isSoleWriter) return false;
-  return ports.clock.nowMs() < run.leaseExpiresAtMs;
+  const nowMs = ports.clock.nowMs();
+  // A clock that was ahead would otherwise hold the entity until its own date came.
+  return nowMs < run.leaseExpiresAtMs && !isFuture(run.startedAtMs, nowMs);
 }

@@ -1,4 +1,4 @@
-import { isoTime, MINUTE_MS } from '../clock.js';
+import { DAY_MS, isoTime, MINUTE_MS } from '../clock.js';
 import { defends } from '../defences.js';
 import type { Context } from '../flow/context.js';
 import type { EntityState } from '../flow/state.js';
@@ -70,11 +70,13 @@ export async function redateIfAhead(context: Context, read: OpenRead): Promise<v
   const { state, run, entity, ports } = context;
   const [nowMs, sourceMs] = clocksNow(context, read);
   const loadedAtMs = state.table?.loadedAtMs ?? 0;
+  // A read that was opened under the wrong clock cannot tell the source's time now.
+  if (read.openedByRunId !== run.runId) return;
   if (!isFuture(loadedAtMs, nowMs) || !defends(ports, 'storage-checks')) return;
   const isOursRight =
     sourceMs === undefined
       ? (await requireLedgerEntry(ports.objects, entity.view, 1)).entry.atMs <= nowMs
-      : sourceMs - nowMs < loadedAtMs - sourceMs;
+      : sourceMs - nowMs < Math.min(loadedAtMs - sourceMs, DAY_MS);
   if (!isOursRight) {
     run.notices.push(`This machine's clock shows ${isoTime(nowMs)}, and is behind. Correct it.`);
     return;
