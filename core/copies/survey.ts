@@ -70,6 +70,12 @@ export async function surveyCopies(
     return alike ? { ...left, entity: alike.name, isInherited: true } : left;
   });
   const staleViews = found.flatMap((each) => staleViewsOf(each, userOf(each.copy), found));
+  // Raw and state may have gone back to before a first load, and left its views.
+  const wanted = [...entities.flatMap(viewNamesOf), ...found.map(({ copy }) => copy.view)];
+  for (const { view, views } of stored?.copies ?? []) {
+    if (found.some(({ copy }) => copy.view === view)) continue;
+    staleViews.push(...views.filter((name) => !wanted.includes(name)));
+  }
   const unloaded = entities.filter(({ view }) => !copies.some((copy) => copy.view === view));
   return {
     register: {

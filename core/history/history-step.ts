@@ -1,7 +1,7 @@
 import { timestampText } from '../clock.js';
 import { StatementFailed } from '../errors.js';
 import type { Context } from '../flow/context.js';
-import { createTable, reshapeTable, tableNameOf } from '../merge/table.js';
+import { createTable, requireCommit, reshapeTable, tableNameOf } from '../merge/table.js';
 import type { Statement } from '../ports.js';
 import type { OpenRead } from '../read/open-read.js';
 import { storedColumns, unpartitioned } from '../sql/columns.js';
@@ -22,7 +22,9 @@ export async function historyStep(context: Context, read: OpenRead): Promise<voi
       await context.save();
     }
     await engine.merge(read.history.statement as Statement, { table, keepsBefore: false });
-    read.history.snapshotAfter = await engine.snapshot(table);
+    const snapshotAfter = await engine.snapshot(table);
+    requireCommit(read, table, context.state.table?.snapshots?.[table] ?? null, snapshotAfter);
+    read.history.snapshotAfter = snapshotAfter;
     read.history.isDone = true;
   } catch (error) {
     if (!(error instanceof StatementFailed)) throw error;

@@ -11,7 +11,7 @@ import { mergedColumns } from '../sql/columns.js';
 import { textLiteral } from '../sql/dialect.js';
 import { statement } from '../sql/render.js';
 import { makeRoom } from './make-room.js';
-import { reshapeTable, tableNameOf } from './table.js';
+import { requireCommit, reshapeTable, tableNameOf } from './table.js';
 
 /** One MERGE, one commit. The statement is stored first, so whoever comes next can see it to its end. */
 export async function mergeStep(context: Context, read: OpenRead): Promise<void> {
@@ -47,7 +47,9 @@ export async function mergeStep(context: Context, read: OpenRead): Promise<void>
     await context.save();
   }
   await engine.merge(read.write.statement, { table, keepsBefore: !!read.confirmation?.tombstones });
-  read.write.snapshotAfter = await engine.snapshot(table);
+  const snapshotAfter = await engine.snapshot(table);
+  requireCommit(read, table, read.write.snapshotBefore, snapshotAfter);
+  read.write.snapshotAfter = snapshotAfter;
   read.write.isCommitted = true;
 }
 

@@ -1,5 +1,5 @@
 import { HOUR_MS } from '../clock.js';
-import { TruecopyError } from '../errors.js';
+import { StatementFailed, TruecopyError } from '../errors.js';
 import type { Context } from '../flow/context.js';
 import type { Snapshots, Table } from '../flow/state.js';
 import { historyTableOf } from '../history/kept.js';
@@ -42,6 +42,18 @@ export function createTable(context: Context, table: string, schema: EntitySchem
   const columns = storedColumns(schema).map(({ name, type }) => ({ name, type: ddlType(type) }));
   const partitionColumn = schema.partitionedBy && PARTITION_COLUMN;
   return execute(context, 'create-table', { table, columns, partitionColumn });
+}
+
+/** Athena answers a token that it knows with its first success, though the table was rolled back since. */
+export function requireCommit(
+  { census, finalCensus = census }: OpenRead,
+  table: string,
+  snapshotBefore: string | null,
+  snapshotAfter: string | null,
+): void {
+  const { inserted = 0, updated = 0, deleted = 0 } = finalCensus ?? {};
+  if (inserted + updated + deleted === 0 || snapshotAfter !== snapshotBefore) return;
+  throw new StatementFailed(`The engine reports a merge that ${table} does not hold.`);
 }
 
 export function tableGone(view: string): TruecopyError {

@@ -114,9 +114,9 @@ async function swapTables(context: Context, rebuild: OpenRebuild, chain: Chain):
   const entry = { kind, id: name, atMs, schema: retyped, timesMs, holds: rebuild.audits } as const;
   // An earlier attempt may have come this far.
   if (!chain.tables.has(name)) await appendToLedger(ports.objects, entity.view, chain.head, entry);
-  Object.assign(state, chain.head);
-
   const unused = mends ? await tablesLeftBehind(context, chain, name) : [];
+  // Nothing can fail from here on. An old state that stood at the head would pass for a new one.
+  Object.assign(state, chain.head);
   if (state.table) unused.push(...tablesOf(state.table));
   state.unusedTables = [...new Set([...(state.unusedTables ?? []), ...unused])];
   // Each merge in raw was reviewed by the run that made it.

@@ -117,6 +117,7 @@ async function recordMerge(
     isPublished: false,
     hasHistory: keepsHistory,
     loadedAtMs,
+    firstLoadMs: loadedAtMs,
     maintainedAtMs: loadedAtMs,
     commitsSinceMaintenance: 0,
   };
