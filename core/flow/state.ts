@@ -121,7 +121,7 @@ export interface Table {
   hasHistory: boolean;
   /** Of the last merge. Each is later than the one before, so that versions have an order. */
   loadedAtMs: number;
-  /** Set where a rebuild has gone through the ledger, whose own time may have been corrected. */
+  /** Undefined in format 1. A rebuild may have corrected the time that the ledger has. */
   readonly firstLoadMs?: number;
   maintainedAtMs: number;
   commitsSinceMaintenance: number;

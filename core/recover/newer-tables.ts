@@ -8,6 +8,7 @@ import { type Chain, readChain } from '../raw/chain.js';
 import { counted } from '../wording.js';
 
 const GO_BACK = 'To go back to what raw holds instead, and lose what came after';
+const NO_VIEW_OF_OURS = /not exist|not.found|cannot be resolved/i;
 
 /** A mark begins with the number of the record at which the views were made. */
 export const recordOfMark = (mark = '0') => Number.parseInt(mark, 10);
@@ -21,7 +22,7 @@ export async function refuseToLoseMerges(context: Context): Promise<void> {
   const chain = await readChain(ports.objects, entity.view, state);
   const isTold = state.lastOutcome?.problems.some(({ message }) => message.includes(GO_BACK));
   const hasDecided = run.action === 'rebuild' && (isTold ?? true);
-  if (hasDecided) return chain.schema ? undefined : dropUnrecorded(context);
+  if (hasDecided) return chain.schema ? undefined : dropUnrecorded(context, chain);
   const surplus = await surplusOver(context, chain);
   if (!surplus) return;
   throw new Damaged(
@@ -43,29 +44,29 @@ async function surplusOver(context: Context, chain: Chain): Promise<string | und
     if (await engine.columns(table))
       rows ||= (await countLoads(context, table, newestMs)).rowsLater;
   }
-  if (chain.schema && !(await engine.columns(name))) rows ||= await laterInView(context, newestMs);
+  if (!engine.markOfViews && !(await engine.columns(name)))
+    rows ||= await laterInView(context, newestMs);
   if (rows > 0) return `holds ${counted(rows, 'row')} from merges`;
   return records > 0 ? `was made from ${counted(records, 'ledger record')}` : undefined;
 }
 
-/** A rebuild that raw has lost gave the table a name that only the view knows. */
+/** A rebuild that raw has lost gave the table a name that only the view knows, where it has no mark. */
 async function laterInView(context: Context, newestMs: number): Promise<number> {
   const { viewsDatabase } = context.engine();
   try {
     return (await countLoads(context, context.entity.view, newestMs, viewsDatabase)).rowsLater;
   } catch (error) {
-    if (error instanceof StatementFailed && /not exist|not.found/i.test(error.message)) return 0;
+    if (error instanceof StatementFailed && NO_VIEW_OF_OURS.test(error.message)) return 0;
     throw error;
   }
 }
 
 /** Raw holds no merge, so a first load comes next, and must not build on these rows. */
-async function dropUnrecorded(context: Context): Promise<void> {
+async function dropUnrecorded(context: Context, chain: Chain): Promise<void> {
   const { entity, settings } = context;
   const engine = context.engine();
   const name = layout.firstTable(entity.view);
-  const isMarked = recordOfMark(await engine.markOfViews?.(entity.view)) > 0;
-  if (!isMarked && !(await engine.columns(name))) return;
+  if (!(await engine.columns(name)) && !(await surplusOver(context, chain))) return;
   const isAnothers = (view: string) =>
     settings.entities.some((other) => other !== entity && other.view === view);
   for (const view of everyViewNameOf(entity.view)) {
