@@ -51,6 +51,12 @@ const PROOF_TRAPS: Record<(typeof PROOFS)[number], [seed: number, invariant: str
   'value-evidence': [2, 'ok', 'rounds=1 schemaChange=added'],
 };
 
+const ACCIDENT_TRAPS: [seed: number, string][] = [
+  [37, 'rounds=2 faults=restores'],
+  [45, 'rounds=2 faults=deletes,lost-files'],
+  [11, 'rounds=2 keeps=history faults=wrong-clock'],
+];
+
 let database: Database;
 beforeAll(async () => {
   database = await Database.open();
@@ -74,6 +80,25 @@ describe('the simulation', () => {
     const { violation, tally } = await simulate(8, database, { swarm });
     expect(violation).toBeUndefined();
     expect(tally.get('verify exact')).toBe(2);
+  });
+
+  it.each(ACCIDENT_TRAPS)('needs the storage checks for seed %i as `%s`', async (first, pairs) => {
+    for (let seed = first; seed < first + MAX_SEEDS_TO_CATCH; seed += 2) {
+      const swarm = parseCase(seed, pairs);
+      const { violation } = await simulate(seed, database, { without: 'storage-checks', swarm });
+      if (!violation) continue;
+      expect((await simulate(seed, database, { swarm })).violation).toBeUndefined();
+      return;
+    }
+    expect.fail('No seed broke.');
+  });
+
+  it('follows changes of the settings', async () => {
+    const edits = 'renamed-views,toggled-exclude,toggled-history,removed-companies';
+    const swarm = parseCase(6, `rounds=1 companies=path faults=${edits}`);
+    const { violation, tally } = await simulate(6, database, { swarm });
+    expect(violation).toBeUndefined();
+    expect(tally.get('views checked after an accident')).toBeGreaterThan(0);
   });
 
   it.each(PROOFS)('fails without %s', async (without) => {

@@ -69,7 +69,12 @@ export class Claims {
 
   /** A column that every row loses at once keeps its values until the loss is approved. */
   checkMemosKept(before: readonly number[]): void {
-    const lost = before.find((rows, index) => rows >= MANY_ROWS && this.memos()[index] === 0);
+    const { unlisted } = this.#books;
+    const isListed = (index: number) =>
+      !unlisted || companiesOf(this.#world.swarm)[index] !== unlisted;
+    const lost = before.find(
+      (rows, index) => rows >= MANY_ROWS && this.memos()[index] === 0 && isListed(index),
+    );
     if (lost) throw new Violation('values', `${lost} rows lost their ${MEMO} with no approval.`);
   }
 
