@@ -62,6 +62,16 @@ export async function carryCloses(context: Context): Promise<Problem[]> {
   return faults;
 }
 
+/** A new copy is dated after what it carries, whatever our clock says. */
+export async function lastFormerCutMs({ run, ports }: Context): Promise<number> {
+  const cutsMs = [0];
+  for (const { view } of run.standing?.formers ?? []) {
+    const { state } = await loadEntityState(view, ports);
+    cutsMs.push(...(await closesOf(ports.objects, view, state)).map(({ cutMs }) => cutMs));
+  }
+  return Math.max(...cutsMs);
+}
+
 /** Oldest first. Where a period was closed in two copies, the later copy has it. */
 async function formersWithCloses(
   { run, ports }: Context,

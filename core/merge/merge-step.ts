@@ -1,4 +1,5 @@
 import { DAY_MS, timestampText } from '../clock.js';
+import { lastFormerCutMs } from '../copies/former-copies.js';
 import { StatementFailed } from '../errors.js';
 import type { Context } from '../flow/context.js';
 import { needsHistory } from '../history/kept.js';
@@ -26,7 +27,7 @@ export async function mergeStep(context: Context, read: OpenRead): Promise<void>
     const { runId } = context.run;
     const known = context.state.table;
     const clocksMs = clocksNow(context, read);
-    const loadedAtMs = nextLoadMs(clocksMs, known?.loadedAtMs);
+    const loadedAtMs = nextLoadMs(clocksMs, known?.loadedAtMs ?? (await lastFormerCutMs(context)));
     const census = (read.finalCensus ?? read.census) as Census;
     await reshapeTable(context, table, read.schema);
     const values = {

@@ -55,6 +55,17 @@ it('dates no row again by a clock that is behind, after one that was further ahe
   expect(await amountAt(loadedAtMs + 2000)).toBe('3.00');
 });
 
+it('carries a close to a new view under a clock that is behind', async () => {
+  const { home, clock, setClock } = await books();
+  expectVerdict(await home.close('2026-01', { force: true }), 'ok');
+  const entities = home.settings.entities.map((entity) => ({ ...entity, view: 'bills' }));
+  Object.assign(home, { settings: { ...home.settings, entities } });
+  clock.advance(HOUR_MS);
+  setClock(-150);
+  expectVerdict(await home.sync(), 'ok');
+  expect(await home.query('SELECT id FROM bills_reported')).toHaveLength(30);
+});
+
 it('heeds no lease of a run that began in the future', () => {
   const ports = { clock: { nowMs: () => 0 } } as Ports;
   const heldFrom = (startedAtMs: number) =>
