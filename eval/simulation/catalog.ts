@@ -14,6 +14,8 @@ export interface Image {
 export class Catalog {
   /** The statement that made each view, by its name. */
   readonly views = new Map<string, string>();
+  /** The views that a restored state does not know, until they are made or dropped again. */
+  readonly forgotten = new Set<string>();
   readonly #database: Database;
   readonly #schema: string;
   #images = 0;
@@ -28,6 +30,7 @@ export class Catalog {
     const [, verb, view = ''] =
       /^(CREATE OR REPLACE|DROP) VIEW (?:IF EXISTS )?"\w+"\."(\w+)"/.exec(sql) ?? [];
     this.views.delete(view);
+    this.forgotten.delete(view);
     if (!verb || verb === 'DROP') return undefined;
     this.views.set(view, sql);
     return view;

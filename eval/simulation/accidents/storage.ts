@@ -27,6 +27,7 @@ const KINDS_OF_FILE = [
   /^staged\//,
   /^runs\//,
 ];
+const REGISTER = 'state/entities/_copies.json';
 const MAX_BACKUPS = 3;
 
 interface Backup {
@@ -86,6 +87,11 @@ export class StorageAccidents {
         filesUnder(files, `${part}/`).map(([key]) => key),
       );
       for (const key of new Set(keys)) this.#set(key, backup.files.get(key));
+    }
+    const { catalog } = this.#checker;
+    const register = Buffer.from(this.#files().get(REGISTER) ?? []).toString();
+    for (const view of parts.includes('state') ? catalog.views.keys() : []) {
+      if (register && !register.includes(`"${view}"`)) catalog.forgotten.add(view);
     }
     const hasState = [...backup.files.keys()].some((key) => key.startsWith('state/entities/'));
     const isUnrecorded = replaces && parts.includes('raw') && parts.includes('state');

@@ -21,9 +21,11 @@ function viewsOf({ view, history, deletes, periods }: EntitySettings): string[] 
 /** Within an event. `claim` is what has just said that all is well. */
 export async function checkEveryView(parts: Parts, checker: Checker, claim: string) {
   const { settings, objects, world } = parts;
-  const [found, due] = [checker.catalog.views.keys(), settings.entities.flatMap(viewsOf)].map(
-    (views) => [...views].sort().join(', '),
-  );
+  const { views, forgotten } = checker.catalog;
+  const wanted = settings.entities.flatMap(viewsOf);
+  const judged = [...views.keys()].filter((view) => wanted.includes(view) || !forgotten.has(view));
+  if (judged.length < views.size) world.count('excused: a view that only the catalog knows');
+  const [found, due] = [judged, wanted].map((names) => names.sort().join(', '));
   if (found !== due)
     throw new Violation('served', `${claim}, but the views are ${found}, where ${due} are due.`);
   for (const entity of settings.entities) {
