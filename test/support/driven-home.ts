@@ -70,7 +70,8 @@ export class DrivenHome implements Home {
   }
 
   async queryAsOf(asOfMs: number, sql: string) {
-    const past = { settings: this.settings, ports: this.site, asOfMs };
+    const { objects, state } = this.site;
+    const past = { settings: this.settings, ports: { objects, state, clock: this.clock }, asOfMs };
     if (this.site.queryPast) return this.site.queryPast(sql, past);
     const target = await this.site.withPorts(async ({ engine }) => engine as Engine);
     const { found } = await queryAthenaAsOf(sql, past, target, async (text) => {
