@@ -26,7 +26,8 @@ export async function checkTablesStep(context: Context): Promise<void> {
     const engine = context.engine();
     state.doubtsTables = true;
     const standing = await standingOfTables(engine, entity.view, state);
-    const isToBeMade = state.rebuild ? state.rebuild.mends && !state.rebuild.schema : !state.table;
+    const isFirst = !state.table && !state.read?.write;
+    const isToBeMade = state.rebuild ? state.rebuild.mends && !state.rebuild.schema : isFirst;
     const isAhead = recordOfMark(await engine.markOfViews?.(entity.view)) > state.ledgerLength;
     if (isToBeMade || isAhead || standing === 'gone' || standing === 'other rows')
       await refuseToLoseMerges(context);

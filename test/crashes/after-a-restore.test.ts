@@ -1,9 +1,9 @@
 import { expect, it } from 'vitest';
 import type { Engine } from '../../core/ports.js';
 import { backUp, lose } from '../support/accidents.js';
-import { loadedBooks } from '../support/books.js';
+import { BOOKS, loadedBooks } from '../support/books.js';
 import type { Home } from '../support/home.js';
-import { expectVerdict } from '../support/scenario.js';
+import { expectVerdict, openScenario } from '../support/scenario.js';
 
 function wrapEngine(home: Home, wrap: (engine: Engine) => Partial<Engine>) {
   return home.wrapPorts((ports) => {
@@ -48,6 +48,20 @@ it('keeps an old state behind the ledger until its new table stands', async () =
   undo();
   expectVerdict(await poll(), 'ok');
   expect((await status()).closedPeriods).toHaveLength(1);
+});
+
+it('lets a rebuild finish a first merge that is not recorded yet', async () => {
+  const { home, expectAllExact } = await openScenario(BOOKS);
+  const undo = wrapEngine(home, (engine) => ({
+    async merge(sql, target) {
+      await engine.merge(sql, target);
+      throw new Error('The connection was reset.');
+    },
+  }));
+  expectVerdict(await home.sync(), 'failed', 'run-failed');
+  undo();
+  expectVerdict(await home.rebuild(), 'ok');
+  await expectAllExact();
 });
 
 it('answers --as-of without the first ledger record', async () => {
