@@ -37,7 +37,7 @@ export class Catalog {
   }
 
   async tables(): Promise<string[]> {
-    const rows = await this.#database.view(`SHOW TABLES FROM ${this.#schema}`);
+    const rows = await this.#database.rows({ sql: `SHOW TABLES FROM ${this.#schema}`, token: '' });
     return rows.map(({ name }) => name as string);
   }
 

@@ -2,7 +2,7 @@ import { MINUTE_MS } from '../../../core/clock.js';
 import type { EntitySettings } from '../../../core/settings/settings.js';
 import type { Checker } from '../checker.js';
 import type { Parts } from '../homes.js';
-import { auditLines, checkAudit } from '../records.js';
+import { auditLines, checkAudit, ledgerOf } from '../records.js';
 import { Violation } from '../scheduler.js';
 import { viewAsOf } from './looks.js';
 
@@ -42,7 +42,7 @@ export async function checkEveryView(parts: Parts, checker: Checker, claim: stri
 }
 
 /** A company or a value that the settings do not ask for. */
-async function firstStray({ objects }: Parts, checker: Checker, entity: EntitySettings) {
+async function firstStray({ objects, state }: Parts, checker: Checker, entity: EntitySettings) {
   const { catalog, likeness } = checker;
   const { name, view, companies } = entity;
   for (const { row } of checker.copyOf(name).rows?.values() ?? []) {
@@ -50,7 +50,12 @@ async function firstStray({ objects }: Parts, checker: Checker, entity: EntitySe
       return `${view} has rows of ${row.Company}`;
   }
   if (likeness.excludedNow.length === 0) return undefined;
-  const tables = (await catalog.tables()).filter((table) => table.startsWith(`${view}__`));
+  const records = JSON.stringify([ledgerOf(objects.contents, view), ...state.records.values()]);
+  // One that a lost record named is in no view, and only the catalog knows it.
+  const isKnown = (table: string) => records.includes(table.split('__', 2).join('__'));
+  const tables = (await catalog.tables()).filter(
+    (one) => one.startsWith(`${view}__`) && isKnown(one),
+  );
   for (const place of [...tables.map((table) => catalog.nameOf(table)), ...viewsOf(entity)]) {
     if (EXCLUDED_VALUES.test(await catalog.textOf(place))) return `${place} has an excluded value`;
   }
