@@ -26,6 +26,8 @@ import type {
   ReadRecord,
   Verdict,
 } from '../record/outcome.js';
+import type { AuditTally } from '../recover/check-audits.js';
+import { isFuture } from '../recover/clock.js';
 import type { Decided } from '../schema/evolve.js';
 import type { EntitySchema } from '../schema/types.js';
 import type { SeenValues } from '../schema/value-watch.js';
@@ -57,6 +59,10 @@ export interface EntityState extends LedgerHead {
   sealedAtMs?: number;
   /** The CRC of each staged file that has none of its own, by batch and name. */
   stagedCrcs?: Record<string, Record<string, number>>;
+  /** The last check of the tables did not pass, so even a quiet poll calls for the engine. */
+  doubtsTables?: true;
+  /** Undefined until they have been held against the ledger. */
+  audits?: AuditTally;
   readsOpened: number;
   metadataChecksum?: string;
   /** The members with no column that rows have had, and the excluded ones among those. */
@@ -115,7 +121,7 @@ export interface Table {
   hasHistory: boolean;
   /** Of the last merge. Each is later than the one before, so that versions have an order. */
   loadedAtMs: number;
-  /** Set where a rebuild has gone through the ledger, whose own time may have been corrected. */
+  /** Undefined in format 1. A rebuild may have corrected the time that the ledger has. */
   readonly firstLoadMs?: number;
   maintainedAtMs: number;
   commitsSinceMaintenance: number;
@@ -142,6 +148,7 @@ export interface OpenRun {
   readonly isOnlyLooking?: true;
   /** What the run has held the state against so far. */
   checked?: 'raw' | 'tables';
+  hasCheckedAudits?: true;
   hasRebuilt?: true;
   hasClosed?: true;
   activeCount?: ActiveCount;
@@ -331,5 +338,7 @@ export async function readEntityState(
 export function isHeld(state: EntityState, ports: Ports, runId?: string): boolean {
   const { run } = state;
   if (!run || run.runId === runId || ports.isSoleWriter) return false;
-  return ports.clock.nowMs() < run.leaseExpiresAtMs;
+  const nowMs = ports.clock.nowMs();
+  // A clock that was ahead would otherwise hold the entity until its own date came.
+  return nowMs < run.leaseExpiresAtMs && !isFuture(run.startedAtMs, nowMs);
 }

@@ -1,4 +1,5 @@
 import { DAY_MS, timestampText } from '../clock.js';
+import { lastFormerCutMs } from '../copies/former-copies.js';
 import { StatementFailed } from '../errors.js';
 import type { Context } from '../flow/context.js';
 import { needsHistory } from '../history/kept.js';
@@ -11,7 +12,7 @@ import { mergedColumns } from '../sql/columns.js';
 import { textLiteral } from '../sql/dialect.js';
 import { statement } from '../sql/render.js';
 import { makeRoom } from './make-room.js';
-import { reshapeTable, tableNameOf } from './table.js';
+import { requireCommit, reshapeTable, tableNameOf } from './table.js';
 
 /** One MERGE, one commit. The statement is stored first, so whoever comes next can see it to its end. */
 export async function mergeStep(context: Context, read: OpenRead): Promise<void> {
@@ -26,7 +27,7 @@ export async function mergeStep(context: Context, read: OpenRead): Promise<void>
     const { runId } = context.run;
     const known = context.state.table;
     const clocksMs = clocksNow(context, read);
-    const loadedAtMs = nextLoadMs(clocksMs, known?.loadedAtMs);
+    const loadedAtMs = nextLoadMs(clocksMs, known?.loadedAtMs ?? (await lastFormerCutMs(context)));
     const census = (read.finalCensus ?? read.census) as Census;
     await reshapeTable(context, table, read.schema);
     const values = {
@@ -47,7 +48,9 @@ export async function mergeStep(context: Context, read: OpenRead): Promise<void>
     await context.save();
   }
   await engine.merge(read.write.statement, { table, keepsBefore: !!read.confirmation?.tombstones });
-  read.write.snapshotAfter = await engine.snapshot(table);
+  const snapshotAfter = await engine.snapshot(table);
+  requireCommit(read, table, read.write.snapshotBefore, snapshotAfter);
+  read.write.snapshotAfter = snapshotAfter;
   read.write.isCommitted = true;
 }
 

@@ -1,13 +1,18 @@
-import { gunzipSync } from 'node:zlib';
+import { DAY_MS, HOUR_MS, MINUTE_MS } from '../../core/clock.js';
 import type { EntityOutcome } from '../../core/record/outcome.js';
 import type { EntitySettings } from '../../core/settings/settings.js';
 import { type Row, sqlNameOf } from '../plant/tables.js';
-import { type CopiedRow, contrast, firstDifference, isSameRow, readCopy } from './copy.js';
+import { Catalog } from './catalog.js';
+import { type CopiedRow, contrast, isSameRow } from './copy.js';
 import type { Database } from './database.js';
 import { type DueReads, type OkRun, versionsAllowed } from './freshness.js';
 import type { Run } from './homes.js';
+import { Likeness } from './likeness.js';
+import { checkAudit, checkChain, type Files } from './records.js';
 import { Violation } from './scheduler.js';
+import type { Step } from './timeline.js';
 import type { Truth } from './truth.js';
+import { WatchedView } from './watched-view.js';
 import type { World } from './world.js';
 
 /** What follows from a seed's source and settings. */
@@ -19,44 +24,40 @@ export interface Rules {
   withoutChangedMembers(row: Row): Row;
 }
 
-/** One view, as last read. */
-interface Copy {
-  readonly truth: Truth;
-  readonly view: string;
-  /** Undefined until the view exists. */
-  rows?: Map<string, CopiedRow>;
-  /** By key, the oldest version of the source that the copy may still be showing. */
-  readonly reached: Map<string, number>;
-  readonly approved: Set<string>;
-  readonly departures: string[];
-  /** Every version that the view has shown, oldest first. */
-  readonly shown: CopiedRow[];
-  wholeSweepAtMs?: number;
-}
-
-const withOrigin = (copied?: CopiedRow) => copied && { ...copied.row, origin: copied.origin };
+/** A nightly sweep calls on the engine unless one has within 20 hours. */
+const UNSEEN_FOR_AT_MOST_MS = DAY_MS + 20 * HOUR_MS;
 
 /** Judges the views against the truth, after every statement that writes and after every run. */
 export class Checker {
-  readonly views = new Set<string>();
+  readonly catalog: Catalog;
+  readonly likeness: Likeness;
+  readonly copies: WatchedView[];
+  readonly #files: Files;
   readonly #world: World;
   readonly #database: Database;
   readonly #rules: Rules;
-  readonly #copies: readonly Copy[];
   readonly #startOfRunMs = new Map<string, number>();
 
-  constructor(world: World, database: Database, rules: Rules) {
+  constructor(world: World, database: Database, rules: Rules, files: Files) {
+    this.catalog = new Catalog(database);
+    this.#files = files;
     this.#rules = rules;
     this.#world = world;
     this.#database = database;
-    this.#copies = world.truths.map((truth) => ({
-      truth,
-      view: sqlNameOf(truth.table.name),
-      reached: new Map(),
-      approved: new Set(),
-      departures: [],
-      shown: [],
-    }));
+    this.likeness = new Likeness((row) => rules.withoutChangedMembers(row));
+    this.copies = world.truths.map(
+      (truth) => new WatchedView(truth, sqlNameOf(truth.table.name), database, this.likeness),
+    );
+  }
+
+  copyOf(entity: string): WatchedView {
+    return this.copies.find(({ truth }) => truth.isReadBy(entity)) as WatchedView;
+  }
+
+  /** A new name starts a new copy. */
+  noteNewView(truth: Truth, view: string): void {
+    const at = this.copies.indexOf(this.copyOf(truth.table.name));
+    this.copies[at] = new WatchedView(truth, view, this.#database, this.likeness);
   }
 
   noteStart(runId: string): void {
@@ -64,22 +65,24 @@ export class Checker {
   }
 
   noteApproval(entity: string, keys: readonly string[]): void {
-    for (const key of keys) this.#copyOf(entity).approved.add(key);
+    for (const key of keys) this.copyOf(entity).approved.add(key);
   }
 
   rowsOf(truth: Truth): ReadonlyMap<string, CopiedRow> {
-    return this.#copyOf(truth.table.name).rows ?? new Map();
+    return this.copyOf(truth.table.name).rows ?? new Map();
   }
 
   /** The keys under which the copy and the source differ now. */
   wrongKeysOf(truth: Truth): string[] {
     const rows = this.rowsOf(truth);
-    return truth.keys().filter((key) => !isSameRow(rows.get(key)?.row, truth.rowOf(key)));
+    return truth
+      .keys()
+      .filter((key) => !isSameRow(this.likeness.asked(truth.rowOf(key)), rows.get(key)?.row));
   }
 
   /** Whether the source holds a version that polls can find, and that the copy has not reached. */
   awaitsPoll(truth: Truth, key: string): boolean {
-    const reached = this.#copyOf(truth.table.name).reached.get(key) ?? 0;
+    const reached = this.copyOf(truth.table.name).reached.get(key) ?? 0;
     return (truth.versionsOf(key).at(-1)?.pollable ?? 0) > reached;
   }
 
@@ -90,143 +93,97 @@ export class Checker {
 
   /** Anything but a merge leaves the rows as they are. That includes the end of a rebuild. */
   async afterStatement(sql: string): Promise<void> {
-    const created = /^CREATE OR REPLACE VIEW "\w+"\."(\w+)"/.exec(sql)?.[1];
-    if (created) this.views.add(created);
+    const created = this.catalog.follow(sql);
+    const firstLoadOf = /^CREATE TABLE .*"(\w+)__1"/.exec(sql)?.[1];
+    this.copies.find(({ view }) => view === firstLoadOf)?.goBackTo(undefined);
     if (sql.startsWith('CREATE TABLE') || sql.includes('__history')) return;
-    for (const copy of this.#copies.filter(({ view }) => sql.includes(`"${view}`))) {
-      const before = copy.rows;
-      await this.#look(copy);
-      for (const key of before ? copy.truth.keys() : []) {
-        const [then, now] = [before, copy.rows].map((rows) => this.#comparable(rows?.get(key)));
-        if (JSON.stringify(then) === JSON.stringify(now)) continue;
-        const shown = contrast(withOrigin(now), withOrigin(then));
-        throw new Violation('rebuilds', `With no merge, for ${copy.view} ${key} ${shown}.`);
-      }
+    for (const copy of this.copies.filter(({ view }) => sql.includes(`"${view}`))) {
+      if (created === copy.view) copy.table = /"(\w+__\w+)"/.exec(sql)?.[1];
+      await (created === copy.view ? copy.followSwap(this.#files) : this.#checkUntouched(copy));
     }
   }
 
   async afterMerge(sql: string, table: string): Promise<void> {
-    if (table.endsWith('__history')) return;
-    const copy = this.#copies.find(({ view }) => table.startsWith(`${view}__`)) as Copy;
-    const before = [...(copy.rows?.keys() ?? [])];
-    await this.#look(copy);
+    const copy = this.copies.find(({ view }) => table.startsWith(`${view}__`));
+    if (!copy || table.endsWith('__history')) return;
     this.#world.count('merges');
-    const left = before.filter((key) => !copy.rows?.has(key));
-    if (left.length === 0) return;
+    const [, loadedAt, runId] =
+      /"_loaded_at" = TIMESTAMP '(.*?)', "_run_id" = '(.*?)'/.exec(sql) ?? [];
+    // A rebuild's own table is in no view yet.
+    if (!runId) return this.#checkUntouched(copy);
+    const before = [...(copy.timeline.current?.rows?.keys() ?? [])];
+    const step = copy.timeline.add(this.#stepOf(runId, Date.parse(`${loadedAt}Z`)), copy.view);
+    copy.table = table;
+    const isServed = this.catalog.views.get(copy.view)?.includes(`"${table}"`);
+    const rows = await copy.rowsNow(isServed ? copy.view : this.catalog.nameOf(table));
+    const isRepeat = step.rows !== undefined;
+    if (isRepeat) copy.requireSame(rows, step.rows);
+    copy.show(rows);
+    const { left } = step;
+    if (left.length === 0 || isRepeat) return;
     this.#world.note('copy', `${left.join(', ')} left ${copy.view}`);
     this.#world.count('merges that delete');
-    copy.departures.push(...left);
-    this.#checkThatNoneWasLive(copy, left, sql);
+    this.#checkThatNoneWasLive(copy, left, runId);
     this.#checkTheCap(copy, left, before);
   }
 
   checkOk({ runId, action }: Run, { entity }: EntityOutcome): void {
-    const copy = this.#copyOf(entity);
+    const copy = this.copyOf(entity);
     const { truth, rows } = copy;
     const startMs = this.#startOfRunMs.get(runId) as number;
+    if (startMs - (copy.unseenSinceMs ?? -Infinity) < UNSEEN_FOR_AT_MOST_MS) {
+      this.#world.count('excused: tables unseen on AWS');
+      return;
+    }
+    copy.unseenSinceMs = undefined;
+    copy.timeline.requireCurrent(`${runId} is ok for ${copy.view}`);
     copy.wholeSweepAtMs ??= Math.min(...this.#startOfRunMs.values());
     if (action === 'sweep') copy.wholeSweepAtMs = Math.max(copy.wholeSweepAtMs, startMs);
     const run = { startMs, wholeSweepAtMs: Math.min(copy.wholeSweepAtMs, startMs) };
     for (const key of truth.keys()) {
       const row = rows?.get(key)?.row;
       const allowed = versionsAllowed(truth, key, this.#rules.dueReads(run, truth, key));
-      if (allowed.some((version) => isSameRow(version, row))) continue;
-      const shown = contrast(row, allowed[0]);
+      if (allowed.some((version) => isSameRow(this.likeness.asked(version), row))) continue;
+      const shown = contrast(row, allowed[0] && { ...row, ...this.likeness.asked(allowed[0]) });
       throw new Violation('ok', `${runId} is ok, but for ${entity} ${key} ${shown}.`);
     }
   }
 
-  /** The history holds each version that the view has shown, and `_all` the last of each key. */
-  async checkKept({ name, history, deletes }: EntitySettings): Promise<void> {
-    const { truth, view, rows, shown } = this.#copyOf(name);
-    const live = [...(rows?.values() ?? [])];
-    const last = [...new Map(shown.map((copied) => [truth.keyOf(copied.row), copied])).values()];
-    const expected = {
-      ...(history && { history: shown, 'history WHERE _superseded_at IS NULL': live }),
-      ...(deletes === 'mark' && { all: last, 'all WHERE is_active': live }),
-    };
-    for (const [rest, due] of Object.entries(expected)) {
-      const found = await this.#read(truth, `${view}_${rest}`);
-      const comparable = (all: CopiedRow[]) => all.flatMap((one) => this.#comparable(one) ?? []);
-      const difference = firstDifference(comparable(found), comparable(due));
-      if (difference) throw new Violation('history', `${view}_${rest} ${difference}.`);
-    }
-  }
-
-  checkExact(): void {
-    for (const { truth } of this.#copies) {
+  checkExact(entities: readonly EntitySettings[]): void {
+    for (const { truth } of entities.map(({ name }) => this.copyOf(name))) {
       const [key] = this.wrongKeysOf(truth);
       if (key)
         throw new Violation('exact', `All is calm and ok, but ${this.describe(truth, key)}.`);
     }
   }
 
-  /** Each read is in the ledger once, and each row that left is in the audit once. */
-  checkRecords(objects: ReadonlyMap<string, Uint8Array>): void {
-    const under = (prefix: string) =>
-      [...objects].filter(([key]) => key.startsWith(prefix)).map(([, bytes]) => Buffer.from(bytes));
-    for (const { view, departures } of this.#copies) {
-      const entries = under(`raw/${view}/ledger/`)
-        .map((bytes) => JSON.parse(bytes.toString()))
-        .map(({ kind, id }) => `${kind} ${id}`);
-      const twice = entries.find((entry, index) => entries.indexOf(entry) < index);
-      if (twice) throw new Violation('once', `The ledger of ${view} says "${twice}" twice.`);
-
-      const hasFailed = under(`runs/${view}/`).some((bytes) => bytes.includes('audit-failed'));
-      const audited = under(`audit/${view}/`)
-        .flatMap((bytes) => gunzipSync(bytes).toString().trimEnd().split('\n'))
-        .map((line) => JSON.parse(JSON.parse(line).key).join('|'));
-      const [left, stored] = [departures, audited].map((keys) => keys.toSorted().join(', '));
-      if (left !== stored && !hasFailed) {
-        throw new Violation('audit', `[${left}] left ${view}, and its audit holds [${stored}].`);
-      }
+  /** `written` is what the product wrote, whatever befell it since. */
+  checkRecords(entities: readonly EntitySettings[], written: Files): void {
+    for (const { view, timeline } of entities.map(({ name }) => this.copyOf(name))) {
+      checkChain(written, view, timeline);
+      checkAudit(this.#files, view, timeline);
     }
   }
 
-  #comparable(copied: CopiedRow | undefined): CopiedRow | undefined {
-    return copied && { ...copied, row: this.#rules.withoutChangedMembers(copied.row) };
+  async #checkUntouched(copy: WatchedView): Promise<void> {
+    if (copy.rows && this.catalog.views.has(copy.view)) await copy.checkUntouched();
   }
 
-  #copyOf(entity: string): Copy {
-    return this.#copies.find(({ truth }) => truth.table.name === entity) as Copy;
-  }
-
-  #read({ table }: Truth, view: string): Promise<CopiedRow[]> {
-    return readCopy(this.#database, table, view).catch((error) => {
-      throw new Violation('readable', `${view} cannot be read: ${error.message}`);
-    });
-  }
-
-  async #look(copy: Copy): Promise<void> {
-    const { truth, view, reached } = copy;
-    if (!this.views.has(view)) return;
-    const listed = await this.#read(truth, view);
-    const rows = new Map(listed.map((copied) => [truth.keyOf(copied.row), copied]));
-    if (rows.size < listed.length) throw new Violation('once', `${view} holds a key twice.`);
-    copy.shown.push(
-      ...listed.filter(({ row, origin }) => copy.rows?.get(truth.keyOf(row))?.origin !== origin),
-    );
-    copy.rows = rows;
-    for (const [key, { row }] of rows) {
-      const cells = this.#rules.withoutChangedMembers(row);
-      const index = truth
-        .versionsOf(key)
-        .findIndex((version, at) => at >= (reached.get(key) ?? 0) && isSameRow(cells, version.row));
-      if (index < 0) {
-        const cause = `${view} ${key} is no version that the source held, or is older than before`;
-        throw new Violation('forward', `${cause}: ${contrast(row, truth.rowOf(key))}.`);
-      }
-      reached.set(key, index);
-    }
+  #stepOf(runId: string, loadedAtMs: number): Step {
+    const { nowMs: untilMs, clockErrorMs } = this.#world;
+    const fromMs = this.#startOfRunMs.get(runId) as number;
+    const isClockBehind = loadedAtMs < fromMs - MINUTE_MS;
+    if (clockErrorMs !== 0 || loadedAtMs > untilMs + MINUTE_MS)
+      this.likeness.misdatedRuns.add(runId);
+    return { runId, loadedAtMs, fromMs, untilMs, isClockBehind, added: [], left: [] };
   }
 
   /**
    * A row can return between the question and the commit, and no reader can prevent that. So a row
    * may leave only if it was gone at some moment since the run that wrote the statement began.
    */
-  #checkThatNoneWasLive(copy: Copy, left: string[], sql: string): void {
+  #checkThatNoneWasLive(copy: WatchedView, left: string[], runId: string): void {
     const { truth, view, reached } = copy;
-    const runId = /"_run_id" = '([\w-]+)'/.exec(sql)?.[1] ?? '';
     const startMs = this.#startOfRunMs.get(runId) ?? this.#world.nowMs;
     const hasLookup = this.#rules.hasLookup() && truth.unansweredAtMs < startMs;
     for (const key of left) {
@@ -241,7 +198,7 @@ export class Checker {
   }
 
   /** Where nothing can be asked, a withheld row may leave after two sweeps running, or an approval. */
-  #lookedGone({ truth, approved }: Copy, key: string): boolean {
+  #lookedGone({ truth, approved }: WatchedView, key: string): boolean {
     const startsMs = [...this.#startOfRunMs.values()];
     const runs = truth
       .absencesOf(key)
@@ -249,7 +206,7 @@ export class Checker {
     return new Set(runs).size >= (approved.has(key) ? 1 : 2);
   }
 
-  #checkTheCap({ truth, view, approved }: Copy, left: string[], before: string[]): void {
+  #checkTheCap({ truth, view, approved }: WatchedView, left: string[], before: string[]): void {
     if (!this.#rules.cap) return;
     const { allowDeleteRows, maxDeletePercent } = this.#rules.cap;
     const company = truth.table.key[0] === 'Company' ? left[0]?.replace(/\|.*/, '|') : '';

@@ -1,8 +1,8 @@
 import { messageOf } from '../../core/errors.js';
 import { approveRefusals, openRefusals } from '../../core/plan/approve.js';
 import type { EntityOutcome } from '../../core/record/outcome.js';
+import { Accidents, MAX_REMEDIES, type OtherViews } from './accidents/accidents.js';
 import type { Checker } from './checker.js';
-import { firstDifference } from './copy.js';
 import { type Parts, portsOf, type Run, runInHome } from './homes.js';
 import { Process } from './process.js';
 import { Violation } from './scheduler.js';
@@ -10,13 +10,17 @@ import { Violation } from './scheduler.js';
 /** Whether a failed run is excused by something other than a fault that struck. */
 type Excuse = (outcome: EntityOutcome) => boolean;
 
-export function areAllOk(outcomes: readonly EntityOutcome[], { world }: Parts): boolean {
-  return outcomes.filter(({ verdict }) => verdict === 'ok').length === world.truths.length;
+export function areAllOk(outcomes: readonly EntityOutcome[], { settings }: Parts): boolean {
+  return outcomes.filter(({ verdict }) => verdict === 'ok').length === settings.entities.length;
 }
+
+const isStopped = ({ verdict, problems }: EntityOutcome) =>
+  verdict === 'failed' && problems.some(({ code }) => code === 'raw-damaged');
 
 /** The commands that an operator gives, each judged as it ends. */
 export class Runs {
   readonly approvedLosses = new Set<string>();
+  readonly accidents: Accidents;
   readonly #parts: Parts;
   readonly #checker: Checker;
   readonly #excuses: Excuse;
@@ -24,7 +28,13 @@ export class Runs {
   /** When the last run began that left no work behind. */
   #cleanSinceMs = -Infinity;
 
-  constructor(parts: Parts, checker: Checker, excuses: Excuse = () => false) {
+  constructor(
+    parts: Parts,
+    checker: Checker,
+    excuses: Excuse = () => false,
+    otherViews?: OtherViews,
+  ) {
+    this.accidents = new Accidents(parts, checker, otherViews);
     this.#parts = parts;
     this.#checker = checker;
     this.#excuses = excuses;
@@ -43,12 +53,19 @@ export class Runs {
     const outcomes: EntityOutcome[] = [];
     world.note(run.runId, `begins: ${typeof action === 'string' ? action : 'close'}`);
     this.#checker.noteStart(run.runId);
+    const checkUnchanged = this.#watchRows();
     await runInHome(this.#parts, run, (outcome) => {
       outcomes.push(outcome);
+      this.accidents.noteOutcome(outcome);
+      if (action === 'rebuild' && isStopped(outcome) && !world.has('overlapping-runs'))
+        checkUnchanged(outcome);
       this.#judge(run, outcome, cleanSinceMs);
     });
-    if (outcomes.length < (entities ?? world.truths).length) this.#excuseFailure(run, cleanSinceMs);
+    if (outcomes.length < (entities ?? this.#parts.settings.entities).length)
+      this.#excuseFailure(run, cleanSinceMs);
     else if (!this.isReadOpen()) this.#cleanSinceMs = startMs;
+    const isSync = action === 'sync' || action === 'sweep';
+    await this.accidents.afterRun(run.runId, isSync && areAllOk(outcomes, this.#parts));
     return outcomes;
   }
 
@@ -77,27 +94,41 @@ export class Runs {
   async checkKept(): Promise<void> {
     const { world, settings } = this.#parts;
     for (const entity of settings.entities) {
-      await world.scheduler.after(0, () => this.#checker.checkKept(entity));
+      await world.scheduler.after(0, () => this.#checker.copyOf(entity.name).checkKept(entity));
     }
   }
 
   /** With no fault, a rebuild is ok, and leaves the rows and their history as they were. */
   async checkRebuild(): Promise<void> {
-    const { truths } = this.#parts.world;
-    const shown = () => truths.flatMap((truth) => [...this.#checker.rowsOf(truth).values()]);
-    const before = shown();
-    if (!areAllOk(await this.run('rebuild'), this.#parts))
-      throw new Violation('rebuilds', 'A rebuild with no fault is not ok.');
-    const difference = firstDifference(shown(), before);
-    if (difference) throw new Violation('rebuilds', `The rebuilt copy ${difference}.`);
+    const checkUnchanged = this.#watchRows();
+    let outcomes = await this.run('rebuild');
+    for (let tries = 1; !areAllOk(outcomes, this.#parts); tries++) {
+      if (tries > MAX_REMEDIES || !(await this.accidents.heed(this)))
+        throw new Violation('rebuilds', 'A rebuild with no fault is not ok.');
+      outcomes = await this.run('rebuild');
+    }
+    outcomes.forEach(checkUnchanged);
     await this.checkKept();
   }
 
   isReadOpen(): boolean {
     return [...this.#parts.state.records.values()].some(({ text }) => {
-      const { read, run, rebuild } = JSON.parse(text);
-      return read || run || rebuild;
+      try {
+        const { read, run, rebuild } = JSON.parse(text);
+        return read || run || rebuild;
+      } catch {
+        return false;
+      }
     });
+  }
+
+  /** Returns a check that an entity's rows are still as they are now. */
+  #watchRows(): (outcome: EntityOutcome) => void {
+    const before = new Map(this.#checker.copies.map((copy) => [copy, copy.rows]));
+    return ({ entity }) => {
+      const copy = this.#checker.copyOf(entity);
+      copy.requireSame(copy.rows, before.get(copy));
+    };
   }
 
   #judge(run: Run, outcome: EntityOutcome, cleanSinceMs: number): void {
@@ -112,13 +143,14 @@ export class Runs {
     for (const { code } of problems) world.count(`problem ${code}`);
     const isSync = run.action === 'sync' || run.action === 'sweep';
     if (verdict === 'ok' && isSync) this.#checker.checkOk(run, outcome);
-    if (verdict === 'failed' && !this.#excuses(outcome)) this.#excuseFailure(run, cleanSinceMs);
+    const isExcused = () => this.accidents.excuses(outcome) || this.#excuses(outcome);
+    if (verdict === 'failed' && !isExcused()) this.#excuseFailure(run, cleanSinceMs);
   }
 
   /** Throttling, expired tokens and passing errors are no reason to fail. */
   #excuseFailure({ runId, action }: Run, cleanSinceMs: number): void {
     const { world } = this.#parts;
-    const hasNothingToRebuild = action === 'rebuild' && this.#checker.views.size === 0;
+    const hasNothingToRebuild = action === 'rebuild' && this.#checker.catalog.views.size === 0;
     if (hasNothingToRebuild || (world.harmedAtMs > -Infinity && world.harmedAtMs >= cleanSinceMs))
       return;
     throw new Violation('endures', `${runId} failed, with no fault to excuse it.`);

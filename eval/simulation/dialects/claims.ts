@@ -32,7 +32,7 @@ export class Claims {
   }
 
   truthOf(entity: string): Truth {
-    return this.#world.truths.find(({ table }) => table.name === entity) as Truth;
+    return this.#world.truths.find((truth) => truth.isReadBy(entity)) as Truth;
   }
 
   /** `fromMs` is the earliest at which the run's reads may have begun. */
@@ -69,7 +69,12 @@ export class Claims {
 
   /** A column that every row loses at once keeps its values until the loss is approved. */
   checkMemosKept(before: readonly number[]): void {
-    const lost = before.find((rows, index) => rows >= MANY_ROWS && this.memos()[index] === 0);
+    const { unlisted } = this.#books;
+    const isListed = (index: number) =>
+      !unlisted || companiesOf(this.#world.swarm)[index] !== unlisted;
+    const lost = before.find(
+      (rows, index) => rows >= MANY_ROWS && this.memos()[index] === 0 && isListed(index),
+    );
     if (lost) throw new Violation('values', `${lost} rows lost their ${MEMO} with no approval.`);
   }
 
@@ -78,10 +83,15 @@ export class Claims {
     this.#reported = describeTotal(rows.map(({ Amount }) => Amount));
   }
 
+  forgetClose(): void {
+    this.#reported = undefined;
+  }
+
   async checkClose(): Promise<void> {
     if (this.#reported === undefined) return;
-    const rows = await this.#database.view('SELECT amount FROM orders_reported').catch((error) => {
-      throw new Violation('readable', `orders_reported cannot be read: ${error.message}`);
+    const view = `${this.#checker.copyOf('Orders').view}_reported`;
+    const rows = await this.#database.view(`SELECT amount FROM ${view}`).catch((error) => {
+      throw new Violation('readable', `${view} cannot be read: ${error.message}`);
     });
     const now = describeTotal(rows.map(({ amount }) => amount));
     if (now === this.#reported) return;
