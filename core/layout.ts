@@ -10,6 +10,8 @@ export const DAILY_EMAIL_KEY = 'state/daily-email.json';
 
 const numbered = (value: number, digits = 6) => String(value).padStart(digits, '0');
 
+export const firstTableOf = (view: string) => `${view}__1`;
+
 export const layout = {
   entityState: (view: string) => `${STATES_PREFIX}${view}.json`,
   metadata: (checksum: string) => `raw/_metadata/${checksum}.xml.gz`,
@@ -32,6 +34,5 @@ export const layout = {
   audit: (view: string, readId: string) => `audit/${view}/${readId}/`,
   filePart: (folder: string, part: number, extension: string) =>
     `${folder}${numbered(part, 4)}.${extension}`,
-  firstTable: (view: string) => `${view}__1`,
   runs: (view: string, day: string) => `runs/${view}/${day}.json`,
 };

@@ -3,7 +3,7 @@ import { StatementFailed, TruecopyError } from '../errors.js';
 import type { Context } from '../flow/context.js';
 import type { Snapshots, Table } from '../flow/state.js';
 import { historyTableOf } from '../history/kept.js';
-import { layout } from '../layout.js';
+import { firstTableOf } from '../layout.js';
 import type { OpenRead } from '../read/open-read.js';
 import type { EntitySchema } from '../schema/types.js';
 import { storedColumns } from '../sql/columns.js';
@@ -15,7 +15,7 @@ import { statement, tokenFor } from '../sql/render.js';
 const MAINTAIN_EVERY_MS = 20 * HOUR_MS;
 
 export function tableNameOf({ state, entity }: Context): string {
-  return state.table?.name ?? layout.firstTable(entity.view);
+  return state.table?.name ?? firstTableOf(entity.view);
 }
 
 export function tablesOf({ name, hasHistory }: Pick<Table, 'name' | 'hasHistory'>): string[] {

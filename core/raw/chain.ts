@@ -1,6 +1,6 @@
 import { pMapIterable } from 'p-map';
 import type { Restatement } from '../finance/review-step.js';
-import { layout } from '../layout.js';
+import { firstTableOf, layout } from '../layout.js';
 import type { ObjectStore } from '../ports.js';
 import type { EntitySchema } from '../schema/types.js';
 import { lost } from '../stored.js';
@@ -82,7 +82,7 @@ function takeIn(chain: Chain, view: string, stored: StoredEntry): void {
   if ('schema' in entry) chain.schema = entry.schema ?? chain.schema;
   if (entry.kind === 'restated') chain.restatements.push(entry.restatement);
   if (entry.kind === 'merged') {
-    chain.tables.add(entry.table ?? [...chain.tables].at(-1) ?? layout.firstTable(view));
+    chain.tables.add(entry.table ?? [...chain.tables].at(-1) ?? firstTableOf(view));
     chain.newestLoadMs = Math.max(chain.newestLoadMs, entry.atMs);
   }
   if (entry.kind === 'rebuilt' || entry.kind === 'retyped') {

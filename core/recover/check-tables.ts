@@ -4,7 +4,7 @@ import type { Context } from '../flow/context.js';
 import type { EntityState, Table } from '../flow/state.js';
 import { countLoads } from '../health/rows.js';
 import { historyTableOf } from '../history/kept.js';
-import { layout } from '../layout.js';
+import { firstTableOf } from '../layout.js';
 import { snapshotsOf, tableGone, tableNameOf } from '../merge/table.js';
 import type { Engine } from '../ports.js';
 import { requireLedgerEntry } from '../raw/ledger.js';
@@ -54,7 +54,7 @@ export async function standingOfTables(
 ): Promise<Standing> {
   const { write, history } = read ?? {};
   if (rebuild || !(table ?? write)) return 'agrees';
-  const name = table?.name ?? layout.firstTable(view);
+  const name = table?.name ?? firstTableOf(view);
   const isAt = (of: string, before?: string | null, after?: string | null, token?: string) =>
     after === undefined ? marks.isAt(of, before ?? null, token) : marks.isAt(of, after);
   const snapshots = table ? table.snapshots : {};

@@ -2,7 +2,7 @@ import { Damaged, StatementFailed } from '../errors.js';
 import type { Context } from '../flow/context.js';
 import { countLoads } from '../health/rows.js';
 import { everyViewNameOf } from '../history/kept.js';
-import { layout } from '../layout.js';
+import { firstTableOf } from '../layout.js';
 import { execute, tablesOf } from '../merge/table.js';
 import { type Chain, readChain } from '../raw/chain.js';
 import { counted } from '../wording.js';
@@ -37,7 +37,7 @@ async function surplusOver(context: Context, chain: Chain): Promise<string | und
   const records = recordOfMark(await engine.markOfViews?.(entity.view)) - chain.head.ledgerLength;
   const sentAtMs = state.read?.write?.loadedAtMs ?? state.rebuild?.mends?.sentAtMs ?? 0;
   const newestMs = Math.max(chain.newestLoadMs, sentAtMs);
-  const name = [...chain.tables].at(-1) ?? layout.firstTable(entity.view);
+  const name = [...chain.tables].at(-1) ?? firstTableOf(entity.view);
   let rows = 0;
   // Only the history has a row for a delete.
   for (const table of tablesOf({ name, hasHistory: true })) {
@@ -65,7 +65,7 @@ async function laterInView(context: Context, newestMs: number): Promise<number> 
 async function dropUnrecorded(context: Context, chain: Chain): Promise<void> {
   const { entity, settings } = context;
   const engine = context.engine();
-  const name = layout.firstTable(entity.view);
+  const name = firstTableOf(entity.view);
   if (!(await engine.columns(name)) && !(await surplusOver(context, chain))) return;
   const isAnothers = (view: string) =>
     settings.entities.some((other) => other !== entity && other.view === view);

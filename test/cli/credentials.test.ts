@@ -156,8 +156,8 @@ it.for([
     const run = async (exitCodes: (number | string)[], ...args: string[]) => {
       const { exitCode, stdout, stderr } = await command(...args);
       expect(exitCodes, `${args}: ${stdout}${stderr}`).toContain(exitCode);
-      // The saved refresh token is the one file that is meant to hold a credential.
-      const { '.truecopy/tokens': _, ...stored } = storedTexts(folder);
+      // Each source's saved refresh token is the one file that is meant to hold a credential.
+      const { '.truecopy/tokens': _, '.truecopy-crm/tokens': __, ...stored } = storedTexts(folder);
       const leaks = Object.entries({ stdout, stderr, ...stored }).filter(
         ([, text]) => markersIn(text, source.markers).length > 0,
       );

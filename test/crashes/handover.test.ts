@@ -164,6 +164,7 @@ describe('a merge that was never sent', () => {
 
   it('swaps in no empty table when it is that of a rebuild', async () => {
     const { home, dieBefore, expireStaged, expectExact } = await onAthena();
+    home.wrapPorts((ports) => ({ ...ports, objects: { ...ports.objects, isLocal: false } }));
     await dieBefore(isMerge, () => home.rebuild());
     await expireStaged();
 

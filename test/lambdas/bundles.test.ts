@@ -86,10 +86,10 @@ describe('extract', () => {
   });
 
   it('dies with a short error, and logs the long one', async () => {
-    (await fakeAws()).objects.set('state/entities/orders.json', 'not JSON');
+    (await fakeAws()).objects.set('state/entities/orders.json', '{"format": 99}');
     const { answers, stderr } = await call('extract', [turn]);
     expect(answers).toEqual([
-      { name: 'TruecopyError', message: expect.stringContaining('is damaged'), stack: '' },
+      { name: 'TruecopyError', message: expect.stringContaining('newer Truecopy'), stack: '' },
     ]);
     expect(stderr).toContain('    at ');
   });

@@ -1,4 +1,5 @@
 import { vi } from 'vitest';
+import { encodeDocument } from '../../../core/stored.js';
 import { scriptedAws } from '../../lambdas/adapters/scripted-aws.js';
 
 export const MACHINE_ARN = 'arn:aws:states:us-east-1:123456789012:stateMachine:truecopy-erp';
@@ -24,7 +25,7 @@ export async function fakeAws() {
     objects,
     recordRun(view: string, outcome: object) {
       const key = `runs/${view}/${new Date().toISOString().slice(0, 10)}.json`;
-      objects.set(key, `${objects.get(key) ?? ''}${JSON.stringify(outcome)}\n`);
+      objects.set(key, `${objects.get(key) ?? ''}${encodeDocument(outcome)}`);
     },
     deployed: {},
     subscriptions: {} as Record<string, string>,
