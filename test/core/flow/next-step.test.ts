@@ -35,7 +35,8 @@ it.each([
 
 it.each([
   ['a sync', {}, {}, 'open'],
-  ['a sync with no read left', {}, { plannedReads: [] }, 'finish'],
+  ['a sync with no read left', {}, { plannedReads: [], hasCheckedAudits: false }, 'check-audits'],
+  ['a sync whose audits are whole', {}, { plannedReads: [] }, 'finish'],
   ['a day of commits', {}, { plannedReads: [], isMaintenanceDue: true }, 'maintain'],
   ['a table with no view yet', { table: { isPublished: false } }, {}, 'publish'],
   ['a rebuild', {}, { action: 'rebuild' }, 'rebuild'],
@@ -44,5 +45,7 @@ it.each([
   ['a close', {}, { action: { close: '2026-01' } }, 'close'],
   ['a halted run', { read }, { isHalted: true }, 'finish'],
 ])('takes %s to its next step', (_, state, run, step) => {
-  expect(nextStep({ table, ...state }, { action: 'sync', ...run })).toBe(step);
+  expect(nextStep({ table, ...state }, { action: 'sync', hasCheckedAudits: true, ...run })).toBe(
+    step,
+  );
 });
