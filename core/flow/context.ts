@@ -119,6 +119,8 @@ export class Context {
     const { read } = this.state;
     if (read) this.spend(read.readId);
     if (read && hasHints(read)) this.spend(layout.hintsOf(read.readId));
+    // An earlier run's read may have passed for the cause of a record that the state lacks.
+    if (read && read.openedByRunId !== this.run.runId) this.run.checked = undefined;
     this.state.read = undefined;
   }
 

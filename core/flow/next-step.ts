@@ -67,6 +67,8 @@ export function nextStep(state: EntityState, run: OpenRun): Step {
   if (state.table && !state.table.isPublished) return 'publish';
   if (typeof run.action === 'object' && !run.hasClosed) return 'close';
   if (isSync(run.action) && run.plannedReads?.length !== 0) return 'open';
+  // Unlike a quiet poll, a sweep that a person asks for may call for the engine.
+  if (run.action === 'sweep' && run.checked === 'raw') return 'check-tables';
   if (state.table && !run.hasCheckedAudits) return 'check-audits';
   if (state.table?.review && state.table.review.loadedAtMs !== state.table.loadedAtMs)
     return 'review';

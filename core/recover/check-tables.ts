@@ -44,7 +44,7 @@ export async function checkTablesStep(context: Context): Promise<void> {
     if (await isStagingDamaged(context)) await dropStagedWork(context);
     state.doubtsTables = undefined;
   }
-  run.checked = 'tables';
+  run.checked &&= 'tables';
 }
 
 export async function standingOfTables(

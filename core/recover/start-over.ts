@@ -9,7 +9,9 @@ export function startOver(context: Context, finding: string): void {
   const { state, run } = context;
   const sentAtMs = state.read?.write?.loadedAtMs ?? 0;
   abandonRebuild(context);
+  const { checked } = run;
   context.closeRead();
+  run.checked = checked;
   state.closing = undefined;
   state.companies = {};
   run.plannedReads = undefined;

@@ -50,6 +50,29 @@ it('keeps an old state behind the ledger until its new table stands', async () =
   expect((await status()).closedPeriods).toHaveLength(1);
 });
 
+it('catches up with a merge that a restored state was about to send', async () => {
+  const { home, Invoices, poll, views } = await loadedBooks();
+  const restoreTables = await home.backUpTables('invoices');
+  let state: Awaited<ReturnType<typeof backUp>>;
+  const undo = wrapEngine(home, (engine) => ({
+    async merge(sql, target) {
+      state ??= await backUp(home, 'state/');
+      return engine.merge(sql, target);
+    },
+  }));
+  Invoices.update(3, { Amount: '0.03' });
+  await poll();
+  undo();
+  const before = await views();
+  await state.copyOver();
+  await restoreTables();
+
+  const unwrap = home.wrapPorts((ports) => ({ ...ports, isSoleWriter: false }));
+  expectVerdict(await poll(), 'ok');
+  unwrap();
+  expect(await views()).toEqual(before);
+});
+
 it('lets a rebuild finish a first merge that is not recorded yet', async () => {
   const { home, expectAllExact } = await openScenario(BOOKS);
   const undo = wrapEngine(home, (engine) => ({

@@ -37,6 +37,12 @@ it.each([
   ['a sync', {}, {}, 'open'],
   ['a sync with no read left', {}, { plannedReads: [], hasCheckedAudits: false }, 'check-audits'],
   ['a sync whose audits are whole', {}, { plannedReads: [] }, 'finish'],
+  [
+    'a sweep that merged nothing',
+    {},
+    { action: 'sweep', plannedReads: [], checked: 'raw' },
+    'check-tables',
+  ],
   ['a day of commits', {}, { plannedReads: [], isMaintenanceDue: true }, 'maintain'],
   ['a table with no view yet', { table: { isPublished: false } }, {}, 'publish'],
   ['a rebuild', {}, { action: 'rebuild' }, 'rebuild'],
