@@ -16,6 +16,8 @@ export class MemoryObjects implements ObjectStore {
   readonly contents = new Map<string, Uint8Array>();
   /** What the product last wrote under each key, as the newest backup or the bucket's versions have it. */
   readonly written = new Map<string, Uint8Array>();
+  /** All that it ever wrote under each key, oldest first. */
+  readonly versions = new Map<string, Uint8Array[]>();
   readonly isLocal: boolean;
   readonly #stagedAtMs = new Map<string, number>();
   readonly #world: World;
@@ -86,6 +88,17 @@ export class MemoryObjects implements ObjectStore {
     else this.#showEngine(key, bytes ?? noLines(key));
   }
 
+  /** Puts back what was last written, or where that is there already, the version before. */
+  restore(key: string): void {
+    const versions = this.versions.get(key) ?? [];
+    const last = this.written.get(key);
+    const isThere = last && this.contents.get(key) === last;
+    const bytes = isThere ? versions.at(versions.indexOf(last) - 1) : last;
+    if (!bytes) return;
+    this.written.set(key, bytes);
+    this.tamper(key, bytes);
+  }
+
   /** A ledger that goes on from an earlier record has left the later ones behind. */
   #noteWritten(key: string, bytes: Uint8Array): void {
     const ledger = /^.*\/ledger\//.exec(key)?.[0];
@@ -93,6 +106,7 @@ export class MemoryObjects implements ObjectStore {
       if (later.startsWith(ledger as string) && later > key) this.written.delete(later);
     }
     this.written.set(key, bytes);
+    this.versions.set(key, [...(this.versions.get(key) ?? []), bytes]);
   }
 
   #showEngine(key: string, bytes: Uint8Array): void {

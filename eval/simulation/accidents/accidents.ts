@@ -139,7 +139,8 @@ export class Accidents {
     if (!place) return message.includes('`truecopy rebuild`') ? 'rebuild' : undefined;
     world.note('user', `restores ${place}`);
     world.count('advice: restore');
-    for (const [key, bytes] of filesUnder(objects.written, place)) objects.tamper(key, bytes);
+    if (!newest) objects.restore(place);
+    else for (const [key, bytes] of filesUnder(objects.written, place)) objects.tamper(key, bytes);
     return undefined;
   }
 
