@@ -36,6 +36,7 @@ export async function lookAtAudits(
 ): Promise<{ spoilt?: string; tally?: AuditTally }> {
   const { audits: known } = state;
   const nowMs = clock.nowMs();
+  if (!objects.isLocal && known?.files === 0) return { tally: known };
   const keys = await objects.list(layout.audits(view));
   const isCostly = !objects.isLocal && keys.length > READS_AT_ONCE;
   if (isCostly && known?.files === keys.length && Math.abs(nowMs - known.readAtMs) < READ_EVERY_MS)

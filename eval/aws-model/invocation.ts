@@ -59,10 +59,17 @@ export class Invocation implements Clock {
       usage.countWrite(key, length);
       return this.sleep(TIMINGS.s3WriteMs);
     };
+    // S3 prices a listing as it does a write.
+    const list = () => {
+      usage.s3Writes++;
+      return this.sleep(TIMINGS.s3ReadMs);
+    };
     return {
       objects: {
         ...objects,
         get: (key) => read().then(() => objects.get(key)),
+        list: (prefix) => list().then(() => objects.list(prefix)),
+        folders: (prefix) => list().then(() => objects.folders(prefix)),
         put: (key, bytes) => write(key, bytes).then(() => objects.put(key, bytes)),
         putIfAbsent: (key, bytes) => write(key, bytes).then(() => objects.putIfAbsent(key, bytes)),
       },

@@ -18,7 +18,7 @@ const price = (service: string, what: string, dollars: number, per = 1): Price =
 /** No free tier is taken off. docs/cost.md says where each was read. */
 export const PRICES = {
   athenaGb: price('Athena', 'GB billed', 5, 1000),
-  s3Writes: price('S3', 'writes by the functions', 5, 1e6),
+  s3Writes: price('S3', 'writes and lists by the functions', 5, 1e6),
   s3Reads: price('S3', 'reads by the functions', 0.4, 1e6),
   athenaWrites: price('S3', 'writes and lists by Athena', 5, 1e6),
   athenaReads: price('S3', 'reads by Athena', 0.4, 1e6),

@@ -7,6 +7,7 @@ import { join } from 'node:path';
 import { pipeline } from 'node:stream';
 import { describe, expect, it } from 'vitest';
 import { resolveSettings } from '../../core/settings/parse.js';
+import { encodeDocument } from '../../core/stored.js';
 import { BUNDLES_FOLDER } from '../../lambdas/versions.js';
 import { fakeAws } from '../cli/aws/fake-aws.js';
 import { scratchFolder, start } from '../cli/support.js';
@@ -97,7 +98,10 @@ describe('extract', () => {
 
 describe('curate', () => {
   it("passes on the source's turn with its wait, and hands back work that needs the source", async () => {
-    await fakeAws();
+    const evidence = { reads: [], failures: [], problems: [], notices: [], requests: {} };
+    const run = { runId: task.runId, action: task.action, checked: 'tables', ...evidence };
+    const state = encodeDocument({ ledgerLength: 0, readsOpened: 0, companies: {}, run });
+    (await fakeAws()).objects.set('state/entities/orders.json', state);
     const waiting = { ...turn, waitSeconds: 90 };
     expect((await call('curate', [waiting, { ...turn, next: 'engine' }])).answers).toEqual([
       { ...waiting, unfinished: [true] },
