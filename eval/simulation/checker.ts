@@ -131,7 +131,7 @@ export class Checker {
     const copy = this.copyOf(entity);
     const { truth, rows } = copy;
     const startMs = this.#startOfRunMs.get(runId) as number;
-    if (startMs - (copy.unseenSinceMs ?? -Infinity) < UNSEEN_FOR_AT_MOST_MS) {
+    if (action === 'sync' && startMs - (copy.unseenSinceMs ?? -Infinity) < UNSEEN_FOR_AT_MOST_MS) {
       this.#world.count('excused: tables unseen on AWS');
       return;
     }
