@@ -45,7 +45,9 @@ export function laptopCommandHome(settings: Settings, given: CommandHomeOptions)
       // The run needs to know its folder first. It meets a failure again, and reports it by entity.
       if (!hasCopy(folder)) await claim().catch(() => {});
       const openPorts: typeof ports = (options) => ports({ ...options, mayBeEmpty: true });
-      return (await import('./run.js')).runInFolder(settings, folder, openPorts, wanted);
+      const { runInFolder } = await import('./run.js');
+      // DuckDB's locks do not keep a query of this process away from the file while it is written.
+      return runInFolder(settings, folder, openPorts, wanted).finally(() => laptop?.engine.close());
     },
     async verify(prepare, { needsCopy } = { needsCopy: false }) {
       if (needsCopy) requireCopy(folder);

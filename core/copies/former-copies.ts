@@ -1,8 +1,9 @@
 import { Damaged, SettingsError } from '../errors.js';
 import type { Close } from '../finance/closes.js';
-import { Context } from '../flow/context.js';
+import type { Context } from '../flow/context.js';
 import { type EntityState, loadEntityState, type Table } from '../flow/state.js';
 import { historyTableOf } from '../history/kept.js';
+import { layout } from '../layout.js';
 import type { ObjectStore } from '../ports.js';
 import { readChain, storedLedgerLength } from '../raw/chain.js';
 import { getLedgerEntry } from '../raw/ledger.js';
@@ -11,13 +12,11 @@ import type { Problem } from '../record/outcome.js';
 import { isBehindLedger } from '../recover/check-raw.js';
 import { standingOfTables } from '../recover/check-tables.js';
 import { startOver } from '../recover/start-over.js';
-import { unlessDamaged } from '../stored.js';
+import { lost, unlessDamaged } from '../stored.js';
+import { FormerContext, type FormerCopy } from './former-context.js';
 import { type CarriedClose, type FormerHistory, ownCloses } from './former-history.js';
 
-interface Former {
-  readonly view: string;
-  readonly state: EntityState;
-  readonly version: string | undefined;
+interface Former extends FormerCopy {
   readonly closes: readonly CarriedClose[];
   readonly startMs: number;
 }
@@ -53,13 +52,37 @@ export async function carryCloses(context: Context): Promise<Problem[]> {
       faults.push(lostRowsProblem(former, error));
     }
   }
-  const closes = [...formers.flatMap((former) => former.closes), ...own];
+  const carried = formers.flatMap((former) => former.closes);
+  const orphans = await keepOnRecord(context, carried);
+  for (const view of new Set(orphans.map(({ formerView }) => formerView))) {
+    const closes = orphans.filter(({ formerView }) => formerView === view);
+    faults.push(lostRowsProblem({ view, closes }, lost(ports.objects, layout.ledger(view))));
+  }
+  const closes = [...orphans, ...carried, ...own];
   table.closes = closes.length > 0 ? closes : undefined;
   table.formers = histories.length > 0 ? histories : undefined;
   // What has been told of those periods is not told again.
   state.reviewedUpToMs ??= formers.at(-1)?.state.reviewedUpToMs;
   state.restatements ??= formers.at(-1)?.state.restatements;
   return faults;
+}
+
+/**
+ * The new copy's own ledger names what it carries, so that no period reopens when a former copy is
+ * lost. Resolves to the closes that only this record still knows.
+ */
+async function keepOnRecord(context: Context, carried: readonly CarriedClose[]) {
+  const table = context.state.table as Table;
+  const recorded = table.carried ?? [];
+  const isIn = (closes: readonly Close[], { period }: Close) =>
+    closes.some((close) => close.period === period);
+  const closes = carried.filter((close) => !isIn(recorded, close));
+  if (closes.length > 0) {
+    const id = closes.map(({ period }) => period).join();
+    await context.record({ kind: 'carried', id, atMs: context.ports.clock.nowMs(), closes });
+    table.carried = [...recorded, ...closes];
+  }
+  return recorded.filter((close) => !isIn(carried, close) && !isIn(ownCloses(table), close));
 }
 
 /** A new copy is dated after what it carries, whatever our clock says. */
@@ -106,7 +129,7 @@ async function startOf(objects: ObjectStore, view: string): Promise<number | und
 }
 
 /** Those that the state knows, and those of the records that it has not seen. */
-async function closesOf(objects: ObjectStore, view: string, state: EntityState) {
+export async function closesOf(objects: ObjectStore, view: string, state: EntityState) {
   const closes = state.table ? ownCloses(state.table) : [];
   const length = await storedLedgerLength(objects, view);
   for (let number = state.table ? state.ledgerLength + 1 : 1; number <= length; number++) {
@@ -115,22 +138,6 @@ async function closesOf(objects: ObjectStore, view: string, state: EntityState) 
   }
   if (state.closing) closes.push(state.closing);
   return closes.map((close) => ({ ...close, formerView: view }));
-}
-
-/** The former copy's state is the checkpoint, and the deadline is that of the run. */
-class FormerContext extends Context {
-  readonly #parent: Context;
-
-  constructor(parent: Context, { view, state, version }: Former) {
-    const { settings, entity, ports, run } = parent;
-    const ofFormer = { entity: { ...entity, view }, state, version, run: { ...run } };
-    super({ settings, ports, deadlineMs: Infinity, ...ofFormer });
-    this.#parent = parent;
-  }
-
-  override get isOutOfTime(): boolean {
-    return this.#parent.isOutOfTime;
-  }
 }
 
 /**
@@ -156,20 +163,22 @@ async function tableWithHistory(context: Context, former: Former): Promise<Table
   if (!state.rebuild?.hasHistory) startOver(ofFormer, `${view} holds closed periods`);
   try {
     await rebuildStep(ofFormer);
+    run.notices.push(...ofFormer.run.notices);
   } catch (error) {
     if (!(error instanceof Damaged)) throw error;
     abandonRebuild(ofFormer);
     if (!isThere) throw error;
+    run.notices.push(`${view} holds closed periods, and stays as it is. ${error.message}`);
   } finally {
-    // The views may still read them, so they are dropped with the entity's own.
-    const unused = state.unusedTables?.splice(0) ?? [];
-    context.state.unusedTables = [...(context.state.unusedTables ?? []), ...unused];
-    await ofFormer.save();
+    await ofFormer.leave();
   }
   return state.table as Table;
 }
 
-function lostRowsProblem({ view, closes }: Former, { code, message }: Damaged): Problem {
+function lostRowsProblem(
+  { view, closes }: Pick<Former, 'view' | 'closes'>,
+  { code, message }: Damaged,
+): Problem {
   const periods = closes.map(({ period, totals }) => {
     const amounts = Object.entries(totals).map(([amount, total]) => `${amount} ${total}`);
     return `${period} (${amounts.join(', ')})`;

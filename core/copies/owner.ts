@@ -8,10 +8,14 @@ import type { EntitySettings } from '../settings/settings.js';
 import { checksumOf, unlessDamaged } from '../stored.js';
 import type { Copy } from './register.js';
 
-export type Owner = Pick<Copy, 'entity' | 'selection'>;
+export type Owner = Pick<Copy, 'entity' | 'selection' | 'path'>;
 
 export function asOwner({ name, path, filter, query, headers }: EntitySettings): Owner {
-  return { entity: name, selection: checksumOf(JSON.stringify([path, filter, query, headers])) };
+  return {
+    entity: name,
+    path,
+    selection: checksumOf(JSON.stringify([path, filter, query, headers])),
+  };
 }
 
 /** An entity may change its name or what it asks for. One that changes both is another. */

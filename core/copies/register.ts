@@ -11,6 +11,7 @@ export interface Copy {
   readonly entity: string;
   /** A checksum of the rows that the entity asks for, by which it is known under another name. */
   readonly selection: string;
+  readonly path?: string;
   /** Those that may exist, its own among them. */
   readonly views: readonly string[];
   readonly hasLeft: boolean;

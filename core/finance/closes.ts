@@ -1,4 +1,5 @@
 import { DAY_MS } from '../clock.js';
+import { closedElsewhere } from '../copies/closed-elsewhere.js';
 import { SettingsError } from '../errors.js';
 import type { EntityState } from '../flow/state.js';
 import type { Ports } from '../ports.js';
@@ -71,6 +72,14 @@ export function doubtsAbout(
   return { ...freshnessOf(state, { ...entity, maxLag }, settings, nowMs), codes };
 }
 
+/** The source's clock at the last read, if by ours that read came after `sinceMs`. Else `sinceMs`. */
+function sourceTimeMs({ companies }: EntityState, sinceMs: number): number {
+  const timesMs = Object.values(companies).flatMap(({ answeredMs, lastReadAtMs = 0 }) =>
+    answeredMs !== undefined && lastReadAtMs >= sinceMs ? answeredMs : [],
+  );
+  return timesMs.length > 0 ? Math.max(...timesMs) : sinceMs;
+}
+
 /** Why the period should not be closed now, in sentences. */
 export async function objectionsToClose(
   state: EntityState,
@@ -91,12 +100,19 @@ export async function objectionsToClose(
   if (await isFoundWrong(entity, ports)) {
     objections.push('The last `truecopy verify` found wrong rows. Mend them, and verify again.');
   }
+  const elsewhere = await closedElsewhere(entity, settings, period.name, ports);
+  if (elsewhere) objections.push(elsewhere);
   const settledAtMs = startOfDayMs(period.before, timeZone) + entity.revisionWindow;
   const settledAt = localTime(settledAtMs, timeZone);
+  const sourceMs = sourceTimeMs(state, settledAtMs);
   if (nowMs < settledAtMs) {
     const window = counted(entity.revisionWindow / DAY_MS, 'day');
     objections.push(
       `Edits to ${period.name} may still arrive: its \`revisionWindow\` of ${window} is open until ${settledAt}.`,
+    );
+  } else if (sourceMs < settledAtMs - DAY_MS) {
+    objections.push(
+      `At the last read, the source's clock showed ${localTime(sourceMs, timeZone)}, and the revision window is open until ${settledAt}. Check this machine's clock, and run \`truecopy sync --sweep\`.`,
     );
   } else if ((everyRowReadSinceMs(state) ?? 0) < settledAtMs) {
     objections.push(

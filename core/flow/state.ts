@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import type { FormerHistory } from '../copies/former-history.js';
+import type { CarriedClose, FormerHistory } from '../copies/former-history.js';
 import type { Standing } from '../copies/standing.js';
 import { Damaged } from '../errors.js';
 import type { ActiveCount } from '../finance/active-count.js';
@@ -113,6 +113,8 @@ export interface Table {
   viewFaults?: Problem[];
   /** In the ledger's order. */
   closes?: Close[];
+  /** Those of them that the ledger has on record as made under an earlier `view`. */
+  carried?: CarriedClose[];
   /** Where the rows are of those closes that were made under an earlier `view`. */
   formers?: FormerHistory[];
   /** Set while its views show closed periods: the load last reviewed, and what did not tie. */

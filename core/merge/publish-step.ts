@@ -7,6 +7,8 @@ import type { Table } from '../flow/state.js';
 import { extraViewsOf, needsHistory } from '../history/kept.js';
 import { extraViews, type View, type ViewSubject } from '../history/views.js';
 import { dismissUnlisted } from '../plan/dismissal.js';
+import { omissionsNow } from '../purge/follow-omissions.js';
+import { purgeFormerCopies } from '../purge/former-copies.js';
 import { viewColumns } from '../sql/columns.js';
 import { statement } from '../sql/render.js';
 import { checksumOf } from '../stored.js';
@@ -18,7 +20,8 @@ export function viewSettingsOf({ entity, settings, run }: Context): string {
   const zone = dayZoneOf(entity, calendar);
   const shape = needsHistory(entity) && [businessDate, periods, { ...calendar, timeZone: zone }];
   const { withdrawnBy, formers } = run.standing ?? {};
-  const ifSet = [withdrawnBy, formers].filter((part) => part !== undefined);
+  const omitted = formers && omissionsNow({ entity, settings });
+  const ifSet = [withdrawnBy, formers, omitted].filter((part) => part !== undefined);
   return checksumOf(JSON.stringify([extraViewsOf(entity), shape, ...ifSet]));
 }
 
@@ -36,6 +39,7 @@ export async function publishStep(context: Context): Promise<void> {
   if (state.read) return;
   const register = await followSettings(settings, ports);
   run.standing = standingOf(register, entity);
+  await purgeFormerCopies(context);
   const lostRows = await carryCloses(context);
   const { views, hasPeriods, faults } = extraViews(viewSubjectOf(context));
   if (hasCaughtUp(state, entity)) state.hasLeft = undefined;

@@ -1,4 +1,5 @@
 import { pMapIterable } from 'p-map';
+import type { CarriedClose } from '../copies/former-history.js';
 import type { Restatement } from '../finance/review-step.js';
 import { firstTableOf, layout } from '../layout.js';
 import type { ObjectStore } from '../ports.js';
@@ -28,6 +29,7 @@ export interface Chain {
   /** The latest time at which any merge was dated. */
   newestLoadMs: number;
   readonly restatements: Restatement[];
+  readonly carried: CarriedClose[];
 }
 
 /** How many records there should be. A listing shows those that lie beyond a gap. */
@@ -51,6 +53,7 @@ export async function readChain(
     timesMs: new Map(),
     newestLoadMs: 0,
     restatements: [],
+    carried: [],
   };
   const ofRecords = new Map<string, string>();
   const expectHash = (key: string, hash: string) => {
@@ -80,6 +83,7 @@ function takeIn(chain: Chain, view: string, stored: StoredEntry): void {
   chain.head = headAt(stored);
   for (const [key, hash] of Object.entries(entry.holds ?? {})) chain.hashes.set(key, hash);
   if ('schema' in entry) chain.schema = entry.schema ?? chain.schema;
+  if (entry.kind === 'carried') chain.carried.push(...entry.closes);
   if (entry.kind === 'restated') chain.restatements.push(entry.restatement);
   if (entry.kind === 'merged') {
     chain.tables.add(entry.table ?? [...chain.tables].at(-1) ?? firstTableOf(view));

@@ -1,4 +1,5 @@
 import pMap from 'p-map';
+import type { CarriedClose } from '../copies/former-history.js';
 import type { Close } from '../finance/closes.js';
 import type { Restatement } from '../finance/review-step.js';
 import { layout } from '../layout.js';
@@ -50,6 +51,7 @@ export type LedgerEntry = Chained &
     | RebuiltEntry
     | Entry<'sealed'>
     | (Entry<'closed'> & { readonly close: Close })
+    | (Entry<'carried'> & { readonly closes: readonly CarriedClose[] })
     | (Entry<'restated'> & { readonly restatement: Restatement })
     | (Entry<'refused' | 'approved'> & { readonly list: KeyList })
     | (Entry<'accepted'> & {

@@ -140,6 +140,7 @@ async function swapTables(context: Context, rebuild: OpenRebuild, chain: Chain):
     loadedAtMs,
     firstLoadMs: rebuild.firstLoadMs,
     closes: rebuild.closes,
+    carried: chain.carried.length > 0 ? chain.carried : undefined,
     extraViews: state.table?.extraViews,
     decided: state.table?.decided,
     isPublished: false,

@@ -48,7 +48,8 @@ export async function finishRun(context: Context): Promise<EntityOutcome> {
   const { state, run, entity, settings, ports } = context;
   state.listedCompanies = run.companies ?? state.listedCompanies;
   const { lapses, ...watermark } = freshnessOf(state, entity, settings, ports.clock.nowMs());
-  const problems = [...new Set([...run.failures, ...run.problems, ...lastingProblems(context)])];
+  const found = [...run.failures, ...run.problems, ...lastingProblems(context)];
+  const problems = [...new Map(found.map((problem) => [problem.message, problem])).values()];
   if (isSync(run.action)) problems.push(...lapses);
   const untold = state.restatements?.filter(({ isTold }) => !isTold) ?? [];
   problems.push(...untold.map(({ problem }) => problem));
