@@ -1,11 +1,9 @@
 import type { EntityState } from '../flow/state.js';
 import { layout } from '../layout.js';
 import type { ObjectStore } from '../ports.js';
-import { storedLedgerLength } from '../raw/chain.js';
-import { requireLedgerEntry } from '../raw/ledger.js';
-import { loadManifest } from '../raw/manifest.js';
+import { manifestOfFormat1 } from '../raw/format-1.js';
 import type { EntitySettings } from '../settings/settings.js';
-import { checksumOf, unlessDamaged } from '../stored.js';
+import { checksumOf, getDocument, unlessDamaged } from '../stored.js';
 import type { Copy } from './register.js';
 
 export type Owner = Pick<Copy, 'entity' | 'selection' | 'path'>;
@@ -28,7 +26,7 @@ export async function isLoaded(objects: ObjectStore, view: string, state: Entity
   return !!(state.table ?? state.read?.write ?? (await objects.get(layout.ledgerEntry(view, 1))));
 }
 
-/** The entity of the last merge whose manifest can be read. A later run that was ok knows its newer name. */
+/** The entity of the last read whose manifest can be read. A later run that was ok knows its newer name. */
 export async function storedOwner(
   objects: ObjectStore,
   view: string,
@@ -36,12 +34,10 @@ export async function storedOwner(
 ): Promise<Owner | undefined> {
   if (state.read?.write) return asOwner(state.read.settings.entity);
   const last = state.lastOutcome;
-  const manifestAt = async (number: number) => {
-    const { entry } = await requireLedgerEntry(objects, view, number);
-    return entry.kind === 'merged' ? loadManifest(objects, view, entry, undefined) : undefined;
-  };
-  for (let number = await storedLedgerLength(objects, view); number > 0; number--) {
-    const manifest = await manifestAt(number).catch(unlessDamaged);
+  // Reads are named by their time.
+  for (const readId of (await objects.folders(`raw/${view}/`)).sort().reverse()) {
+    const key = layout.manifest(view, readId);
+    const manifest = await getDocument(objects, key, manifestOfFormat1).catch(unlessDamaged);
     if (!manifest) continue;
     const owner = asOwner(manifest.settings.entity);
     return last?.verdict === 'ok' ? { ...owner, entity: last.entity } : owner;

@@ -23,6 +23,7 @@ export async function withdrawStep(context: Context): Promise<void> {
     await engine.execute(statement(engine, 'drop-view', { view }, occasion));
   }
   if (staleViews.length > 0) {
+    run.notices.push(`What has left the settings is no longer served: ${staleViews.join(', ')}.`);
     // Its owner may have made a view again while this was dropping it, and learns so from the mark.
     const withdrawnBy = `${run.runId} ${entity.view}`;
     await changeRegister(ports, async (stored = register) => ({

@@ -1,6 +1,7 @@
 import pMap from 'p-map';
 import { z } from 'zod';
 import { dayOf, dayText, HOUR_MS } from '../clock.js';
+import { Damaged } from '../errors.js';
 import { layout } from '../layout.js';
 import type { ObjectStore, Ports } from '../ports.js';
 import { type EntityOutcome, VERDICTS } from '../record/outcome.js';
@@ -39,7 +40,13 @@ async function runsOn(
 ): Promise<EntityOutcome[]> {
   const key = layout.runs(view, dayText(day));
   const lines = (await linesAt(objects, key)).filter((line) => line.includes(containing));
-  return lines.map((line) => decodeDocument(line, objects.locate(key), checkedOutcome));
+  try {
+    return lines.map((line) => decodeDocument(line, objects.locate(key), checkedOutcome));
+  } catch (error) {
+    if (!(error instanceof Damaged)) throw error;
+    const fix = "Restore it, or delete it, which loses only the records of that day's runs.";
+    throw new Damaged(error.finding, fix);
+  }
 }
 
 /**

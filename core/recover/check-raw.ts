@@ -1,3 +1,5 @@
+import { isDeepStrictEqual } from 'node:util';
+import { ownCloses } from '../copies/former-history.js';
 import { defends } from '../defences.js';
 import { Damaged } from '../errors.js';
 import type { Context } from '../flow/context.js';
@@ -5,7 +7,7 @@ import type { CompanyState, EntityState } from '../flow/state.js';
 import { layout } from '../layout.js';
 import { readKeySet } from '../plan/key-list.js';
 import type { ObjectStore } from '../ports.js';
-import { getLedgerEntry, type LedgerEntry } from '../raw/ledger.js';
+import { getLedgerEntry, type LedgerEntry, requireLedgerEntry } from '../raw/ledger.js';
 import { lost, unlessDamaged } from '../stored.js';
 import { forgetFutureTimes } from './clock.js';
 import { startOver } from './start-over.js';
@@ -19,6 +21,7 @@ export async function checkRawStep(context: Context): Promise<void> {
     startOver(context, `The state of ${entity.name} ${isLost ? 'was lost' : 'is older than raw'}`);
   }
   if (isChecked) {
+    await tieClosesOfFormat1(context);
     forgetFutureTimes(context);
     for (const company of Object.values(state.companies)) await forgetLostLists(context, company);
   }
@@ -55,6 +58,24 @@ async function requireHead(objects: ObjectStore, view: string, state: EntityStat
     `Restore the newest ${objects.locate(`raw/${view}/`)}. To go back to what raw holds instead, and lose what came after, ` +
       `delete ${objects.locate(layout.entityState(view))} and run \`truecopy rebuild\`.`,
   );
+}
+
+/** Format 1 has no checksums, so before its records are sealed, the state must bear out its closes. */
+async function tieClosesOfFormat1({ state, entity, ports: { objects } }: Context): Promise<void> {
+  const closes =
+    state.ledgerHash || state.rebuild?.mends || !state.table ? [] : ownCloses(state.table);
+  const unmet = new Map(closes.map((close) => [close.period, close]));
+  for (let number = state.ledgerLength; number > 0 && unmet.size > 0; number--) {
+    const { entry } = await requireLedgerEntry(objects, entity.view, number);
+    if (entry.kind !== 'closed') continue;
+    if (!isDeepStrictEqual(entry.close, unmet.get(entry.id))) {
+      throw new Damaged(
+        `${objects.locate(layout.ledgerEntry(entity.view, number))} does not hold the close that ${objects.locate(layout.entityState(entity.view))} has, so one of them is damaged.`,
+        'Restore both from a backup.',
+      );
+    }
+    unmet.delete(entry.id);
+  }
 }
 
 /** A run can die between a record and its checkpoint. The state then holds the work that it is of. */

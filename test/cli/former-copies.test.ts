@@ -65,6 +65,17 @@ it('closes no period again for an entity whose name and filter changed at once',
   ]);
 });
 
+it('knows from raw alone an entity that got a new name, and later a filter', async () => {
+  const { home, configure, poll } = await closedBooks();
+  for (const more of [{}, { filter: 'Id gt 0' }]) {
+    configure('Bills', { view: 'invoices', ...more });
+    await poll();
+  }
+  await lose(home, 'state/');
+  expectVerdict(await poll(), 'ok');
+  expect(await home.query('FROM invoices_reported')).toHaveLength(30);
+});
+
 it('closes no period that has ended by our clock alone', async () => {
   const { home, clock } = await loadedBooks();
   home.wrapPorts((ports) => ({

@@ -50,6 +50,18 @@ it.each([
   await expectViewsAsStored();
 });
 
+it('seals no close that the state does not bear out, and replays none', async () => {
+  const misread = readSample('format-1-rest-misread');
+  const { site, run, expectViewsAsStored } = await openSample(misread);
+  const textOf = (key: string) => String(Buffer.from(misread.files[key], 'base64'));
+  const key = Object.keys(misread.files).find((one) => textOf(one).includes('"kind":"closed"'));
+  await writeFile(site.objects.locate(key), textOf(key).replace('"endsMs":17', '"endsMs":16'));
+  for (const action of ['sync', 'rebuild'] as const) {
+    expect(expectVerdict(await run(action), 'failed', 'raw-damaged')).toContain(key);
+  }
+  await expectViewsAsStored();
+});
+
 it('rebuilds a table that is not the one which its state describes', async () => {
   const { site, run, expectViewsAsStored } = await openSample(sample);
   const { table } = await readEntityState('orders', site);

@@ -182,7 +182,9 @@ function resultPage({ state, kind, result }: Query, input: any): object {
   if (state !== 'SUCCEEDED' || !result) throw invalid(`Query has no results: it is ${state}.`);
   if (input.MaxResults > PAGE_ROWS) throw invalid(`MaxResults is at most ${PAGE_ROWS}.`);
   // Athena gives no row count for a MERGE, and no header for SHOW.
-  const { columns, rows } = ['SELECT', 'SHOW'].includes(kind) ? result : { columns: [], rows: [] };
+  const { columns, rows } = ['SELECT', 'SHOW', 'EXPLAIN'].includes(kind)
+    ? result
+    : { columns: [], rows: [] };
   const all = kind === 'SELECT' ? [columns.map(({ name }) => name), ...rows] : rows;
   const start = Number(input.NextToken ?? 0);
   const end = start + (input.MaxResults ?? PAGE_ROWS);

@@ -207,6 +207,7 @@ function dml(text: string, code: string, database: string): Translation {
     'backquoted identifiers are not supported; use double quotes to quote identifiers',
   );
   if (/^[\s(]*(SELECT|WITH|VALUES|TABLE)\b/i.test(code)) return { kind: 'SELECT', steps: [text] };
+  if (/^EXPLAIN\s+\(TYPE IO, FORMAT JSON\)/i.test(code)) return { kind: 'EXPLAIN', steps: [text] };
   if (/^SHOW\s+(TABLES|COLUMNS)\b/i.test(code)) return { kind: 'SHOW', steps: [text] };
   const [, words, table] = must(
     form(
