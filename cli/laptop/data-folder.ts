@@ -35,7 +35,7 @@ export async function findDataFolder(settings: Claimant): Promise<string> {
   const own = folders.find(({ owner }) => owner?.name === name);
   if (own) {
     const namesake = await keeperOf(own, settings);
-    if (namesake && !hasSameAddress(namesake, settings)) throw nameTaken(settings, namesake);
+    if (namesake && !isSameSource(namesake, settings)) throw nameTaken(settings, namesake);
     return own.path;
   }
   const found = (await renamedFolder(folders, settings)) ?? (await firstFolder(folders, settings));
@@ -115,7 +115,7 @@ async function firstFolder(folders: readonly DataFolder[], settings: Claimant) {
   if (first?.owner || hasFolder(settings)) return undefined;
   if (!first) return path;
   const isRival = (other: Claimant) =>
-    !hasFolder(other) && (other.name !== settings.name || !hasSameAddress(other, settings));
+    !hasFolder(other) && (other.name !== settings.name || !isSameSource(other, settings));
   const rivals = (await settingsBeside(settings.file)).filter(isRival);
   if (rivals.length === 0) return path;
   const makers = await likeliestMakers(path, [settings, ...rivals]);
@@ -125,13 +125,19 @@ async function firstFolder(folders: readonly DataFolder[], settings: Claimant) {
   return undefined;
 }
 
-function hasSameAddress({ source: one }: Claimant, { source: other }: Claimant): boolean {
-  return one.url === other.url && isDeepStrictEqual({ ...one.query }, { ...other.query });
+/** Files with no entity in common are no two versions of one, and each would drop the other's views. */
+function isSameSource(one: Claimant, other: Claimant): boolean {
+  const addressOf = ({ source }: Claimant) => [source.url, { ...source.query }];
+  const isShared = one.entities.some(({ path }) =>
+    other.entities.some((each) => each.path === path),
+  );
+  const isUnknown = one.entities.length === 0 || other.entities.length === 0;
+  return isDeepStrictEqual(addressOf(one), addressOf(other)) && (isShared || isUnknown);
 }
 
 function nameTaken({ file, name }: Claimant, keeper: Claimant): SettingsError {
   return new SettingsError(
-    `${file} and ${keeper.file} are both named ${name} but have different sources, so each would overwrite the other's rows. In ${file}, write a name of its own, such as \`name: ${name.slice(0, 30)}-2\`.`,
+    `${file} and ${keeper.file} are both named ${name} but copy different things, so each would overwrite the other's rows or drop its views. In ${file}, write a name of its own, such as \`name: ${name.slice(0, 30)}-2\`.`,
   );
 }
 

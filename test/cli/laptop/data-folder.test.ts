@@ -61,6 +61,14 @@ describe('two sources in one folder', () => {
     expect(await countOf(a)).toBe(3);
   });
 
+  it('cannot have one name and address with no entity in common', async () => {
+    const { a, b, three } = await twoSources();
+    await (await copyAt(a, 'erp', three)).sync();
+    fs.writeFileSync(b, fs.readFileSync(a, 'utf8').replace('Orders', 'Items'));
+    await expect((await openCopy({ config: b })).sync()).rejects.toThrow('`name: erp-2`');
+    expect(await countOf(a)).toBe(3);
+  });
+
   it('get different names from init', async () => {
     const { folder, at, three, five } = await twoSources();
     await truecopy(folder, ['init', three.url]);
