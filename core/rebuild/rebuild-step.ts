@@ -24,8 +24,8 @@ export interface OpenRebuild {
   firstLoadMs?: number;
   /** Set when the rebuild is there to change types. */
   readonly retyped?: EntitySchema;
-  /** Set when it is there to mend the state or the table, with the time of a merge that it gave up. */
-  mends?: { readonly sentAtMs: number };
+  /** Set when it is there to mend the state or the table. */
+  mends?: true;
   /** Set when it is there to correct what a wrong clock dated. `timesMs` has the result. */
   redating?: Redating;
   timesMs?: Record<number, number>;

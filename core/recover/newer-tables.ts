@@ -32,11 +32,10 @@ export async function refuseToLoseMerges(context: Context): Promise<void> {
 }
 
 async function surplusOver(context: Context, chain: Chain): Promise<string | undefined> {
-  const { state, entity } = context;
+  const { entity } = context;
   const engine = context.engine();
   const records = recordOfMark(await engine.markOfViews?.(entity.view)) - chain.head.ledgerLength;
-  const sentAtMs = state.read?.write?.loadedAtMs ?? state.rebuild?.mends?.sentAtMs ?? 0;
-  const newestMs = Math.max(chain.newestLoadMs, sentAtMs);
+  const newestMs = chain.newestLoadMs;
   const name = [...chain.tables].at(-1) ?? firstTableOf(entity.view);
   let rows = 0;
   // Only the history has a row for a delete.

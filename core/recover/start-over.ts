@@ -7,7 +7,6 @@ import { abandonRebuild, startRebuild } from '../rebuild/rebuild-step.js';
  */
 export function startOver(context: Context, finding: string): void {
   const { state, run } = context;
-  const sentAtMs = state.read?.write?.loadedAtMs ?? 0;
   abandonRebuild(context);
   const { checked } = run;
   context.closeRead();
@@ -16,5 +15,5 @@ export function startOver(context: Context, finding: string): void {
   state.companies = {};
   run.plannedReads = undefined;
   run.notices.push(`${finding}, so its table is rebuilt from raw.`);
-  startRebuild(context).mends = { sentAtMs };
+  startRebuild(context).mends = true;
 }

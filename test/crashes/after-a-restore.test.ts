@@ -73,6 +73,22 @@ it('catches up with a merge that a restored state was about to send', async () =
   expect(await views()).toEqual(before);
 });
 
+it('gives up no merge that a restored state was about to send, where raw is as old', async () => {
+  const { home, Invoices, poll } = await loadedBooks();
+  let backup: Awaited<ReturnType<typeof backUp>>;
+  const undo = wrapEngine(home, (engine) => ({
+    async merge(sql, target) {
+      backup ??= await backUp(home, 'raw/', 'state/');
+      return engine.merge(sql, target);
+    },
+  }));
+  Invoices.update(3, { Amount: '0.03' });
+  await poll();
+  undo();
+  await backup.replace();
+  expect(expectVerdict(await poll(), 'failed', 'raw-damaged')).toContain('older than the table');
+});
+
 it('lets a rebuild finish a first merge that is not recorded yet', async () => {
   const { home, expectAllExact } = await openScenario(BOOKS);
   const undo = wrapEngine(home, (engine) => ({
