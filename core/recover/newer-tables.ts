@@ -43,19 +43,20 @@ async function surplusOver(context: Context, chain: Chain): Promise<string | und
     if (await engine.columns(table))
       rows ||= (await countLoads(context, table, newestMs)).rowsLater;
   }
-  if (!engine.markOfViews && !(await engine.columns(name)))
-    rows ||= await laterInView(context, newestMs);
   if (rows > 0) return `holds ${counted(rows, 'row')} from merges`;
+  const isUnnamed = !engine.markOfViews && !(await engine.columns(name));
+  if (isUnnamed && (await isViewReadable(context))) return 'reads a table';
   return records > 0 ? `was made from ${counted(records, 'ledger record')}` : undefined;
 }
 
 /** A rebuild that raw has lost gave the table a name that only the view knows, where it has no mark. */
-async function laterInView(context: Context, newestMs: number): Promise<number> {
+async function isViewReadable(context: Context): Promise<boolean> {
   const { viewsDatabase } = context.engine();
   try {
-    return (await countLoads(context, context.entity.view, newestMs, viewsDatabase)).rowsLater;
+    await countLoads(context, context.entity.view, 0, viewsDatabase);
+    return true;
   } catch (error) {
-    if (error instanceof StatementFailed && NO_VIEW_OF_OURS.test(error.message)) return 0;
+    if (error instanceof StatementFailed && NO_VIEW_OF_OURS.test(error.message)) return false;
     throw error;
   }
 }

@@ -89,6 +89,19 @@ it('gives up no merge that a restored state was about to send, where raw is as o
   expect(expectVerdict(await poll(), 'failed', 'raw-damaged')).toContain('older than the table');
 });
 
+it('tells of a rebuild that raw has lost, where views have no mark', async () => {
+  const { home, poll } = await loadedBooks();
+  const backup = await backUp(home, 'raw/', 'state/');
+  await home.rebuild();
+  await backup.replace();
+  home.wrapPorts((ports) => {
+    const get = (engine: any, name: string) =>
+      name === 'markOfViews' ? undefined : (engine[name]?.bind?.(engine) ?? engine[name]);
+    return { ...ports, engine: new Proxy(ports.engine, { get }) };
+  });
+  expect(expectVerdict(await poll(), 'failed', 'raw-damaged')).toContain('reads a table');
+});
+
 it('lets a rebuild finish a first merge that is not recorded yet', async () => {
   const { home, expectAllExact } = await openScenario(BOOKS);
   const undo = wrapEngine(home, (engine) => ({
