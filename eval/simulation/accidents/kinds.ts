@@ -15,7 +15,7 @@ export const EDITS = [
 
 export const ACCIDENTS = [...MISHAPS, ...EDITS] as const;
 
-const SEEDS_WITH_ACCIDENTS_PERCENT = 28;
+const SEEDS_WITH_ACCIDENTS_PERCENT = 24;
 
 /** `keepsMore` asks for a history or a close, which are what most accidents could spoil. */
 export function drawAccidents<Kind extends string>(seed: number, kinds: readonly Kind[]) {
