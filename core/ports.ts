@@ -158,6 +158,8 @@ export interface Engine {
    */
   markViews?(view: string, mark: string): Promise<void>;
   markOfViews?(view: string): Promise<string | undefined>;
+  /** Where views have no mark. Costs no query. */
+  hasView?(view: string): Promise<boolean>;
   /** Compacts the table and expires what no audit needs. `token` is as on a statement. */
   maintain(table: string, token: string): Promise<void>;
 }

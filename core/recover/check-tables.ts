@@ -15,7 +15,7 @@ import { recordOfMark, refuseToLoseMerges } from './newer-tables.js';
 import { startOver } from './start-over.js';
 
 /** What can be learnt of the tables with no query. */
-export type TableMarks = Pick<Engine, 'isAt' | 'markOfViews'>;
+export type TableMarks = Pick<Engine, 'isAt' | 'markOfViews' | 'hasView'>;
 
 export type Standing = 'agrees' | 'gone' | 'other rows' | 'other views';
 
@@ -50,7 +50,7 @@ export async function checkTablesStep(context: Context): Promise<void> {
 export async function standingOfTables(
   marks: TableMarks,
   view: string,
-  { table, read, rebuild }: EntityState,
+  { table, read, rebuild, hasLeft }: EntityState,
 ): Promise<Standing> {
   const { write, history } = read ?? {};
   if (rebuild || !(table ?? write)) return 'agrees';
@@ -67,6 +67,9 @@ export async function standingOfTables(
     const of = historyTableOf(name);
     if (!(await isAt(of, snapshots[of], history?.snapshotAfter, history?.statement?.token)))
       return 'other rows';
+  }
+  for (const each of table?.isPublished && !hasLeft ? [view, ...(table.extraViews ?? [])] : []) {
+    if ((await marks.hasView?.(each)) === false) return 'other views';
   }
   const mark = await marks.markOfViews?.(view);
   return table?.isPublished && mark !== table.viewsMark ? 'other views' : 'agrees';

@@ -104,6 +104,12 @@ export class Warehouse {
         markOfViews: (view) =>
           process.call('read', `mark of the views of ${view}`, () => engine.markOfViews(view)),
       }),
+      ...(this.#world.swarm.home === 'aws' && {
+        hasView: (view) =>
+          process.call('read', `look for the view ${view}`, async () =>
+            (await engine.views()).has(view),
+          ),
+      }),
       maintain: (table) => process.call('statement', `maintain ${table}`, () => engine.maintain()),
     };
   }

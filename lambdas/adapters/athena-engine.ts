@@ -23,6 +23,7 @@ export class AthenaEngine implements Engine {
   readonly tablesLocation: string;
   readonly #statements: AthenaStatements;
   readonly #tables: GlueTables;
+  readonly #views: GlueTables;
 
   constructor(options: AthenaEngineOptions) {
     this.tablesDatabase = options.tablesDatabase;
@@ -33,6 +34,7 @@ export class AthenaEngine implements Engine {
       options.defaultDatabase ?? options.tablesDatabase,
     );
     this.#tables = new GlueTables(options, options.tablesDatabase);
+    this.#views = new GlueTables(options, options.viewsDatabase);
   }
 
   async *query(statement: Statement): AsyncIterable<TextRow> {
@@ -63,6 +65,10 @@ export class AthenaEngine implements Engine {
 
   isAt(table: string, snapshot: string | null, pendingToken?: string) {
     return this.#tables.isAt(table, snapshot, pendingToken !== undefined);
+  }
+
+  async hasView(view: string): Promise<boolean> {
+    return (await this.#views.columns(view)) !== undefined;
   }
 
   async maintain(table: string, token: string): Promise<void> {
