@@ -77,7 +77,7 @@ export async function firstDeletedRows(
 ): Promise<DeletedRow[]> {
   const key = auditFile(view, readId, 1);
   const damaged = (how: string) =>
-    new Damaged(`${objects.locate(key)} ${how}.`, '`truecopy rebuild` makes it again from raw.');
+    new Damaged(`${objects.locate(key)} ${how}.`, '`truecopy sync` makes it again from raw.');
   const bytes = await objects.get(key);
   if (!bytes) throw damaged('is missing');
   const text = await decompress(bytes).then(textOf, () => {
