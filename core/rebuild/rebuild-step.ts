@@ -2,6 +2,7 @@ import { TruecopyError } from '../errors.js';
 import type { Close } from '../finance/closes.js';
 import { RESTATEMENTS_KEPT } from '../finance/review-step.js';
 import type { Context } from '../flow/context.js';
+import type { Snapshots } from '../flow/state.js';
 import { countLoads } from '../health/rows.js';
 import { historyTableOf, needsHistory } from '../history/kept.js';
 import { createTable, snapshotsOf, tablesOf } from '../merge/table.js';
@@ -33,6 +34,8 @@ export interface OpenRebuild {
   records?: number;
   schema?: EntitySchema;
   closes?: Close[];
+  /** As the batches so far left its tables. */
+  snapshots?: Snapshots;
   /** The audit files that it has made again. */
   audits?: Hashes;
   /** The ledger entry being staged, and how many of its segments are. */
@@ -47,6 +50,8 @@ export interface OpenRebuild {
     dropped?: string;
     held?: readonly string[];
     lostAudits?: LostAudit[];
+    /** By table, those of the statements that may have been sent. */
+    tokens?: Record<string, string>;
     isInHistory?: true;
   };
 }

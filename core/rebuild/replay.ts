@@ -2,6 +2,7 @@ import type { Context } from '../flow/context.js';
 import { historyTableOf } from '../history/kept.js';
 import { layout } from '../layout.js';
 import { countStaged, preflight } from '../plan/plan-step.js';
+import type { Statement } from '../ports.js';
 import { omissionsToReplay } from '../purge/follow-omissions.js';
 import type { Chain } from '../raw/chain.js';
 import { type MergedEntry, requireLedgerEntry } from '../raw/ledger.js';
@@ -95,7 +96,6 @@ async function stageEntry(
 async function replayBatch(context: Context, rebuild: OpenRebuild): Promise<void> {
   const { stagedRows, number, dropped, held, lostAudits } = rebuild.batch;
   if (stagedRows === 0) return;
-  await context.save();
   const engine = context.engine();
   const droppedThen = dropped?.split(',') ?? [];
   const schema = rebuild.schema as EntitySchema;
@@ -110,10 +110,24 @@ async function replayBatch(context: Context, rebuild: OpenRebuild): Promise<void
     const merged = mergedColumns(engine.dialect, { ...shape, columns }, keeping);
     return { view: context.entity.view, table, batch, columns: merged };
   };
-  const replay = (template: string, target: string, shape: EntitySchema) => {
-    const write = statement(engine, template, { ...valuesFor(shape), history: target }, batch);
-    return engine.merge(write, { table: target, keepsBefore: false });
+  const writeTo = (target: string, template: string, shape: EntitySchema) =>
+    statement(engine, template, { ...valuesFor(shape), history: target }, batch);
+  const history = historyTableOf(table);
+  const writes = {
+    [table]: writeTo(table, 'replay', schema),
+    ...(rebuild.hasHistory && {
+      [history]: writeTo(history, 'history/replay', unpartitioned(schema)),
+    }),
   };
+  const replay = async (target: string) => {
+    await engine.merge(writes[target] as Statement, { table: target, keepsBefore: false });
+    rebuild.snapshots = { ...rebuild.snapshots, [target]: await engine.snapshot(target) };
+    delete rebuild.batch.tokens?.[target];
+  };
+  rebuild.batch.tokens ??= Object.fromEntries(
+    Object.entries(writes).map(([target, { token }]) => [target, token]),
+  );
+  await context.save();
   preflight(context, stagedRows, await countStaged(context, batch));
   if (lostAudits) {
     const files = await remakeAudits(context, lostAudits, schema, valuesFor(unpartitioned(schema)));
@@ -122,11 +136,11 @@ async function replayBatch(context: Context, rebuild: OpenRebuild): Promise<void
     await context.save();
   }
   if (rebuild.hasHistory && !rebuild.batch.isInHistory) {
-    await replay('history/replay', historyTableOf(table), unpartitioned(schema));
+    await replay(history);
     rebuild.batch.isInHistory = true;
     await context.save();
   }
-  await replay('replay', table, schema);
+  await replay(table);
   context.spend(batch);
   rebuild.batch = { number: number + 1, stagedRows: 0 };
 }

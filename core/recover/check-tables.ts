@@ -5,7 +5,7 @@ import type { EntityState, Table } from '../flow/state.js';
 import { countLoads } from '../health/rows.js';
 import { historyTableOf } from '../history/kept.js';
 import { firstTableOf } from '../layout.js';
-import { snapshotsOf, tableGone, tableNameOf } from '../merge/table.js';
+import { snapshotsOf, tableGone, tableNameOf, tablesOf } from '../merge/table.js';
 import type { Engine } from '../ports.js';
 import { requireLedgerEntry } from '../raw/ledger.js';
 import { abandonRebuild, startRebuild } from '../rebuild/rebuild-step.js';
@@ -41,7 +41,8 @@ export async function checkTablesStep(context: Context): Promise<void> {
     else if (standing === 'other views' && isAhead)
       startOver(context, `The views of ${entity.name} are newer than its state`);
     else if (standing === 'other views') (state.table as Table).isPublished = false;
-    if (await isStagingDamaged(context)) await dropStagedWork(context);
+    if ((await isStagingDamaged(context)) || (await hasRebuildMoved(context)))
+      await dropStagedWork(context);
     state.doubtsTables = undefined;
   }
   run.checked &&= 'tables';
@@ -118,6 +119,17 @@ async function isStagingDamaged({ state, entity, ports }: Context): Promise<bool
   return false;
 }
 
+/** A state may be from the middle of a rebuild whose tables have since gone on, or gone back. */
+async function hasRebuildMoved(context: Context): Promise<boolean> {
+  const { rebuild } = context.state;
+  if (!rebuild?.schema) return false;
+  for (const name of tablesOf({ ...rebuild, name: rebuild.table })) {
+    const [snapshot = null, token] = [rebuild.snapshots?.[name], rebuild.batch.tokens?.[name]];
+    if (!(await context.engine().isAt(name, snapshot, token))) return true;
+  }
+  return false;
+}
+
 async function dropStagedWork(context: Context): Promise<void> {
   const { state, run } = context;
   const { rebuild, read } = state;
@@ -135,6 +147,6 @@ async function dropStagedWork(context: Context): Promise<void> {
   }
   state.stagedCrcs = undefined;
   run.notices.push(
-    'Files that an earlier run staged are lost or damaged, so its work starts again.',
+    'What an earlier run left half done is not as it left it, so that work starts again.',
   );
 }

@@ -111,6 +111,7 @@ export class Checker {
       /"_loaded_at" = TIMESTAMP '(.*?)', "_run_id" = '(.*?)'/.exec(sql) ?? [];
     // A rebuild's own table is in no view yet.
     if (!runId) return this.#checkUntouched(copy);
+    if (copy.table && table !== copy.table) copy.followRebuild(this.#files);
     const before = [...(copy.timeline.current?.rows?.keys() ?? [])];
     const step = copy.timeline.add(this.#stepOf(runId, Date.parse(`${loadedAt}Z`)), copy.view);
     copy.table = table;

@@ -10,7 +10,13 @@ export interface CopiedRow {
 
 /** Anything that is not a value of its type stays as it is, and so equals nothing in the source. */
 function asInSource(text: string, type: CellType): string {
-  if (type === 'decimal') return text.replace(/(\.\d\d)0+$/, '$1');
+  // A column has as many places as its values need, which may be more or fewer than the source writes.
+  if (type === 'decimal') {
+    return text.replace(
+      /^(-?\d+)\.?(\d*?)0*$/,
+      (_, whole, places) => `${whole}.${places.padEnd(2, '0')}`,
+    );
+  }
   if (type !== 'time') return text;
   // A column of text holds a time as it was sent.
   const epochMs = /^\/Date\((\d+)/.exec(text)?.[1];

@@ -90,6 +90,13 @@ export class WatchedView {
     this.show(rows);
   }
 
+  /** A rebuilt table can be merged into before a view shows it. It holds what raw has. */
+  followRebuild(files: Files): void {
+    const ledger = ledgerOf(files, this.view);
+    const step = this.timeline.steps.findLast((each) => isRecorded(ledger, each));
+    if (step !== this.timeline.current) this.goBackTo(step);
+  }
+
   /** A view that is made shows the last merge, or the last that raw has. */
   async followSwap(files: Files): Promise<void> {
     const { steps } = this.timeline;

@@ -162,6 +162,31 @@ it('does not reopen a period that the views have and an older raw and state lack
   expectVerdict(await poll(), 'ok');
 });
 
+it('starts a rebuild again where an older state is from the middle of it', async () => {
+  const { home, Invoices, poll, sweep, views } = await loadedBooks();
+  const revive = home.wrapPorts((ports) => ({
+    ...ports,
+    state: intercept(ports.state, async (method, args, call) => {
+      const result = await call(...args);
+      if (method === 'write' && args[1].includes('"tokens"')) throw new Error('Killed.');
+      return result;
+    }),
+  }));
+  expectVerdict(await home.rebuild(), 'failed');
+  revive();
+  const halfWay = await backUp(home, 'raw/', 'state/', 'staged/');
+  const before = await views();
+  expectVerdict(await poll(), 'ok');
+  const [deleted] = Invoices.delete(7);
+  await sweep();
+  await halfWay.replace();
+  Invoices.insert(deleted);
+
+  await poll();
+  expectVerdict(await home.rebuild(), 'ok');
+  expect(await views()).toEqual(before);
+});
+
 it('reads again where a staged file was damaged while its run lay dead', async () => {
   const { home, Invoices, poll, expectAllExact } = await loadedBooks();
   Invoices.update(3, { Amount: '777.00' });

@@ -132,10 +132,13 @@ export class DialectStory {
   async #sync(action: 'sync' | 'sweep'): Promise<readonly EntityOutcome[]> {
     if (!this.#runs.isReadOpen()) this.#readsFromMs = this.#parts.world.nowMs;
     const memos = this.#claims.memos();
+    const { givenUp } = this.#checker.copyOf('Orders').timeline;
+    const givenUpBefore = givenUp.length;
     this.#lastOutcomes = await this.#runs.run(action);
     for (const outcome of this.#lastOutcomes) this.#claims.checkProofs(outcome, this.#readsFromMs);
-    if (this.#books.memoLostAtMs && !this.#runs.approvedLosses.has(MEMO))
-      this.#claims.checkMemosKept(memos);
+    // The values may have been in merges that the user has chosen to do without.
+    const isApproved = this.#runs.approvedLosses.has(MEMO) || givenUp.length > givenUpBefore;
+    if (this.#books.memoLostAtMs && !isApproved) this.#claims.checkMemosKept(memos);
     return this.#lastOutcomes;
   }
 
@@ -203,6 +206,7 @@ export class DialectStory {
     const isHealthy =
       source.api.isHealthy &&
       !user.miscountsOffsets &&
+      !user.hasReversedFlag &&
       wasUnharmed &&
       areAllOk(this.#lastOutcomes, this.#parts);
     const passedOver = results.flatMap((result) => {

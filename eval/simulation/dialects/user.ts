@@ -81,6 +81,13 @@ export class User {
     return paging === 'offset' && first !== (written.first ?? 0);
   }
 
+  /** One page hides that from a sync, and the smaller pages of a verify show it. */
+  get hasReversedFlag(): boolean {
+    const written = Object(this.#written.entities.Orders?.rest?.paging);
+    const { flag } = this.#world.swarm;
+    return (flag === 'last' && 'more' in written) || (flag === 'more' && 'last' in written);
+  }
+
   async init(ports: Ports): Promise<void> {
     const { swarm, truths } = this.#world;
     const { url, ...source } = addressOf(swarm);
