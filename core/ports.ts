@@ -158,8 +158,8 @@ export interface Engine {
    */
   markViews?(view: string, mark: string): Promise<void>;
   markOfViews?(view: string): Promise<string | undefined>;
-  /** Where views have no mark. Costs no query. */
-  hasView?(view: string): Promise<boolean>;
+  /** Where views have no mark: the SQL of one, or null if it is missing. Costs no query. */
+  definitionOf?(view: string): Promise<string | null>;
   /** Compacts the table and expires what no audit needs. `token` is as on a statement. */
   maintain(table: string, token: string): Promise<void>;
 }

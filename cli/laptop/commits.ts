@@ -32,7 +32,7 @@ export function withEdits(commits: Commits, earlier: Commits = {}): Commits {
   return { ...commits, ...Object.fromEntries(edited) };
 }
 
-export function marksOf(commits: Commits): Required<Omit<TableMarks, 'hasView'>> {
+export function marksOf(commits: Commits): Required<Omit<TableMarks, 'definitionOf'>> {
   const commitOf = (name: string) => (Object.hasOwn(commits, name) ? commits[name] : undefined);
   return {
     async isAt(table, snapshot, pendingToken) {

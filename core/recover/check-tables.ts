@@ -11,11 +11,11 @@ import { requireLedgerEntry } from '../raw/ledger.js';
 import { abandonRebuild, startRebuild } from '../rebuild/rebuild-step.js';
 import { stagedKey } from '../stage/staged-files.js';
 import { checksumOf } from '../stored.js';
-import { recordOfMark, refuseToLoseMerges } from './newer-tables.js';
+import { readsOtherTable, recordOfMark, refuseToLoseMerges } from './newer-tables.js';
 import { startOver } from './start-over.js';
 
 /** What can be learnt of the tables with no query. */
-export type TableMarks = Pick<Engine, 'isAt' | 'markOfViews' | 'hasView'>;
+export type TableMarks = Pick<Engine, 'isAt' | 'markOfViews' | 'definitionOf'>;
 
 export type Standing = 'agrees' | 'gone' | 'other rows' | 'other views';
 
@@ -29,7 +29,11 @@ export async function checkTablesStep(context: Context): Promise<void> {
     const isFirst = !state.table && !state.read?.write;
     const isToBeMade = state.rebuild ? state.rebuild.mends && !state.rebuild.schema : isFirst;
     const isAhead = recordOfMark(await engine.markOfViews?.(entity.view)) > state.ledgerLength;
-    if (isToBeMade || isAhead || standing === 'gone' || standing === 'other rows')
+    // Until the tables that a rebuild replaced are dropped, the view may read one of them.
+    const isAstray =
+      state.table && !state.unusedTables && (await readsOtherTable(context, [state.table.name]));
+    if (isAstray) (state.table as Table).isPublished = false;
+    if (isToBeMade || isAhead || isAstray || standing === 'gone' || standing === 'other rows')
       await refuseToLoseMerges(context);
     const isUnknown = standing === 'agrees' && !state.rebuild && !state.read?.write;
     if (standing === 'gone' && !state.table) context.closeRead();
@@ -70,7 +74,7 @@ export async function standingOfTables(
       return 'other rows';
   }
   for (const each of table?.isPublished && !hasLeft ? [view, ...(table.extraViews ?? [])] : []) {
-    if ((await marks.hasView?.(each)) === false) return 'other views';
+    if ((await marks.definitionOf?.(each)) === null) return 'other views';
   }
   const mark = await marks.markOfViews?.(view);
   return table?.isPublished && mark !== table.viewsMark ? 'other views' : 'agrees';

@@ -44,9 +44,21 @@ async function surplusOver(context: Context, chain: Chain): Promise<string | und
       rows ||= (await countLoads(context, table, newestMs)).rowsLater;
   }
   if (rows > 0) return `holds ${counted(rows, 'row')} from merges`;
-  const isUnnamed = !engine.markOfViews && !(await engine.columns(name));
+  const known = [...chain.tables, name, context.state.table?.name ?? name];
+  const isUnnamed = await readsOtherTable(context, known);
   if (isUnnamed && (await isViewReadable(context))) return 'reads a table';
   return records > 0 ? `was made from ${counted(records, 'ledger record')}` : undefined;
+}
+
+/** Whether the view reads a table of this entity's that is none of these. */
+export async function readsOtherTable(
+  context: Context,
+  tables: readonly string[],
+): Promise<boolean> {
+  const { view } = context.entity;
+  const definition = (await context.engine().definitionOf?.(view)) ?? '';
+  const table = new RegExp(`\\b${view}__(1|[0-9a-f]{8})\\b`).exec(definition)?.[0];
+  return table !== undefined && !tables.includes(table);
 }
 
 /** A rebuild that raw has lost gave the table a name that only the view knows, where it has no mark. */

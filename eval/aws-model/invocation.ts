@@ -104,7 +104,7 @@ export class Invocation implements Clock {
       columns: (table) => look().then(() => engine.columns(table)),
       snapshot: (table) => look().then(() => engine.snapshot(table)),
       isAt: (...position) => look().then(() => engine.isAt(...position)),
-      hasView: (name) => look().then(async () => (await engine.views()).has(name)),
+      definitionOf: (name) => look().then(async () => (await engine.views()).get(name) ?? null),
       async maintain(table, token) {
         for (const kind of ['optimize', 'vacuum'] as const) {
           await run(kind, { sql: `${kind} ${table}`, token: `${token} ${kind}` });

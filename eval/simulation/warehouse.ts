@@ -105,9 +105,11 @@ export class Warehouse {
           process.call('read', `mark of the views of ${view}`, () => engine.markOfViews(view)),
       }),
       ...(this.#world.swarm.home === 'aws' && {
-        hasView: (view) =>
-          process.call('read', `look for the view ${view}`, async () =>
-            (await engine.views()).has(view),
+        definitionOf: (view) =>
+          process.call(
+            'read',
+            `look at the view ${view}`,
+            async () => (await engine.views()).get(view) ?? null,
           ),
       }),
       maintain: (table) => process.call('statement', `maintain ${table}`, () => engine.maintain()),

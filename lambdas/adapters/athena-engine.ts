@@ -67,8 +67,8 @@ export class AthenaEngine implements Engine {
     return this.#tables.isAt(table, snapshot, pendingToken !== undefined);
   }
 
-  async hasView(view: string): Promise<boolean> {
-    return (await this.#views.columns(view)) !== undefined;
+  definitionOf(view: string): Promise<string | null> {
+    return this.#views.definitionOf(view);
   }
 
   async maintain(table: string, token: string): Promise<void> {

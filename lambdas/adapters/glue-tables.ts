@@ -42,6 +42,13 @@ export class GlueTables {
     return new Map(current.map(({ Name = '', Type = '' }) => [Name, Type.replaceAll(' ', '')]));
   }
 
+  /** Glue holds a view as a comment with a JSON document in base64, and the SQL is in that. */
+  async definitionOf(view: string): Promise<string | null> {
+    const entry = await this.#find(view);
+    const encoded = /Presto View: (\S+)/.exec(entry?.ViewOriginalText ?? '')?.[1] ?? '';
+    return entry ? Buffer.from(encoded, 'base64').toString() : null;
+  }
+
   async snapshot(table: string): Promise<string | null> {
     const entry = await this.#find(table);
     if (!entry) throw this.#missing(table, 'does not exist');
