@@ -40,7 +40,7 @@ function timeOf(entry: { kind: string; atMs: number }, rebuild: OpenRebuild, cha
   const isDated = entry.kind === 'merged' || entry.kind === 'closed';
   if (!redating || !isDated || atMs <= redating.nowMs || rebuild.timesMs?.[number]) return atMs;
   const { clocksMs } = entry as Partial<MergedEntry>;
-  const rightMs = Math.max(rightTimeMs({ clocksMs }, redating), rebuild.loadedAtMs + 1);
+  const rightMs = rightTimeMs({ clocksMs }, redating, rebuild.loadedAtMs);
   rebuild.timesMs = { ...rebuild.timesMs, [number]: rightMs };
   return rightMs;
 }

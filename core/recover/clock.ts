@@ -89,8 +89,13 @@ export async function redateIfAhead(context: Context, read: OpenRead): Promise<v
   );
 }
 
-/** By the first of its clocks that can have been right. */
-export function rightTimeMs({ clocksMs = [] }: Partial<MergedEntry>, { nowMs, skewMs }: Redating) {
+/** By the first of its clocks that can have been right, given the time of the merge before it. */
+export function rightTimeMs(
+  { clocksMs = [] }: Partial<MergedEntry>,
+  { nowMs, skewMs }: Redating,
+  lastMs: number,
+): number {
   const [oursMs = Infinity, sourceMs = Infinity] = clocksMs;
-  return oursMs <= nowMs ? oursMs : Math.min(sourceMs - skewMs, nowMs);
+  const isOursRight = oursMs <= nowMs && !isFuture(lastMs, oursMs);
+  return Math.max(isOursRight ? oursMs : Math.min(sourceMs - skewMs, nowMs), lastMs + 1);
 }

@@ -220,6 +220,30 @@ it('lists missing keys again where their list is lost or damaged', async () => {
   await expectAllExact();
 });
 
+it('dates rightly a merge under a clock that was behind, after one that was ahead', async () => {
+  const { home, clock, Invoices, poll } = await loadedBooks();
+  for (const [id, offsetDays] of [
+    [3, 400],
+    [4, -150],
+  ]) {
+    clock.advance(DAY_MS);
+    Invoices.update(id, { Amount: '0.03' });
+    const setRight = home.wrapPorts((ports) => ({
+      ...ports,
+      clock: {
+        nowMs: () => clock.nowMs() + offsetDays * DAY_MS,
+        sleep: (forMs) => clock.sleep(forMs),
+      },
+    }));
+    await home.sync();
+    setRight();
+  }
+  const editedAtMs = clock.nowMs();
+  await poll();
+  const [{ _loaded_at }] = await home.query('SELECT _loaded_at FROM invoices WHERE id = 4');
+  expect(Math.abs(Date.parse(_loaded_at as string) - editedAtMs)).toBeLessThan(2000);
+});
+
 it('dates a merge by the source where our clock has fallen behind, and moves no earlier one', async () => {
   const { home, clock, Invoices } = await loadedBooks();
   const LOADS = 'SELECT DISTINCT _loaded_at FROM invoices ORDER BY 1';

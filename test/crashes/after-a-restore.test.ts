@@ -95,8 +95,12 @@ it('tells of a rebuild that raw has lost, where views have no mark', async () =>
   await home.rebuild();
   await backup.replace();
   home.wrapPorts((ports) => {
+    const asOnAthena = {
+      markOfViews: undefined,
+      definitionOf: async (view: string) => (await ports.engine.views()).get(view) ?? null,
+    };
     const get = (engine: any, name: string) =>
-      name === 'markOfViews' ? undefined : (engine[name]?.bind?.(engine) ?? engine[name]);
+      name in asOnAthena ? asOnAthena[name] : (engine[name]?.bind?.(engine) ?? engine[name]);
     return { ...ports, engine: new Proxy(ports.engine, { get }) };
   });
   expect(expectVerdict(await poll(), 'failed', 'raw-damaged')).toContain('reads a table');
