@@ -43,7 +43,7 @@ export async function publishStep(context: Context): Promise<void> {
   const lostRows = await carryCloses(context);
   const { views, hasPeriods, faults } = extraViews(viewSubjectOf(context));
   if (hasCaughtUp(state, entity)) state.hasLeft = undefined;
-  if (!state.hasLeft) await replaceViews(context, views, register);
+  await replaceViews(context, state.hasLeft ? undefined : views, register);
   for (const unused of state.unusedTables ?? []) {
     await execute(context, 'drop-table', { table: unused });
   }
@@ -54,7 +54,12 @@ export async function publishStep(context: Context): Promise<void> {
   table.review = hasPeriods && table.closes?.length ? {} : undefined;
 }
 
-async function replaceViews(context: Context, views: readonly View[], { copies }: Register) {
+/** With no `views`, the entity has none at all. An older database file may have brought some back. */
+async function replaceViews(
+  context: Context,
+  views: readonly View[] | undefined,
+  { copies }: Register,
+) {
   const { state, run, entity } = context;
   const engine = context.engine();
   const table = state.table as Table;
@@ -68,9 +73,13 @@ async function replaceViews(context: Context, views: readonly View[], { copies }
   const send = (name: string, values: object) =>
     engine.execute(statement(engine, name, values, occasion));
   const columns = viewColumns(engine.dialect, table.schema);
-  await send('create-view', { view: entity.view, table: table.name, columns });
-  for (const view of views) await send('history/create-view', view);
-  const made = views.map(({ view }) => view);
+  await send(views ? 'create-view' : 'drop-view', {
+    view: entity.view,
+    table: table.name,
+    columns,
+  });
+  for (const view of views ?? []) await send('history/create-view', view);
+  const made = views?.map(({ view }) => view) ?? [];
   const ofOthers = copies.flatMap((copy) =>
     copy.hasLeft || copy.view === entity.view ? [] : copy.views,
   );

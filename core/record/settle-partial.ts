@@ -16,6 +16,7 @@ import { countDeadLetters } from '../stage/dead-letters.js';
 import { MAX_RECENT_ROWS } from '../stage/tally.js';
 import { counted, subjectOf } from '../wording.js';
 import { carryDeadLetters } from './carry-dead-letters.js';
+import type { Problem } from './outcome.js';
 import { hasCountFallenSilent, noteLateStamps, unexplainedRows } from './poll-reach.js';
 import { hasClockGoneBack, marksAfter, moveWatermark } from './watermark.js';
 
@@ -38,7 +39,9 @@ export function settlePartialRead(context: Context, read: OpenRead, company: Com
   }
   if (read.kind === 'deleted') company.deletedWatermarkMs = sourceClockOf(read)?.startMs;
   if (read.kind === 'keys') {
-    company.keysSeenAtMs = read.startedAtMs;
+    // The sweep that follows a short one makes up for it, unless it reads only some of the days.
+    if (isWhole || !context.entity.created) company.keysSeenAtMs = read.startedAtMs;
+    else context.run.problems.push(shortKeySweep(context, read));
     company.splits = hasGap(completeness)
       ? undefined
       : splitsAfter(read.slices, context.entity.parallel);
@@ -51,6 +54,11 @@ export function settlePartialRead(context: Context, read: OpenRead, company: Com
     company.applied[read.kind] = isRepeatable ? applied : undefined;
   }
   if (!isSettled) callForSweep(context, read, company);
+}
+
+function shortKeySweep({ entity }: Context, read: OpenRead): Problem {
+  const message = `A read of every key of ${subjectOf(entity.name, read.company)} did not tie with the source's count, so deleted rows may still be in the copy. The next run reads the keys again.`;
+  return { code: 'short-sweep', message };
 }
 
 function settlePoll(context: Context, read: OpenRead, company: CompanyState, isWhole: boolean) {

@@ -21,7 +21,7 @@ export async function refuseToLoseMerges(context: Context): Promise<void> {
   const { state, run, entity, ports } = context;
   const chain = await readChain(ports.objects, entity.view, state);
   const isTold = state.lastOutcome?.problems.some(({ message }) => message.includes(GO_BACK));
-  const hasDecided = run.action === 'rebuild' && (isTold ?? true);
+  const hasDecided = run.action === 'rebuild' && (isTold ?? state.readsOpened === 0);
   if (hasDecided) return chain.schema ? undefined : dropUnrecorded(context, chain);
   const surplus = await surplusOver(context, chain);
   if (!surplus) return;

@@ -121,6 +121,37 @@ describe('the simulation', () => {
   });
 });
 
+it.each([
+  [
+    'a short key sweep of a table that is read by day',
+    3487,
+    'faults=deletes,early-ends,short-deadlines,stopped-runs rounds=3 home=aws rows=24 servedPageSize=3 byDay=at-once parallel=3 hasKeySweeps=true',
+  ],
+  [
+    'an older file that brings back the view of an entity that had left',
+    3606,
+    'protocol=odata rounds=2 companies=path lines=own-set faults=restores,removed-entities',
+  ],
+  [
+    'a rebuild after raw and state went back to before the first merge',
+    3823,
+    'faults=rebuilds,restores rounds=2 home=aws hasCompanies=true',
+  ],
+  [
+    'a view on AWS that reads a later table than the state names',
+    2707,
+    'faults=clock-skew,invisible-files,changed-settings,restores rounds=5 home=aws hasSplits=true',
+  ],
+  [
+    'views that are missing on AWS',
+    1722,
+    'protocol=odata home=aws rounds=3 rows=14 servedPageSize=10 stamps=true schemaChange=added pageSize=7 keeps=closes lines=contained expand=linked faults=deletes,unstamped-edits,restores,renamed-views,removed-entities',
+  ],
+])('breaks no invariant with %s', async (_, seed, words) => {
+  const { violation } = await simulate(seed, database, { swarm: parseCase(seed, words) });
+  expect(violation).toBeUndefined();
+});
+
 describe('a case', () => {
   it('is replayed from the words that describe it', () => {
     for (let seed = 1; seed <= 100; seed++) {
