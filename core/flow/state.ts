@@ -63,6 +63,8 @@ export interface EntityState extends LedgerHead {
   doubtsTables?: true;
   /** Undefined until they have been held against the ledger. */
   audits?: AuditTally;
+  /** By how much our clock led the source's, if it did when the merges were dated. */
+  wasAheadMs?: number;
   readsOpened: number;
   metadataChecksum?: string;
   /** The members with no column that rows have had, and the excluded ones among those. */

@@ -26,8 +26,8 @@ export interface Chain {
   readonly hashes: Map<string, string>;
   /** The right times of records that a wrong clock dated, by number. */
   readonly timesMs: Map<number, number>;
-  /** The latest time at which any merge was dated. */
-  newestLoadMs: number;
+  /** The last merge, with its time as the latest table has it. */
+  lastMerge?: { readonly number: number; readonly atMs: number };
   readonly restatements: Restatement[];
   readonly carried: CarriedClose[];
 }
@@ -51,7 +51,6 @@ export async function readChain(
     tables: new Set(),
     hashes: new Map(),
     timesMs: new Map(),
-    newestLoadMs: 0,
     restatements: [],
     carried: [],
   };
@@ -87,13 +86,14 @@ function takeIn(chain: Chain, view: string, stored: StoredEntry): void {
   if (entry.kind === 'restated') chain.restatements.push(entry.restatement);
   if (entry.kind === 'merged') {
     chain.tables.add(entry.table ?? [...chain.tables].at(-1) ?? firstTableOf(view));
-    chain.newestLoadMs = Math.max(chain.newestLoadMs, entry.atMs);
+    chain.lastMerge = { number: stored.number, atMs: entry.atMs };
   }
   if (entry.kind === 'rebuilt' || entry.kind === 'retyped') {
     chain.tables.add(entry.id);
     for (const [number, timeMs] of Object.entries(entry.timesMs ?? {})) {
       chain.timesMs.set(Number(number), timeMs);
-      chain.newestLoadMs = Math.max(chain.newestLoadMs, timeMs);
+      if (Number(number) === chain.lastMerge?.number)
+        chain.lastMerge = { ...chain.lastMerge, atMs: timeMs };
     }
   }
 }

@@ -27,7 +27,10 @@ function countsOfSlice({ cursor }: Slice, keys: number): Counts | undefined {
   const { countBefore: before = 0, countAfter: after } = cursor;
   if (after === undefined) return undefined;
   const isCapped = before === after && mayBeCapped(after) && keys > after + SLACK_ROWS;
-  return isCapped ? undefined : { before, after };
+  if (isCapped) return undefined;
+  // A page's worth of inserts pushes a page into the next, which then looks like the list's end.
+  const mayHaveShifted = cursor.end === 'repeat' && after - before >= cursor.largestPageRows;
+  return { before: mayHaveShifted ? after : before, after };
 }
 
 function countsBySlice(read: OpenRead, keys: number): (Counts | undefined)[] {

@@ -37,7 +37,8 @@ export function isOnOwnLink({ position }: Cursor): boolean {
 /** Whether there is evidence, apart from the answer itself, that the list has no more rows. */
 export function isEnd(cursor: Cursor, end: ListEnd, route: Route): boolean {
   const { countBefore, rows, largestPageRows, lastPageRows = 0 } = cursor;
-  if (cursor.isPastFlag || (end === 'not-found' && route.collection.endsWith404)) return true;
+  if (cursor.isPastFlag && end !== 'trouble') return true;
+  if (end === 'not-found' && route.collection.endsWith404) return true;
   // A refusal is also how a source says that it will not go deeper, so the last page must be short.
   const isAfterShortPage =
     rows > 0 && lastPageRows < (cursor.pages > 1 ? largestPageRows : route.pageSize);

@@ -63,6 +63,8 @@ export function nextLoadMs(
 export interface Redating {
   readonly nowMs: number;
   readonly skewMs: number;
+  /** By how much the wrong clock led the source's, for a merge that asked the source nothing. */
+  readonly wasAheadMs?: number;
 }
 
 /** After a read: rebuilds a table whose merges are dated in the future, if it is our clock that is right. */
@@ -72,6 +74,8 @@ export async function redateIfAhead(context: Context, read: OpenRead): Promise<v
   const loadedAtMs = state.table?.loadedAtMs ?? 0;
   // A read that was opened under the wrong clock cannot tell the source's time now.
   if (read.openedByRunId !== run.runId) return;
+  if (sourceMs !== undefined && !isFuture(loadedAtMs, nowMs))
+    state.wasAheadMs = isFuture(nowMs, sourceMs) ? nowMs - sourceMs : undefined;
   if (!isFuture(loadedAtMs, nowMs) || !defends(ports, 'storage-checks')) return;
   const isOursRight =
     sourceMs === undefined
@@ -83,7 +87,11 @@ export async function redateIfAhead(context: Context, read: OpenRead): Promise<v
   }
   const skewMs = (sourceMs ?? nowMs) - nowMs;
   // `Date` has whole seconds, so a small difference says nothing.
-  startRebuild(context).redating = { nowMs, skewMs: Math.abs(skewMs) < MINUTE_MS ? 0 : skewMs };
+  startRebuild(context).redating = {
+    nowMs,
+    skewMs: Math.abs(skewMs) < MINUTE_MS ? 0 : skewMs,
+    wasAheadMs: state.wasAheadMs,
+  };
   run.notices.push(
     `A clock that was ahead dated rows of ${entity.name} up to ${isoTime(loadedAtMs)}. They get their right \`_loaded_at\`.`,
   );
@@ -92,10 +100,11 @@ export async function redateIfAhead(context: Context, read: OpenRead): Promise<v
 /** By the first of its clocks that can have been right, given the time of the merge before it. */
 export function rightTimeMs(
   { clocksMs = [] }: Partial<MergedEntry>,
-  { nowMs, skewMs }: Redating,
+  { nowMs, skewMs, wasAheadMs = 0 }: Redating,
   lastMs: number,
 ): number {
-  const [oursMs = Infinity, sourceMs = Infinity] = clocksMs;
+  const [oursMs = Infinity] = clocksMs;
+  const sourceMs = clocksMs[1] ?? (wasAheadMs > 0 ? oursMs - wasAheadMs : Infinity);
   const isOursRight = oursMs <= nowMs && !isFuture(lastMs, oursMs);
   return Math.max(isOursRight ? oursMs : Math.min(sourceMs - skewMs, nowMs), lastMs + 1);
 }

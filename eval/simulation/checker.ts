@@ -112,11 +112,11 @@ export class Checker {
     // A rebuild's own table is in no view yet.
     if (!runId) return this.#checkUntouched(copy);
     if (copy.table && table !== copy.table) copy.followRebuild(this.#files);
+    copy.forgetLostEmptyStart(this.#files);
     const before = [...(copy.timeline.current?.rows?.keys() ?? [])];
     const step = copy.timeline.add(this.#stepOf(runId, Date.parse(`${loadedAt}Z`)), copy.view);
     copy.table = table;
-    const isServed = this.catalog.views.get(copy.view)?.includes(`"${table}"`);
-    const rows = await copy.rowsNow(isServed ? copy.view : this.catalog.nameOf(table));
+    const rows = await copy.rowsNow(this.#placeOfRows(copy));
     const isRepeat = step.rows !== undefined;
     if (isRepeat) copy.requireSame(rows, step.rows);
     copy.show(rows);
@@ -167,7 +167,14 @@ export class Checker {
   }
 
   async #checkUntouched(copy: WatchedView): Promise<void> {
-    if (copy.rows && this.catalog.views.has(copy.view)) await copy.checkUntouched();
+    if (copy.rows && this.catalog.views.has(copy.view))
+      await copy.checkUntouched(this.#placeOfRows(copy));
+  }
+
+  /** A table can be merged into before its view shows it. */
+  #placeOfRows({ view, table }: WatchedView): string {
+    const isServed = !table || this.catalog.views.get(view)?.includes(`"${table}"`);
+    return isServed ? view : this.catalog.nameOf(table);
   }
 
   #stepOf(runId: string, loadedAtMs: number): Step {

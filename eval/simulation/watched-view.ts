@@ -84,8 +84,8 @@ export class WatchedView {
     if (difference) throw new Violation('rebuilds', `With no merge, ${difference}.`);
   }
 
-  async checkUntouched(): Promise<void> {
-    const rows = await this.rowsNow();
+  async checkUntouched(from: string): Promise<void> {
+    const rows = await this.rowsNow(from);
     this.requireSame(rows, this.rows);
     this.show(rows);
   }
@@ -95,6 +95,16 @@ export class WatchedView {
     const ledger = ledgerOf(files, this.view);
     const step = this.timeline.steps.findLast((each) => isRecorded(ledger, each));
     if (step !== this.timeline.current) this.goBackTo(step);
+  }
+
+  /** A first merge of no rows leaves nothing behind that could show that an accident took it. */
+  forgetLostEmptyStart(files: Files): void {
+    const { steps } = this.timeline;
+    const ledger = ledgerOf(files, this.view);
+    const isLost = (step: Step) => step.rows?.size === 0 && !isRecorded(ledger, step);
+    if (steps.length === 0 || !steps.every(isLost)) return;
+    this.timeline.forgive(isLost);
+    this.goBackTo(undefined);
   }
 
   /** A view that is made shows the last merge, or the last that raw has. */

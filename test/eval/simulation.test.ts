@@ -147,6 +147,36 @@ it.each([
     1722,
     'protocol=odata home=aws rounds=3 rows=14 servedPageSize=10 stamps=true schemaChange=added pageSize=7 keeps=closes lines=contained expand=linked faults=deletes,unstamped-edits,restores,renamed-views,removed-entities',
   ],
+  [
+    'a lost first merge of no rows',
+    3701,
+    'faults=bulk-deletes,clock-skew,storage-errors,changed-settings,restores rounds=2 home=aws hasCompanies=true rows=8',
+  ],
+  [
+    'an insert that makes a page of one row repeat',
+    4189,
+    'faults=changes-during-reads,late-commits,deletes,returning-rows,redated-rows,hidden-rows,cut-bodies,outages,clock-jumps,storage-errors,overlapping-runs,twin-invocations rounds=4 home=aws rows=90 pageSize=1 paging=offset',
+  ],
+  [
+    'a company that leaves under a wrong clock',
+    4348,
+    'rounds=3 companies=path keeps=closes faults=deletes,wrong-clock,removed-companies',
+  ],
+  [
+    'a restore after merges were dated anew',
+    4411,
+    'faults=slow-source,slow-statements,restores,wrong-clock rounds=5 home=aws rows=5 hasKeySweeps=true keeps=both',
+  ],
+  [
+    'an error sent as 200 after a reversed flag',
+    4518,
+    'rounds=1 rows=8 pageSize=7 paging=header flag=last pagingBy=hasty-user faults=errors-as-200',
+  ],
+  [
+    'a rebuild of a table that no view shows yet',
+    643,
+    'faults=changes-during-reads,poison-rows,wrong-counts,failed-statements rounds=1 hasCompanies=true keeps=marks',
+  ],
 ])('breaks no invariant with %s', async (_, seed, words) => {
   const { violation } = await simulate(seed, database, { swarm: parseCase(seed, words) });
   expect(violation).toBeUndefined();

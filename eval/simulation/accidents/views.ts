@@ -2,7 +2,7 @@ import { MINUTE_MS } from '../../../core/clock.js';
 import type { EntitySettings } from '../../../core/settings/settings.js';
 import type { Checker } from '../checker.js';
 import type { Parts } from '../homes.js';
-import { auditLines, checkAudit, isRecorded, ledgerOf } from '../records.js';
+import { auditLines, checkAudit, ledgerOf } from '../records.js';
 import { Violation } from '../scheduler.js';
 import { viewAsOf } from './looks.js';
 
@@ -66,11 +66,7 @@ async function firstStray({ objects, state }: Parts, checker: Checker, entity: E
 /** Between any two merges, `--as-of` shows what the first left. */
 async function checkPast(parts: Parts, checker: Checker, { name, view }: EntitySettings) {
   const copy = checker.copyOf(name);
-  const ledger = ledgerOf(parts.objects.contents, view);
-  // A lost merge of no rows leaves the table as it was, so nothing else shows that it is gone.
-  const steps = copy.timeline.steps.filter(
-    (step) => step.rows?.size !== 0 || isRecorded(ledger, step),
-  );
+  const { steps } = copy.timeline;
   for (const [index, step] of steps.entries()) {
     const next = steps[index + 1];
     const untilMs = next?.fromMs ?? parts.world.nowMs;
