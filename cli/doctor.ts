@@ -1,9 +1,9 @@
-import { check, type Status, worstStatus } from '../core/doctor/check.js';
-import { examineSource, type SourceFindings } from '../core/doctor/examine.js';
-import { credentialsNeeded } from '../core/http/credentials.js';
 import { findEntity } from '../core/settings/parse.js';
 import { CREDENTIAL_VARIABLES } from '../core/settings/secrets.js';
 import type { Settings } from '../core/settings/settings.js';
+import { check, type Status, worstStatus } from '../core/setup/doctor/check.js';
+import { examineSource, type SourceFindings } from '../core/setup/doctor/examine.js';
+import { credentialsNeeded } from '../core/source/http/credentials.js';
 import { EXIT_CODES } from './exit-codes.js';
 import { openHome } from './home.js';
 import { findDataFolder } from './laptop/data-folder.js';

@@ -1,4 +1,4 @@
-import type { Verdict } from '../core/record/outcome.js';
+import type { Verdict } from '../core/base/outcome.js';
 
 export const EXIT_CODES: Readonly<Record<Verdict | 'badUsage', number>> = {
   ok: 0,

@@ -1,9 +1,9 @@
-import type { Task } from '../core/flow/task.js';
-import type { Log, Ports } from '../core/ports.js';
-import type { RunOutcome } from '../core/record/outcome.js';
+import type { RunOutcome } from '../core/base/outcome.js';
+import type { Log, Ports } from '../core/base/ports.js';
+import type { Task } from '../core/base/task.js';
 import type { Settings } from '../core/settings/settings.js';
-import type { Verification } from '../core/verify/result.js';
-import type { VerifyTask } from '../core/verify/task.js';
+import type { Verification } from '../core/storage/verify/result.js';
+import type { VerifyTask } from '../core/storage/verify/task.js';
 import type { QueryResult } from './output/results.js';
 
 export interface RunOptions {
@@ -40,7 +40,7 @@ export interface HomeOptions {
 export async function openHome(options: HomeOptions): Promise<CommandHome> {
   const home = await openChosenHome(options);
   const guard = async (sql: string) => {
-    const { refuseWhatLeft } = await import('../core/copies/query-guard.js');
+    const { refuseWhatLeft } = await import('../core/pipeline/upkeep/copies/query-guard.js');
     await refuseWhatLeft(sql, options.settings, await home.ports({ onlyLooks: true }));
   };
   return {

@@ -1,6 +1,4 @@
-export { SettingsError, TruecopyError } from '../core/errors.js';
-export type { EntityStatus, Status } from '../core/health/status.js';
-export type { LogEvent } from '../core/ports.js';
+export { SettingsError, TruecopyError } from '../core/base/errors.js';
 export type {
   EntityOutcome,
   Problem,
@@ -8,9 +6,11 @@ export type {
   ReadRecord,
   RunOutcome,
   Verdict,
-} from '../core/record/outcome.js';
+} from '../core/base/outcome.js';
+export type { LogEvent } from '../core/base/ports.js';
+export type { EntityStatus, Status } from '../core/monitor/health/status.js';
 export type { Settings } from '../core/settings/settings.js';
-export type { Verification, VerifyVerdict } from '../core/verify/result.js';
+export type { Verification, VerifyVerdict } from '../core/storage/verify/result.js';
 export { type Copy, type CopyOptions, openCopy } from './library.js';
 export type { Cell, QueryResult } from './output/results.js';
 export type { VerifyReport } from './verify.js';

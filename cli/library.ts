@@ -1,6 +1,6 @@
-import type { Status } from '../core/health/status.js';
-import type { Log } from '../core/ports.js';
-import type { RunOutcome } from '../core/record/outcome.js';
+import type { RunOutcome } from '../core/base/outcome.js';
+import type { Log } from '../core/base/ports.js';
+import type { Status } from '../core/monitor/health/status.js';
 import { findEntity } from '../core/settings/parse.js';
 import type { Settings } from '../core/settings/settings.js';
 import { type CommandHome, openHome, type RunOptions } from './home.js';

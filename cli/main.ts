@@ -1,7 +1,7 @@
 #!/usr/bin/env node
 import { CommanderError } from 'commander';
-import { messageOf, SettingsError, TruecopyError } from '../core/errors.js';
-import { keepHeapSmall } from '../core/heap.js';
+import { messageOf, SettingsError, TruecopyError } from '../core/base/errors.js';
+import { keepHeapSmall } from '../core/base/heap.js';
 import { EXIT_CODES } from './exit-codes.js';
 import { printableLines } from './output/text.js';
 import { createProgram } from './program.js';

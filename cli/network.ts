@@ -1,8 +1,8 @@
 import { dirname, resolve } from 'node:path';
 import { legacyHookDecode } from '@exodus/bytes/encoding-lite.js';
-import { certificatesIn, proxyOptions } from '../core/http/network.js';
-import type { NetworkOptions } from '../core/http/undici.js';
 import type { Settings } from '../core/settings/settings.js';
+import { certificatesIn, proxyOptions } from '../core/source/http/network.js';
+import type { NetworkOptions } from '../core/source/http/undici.js';
 import type { Environment } from './laptop/credentials.js';
 import { readUserFile } from './settings-file.js';
 

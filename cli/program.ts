@@ -1,5 +1,5 @@
 import { Command } from 'commander';
-import { packageVersion } from '../core/version.js';
+import { packageVersion } from '../core/base/version.js';
 import { addApprove } from './commands/approve.js';
 import { addClose } from './commands/close.js';
 import { addDbt } from './commands/dbt.js';

@@ -1,5 +1,5 @@
-import { isoTime } from '../core/clock.js';
-import { parseAsOf } from '../core/history/as-of.js';
+import { isoTime } from '../core/base/clock.js';
+import { parseAsOf } from '../core/warehouse/as-of/as-of.js';
 import type { QueryResult } from './output/results.js';
 import type { CommandContext } from './with-home.js';
 

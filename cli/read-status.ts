@@ -1,10 +1,10 @@
-import { SettingsError, TruecopyError } from '../core/errors.js';
-import type { OpenItem } from '../core/health/open-items.js';
-import { type Status, type StatusOptions, statusOf } from '../core/health/status.js';
-import type { Ports } from '../core/ports.js';
+import { SettingsError, TruecopyError } from '../core/base/errors.js';
+import type { Ports } from '../core/base/ports.js';
+import { withOptions } from '../core/base/wording.js';
+import type { OpenItem } from '../core/monitor/health/open-items.js';
+import { type Status, type StatusOptions, statusOf } from '../core/monitor/health/status.js';
 import { findEntities } from '../core/settings/parse.js';
 import type { Settings } from '../core/settings/settings.js';
-import { withOptions } from '../core/wording.js';
 import type { CommandHome } from './home.js';
 
 export interface StatusChoice {

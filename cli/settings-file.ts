@@ -1,6 +1,6 @@
 import { createReadStream } from 'node:fs';
 import { buffer } from 'node:stream/consumers';
-import { messageOf, SettingsError } from '../core/errors.js';
+import { messageOf, SettingsError } from '../core/base/errors.js';
 import { MAX_SETTINGS_BYTES, parseSettings } from '../core/settings/parse.js';
 import type { Settings } from '../core/settings/settings.js';
 import { errorCode } from './laptop/files.js';

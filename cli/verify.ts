@@ -1,19 +1,19 @@
-import { SettingsError } from '../core/errors.js';
-import { newRunId } from '../core/flow/drive.js';
-import { layout } from '../core/layout.js';
-import type { Ports } from '../core/ports.js';
-import type { Proof } from '../core/record/outcome.js';
+import { SettingsError } from '../core/base/errors.js';
+import type { Proof } from '../core/base/outcome.js';
+import type { Ports } from '../core/base/ports.js';
+import { newRunId } from '../core/base/task.js';
 import { isNamed } from '../core/schema/naming.js';
 import { findEntities } from '../core/settings/parse.js';
 import type { EntitySettings, Settings } from '../core/settings/settings.js';
-import { schemaForExport } from '../core/verify/export-schema.js';
-import { places } from '../core/verify/places.js';
+import { layout } from '../core/storage/layout.js';
+import { places } from '../core/storage/verify/places.js';
 import {
   type Verification,
   type VerifyVerdict,
   worstVerifyVerdict,
-} from '../core/verify/result.js';
-import type { VerifyTask } from '../core/verify/task.js';
+} from '../core/storage/verify/result.js';
+import type { VerifyTask } from '../core/storage/verify/task.js';
+import { schemaForExport } from '../core/verify/export-schema.js';
 import { ExportFile, type ExportOptions } from './export/export-file.js';
 import { findExports } from './export/find-files.js';
 import { columnFinder } from './export/names.js';

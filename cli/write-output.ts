@@ -1,7 +1,7 @@
 import { existsSync, statSync } from 'node:fs';
 import { mkdir, readFile, writeFile } from 'node:fs/promises';
 import { dirname } from 'node:path';
-import { SettingsError } from '../core/errors.js';
+import { SettingsError } from '../core/base/errors.js';
 import { writeFailure } from './laptop/files.js';
 import { makePrivate, PRIVATE_FILE } from './laptop/privacy.js';
 

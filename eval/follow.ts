@@ -1,5 +1,5 @@
-import { DAY_MS, HOUR_MS } from '../core/clock.js';
-import type { Clock } from '../core/ports.js';
+import { DAY_MS, HOUR_MS } from '../core/base/clock.js';
+import type { Clock } from '../core/base/ports.js';
 import { NIGHTLY_MS } from './extractors/baselines.js';
 import type { Extractor } from './extractors/extractor.js';
 import type { History } from './plant/history.js';

@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { Command, Option } from 'commander';
 import { EXIT_CODES } from '../cli/exit-codes.js';
 import { formatJson } from '../cli/output/text.js';
-import { messageOf, SettingsError } from '../core/errors.js';
+import { messageOf, SettingsError } from '../core/base/errors.js';
 import { evaluate, failuresOf, PARTS } from './evaluate.js';
 import { POLL_HOURS } from './follow.js';
 import { PLANT_DAYS } from './plant/simulate.js';

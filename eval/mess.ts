@@ -1,7 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { createRequire } from 'node:module';
 import { z } from 'zod';
-import { MINUTE_MS } from '../core/clock.js';
+import { MINUTE_MS } from '../core/base/clock.js';
 import { type Fault, settingsError, valueAt, wordIssue } from '../core/settings/faults.js';
 import { didYouMean } from '../core/settings/nearest.js';
 import { readYaml } from '../core/settings/yaml.js';

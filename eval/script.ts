@@ -1,7 +1,7 @@
 import { InvalidArgumentError, Option } from 'commander';
 import { EXIT_CODES } from '../cli/exit-codes.js';
 import { readUserFile } from '../cli/settings-file.js';
-import { SettingsError } from '../core/errors.js';
+import { SettingsError } from '../core/base/errors.js';
 import { bundledMess, type Mess, parseMess } from './mess.js';
 
 const MAX_MESS_BYTES = 64 * 1024;

@@ -1,4 +1,4 @@
-import type { Clock } from '../core/ports.js';
+import type { Clock } from '../core/base/ports.js';
 
 /** Time that passes only when someone waits. It suits one caller at a time. */
 export class SimulatedClock implements Clock {

@@ -1,5 +1,5 @@
-import { MINUTE_MS } from '../core/clock.js';
-import type { Http } from '../core/ports.js';
+import { MINUTE_MS } from '../core/base/clock.js';
+import type { Http } from '../core/base/ports.js';
 import { createErp } from './erp/erp.js';
 import { erpSettings } from './erp/settings.js';
 import { erpHttp } from './erp/transports.js';

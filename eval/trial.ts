@@ -1,5 +1,5 @@
-import type { Defence } from '../core/defences.js';
-import type { Http } from '../core/ports.js';
+import type { Defence } from '../core/base/guards.js';
+import type { Http } from '../core/base/ports.js';
 import { createErp } from './erp/erp.js';
 import { erpSettings } from './erp/settings.js';
 import { erpHttp } from './erp/transports.js';

@@ -14,8 +14,8 @@ import { Topic } from 'aws-cdk-lib/aws-sns';
 import { EmailSubscription } from 'aws-cdk-lib/aws-sns-subscriptions';
 import type { IStateMachine } from 'aws-cdk-lib/aws-stepfunctions';
 import { Construct } from 'constructs';
-import { runbookEntry } from '../core/alerts/compose.js';
-import { HOUR_MS } from '../core/clock.js';
+import { HOUR_MS } from '../core/base/clock.js';
+import { runbookEntry } from '../core/monitor/alerts/compose.js';
 import type { Settings } from '../core/settings/settings.js';
 import { awsNames } from '../lambdas/names.js';
 

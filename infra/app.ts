@@ -1,5 +1,5 @@
 import { App } from 'aws-cdk-lib';
-import { SettingsError } from '../core/errors.js';
+import { SettingsError } from '../core/base/errors.js';
 import { DemoErpStack, readSettings, Truecopy } from './index.js';
 
 const app = new App();

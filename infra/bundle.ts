@@ -1,10 +1,11 @@
-// The second half of `npm run build`. The bundles ship in the package, so deploying needs no bundler.
 import { createHash } from 'node:crypto';
 import { cpSync, mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { buildSync } from 'esbuild';
-import { packageVersion } from '../core/version.js';
+import { packageVersion } from '../core/base/version.js';
 import { BUNDLES_FOLDER, CODE_VERSION_FILE, PACKAGE_FOLDER } from '../lambdas/versions.js';
+
+// The second half of `npm run build`. The bundles ship in the package, so deploying needs no bundler.
 
 const manifest = JSON.parse(readFileSync(join(PACKAGE_FOLDER, 'package.json'), 'utf8'));
 

@@ -1,8 +1,8 @@
 import { Aws, Fn, Stack } from 'aws-cdk-lib';
 import { CfnTable } from 'aws-cdk-lib/aws-glue';
 import { Construct } from 'constructs';
-import { HEALTH_VIEWS, type HealthView, selectOf } from '../core/health/views.js';
-import { STATES_PREFIX } from '../core/layout.js';
+import { STATES_PREFIX } from '../core/storage/layout.js';
+import { HEALTH_VIEWS, type HealthView, selectOf } from '../core/warehouse/views/health-views.js';
 import type { AwsNames } from '../lambdas/names.js';
 
 /** The tables that sql/athena/ names, and the folders of JSON lines that they read. */

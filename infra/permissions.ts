@@ -1,15 +1,15 @@
 import { ArnFormat, type Stack } from 'aws-cdk-lib';
 import { PolicyStatement } from 'aws-cdk-lib/aws-iam';
-import { ALERTS_KEY } from '../core/alerts/alert-once.js';
-import { watchMinutes } from '../core/finance/watch.js';
-import { credentialsNeeded } from '../core/http/credentials.js';
+import { ALERTS_KEY } from '../core/monitor/alerts/alert-once.js';
+import { watchMinutes } from '../core/monitor/alerts/watch.js';
+import type { Settings, SourceSettings } from '../core/settings/settings.js';
+import { credentialsNeeded } from '../core/source/http/credentials.js';
 import {
   DAILY_EMAIL_KEY,
   LAST_CHECKS_KEY,
   STATES_PREFIX,
   VERIFIED_PREFIX,
-} from '../core/layout.js';
-import type { Settings, SourceSettings } from '../core/settings/settings.js';
+} from '../core/storage/layout.js';
 import {
   ANALYST_RESULTS_PREFIX,
   type AwsNames,

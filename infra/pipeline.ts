@@ -12,8 +12,8 @@ import { LambdaInvoke, StepFunctionsStartExecution } from 'aws-cdk-lib/aws-sched
 import type { ITopic } from 'aws-cdk-lib/aws-sns';
 import { DefinitionBody, StateMachine } from 'aws-cdk-lib/aws-stepfunctions';
 import { Construct } from 'constructs';
-import { SettingsError } from '../core/errors.js';
-import { watchMinutes } from '../core/finance/watch.js';
+import { SettingsError } from '../core/base/errors.js';
+import { watchMinutes } from '../core/monitor/alerts/watch.js';
 import type { Settings } from '../core/settings/settings.js';
 import { CERTIFICATES_FILE, type FunctionEnvironment, SETTINGS_FILE } from '../lambdas/inputs.js';
 import { memoryMbOf } from '../lambdas/memory.js';

@@ -1,10 +1,10 @@
 import { readFileSync } from 'node:fs';
 import { dirname, resolve } from 'node:path';
 import { legacyHookDecode } from '@exodus/bytes/encoding-lite.js';
-import { messageOf, SettingsError } from '../core/errors.js';
-import { certificatesIn } from '../core/http/network.js';
+import { messageOf, SettingsError } from '../core/base/errors.js';
 import { parseSettings } from '../core/settings/parse.js';
 import type { Settings } from '../core/settings/settings.js';
+import { certificatesIn } from '../core/source/http/network.js';
 
 /** Synchronous, because constructs are. */
 function read(file: string, what: string): Buffer {

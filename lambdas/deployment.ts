@@ -1,7 +1,7 @@
 import { existsSync, readFileSync } from 'node:fs';
 import { Logger } from '@aws-lambda-powertools/logger';
 import { S3Client } from '@aws-sdk/client-s3';
-import type { Ports } from '../core/ports.js';
+import type { Ports } from '../core/base/ports.js';
 import type { Settings } from '../core/settings/settings.js';
 import { bucketPorts } from './adapters/bucket-ports.js';
 import { CERTIFICATES_FILE, type FunctionEnvironment, SETTINGS_FILE } from './inputs.js';

@@ -1,8 +1,8 @@
 import { SecretsManagerClient } from '@aws-sdk/client-secrets-manager';
-import { keepHeapSmall } from '../core/heap.js';
-import { proxyOptions } from '../core/http/network.js';
-import { undiciHttp } from '../core/http/undici.js';
-import type { SourcePorts } from '../core/ports.js';
+import { keepHeapSmall } from '../core/base/heap.js';
+import type { SourcePorts } from '../core/base/ports.js';
+import { proxyOptions } from '../core/source/http/network.js';
+import { undiciHttp } from '../core/source/http/undici.js';
 import { secretCredentials } from './adapters/secrets.js';
 import { commonPorts, deployedCertificates, names, settings } from './deployment.js';
 import { deadlineOf, type LambdaContext, type Turn, type TurnResult, takeTurn } from './turn.js';

@@ -1,7 +1,7 @@
 import { z } from 'zod';
-import type { Ending } from '../core/alerts/endings.js';
-import { SettingsError } from '../core/errors.js';
-import { isChecked } from '../core/finance/checks.js';
+import { SettingsError } from '../core/base/errors.js';
+import type { Ending } from '../core/monitor/alerts/endings.js';
+import { isChecked } from '../core/monitor/checks/checks.js';
 import { findEntities } from '../core/settings/parse.js';
 import type { Settings } from '../core/settings/settings.js';
 import type { Turn } from './turn.js';

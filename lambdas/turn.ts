@@ -1,14 +1,14 @@
 import { inspect } from 'node:util';
-import type { Ending } from '../core/alerts/endings.js';
-import { messageOf } from '../core/errors.js';
-import { invoke } from '../core/flow/invoke.js';
-import type { Role, Task } from '../core/flow/task.js';
-import { closeSessions } from '../core/http/close-sessions.js';
-import type { Ports } from '../core/ports.js';
+import { messageOf } from '../core/base/errors.js';
+import type { Ports } from '../core/base/ports.js';
+import type { Role, Task } from '../core/base/task.js';
+import type { Ending } from '../core/monitor/alerts/endings.js';
+import { invoke } from '../core/run/invoke.js';
 import { findEntity } from '../core/settings/parse.js';
 import type { Settings } from '../core/settings/settings.js';
+import { closeSessions } from '../core/source/http/close-sessions.js';
+import { loadTask } from '../core/storage/verify/task.js';
 import { invokeVerification } from '../core/verify/invoke.js';
-import { loadTask } from '../core/verify/task.js';
 
 /** A request may run a minute past the deadline, and its page and a checkpoint must then be saved. */
 const MARGIN_MS = 150_000;

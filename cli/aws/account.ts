@@ -1,4 +1,4 @@
-import { messageOf, SettingsError } from '../../core/errors.js';
+import { messageOf, SettingsError } from '../../core/base/errors.js';
 
 interface Client {
   readonly config: { region(): Promise<string>; credentials(): Promise<unknown> };

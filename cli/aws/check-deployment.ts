@@ -5,9 +5,9 @@ import {
   SNSClient,
   type Subscription,
 } from '@aws-sdk/client-sns';
-import { messageOf } from '../../core/errors.js';
-import { credentialsNeeded } from '../../core/http/credentials.js';
+import { messageOf } from '../../core/base/errors.js';
 import type { Settings } from '../../core/settings/settings.js';
+import { credentialsNeeded } from '../../core/source/http/credentials.js';
 import { secretCredentials } from '../../lambdas/adapters/secrets.js';
 import { awsNames } from '../../lambdas/names.js';
 import { requireAccount } from './account.js';

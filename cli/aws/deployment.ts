@@ -4,7 +4,7 @@ import {
   paginateListStateMachines,
   type SFNClient,
 } from '@aws-sdk/client-sfn';
-import { SettingsError } from '../../core/errors.js';
+import { SettingsError } from '../../core/base/errors.js';
 import type { Settings } from '../../core/settings/settings.js';
 import { awsNames } from '../../lambdas/names.js';
 import { BEGIN_STATE } from '../../lambdas/run.js';

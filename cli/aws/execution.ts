@@ -5,9 +5,9 @@ import {
   type SFNClient,
   StartExecutionCommand,
 } from '@aws-sdk/client-sfn';
-import type { Ending } from '../../core/alerts/endings.js';
-import { TruecopyError } from '../../core/errors.js';
-import type { Clock } from '../../core/ports.js';
+import { TruecopyError } from '../../core/base/errors.js';
+import type { Clock } from '../../core/base/ports.js';
+import type { Ending } from '../../core/monitor/alerts/endings.js';
 import { describeError, endingsOf, REPORT_STATE, RUN_FAILED } from '../../lambdas/run.js';
 import type { RunOptions } from '../home.js';
 import type { VerifyExecution } from './verify.js';

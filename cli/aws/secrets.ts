@@ -6,7 +6,7 @@ import {
   SecretsManagerClient,
   TagResourceCommand,
 } from '@aws-sdk/client-secrets-manager';
-import type { CredentialName } from '../../core/ports.js';
+import type { CredentialName } from '../../core/base/ports.js';
 import type { Settings } from '../../core/settings/settings.js';
 import { writeSecret } from '../../lambdas/adapters/secrets.js';
 import { awsNames } from '../../lambdas/names.js';

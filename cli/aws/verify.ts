@@ -1,13 +1,13 @@
 import pMap from 'p-map';
-import type { Ending } from '../../core/alerts/endings.js';
-import { TruecopyError } from '../../core/errors.js';
-import type { Ports } from '../../core/ports.js';
+import { TruecopyError } from '../../core/base/errors.js';
+import type { Ports } from '../../core/base/ports.js';
+import type { Ending } from '../../core/monitor/alerts/endings.js';
 import { findEntity } from '../../core/settings/parse.js';
 import type { Settings } from '../../core/settings/settings.js';
-import { getDocument } from '../../core/stored.js';
-import { places } from '../../core/verify/places.js';
-import type { Verification } from '../../core/verify/result.js';
-import { storeTask, type VerifyTask } from '../../core/verify/task.js';
+import { getDocument } from '../../core/storage/documents.js';
+import { places } from '../../core/storage/verify/places.js';
+import type { Verification } from '../../core/storage/verify/result.js';
+import { storeTask, type VerifyTask } from '../../core/storage/verify/task.js';
 
 const AT_ONCE = 10;
 

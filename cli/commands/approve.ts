@@ -1,6 +1,6 @@
 import type { Command } from 'commander';
-import type { Refusal } from '../../core/plan/approve.js';
-import { counted } from '../../core/wording.js';
+import { counted } from '../../core/base/wording.js';
+import type { Refusal } from '../../core/monitor/health/approve.js';
 import { confirm } from '../confirm.js';
 import { EXIT_CODES } from '../exit-codes.js';
 import { formatCount, formatJson, formatTable, printable } from '../output/text.js';
@@ -37,7 +37,7 @@ Example:
 function approve(name: string, options: ApproveOptions, command: Command): Promise<void> {
   return withHome(command, async ({ settings, home }) => {
     const { findEntity } = await import('../../core/settings/parse.js');
-    const { approveRefusals, openRefusals } = await import('../../core/plan/approve.js');
+    const { approveRefusals, openRefusals } = await import('../../core/monitor/health/approve.js');
     const entity = findEntity(settings, name);
     // No lock is held while the question waits, so a forgotten prompt stops no run.
     const refusals = await openRefusals(entity, await home.ports({ onlyLooks: true }));

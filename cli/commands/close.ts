@@ -1,9 +1,9 @@
 import type { Command } from 'commander';
-import { SettingsError } from '../../core/errors.js';
-import type { Close } from '../../core/finance/closes.js';
-import type { EntityState } from '../../core/flow/state.js';
-import type { RunOutcome } from '../../core/record/outcome.js';
+import { SettingsError } from '../../core/base/errors.js';
+import type { RunOutcome } from '../../core/base/outcome.js';
 import type { EntitySettings, Settings } from '../../core/settings/settings.js';
+import type { Close } from '../../core/storage/closes.js';
+import type { EntityState } from '../../core/storage/state/entity.js';
 import { EXIT_CODES } from '../exit-codes.js';
 import { formatFindings } from '../output/summary.js';
 import { formatJson, formatTable, printableLines } from '../output/text.js';
@@ -109,9 +109,9 @@ async function standingsOf(
   { settings, home }: CommandContext,
 ): Promise<Standing[]> {
   const { closablePeriod, closeOf, objectionsToClose } = await import(
-    '../../core/finance/closes.js'
+    '../../core/periods/closes.js'
   );
-  const { readEntityState } = await import('../../core/flow/state.js');
+  const { readEntityState } = await import('../../core/storage/state/load.js');
   const ports = await home.ports({ onlyLooks: true });
   const { period } = closablePeriod(settings.calendar, name, ports.clock.nowMs());
   return Promise.all(
@@ -131,9 +131,9 @@ async function zoneDoubtsOf(
   standings: readonly Standing[],
   { settings: { calendar }, home }: CommandContext,
 ): Promise<(string | undefined)[]> {
-  const { findPeriod, periodAfter } = await import('../../core/finance/calendar.js');
-  const { zoneDoubt } = await import('../../core/finance/zone-doubt.js');
-  const { renderSql } = await import('../../core/sql/render.js');
+  const { findPeriod, periodAfter } = await import('../../core/settings/calendar.js');
+  const { zoneDoubt } = await import('../../core/periods/zone-doubt.js');
+  const { renderSql } = await import('../../core/warehouse/sql/render.js');
   const { textRowsOf } = await import('../output/results.js');
   const period = findPeriod(calendar, name);
   const next = periodAfter(calendar, period);
@@ -151,7 +151,7 @@ async function zoneDoubtsOf(
 
 /** The totals are by group, since a sum over currencies means nothing. */
 async function resultOf({ entity, state, close, objections }: Standing, { home }: CommandContext) {
-  const { closedPeriodsOf } = await import('../../core/health/closed-periods.js');
+  const { closedPeriodsOf } = await import('../../core/monitor/health/closed-periods.js');
   const { textRowsOf } = await import('../output/results.js');
   const query = async (sql: string) => textRowsOf(await home.query(sql));
   const all = close ? await closedPeriodsOf(entity, state, query) : [];

@@ -1,6 +1,6 @@
 import type { Command } from 'commander';
-import type { EntityState } from '../../core/flow/state.js';
-import { counted, subjectOf } from '../../core/wording.js';
+import { counted, subjectOf } from '../../core/base/wording.js';
+import type { EntityState } from '../../core/storage/state/entity.js';
 import { formatJson, printable } from '../output/text.js';
 import { awsOption, entityOption, jsonOption, withHome } from '../with-home.js';
 
@@ -29,7 +29,7 @@ export function addDeadLetters(program: Command): void {
 function list(options: { entity?: string[]; json?: boolean }, command: Command): Promise<void> {
   return withHome(command, async ({ settings, home }) => {
     const { findEntity } = await import('../../core/settings/parse.js');
-    const { readEntityState } = await import('../../core/flow/state.js');
+    const { readEntityState } = await import('../../core/storage/state/load.js');
     const entities = options.entity?.map((name) => findEntity(settings, name)) ?? settings.entities;
     const ports = await home.ports({ onlyLooks: true });
     const listings: Listing[] = [];
@@ -42,8 +42,7 @@ function list(options: { entity?: string[]; json?: boolean }, command: Command):
 }
 
 async function listingsOf(entity: string, { companies, table }: EntityState): Promise<Listing[]> {
-  const { keyColumns } = await import('../../core/source/shape.js');
-  const { keyPartsOf } = await import('../../core/stage/keys.js');
+  const { keyColumns, keyPartsOf } = await import('../../core/schema/keys.js');
   const columns = table ? keyColumns(table.schema) : [];
   const named = (key: string) =>
     Object.fromEntries(keyPartsOf(key).map((part, at) => [columns[at]?.name ?? at, part]));

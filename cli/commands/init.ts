@@ -1,5 +1,5 @@
 import { type Command, Option } from 'commander';
-import { PRESET_NAMES } from '../../core/settings/presets.js';
+import { PRESET_NAMES } from '../../core/settings/preset-names.js';
 import type { InitOptions } from '../init.js';
 import { addNames, jsonOption } from '../with-home.js';
 

@@ -1,5 +1,5 @@
 import { type Command, Option } from 'commander';
-import { SettingsError } from '../../core/errors.js';
+import { SettingsError } from '../../core/base/errors.js';
 import type { ResultFormat } from '../output/results.js';
 import { printableLines } from '../output/text.js';
 import { awsOption, jsonOption, withHome } from '../with-home.js';

@@ -1,8 +1,8 @@
 import { createInterface } from 'node:readline';
 import { Writable } from 'node:stream';
 import type { Command } from 'commander';
-import { SettingsError } from '../../core/errors.js';
-import type { CredentialName } from '../../core/ports.js';
+import { SettingsError } from '../../core/base/errors.js';
+import type { CredentialName } from '../../core/base/ports.js';
 import { CREDENTIAL_VARIABLES } from '../../core/settings/secrets.js';
 import type { Settings } from '../../core/settings/settings.js';
 import { awsOnlyOption, settingsOf } from '../aws/options.js';
@@ -27,7 +27,7 @@ export function addSecrets(program: Command): void {
 }
 
 async function store(settings: Settings): Promise<void> {
-  const { credentialsNeeded } = await import('../../core/http/credentials.js');
+  const { credentialsNeeded } = await import('../../core/source/http/credentials.js');
   const { environmentCredentials } = await import('../laptop/credentials.js');
   const needed = credentialsNeeded(settings.source);
   if (needed.length === 0) {

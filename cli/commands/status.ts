@@ -29,7 +29,7 @@ export function addStatus(program: Command): void {
 function status({ stamps, days, json }: StatusOptions, command: Command): Promise<void> {
   return withHome(command, async ({ settings, home }) => {
     const { readStatus } = await import('../read-status.js');
-    const { reviewOf } = await import('../../core/health/review.js');
+    const { reviewOf } = await import('../../core/monitor/health/report-data.js');
     const { formatStampAudits, formatStatus } = await import('../output/status.js');
     const found = await readStatus(settings, home, command.optsWithGlobals());
     const ports = await home.ports({ onlyLooks: true, mayBeEmpty: true });

@@ -1,6 +1,6 @@
 import { type Command, InvalidArgumentError, Option } from 'commander';
-import { SettingsError } from '../../core/errors.js';
-import type { VerifyVerdict } from '../../core/verify/result.js';
+import { SettingsError } from '../../core/base/errors.js';
+import type { VerifyVerdict } from '../../core/storage/verify/result.js';
 import { EXIT_CODES } from '../exit-codes.js';
 import { formatJson } from '../output/text.js';
 import type { VerifyOptions } from '../verify.js';

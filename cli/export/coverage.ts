@@ -1,7 +1,7 @@
+import { counted } from '../../core/base/wording.js';
 import { isNamed } from '../../core/schema/naming.js';
 import type { Column } from '../../core/schema/types.js';
 import { TOTAL_LABEL } from '../../core/verify/cells.js';
-import { counted } from '../../core/wording.js';
 import type { FileRow } from './table-file.js';
 
 const MAX_NAMES_LISTED = 12;

@@ -3,7 +3,7 @@ import { pipeline, type Readable } from 'node:stream';
 import { createGunzip } from 'node:zlib';
 import { getBOMEncoding, TextDecoder } from '@exodus/bytes/encoding.js';
 import { CsvError, parse } from 'csv-parse';
-import { messageOf, SettingsError } from '../../core/errors.js';
+import { messageOf, SettingsError } from '../../core/base/errors.js';
 import { errorCode } from '../laptop/files.js';
 import type { FileRow, TableFile } from './table-file.js';
 

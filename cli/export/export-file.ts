@@ -1,10 +1,9 @@
-import { SettingsError } from '../../core/errors.js';
+import { SettingsError } from '../../core/base/errors.js';
+import { counted } from '../../core/base/wording.js';
+import { keyColumns, keyText } from '../../core/schema/keys.js';
 import { COMPANY_OF_READ, type Column, type EntitySchema } from '../../core/schema/types.js';
 import { keyReader } from '../../core/schema/values.js';
 import type { EntitySettings } from '../../core/settings/settings.js';
-import { keyColumns } from '../../core/source/shape.js';
-import { keyText } from '../../core/stage/keys.js';
-import { counted } from '../../core/wording.js';
 import { AmbiguousCell, canonicalReader, spellingReader, UnreadableCell } from './cell-reader.js';
 import { Coverage, listed } from './coverage.js';
 import { openCsv } from './csv.js';

@@ -1,6 +1,6 @@
 import { readdir, stat } from 'node:fs/promises';
 import { basename, join } from 'node:path';
-import { SettingsError } from '../../core/errors.js';
+import { SettingsError } from '../../core/base/errors.js';
 import { folded } from '../../core/schema/naming.js';
 import type { EntitySettings } from '../../core/settings/settings.js';
 

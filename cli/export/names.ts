@@ -1,4 +1,4 @@
-import { SettingsError } from '../../core/errors.js';
+import { SettingsError } from '../../core/base/errors.js';
 import { folded } from '../../core/schema/naming.js';
 import type { Column } from '../../core/schema/types.js';
 

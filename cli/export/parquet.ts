@@ -1,6 +1,6 @@
 import { type DuckDBConnection, DuckDBInstance, quotedIdentifier } from '@duckdb/node-api';
-import { messageOf, SettingsError } from '../../core/errors.js';
-import { textLiteral } from '../../core/sql/dialect.js';
+import { messageOf, SettingsError } from '../../core/base/errors.js';
+import { textLiteral } from '../../core/warehouse/sql/dialect.js';
 import type { FileRow, TableFile } from './table-file.js';
 
 const READER_MEMORY = '512MB';

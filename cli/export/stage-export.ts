@@ -1,10 +1,10 @@
-import { SettingsError } from '../../core/errors.js';
-import type { Ports } from '../../core/ports.js';
+import { SettingsError } from '../../core/base/errors.js';
+import type { Ports } from '../../core/base/ports.js';
+import { rowLine } from '../../core/pipeline/1-read/stage/lines.js';
+import { jsonOfValues } from '../../core/pipeline/1-read/stage/type-row.js';
 import type { EntitySettings } from '../../core/settings/settings.js';
-import { rowLine } from '../../core/stage/lines.js';
-import { writeStaged } from '../../core/stage/staged-files.js';
-import { jsonOfValues } from '../../core/stage/type-row.js';
-import type { StagedExport } from '../../core/verify/task.js';
+import { writeStaged } from '../../core/storage/staged-files.js';
+import type { StagedExport } from '../../core/storage/verify/task.js';
 import type { ExportFile } from './export-file.js';
 
 const FILE_CHARACTERS = 8_000_000;

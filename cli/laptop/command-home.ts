@@ -40,7 +40,7 @@ export function laptopCommandHome(settings: Settings, given: CommandHomeOptions)
   return {
     ports,
     async run(wanted) {
-      const { isSync } = await import('../../core/flow/task.js');
+      const { isSync } = await import('../../core/base/task.js');
       if (!isSync(wanted.action)) requireCopy(folder);
       // The run needs to know its folder first. It meets a failure again, and reports it by entity.
       if (!hasCopy(folder)) await claim().catch(() => {});

@@ -1,6 +1,6 @@
 import type { DuckDBConnection } from '@duckdb/node-api';
-import { messageOf } from '../../core/errors.js';
-import type { TableMarks } from '../../core/recover/check-tables.js';
+import { messageOf } from '../../core/base/errors.js';
+import type { TableMarks } from '../../core/pipeline/upkeep/recover/check-tables.js';
 import { duckSql } from './duck-sql.js';
 
 /** By the table's name. Both are null until its first merge. */

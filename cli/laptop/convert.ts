@@ -1,8 +1,8 @@
 import { open, rename, rm } from 'node:fs/promises';
 import { join, parse } from 'node:path';
-import { messageOf } from '../../core/errors.js';
-import type { Log } from '../../core/ports.js';
-import { textLiteral } from '../../core/sql/dialect.js';
+import { messageOf } from '../../core/base/errors.js';
+import type { Log } from '../../core/base/ports.js';
+import { textLiteral } from '../../core/warehouse/sql/dialect.js';
 import { DATABASE_FILE, openDatabase, STORAGE_VERSION } from './database.js';
 import { duckSql } from './duck-sql.js';
 import { scratchFile, syncFolders } from './files.js';

@@ -1,6 +1,6 @@
 import { join } from 'node:path';
-import { MissingCredential } from '../../core/errors.js';
-import type { CredentialStore } from '../../core/ports.js';
+import { MissingCredential } from '../../core/base/errors.js';
+import type { CredentialStore } from '../../core/base/ports.js';
 import { CREDENTIAL_VARIABLES } from '../../core/settings/secrets.js';
 import { readIfPresent, writeAtomically } from './files.js';
 

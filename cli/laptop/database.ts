@@ -1,8 +1,8 @@
 import { dirname } from 'node:path';
 import { setTimeout } from 'node:timers/promises';
 import { DuckDBInstance } from '@duckdb/node-api';
-import { MINUTE_MS } from '../../core/clock.js';
-import { messageOf, TruecopyError } from '../../core/errors.js';
+import { MINUTE_MS } from '../../core/base/clock.js';
+import { messageOf, TruecopyError } from '../../core/base/errors.js';
 import { keepHealthViews } from './health-views.js';
 import { refuseMisreadPath } from './prepare-folder.js';
 import { makePrivate } from './privacy.js';

@@ -1,4 +1,4 @@
-import { renderSql } from '../../core/sql/render.js';
+import { renderSql } from '../../core/warehouse/sql/render.js';
 
 export const DUCKDB_TARGET = {
   dialect: 'duckdb',

@@ -1,8 +1,8 @@
 import { join } from 'node:path';
 import type { DuckDBConnection, DuckDBInstance, DuckDBValue } from '@duckdb/node-api';
-import { messageOf, StatementFailed, TruecopyError } from '../../core/errors.js';
-import type { Engine, Log, Statement, TextRow } from '../../core/ports.js';
-import { renderSql } from '../../core/sql/render.js';
+import { messageOf, StatementFailed, TruecopyError } from '../../core/base/errors.js';
+import type { Engine, Log, Statement, TextRow } from '../../core/base/ports.js';
+import { renderSql } from '../../core/warehouse/sql/render.js';
 import { type Commits, marksOf, nameOfViewsMark, readCommits, withEdits } from './commits.js';
 import { DATABASE_FILE, openDatabase } from './database.js';
 import { DUCKDB_TARGET } from './duck-sql.js';

@@ -3,7 +3,7 @@ import fs from 'node:fs';
 import { readFile, rm } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 import { promisify } from 'node:util';
-import { messageOf, TruecopyError } from '../../core/errors.js';
+import { messageOf, TruecopyError } from '../../core/base/errors.js';
 import { PRIVATE_FILE, PRIVATE_FOLDER } from './privacy.js';
 
 const SCRATCH_FOLDER = 'tmp';

@@ -2,8 +2,8 @@ import { statSync } from 'node:fs';
 import { readdir, readFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
-import { layout } from '../../core/layout.js';
-import type { ReadSettings } from '../../core/read/open-read.js';
+import { layout } from '../../core/storage/layout.js';
+import type { ReadSettings } from '../../core/storage/read/open-read.js';
 import type { Claimant } from './settings-beside.js';
 
 // Each stored read holds the settings that made it, though not their name. So raw can tell whose

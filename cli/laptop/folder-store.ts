@@ -2,7 +2,7 @@ import { createHash } from 'node:crypto';
 import { existsSync } from 'node:fs';
 import { readdir, rm } from 'node:fs/promises';
 import { join, relative, resolve, sep } from 'node:path';
-import type { ObjectStore, StateStore } from '../../core/ports.js';
+import type { ObjectStore, StateStore } from '../../core/base/ports.js';
 import { readIfPresent, writeAtomically } from './files.js';
 
 function fileOf(folder: string, key: string): string {

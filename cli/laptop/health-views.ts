@@ -1,10 +1,10 @@
 import { existsSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import type { DuckDBConnection } from '@duckdb/node-api';
-import { HEALTH_VIEWS, selectOf } from '../../core/health/views.js';
-import { layout } from '../../core/layout.js';
-import { textLiteral } from '../../core/sql/dialect.js';
-import { checksumOf, compress } from '../../core/stored.js';
+import { checksumOf, compress } from '../../core/storage/documents.js';
+import { layout } from '../../core/storage/layout.js';
+import { textLiteral } from '../../core/warehouse/sql/dialect.js';
+import { HEALTH_VIEWS, selectOf } from '../../core/warehouse/views/health-views.js';
 import { DUCKDB_TARGET, duckSql } from './duck-sql.js';
 import { writeAtomically } from './files.js';
 

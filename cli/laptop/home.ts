@@ -1,11 +1,11 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
-import { systemClock } from '../../core/clock.js';
-import { closeSessions } from '../../core/http/close-sessions.js';
-import { proxyOptions } from '../../core/http/network.js';
-import { type NetworkOptions, undiciHttp } from '../../core/http/undici.js';
-import type { Clock, Log, Ports } from '../../core/ports.js';
-import { packageVersion } from '../../core/version.js';
+import { systemClock } from '../../core/base/clock.js';
+import type { Clock, Log, Ports } from '../../core/base/ports.js';
+import { packageVersion } from '../../core/base/version.js';
+import { closeSessions } from '../../core/source/http/close-sessions.js';
+import { proxyOptions } from '../../core/source/http/network.js';
+import { type NetworkOptions, undiciHttp } from '../../core/source/http/undici.js';
 import { convertDatabase } from './convert.js';
 import { type Environment, environmentCredentials } from './credentials.js';
 import { DuckDbEngine } from './duckdb-engine.js';

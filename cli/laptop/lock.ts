@@ -3,7 +3,7 @@ import { link, realpath } from 'node:fs/promises';
 import { join } from 'node:path';
 import { setTimeout } from 'node:timers/promises';
 import { DuckDBInstance } from '@duckdb/node-api';
-import { messageOf, TruecopyError } from '../../core/errors.js';
+import { messageOf, TruecopyError } from '../../core/base/errors.js';
 import { isLockConflict } from './database.js';
 import { scratchFile, writeFailure } from './files.js';
 import { makePrivate } from './privacy.js';

@@ -1,7 +1,7 @@
 import { existsSync, readdirSync } from 'node:fs';
 import { join } from 'node:path';
-import { TruecopyError } from '../../core/errors.js';
-import { STATES_PREFIX } from '../../core/layout.js';
+import { TruecopyError } from '../../core/base/errors.js';
+import { STATES_PREFIX } from '../../core/storage/layout.js';
 
 /** A folder may be there for tokens, or for the findings of `verify --against`, and hold no copy. */
 export function hasCopy(folder: string): boolean {

@@ -1,6 +1,6 @@
 import type { DuckDBConnection } from '@duckdb/node-api';
-import { messageOf, SettingsError } from '../../core/errors.js';
-import { textLiteral } from '../../core/sql/dialect.js';
+import { messageOf, SettingsError } from '../../core/base/errors.js';
+import { textLiteral } from '../../core/warehouse/sql/dialect.js';
 import { duckSql } from './duck-sql.js';
 
 // A database that is open read-only still lets SQL write other files, by COPY, EXPORT, ATTACH and

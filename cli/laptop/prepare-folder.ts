@@ -1,7 +1,7 @@
 import { existsSync, realpathSync } from 'node:fs';
 import { mkdir } from 'node:fs/promises';
 import { dirname, resolve, sep } from 'node:path';
-import { TruecopyError } from '../../core/errors.js';
+import { TruecopyError } from '../../core/base/errors.js';
 import { writeFailure } from './files.js';
 import { makeFolderPrivate, PRIVATE_FOLDER } from './privacy.js';
 

@@ -1,6 +1,6 @@
 import { chmodSync, readdirSync, statSync } from 'node:fs';
 import { join } from 'node:path';
-import { messageOf, TruecopyError } from '../../core/errors.js';
+import { messageOf, TruecopyError } from '../../core/base/errors.js';
 
 export const PRIVATE_FILE = 0o600;
 export const PRIVATE_FOLDER = 0o700;

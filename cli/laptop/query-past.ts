@@ -1,8 +1,8 @@
 import { randomUUID } from 'node:crypto';
 import { parse } from 'node:path';
 import { type DuckDBConnection, DuckDBInstance, quotedIdentifier } from '@duckdb/node-api';
-import { everyViewOf, notAView, type Past, pastViews } from '../../core/history/as-of.js';
-import { textLiteral } from '../../core/sql/dialect.js';
+import { everyViewOf, notAView, type Past, pastViews } from '../../core/warehouse/as-of/as-of.js';
+import { textLiteral } from '../../core/warehouse/sql/dialect.js';
 import type { QueryResult } from '../output/results.js';
 import { DATABASE_FILE, inTurn, OFFLINE } from './database.js';
 import { DUCKDB_TARGET, duckSql } from './duck-sql.js';

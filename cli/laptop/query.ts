@@ -11,7 +11,7 @@ import {
   type Json,
   JsonDuckDBValueConverter,
 } from '@duckdb/node-api';
-import { messageOf, TruecopyError } from '../../core/errors.js';
+import { messageOf, TruecopyError } from '../../core/base/errors.js';
 import { didYouMean } from '../../core/settings/nearest.js';
 import { type Cell, isoTimestamp, type QueryResult } from '../output/results.js';
 import { DATABASE_FILE, openDatabase } from './database.js';

@@ -1,8 +1,9 @@
 import { join } from 'node:path';
-import { TruecopyError } from '../../core/errors.js';
-import { drive, newRunId } from '../../core/flow/drive.js';
-import { emptyOutcome } from '../../core/record/finish-run.js';
-import type { RunOutcome } from '../../core/record/outcome.js';
+import { TruecopyError } from '../../core/base/errors.js';
+import type { RunOutcome } from '../../core/base/outcome.js';
+import { newRunId } from '../../core/base/task.js';
+import { emptyOutcome } from '../../core/pipeline/6-record/finish-run.js';
+import { drive } from '../../core/run/drive.js';
 import type { Settings } from '../../core/settings/settings.js';
 import type { CommandHome, RunOptions } from '../home.js';
 import { DATABASE_FILE } from './database.js';

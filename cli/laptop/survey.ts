@@ -1,8 +1,8 @@
 import { statSync } from 'node:fs';
 import { join } from 'node:path';
 import { DuckDBInstance } from '@duckdb/node-api';
-import { messageOf, TruecopyError } from '../../core/errors.js';
-import { encodeDocument, getDocument, unlessDamaged } from '../../core/stored.js';
+import { messageOf, TruecopyError } from '../../core/base/errors.js';
+import { encodeDocument, getDocument, unlessDamaged } from '../../core/storage/documents.js';
 import { type Commits, readCommits, withEdits } from './commits.js';
 import { DATABASE_FILE, isLockConflict, OFFLINE } from './database.js';
 import { duckSql } from './duck-sql.js';

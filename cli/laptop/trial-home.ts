@@ -1,7 +1,7 @@
 import { mkdtemp, rm } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import type { Log } from '../../core/ports.js';
+import type { Log } from '../../core/base/ports.js';
 import type { Settings } from '../../core/settings/settings.js';
 import { type CommandHome, openHome } from '../home.js';
 import { laptopCommandHome } from './command-home.js';

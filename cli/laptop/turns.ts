@@ -2,7 +2,7 @@ import { statSync } from 'node:fs';
 import { writeFile } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 import { setTimeout } from 'node:timers/promises';
-import { HOUR_MS } from '../../core/clock.js';
+import { HOUR_MS } from '../../core/base/clock.js';
 import { scratchFile } from './files.js';
 import { FolderBusy, type Laptop, type LaptopOptions, openLaptop } from './home.js';
 import { PRIVATE_FILE } from './privacy.js';

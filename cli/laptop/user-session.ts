@@ -2,7 +2,7 @@ import { mkdtemp, rm } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import type { DuckDBConnection, DuckDBInstance } from '@duckdb/node-api';
-import { textLiteral } from '../../core/sql/dialect.js';
+import { textLiteral } from '../../core/warehouse/sql/dialect.js';
 import { duckSql } from './duck-sql.js';
 import { pointAtFolder } from './health-views.js';
 

@@ -1,8 +1,8 @@
 import { join } from 'node:path';
-import { TruecopyError } from '../../core/errors.js';
+import { TruecopyError } from '../../core/base/errors.js';
 import type { Settings } from '../../core/settings/settings.js';
+import type { Verification } from '../../core/storage/verify/result.js';
 import { driveVerification, type Lend } from '../../core/verify/drive.js';
-import type { Verification } from '../../core/verify/result.js';
 import type { PrepareVerification } from '../home.js';
 import { DATABASE_FILE } from './database.js';
 import type { LaptopOptions } from './home.js';

@@ -1,11 +1,11 @@
 import { parse } from 'node:path';
 import { stringify } from 'yaml';
-import { DAY_MS, HOUR_MS, MINUTE_MS } from '../../core/clock.js';
-import { maxLagOf } from '../../core/finance/freshness.js';
-import { HEALTH_VIEWS } from '../../core/health/views.js';
-import { extraViewsOf } from '../../core/history/kept.js';
+import { DAY_MS, HOUR_MS, MINUTE_MS } from '../../core/base/clock.js';
+import { maxLagOf } from '../../core/pipeline/6-record/freshness.js';
+import { extraViewsOf } from '../../core/settings/kept.js';
 import type { EntitySettings, Settings } from '../../core/settings/settings.js';
-import { renderSql } from '../../core/sql/render.js';
+import { renderSql } from '../../core/warehouse/sql/render.js';
+import { HEALTH_VIEWS } from '../../core/warehouse/views/health-views.js';
 import { awsNames } from '../../lambdas/names.js';
 import { DATABASE_FILE } from '../laptop/database.js';
 

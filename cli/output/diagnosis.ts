@@ -1,8 +1,8 @@
-import { type Check, isProblem } from '../../core/doctor/check.js';
-import { roughly } from '../../core/doctor/duration.js';
-import type { EntityFindings, SourceFindings } from '../../core/doctor/examine.js';
-import type { Cost } from '../../core/doctor/guarantee.js';
-import { counted, subjectOf } from '../../core/wording.js';
+import { counted, subjectOf } from '../../core/base/wording.js';
+import { type Check, isProblem } from '../../core/setup/doctor/check.js';
+import { roughly } from '../../core/setup/doctor/duration.js';
+import type { EntityFindings, SourceFindings } from '../../core/setup/doctor/examine.js';
+import type { Cost } from '../../core/setup/doctor/guarantee.js';
 import { printableLines } from './text.js';
 
 export interface Diagnosis extends SourceFindings {

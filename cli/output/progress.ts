@@ -1,4 +1,4 @@
-import type { Log, LogEvent } from '../../core/ports.js';
+import type { Log, LogEvent } from '../../core/base/ports.js';
 import { formatCount, printable, printableLines } from './text.js';
 
 const ERASE_LINE = '\r\x1b[2K';

@@ -1,7 +1,7 @@
 import { stringify } from 'csv-stringify/sync';
-import type { TextRow } from '../../core/ports.js';
+import type { TextRow } from '../../core/base/ports.js';
+import { counted } from '../../core/base/wording.js';
 import { uniqueName } from '../../core/schema/naming.js';
-import { counted } from '../../core/wording.js';
 import { formatCount, formatTable, printable } from './text.js';
 
 export type Cell = string | number | boolean | null;

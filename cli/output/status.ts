@@ -1,9 +1,9 @@
-import { roughly } from '../../core/doctor/duration.js';
-import type { OpenItem } from '../../core/health/open-items.js';
-import { NOT_PROVEN, unprovenNote } from '../../core/health/proof.js';
-import type { StampAudit } from '../../core/health/stamp-audit.js';
-import type { Status, VerifySummary } from '../../core/health/status.js';
-import { counted } from '../../core/wording.js';
+import { counted } from '../../core/base/wording.js';
+import type { OpenItem } from '../../core/monitor/health/open-items.js';
+import { NOT_PROVEN, unprovenNote } from '../../core/monitor/health/proof.js';
+import type { StampAudit } from '../../core/monitor/health/stamp-check.js';
+import type { Status, VerifySummary } from '../../core/monitor/health/status.js';
+import { roughly } from '../../core/setup/doctor/duration.js';
 import { formatCount, formatTable, printableLines } from './text.js';
 
 /** How long before the status something was. */

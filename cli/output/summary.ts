@@ -1,6 +1,6 @@
-import { unprovenNote } from '../../core/health/proof.js';
-import type { EntityOutcome, ReadRecord, RunOutcome } from '../../core/record/outcome.js';
-import { counted } from '../../core/wording.js';
+import type { EntityOutcome, ReadRecord, RunOutcome } from '../../core/base/outcome.js';
+import { counted } from '../../core/base/wording.js';
+import { unprovenNote } from '../../core/monitor/health/proof.js';
 import { formatCount, formatTable, printableLines } from './text.js';
 
 const COUNTS = {

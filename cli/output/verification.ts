@@ -1,6 +1,10 @@
-import { NOT_PROVEN, unprovenNote } from '../../core/health/proof.js';
-import { type Difference, type Verification, WRONG_KINDS } from '../../core/verify/result.js';
-import { counted } from '../../core/wording.js';
+import { counted } from '../../core/base/wording.js';
+import { NOT_PROVEN, unprovenNote } from '../../core/monitor/health/proof.js';
+import {
+  type Difference,
+  type Verification,
+  WRONG_KINDS,
+} from '../../core/storage/verify/result.js';
 import type { VerifyReport } from '../verify.js';
 import { formatCount, formatTable, printable } from './text.js';
 

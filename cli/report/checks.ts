@@ -1,5 +1,5 @@
-import type { CheckStatus } from '../../core/health/status.js';
-import { counted } from '../../core/wording.js';
+import { counted } from '../../core/base/wording.js';
+import type { CheckStatus } from '../../core/monitor/health/status.js';
 import type { Report } from './gather.js';
 import { type Cell, type Section, tableOf } from './layout.js';
 import { timeIn, VERDICT_WORDS } from './words.js';

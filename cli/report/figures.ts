@@ -1,8 +1,8 @@
 import { DateTime } from 'luxon';
-import { HOUR_MS, MINUTE_MS } from '../../core/clock.js';
-import { roughly } from '../../core/doctor/duration.js';
-import type { Activity, Counts } from '../../core/health/activity.js';
-import { counted } from '../../core/wording.js';
+import { HOUR_MS, MINUTE_MS } from '../../core/base/clock.js';
+import { counted } from '../../core/base/wording.js';
+import type { Activity, Counts } from '../../core/monitor/health/activity.js';
+import { roughly } from '../../core/setup/doctor/duration.js';
 import { formatCount } from '../output/text.js';
 import { type Chart, drawChart, type Series } from './charts.js';
 

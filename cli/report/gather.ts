@@ -1,17 +1,17 @@
-import { withoutValues } from '../../core/alerts/without-values.js';
-import { readEntityState } from '../../core/flow/state.js';
+import type { KeyParts } from '../../core/base/exchange.js';
+import type { TextRow } from '../../core/base/ports.js';
+import { withoutValues } from '../../core/monitor/alerts/without-values.js';
 import {
   type ClosedPeriod,
   type CloseSummary,
   closedPeriodsOf,
-} from '../../core/health/closed-periods.js';
-import { type Review, reviewOf } from '../../core/health/review.js';
-import type { Status } from '../../core/health/status.js';
-import type { TextRow } from '../../core/ports.js';
+} from '../../core/monitor/health/closed-periods.js';
+import { type Review, reviewOf } from '../../core/monitor/health/report-data.js';
+import type { Status } from '../../core/monitor/health/status.js';
+import { keyPartsOf } from '../../core/schema/keys.js';
 import { findEntity } from '../../core/settings/parse.js';
 import type { Settings } from '../../core/settings/settings.js';
-import type { KeyParts } from '../../core/source/source.js';
-import { keyPartsOf } from '../../core/stage/keys.js';
+import { readEntityState } from '../../core/storage/state/load.js';
 import type { CommandHome } from '../home.js';
 import { textRowsOf } from '../output/results.js';
 

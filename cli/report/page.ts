@@ -1,7 +1,7 @@
 import Mustache from 'mustache';
-import { NOT_PROVEN, unprovenNote } from '../../core/health/proof.js';
-import { packageVersion } from '../../core/version.js';
-import { counted } from '../../core/wording.js';
+import { packageVersion } from '../../core/base/version.js';
+import { counted } from '../../core/base/wording.js';
+import { NOT_PROVEN, unprovenNote } from '../../core/monitor/health/proof.js';
 import { groupedOpenItems } from '../output/status.js';
 import { printableLines } from '../output/text.js';
 import { checksSection } from './checks.js';

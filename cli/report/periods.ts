@@ -1,4 +1,4 @@
-import type { ClosedPeriod, PeriodTotal } from '../../core/health/closed-periods.js';
+import type { ClosedPeriod, PeriodTotal } from '../../core/monitor/health/closed-periods.js';
 import type { Report } from './gather.js';
 import { type Section, tableOf } from './layout.js';
 import { timeIn } from './words.js';

@@ -1,10 +1,10 @@
-import { HOUR_MS } from '../../core/clock.js';
-import { roughly } from '../../core/doctor/duration.js';
-import type { Incident } from '../../core/health/incidents.js';
-import { HEALTHS } from '../../core/health/status.js';
-import type { TextRow } from '../../core/ports.js';
-import type { KeyParts } from '../../core/source/source.js';
-import { counted } from '../../core/wording.js';
+import { HOUR_MS } from '../../core/base/clock.js';
+import type { KeyParts } from '../../core/base/exchange.js';
+import type { TextRow } from '../../core/base/ports.js';
+import { counted } from '../../core/base/wording.js';
+import type { Incident } from '../../core/monitor/health/incidents.js';
+import { HEALTHS } from '../../core/monitor/health/status.js';
+import { roughly } from '../../core/setup/doctor/duration.js';
 import { unstampedColumnList, verifyFinding } from '../output/status.js';
 import { formatCount } from '../output/text.js';
 import type { Report } from './gather.js';

@@ -1,8 +1,8 @@
 import { DateTime } from 'luxon';
-import type { OpenItem } from '../../core/health/open-items.js';
-import { NOT_PROVEN } from '../../core/health/proof.js';
-import type { Health } from '../../core/health/status.js';
-import type { Proof } from '../../core/record/outcome.js';
+import type { Proof } from '../../core/base/outcome.js';
+import type { OpenItem } from '../../core/monitor/health/open-items.js';
+import { NOT_PROVEN } from '../../core/monitor/health/proof.js';
+import type { Health } from '../../core/monitor/health/status.js';
 
 /** For a reader who knows the business and not the pipeline. */
 export const VERDICT_WORDS: Record<

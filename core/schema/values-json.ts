@@ -1,5 +1,5 @@
-import { isObject, parseJson } from '../source/json.js';
-import { MAX_NESTING } from '../source/limits.js';
+import { isObject, parseJson } from '../base/json.js';
+import { MAX_NESTING } from '../base/limits.js';
 import { plainNumber } from './values-number.js';
 
 export class NestedTooDeep extends Error {}

@@ -1,4 +1,4 @@
-import { MINUTE_MS } from '../clock.js';
+import { MINUTE_MS } from '../base/clock.js';
 
 const ISO =
   /^(\d{4}-\d\d-\d\d)(?:[Tt ](\d\d:\d\d)(?::(\d\d)(?:[.,](\d{1,12}))?)?)? ?(?:[Zz]|([+-])(\d\d)(?::?([0-5]\d))?)?$/;

@@ -1,4 +1,4 @@
-import { MAX_NESTING } from '../source/limits.js';
+import { MAX_NESTING } from '../base/limits.js';
 import { type Column, decimalFacets, MAX_PRECISION } from './types.js';
 import type { ColumnWatch } from './value-watch.js';
 import {

@@ -1,5 +1,6 @@
-import { isObject } from '../source/json.js';
-import { PRESET_NAMES, PRESETS } from './presets.js';
+import { isObject } from '../base/json.js';
+import { PRESET_NAMES } from './preset-names.js';
+import { PRESETS } from './presets.js';
 
 type Mapping = Record<string, unknown>;
 

@@ -1,5 +1,5 @@
 import { unescape as percentDecode } from 'node:querystring';
-import { isObject } from '../source/json.js';
+import { isObject } from '../base/json.js';
 import { isLoopback, signInAddressesOf } from './address.js';
 import { type Fault, type FieldPath, valueAt } from './faults.js';
 import { CREDENTIAL_VARIABLES, credentialNamed, isSecretOption, isToken } from './secrets.js';

@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { SettingsError } from '../errors.js';
+import { SettingsError } from '../base/errors.js';
 import { didYouMean } from './nearest.js';
 import { secretFieldFix } from './secrets.js';
 import { settingsFile } from './settings.js';

@@ -1,7 +1,7 @@
-import { dayOf, dayText } from '../clock.js';
-import { extraViewsOf } from '../history/kept.js';
+import { dayOf, dayText } from '../base/clock.js';
 import type { Fault } from './faults.js';
 import type { Calendar } from './finance.js';
+import { extraViewsOf } from './kept.js';
 import type { EntitySettings } from './settings.js';
 
 export function calendarFaults({ periods }: Calendar): Fault[] {

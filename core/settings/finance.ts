@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { oneStatement } from '../sql/user-sql.js';
+import { oneStatement } from '../base/user-sql.js';
 import { duration, names, sqlName, timeOfDay, timeZone } from './fields.js';
 
 const property = z.string().min(1);

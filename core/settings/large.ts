@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { DAY_MS } from '../clock.js';
+import { DAY_MS } from '../base/clock.js';
 import { duration } from './fields.js';
 
 const wholeDays = duration.refine(

@@ -1,28 +1,9 @@
-import { z } from 'zod';
 import type { Fault } from './faults.js';
 import { didYouMean } from './nearest.js';
 import type { EntitySettings, SourceSettings } from './settings.js';
 
 export const NO_ACTIVE_COUNT =
   'the source counts only the parents of these rows. Take it out, or write a check under `checks`';
-
-export const parent = z
-  .strictObject({
-    entity: z.string().min(1).describe('The parent, as named under `entities`.'),
-    navigation: z
-      .string()
-      .min(1)
-      .describe("The parent's navigation property that leads to these rows."),
-    on: z
-      .record(z.string(), z.string())
-      .optional()
-      .describe("Which of this entity's properties holds which part of the parent's key."),
-    only: z
-      .boolean()
-      .optional()
-      .describe('The rows can be reached only through the parent. Default: if no set lists them.'),
-  })
-  .describe('For rows with no stamp: read them again whenever their parent changes.');
 
 /** The child carries its parent's settings, so that a stored read can be staged again by itself. */
 export function withParent(

@@ -1,4 +1,4 @@
-import { SettingsError } from '../errors.js';
+import { SettingsError } from '../base/errors.js';
 import { settingsError } from './faults.js';
 import { didYouMean } from './nearest.js';
 import { checkSettings } from './resolve.js';

@@ -1,17 +1,6 @@
 import type { z } from 'zod';
+import type { PresetName } from './preset-names.js';
 import type { settingsFile } from './settings.js';
-
-export const PRESET_NAMES = [
-  'business-central',
-  'finance-operations',
-  'dataverse',
-  's4hana',
-  'business-one',
-  'successfactors',
-  'epicor-kinetic',
-  'acumatica',
-] as const;
-export type PresetName = (typeof PRESET_NAMES)[number];
 
 type Written = z.input<typeof settingsFile>;
 

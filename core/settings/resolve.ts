@@ -1,8 +1,8 @@
+import { isObject } from '../base/json.js';
 import { snakeCase } from '../schema/naming.js';
-import { isAddressedByCompany } from '../source/companies.js';
-import { isObject } from '../source/json.js';
 import { splitAddress } from './address.js';
 import { applyPreset } from './apply-preset.js';
+import { isAddressedByCompany } from './companies.js';
 import { plainHttpFaults, typedCredentialFaults } from './credential-faults.js';
 import { type Fault, type FieldPath, faultsOf, fieldsAt, valueAt, wordIssue } from './faults.js';
 import { calendarFaults, financeFaults } from './finance-faults.js';

@@ -1,4 +1,4 @@
-import type { CredentialName } from '../ports.js';
+import type { CredentialName } from '../base/ports.js';
 
 export const CREDENTIAL_VARIABLES: Readonly<Record<CredentialName, string>> = {
   clientId: 'TRUECOPY_CLIENT_ID',

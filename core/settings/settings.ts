@@ -3,8 +3,8 @@ import { auth, proxyUrl } from './auth.js';
 import { columnType, duration, names, sqlName, timeOfDay, timeZone, webUrl } from './fields.js';
 import { calendar, checks, dailyEmail, financeFields } from './finance.js';
 import { largeTableFields } from './large.js';
-import { parent } from './parent.js';
-import { PRESET_NAMES } from './presets.js';
+import { parent } from './parent-setting.js';
+import { PRESET_NAMES } from './preset-names.js';
 import { rest } from './rest.js';
 
 export const MAX_PAGE_SIZE = 50_000;

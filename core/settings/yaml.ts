@@ -11,7 +11,7 @@ import {
   type YAMLError,
   type YAMLMap,
 } from 'yaml';
-import { messageOf, SettingsError } from '../errors.js';
+import { messageOf, SettingsError } from '../base/errors.js';
 import { type Fault, type FieldPath, schemasAt, settingsError } from './faults.js';
 import { excessesIn } from './yaml-bounds.js';
 

@@ -1,6 +1,6 @@
+import { type SourceRequest, UnreadableBody } from '../base/exchange.js';
 import type { SourceSettings } from '../settings/settings.js';
 import { fillCompany } from './companies.js';
-import { type SourceRequest, UnreadableBody } from './source.js';
 
 /** Query options by name. One that is undefined is left out, and a list repeats its name. */
 export type QueryOptions = Readonly<

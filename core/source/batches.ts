@@ -1,5 +1,6 @@
+import type { KeyParts } from '../base/exchange.js';
 import { COMPANY_OF_READ, type EntitySchema } from '../schema/types.js';
-import type { KeyParts, Lookup } from './source.js';
+import type { Lookup } from './source.js';
 
 const MAX_KEYS = 40;
 const MAX_URL_LENGTH = 2000;

@@ -1,32 +1,8 @@
-import { SettingsError } from '../errors.js';
+import { SettingsError } from '../base/errors.js';
+import type { SourceRow } from '../base/exchange.js';
 import { COMPANY_OF_READ, type EntitySchema } from '../schema/types.js';
 import { keyReader } from '../schema/values.js';
-import type { EntitySettings, SourceSettings } from '../settings/settings.js';
-import type { SourceRow } from './source.js';
-
-export const COMPANY_PLACEHOLDER = '{company}';
-
-/** The source with the entity's own options and headers in place of those of the same name. */
-export function sourceFor(source: SourceSettings, entity: EntitySettings): SourceSettings {
-  return {
-    ...source,
-    query: { ...source.query, ...entity.query },
-    headers: Object.fromEntries(
-      Object.entries({ ...source.headers, ...entity.headers }).map(([name, value]) => [
-        name.toLowerCase(),
-        value,
-      ]),
-    ),
-  };
-}
-
-/** Whether each company has an address of its own, so that rows do not say whose they are. */
-export function isAddressedByCompany(source: SourceSettings, entity: EntitySettings): boolean {
-  const { url, query, headers } = sourceFor(source, entity);
-  return [url, entity.path, entity.filter, ...Object.values(query), ...Object.values(headers)].some(
-    (text) => text?.includes(COMPANY_PLACEHOLDER),
-  );
-}
+import type { EntitySettings } from '../settings/settings.js';
 
 /** Puts the company into part of a request. Inside a quoted literal, its quotes are doubled. */
 export function fillCompany(

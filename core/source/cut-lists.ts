@@ -1,6 +1,6 @@
+import { isObject } from '../base/json.js';
+import { MAX_NESTING } from '../base/limits.js';
 import { countOf } from './count.js';
-import { isObject } from './json.js';
-import { MAX_NESTING } from './limits.js';
 
 const ONWARD = /^(.+)@(?:odata\.)?(nextLink|count)$/;
 const MORE_FLAG = /^has_?(more|next(_?page)?)$/i;

@@ -1,6 +1,7 @@
+import type { Envelope, Remark } from '../base/exchange.js';
+import { isObject } from '../base/json.js';
+import { pointerTo } from '../base/pointer.js';
 import { snakeCase } from '../schema/naming.js';
-import { isObject } from './json.js';
-import { pointerTo } from './rest/pointer.js';
 
 const MAX_DEPTH = 3;
 const MAX_MEMBERS = 60;
@@ -27,20 +28,6 @@ const NOTHING_FOUND =
 /** With these, what was not found is not a row. */
 const ABOUT_THE_SERVICE =
   /^(40[138]|429|5\d\d)$|\b(session|token|credentials?|backend|shard|data ?source|database|server|route|endpoint|try again|retry)\b/i;
-
-/** One member of a reply that is not among its rows. A `complaint` is a message named as an error's. */
-export interface Remark {
-  readonly kind: 'failure' | 'success' | 'code' | 'complaint' | 'message' | 'other';
-  readonly pointer: string;
-  readonly text: string;
-}
-
-/** What a reply says around its rows. */
-export interface Envelope {
-  /** False where the list is null or left out. */
-  readonly hasList: boolean;
-  readonly remarks: readonly Remark[];
-}
 
 /** The members around the rows at `rowsPointer`, each with its pointer and its name in snake_case. */
 export function* membersAround(

@@ -1,4 +1,4 @@
-import { isObject } from './json.js';
+import { isObject } from '../base/json.js';
 
 /** Names, without case or punctuation, of members that hold words for a person. */
 const WORDS =

@@ -1,5 +1,5 @@
 import { snakeCase } from '../schema/naming.js';
-import { flagOf } from './rest/flags.js';
+import { flagOf } from './flags.js';
 
 const FLAG =
   /^(is_)?(deleted|destroyed|removed|archived|trashed|merged|gone)(_(at|on|date|flag))?$/;

@@ -1,6 +1,4 @@
-import { SettingsError } from '../errors.js';
-import { checkNotNeeded } from '../omit/needed-columns.js';
-import { isExcluded, isOmitted, omissionsOf, pathOf, readingsOf } from '../omit/omissions.js';
+import { SettingsError } from '../base/errors.js';
 import { snakeCase, uniqueName } from '../schema/naming.js';
 import {
   COMPANY_OF_READ,
@@ -8,9 +6,11 @@ import {
   type EntitySchema,
   UNDECLARED_PROPERTIES,
 } from '../schema/types.js';
+import { COMPANY_PLACEHOLDER, isAddressedByCompany } from '../settings/companies.js';
 import { didYouMean } from '../settings/nearest.js';
+import { isExcluded, isOmitted, omissionsOf, pathOf, readingsOf } from '../settings/omissions.js';
 import type { EntitySettings, SourceSettings } from '../settings/settings.js';
-import { COMPANY_PLACEHOLDER, isAddressedByCompany } from './companies.js';
+import { checkNotNeeded } from './needed-columns.js';
 import { UNDECLARED_COLUMN_NAME } from './undeclared.js';
 
 export type Property = Pick<Column, 'source' | 'type' | 'sourceType'>;
@@ -175,11 +175,4 @@ function named(properties: readonly Property[]): Column[] {
     taken.add(wish.name);
   }
   return wishes.map(({ property, name }) => ({ ...property, name }));
-}
-
-/** The columns of the key, in its order. */
-export function keyColumns(schema: EntitySchema): Column[] {
-  return schema.key.flatMap(
-    (part) => schema.columns.find(({ source, retired }) => source === part && !retired) ?? [],
-  );
 }

@@ -1,8 +1,8 @@
 import { DateTime, IANAZone } from 'luxon';
-import { HOUR_MS, MINUTE_MS } from '../clock.js';
+import { HOUR_MS, MINUTE_MS } from '../base/clock.js';
+import type { Selection } from '../base/exchange.js';
 import type { EntitySchema } from '../schema/types.js';
 import type { EntitySettings } from '../settings/settings.js';
-import type { Selection } from './source.js';
 
 const GRAIN_MS = { second: 1000, day: 86_400_000 };
 

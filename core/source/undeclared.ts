@@ -1,10 +1,10 @@
+import type { SourceRow } from '../base/exchange.js';
+import { isObject } from '../base/json.js';
+import { stepsOf } from '../base/pointer.js';
 import { uniqueName } from '../schema/naming.js';
 import { type Column, type EntitySchema, UNDECLARED_PROPERTIES } from '../schema/types.js';
 import type { AnnotationTest } from '../schema/values-json.js';
 import type { EntitySettings } from '../settings/settings.js';
-import { isObject } from './json.js';
-import { stepsOf } from './rest/pointer.js';
-import type { SourceRow } from './source.js';
 
 export const UNDECLARED_COLUMN_NAME = 'dynamic_properties';
 

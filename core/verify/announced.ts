@@ -1,9 +1,9 @@
-import { layout } from '../layout.js';
-import { listsCandidates, listsParents } from '../read/kinds.js';
-import type { OpenRead } from '../read/open-read.js';
+import { keyText } from '../schema/keys.js';
 import type { Column } from '../schema/types.js';
-import { keyText } from '../stage/keys.js';
-import { readStaged } from '../stage/staged-files.js';
+import { layout } from '../storage/layout.js';
+import { listsCandidates } from '../storage/read/kinds.js';
+import { listsParents, type OpenRead } from '../storage/read/open-read.js';
+import { readStaged } from '../storage/staged-files.js';
 import type { VerifyContext } from './context.js';
 import type { Finding } from './judge.js';
 

@@ -1,7 +1,14 @@
-import { StatementFailed } from '../errors.js';
-import { companyState } from '../flow/state.js';
-import { inGroups } from '../plan/key-list.js';
-import type { Statement, TextRow } from '../ports.js';
+import { StatementFailed } from '../base/errors.js';
+import type { Problem } from '../base/outcome.js';
+import type { Statement, TextRow } from '../base/ports.js';
+import { counted, subjectOf } from '../base/wording.js';
+import { columnProblems } from '../pipeline/6-record/settle-columns.js';
+import { contraryEvidence } from '../pipeline/6-record/sweep-problems.js';
+import { keyPartsReader, keyText } from '../schema/keys.js';
+import { isNamed } from '../schema/naming.js';
+import { type Column, UNDECLARED_PROPERTIES } from '../schema/types.js';
+import { keyReader } from '../schema/values.js';
+import { inGroups } from '../storage/key-list.js';
 import {
   completenessOf,
   exactCounts,
@@ -10,24 +17,17 @@ import {
   signOfMoreRows,
   undatedRows,
   unprovenSlices,
-} from '../read/completeness.js';
-import { listsParents } from '../read/kinds.js';
+} from '../storage/read/completeness.js';
 import {
+  listsParents,
   membersOf,
   type OpenRead,
   pagedSlices,
   stagedRowsOf,
   sumOverSlices,
-} from '../read/open-read.js';
-import type { Problem } from '../record/outcome.js';
-import { columnProblems } from '../record/settle-columns.js';
-import { contraryEvidence } from '../record/sweep-problems.js';
-import { isNamed } from '../schema/naming.js';
-import { type Column, UNDECLARED_PROPERTIES } from '../schema/types.js';
-import { keyReader } from '../schema/values.js';
-import { rowsOf, statement } from '../sql/render.js';
-import { keyPartsReader, keyText } from '../stage/keys.js';
-import { counted, subjectOf } from '../wording.js';
+} from '../storage/read/open-read.js';
+import { companyState } from '../storage/state/entity.js';
+import { rowsOf, statement } from '../warehouse/sql/render.js';
 import { type Cells, engineTextReader } from './cells.js';
 import type { VerifyContext } from './context.js';
 import { Judge, type Served, type Suspect } from './judge.js';

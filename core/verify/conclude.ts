@@ -1,12 +1,17 @@
-import { isoTime } from '../clock.js';
-import type { Problem } from '../record/outcome.js';
-import { counted } from '../wording.js';
+import { isoTime } from '../base/clock.js';
+import type { Problem } from '../base/outcome.js';
+import { counted } from '../base/wording.js';
+import { places } from '../storage/verify/places.js';
+import type { Progress } from '../storage/verify/progress.js';
+import {
+  type Difference,
+  type Sample,
+  type Verification,
+  WRONG_KINDS,
+} from '../storage/verify/result.js';
 import { CONFIDENCE, wrongShareAtMost } from './confidence.js';
 import type { VerifyContext } from './context.js';
 import { lossNotices } from './losses.js';
-import { places } from './places.js';
-import type { Progress } from './progress.js';
-import { type Difference, type Sample, type Verification, WRONG_KINDS } from './result.js';
 
 const sum = (counts: readonly number[]) => counts.reduce((total, count) => total + count, 0);
 

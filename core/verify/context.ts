@@ -1,10 +1,11 @@
-import { Context, type ContextOptions } from '../flow/context.js';
-import { type EntityState, readEntityState } from '../flow/state.js';
-import { layout } from '../layout.js';
-import type { ObjectStore, Ports } from '../ports.js';
-import type { OpenRead } from '../read/open-read.js';
-import { places } from './places.js';
-import type { Part, Progress, VerifyState } from './progress.js';
+import type { ObjectStore, Ports } from '../base/ports.js';
+import { Context, type ContextOptions } from '../pipeline/context.js';
+import { layout } from '../storage/layout.js';
+import type { OpenRead } from '../storage/read/open-read.js';
+import type { EntityState } from '../storage/state/entity.js';
+import { readEntityState } from '../storage/state/load.js';
+import { places } from '../storage/verify/places.js';
+import type { Part, Progress, VerifyState } from '../storage/verify/progress.js';
 
 const IN_A_READ = /^raw\/([^/]+)\/([^/]+)\/(.+)$/;
 

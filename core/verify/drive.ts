@@ -1,10 +1,10 @@
 import pMap from 'p-map';
-import { ENTITIES_AT_ONCE } from '../flow/drive.js';
-import type { Clock, Ports } from '../ports.js';
+import type { Clock, Ports } from '../base/ports.js';
+import { ENTITIES_AT_ONCE } from '../base/task.js';
 import type { Settings } from '../settings/settings.js';
+import type { Verification } from '../storage/verify/result.js';
+import type { VerifyTask } from '../storage/verify/task.js';
 import { invokeVerification } from './invoke.js';
-import type { Verification } from './result.js';
-import type { VerifyTask } from './task.js';
 
 /** Lends the home's ports for a while. The work is to end soon once `mustYield` says so. */
 export type Lend = <T>(work: (ports: Ports, mustYield?: () => boolean) => Promise<T>) => Promise<T>;

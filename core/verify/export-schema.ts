@@ -1,12 +1,12 @@
-import { TruecopyError } from '../errors.js';
-import { Context } from '../flow/context.js';
-import { readEntityState } from '../flow/state.js';
-import type { Ports } from '../ports.js';
-import { describeEntity } from '../read/describe.js';
-import { evolveSchema } from '../schema/evolve.js';
+import { TruecopyError } from '../base/errors.js';
+import type { Ports } from '../base/ports.js';
+import { describeEntity } from '../pipeline/1-read/describe.js';
+import { Context } from '../pipeline/context.js';
 import type { EntitySchema } from '../schema/types.js';
+import { evolveSchema } from '../settings/evolve.js';
 import type { EntitySettings, Settings } from '../settings/settings.js';
-import { startState } from './progress.js';
+import { readEntityState } from '../storage/state/load.js';
+import { startState } from '../storage/verify/progress.js';
 
 /** The columns by which to read an export: the source's own where it can be asked, else the copy's. */
 export async function schemaForExport(

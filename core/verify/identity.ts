@@ -1,6 +1,6 @@
-import type { Context } from '../flow/context.js';
-import { credentialsNeeded } from '../http/credentials.js';
-import { MIN_DISTINCTIVE_LENGTH } from '../http/guessable.js';
+import type { Context } from '../pipeline/context.js';
+import { credentialsNeeded } from '../source/http/credentials.js';
+import { MIN_DISTINCTIVE_LENGTH } from '../source/http/guessable.js';
 
 /** Who the source took us for. A long name may be a key, so it is shortened. */
 export async function identityOf(context: Context): Promise<string> {

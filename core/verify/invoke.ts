@@ -1,22 +1,23 @@
-import { LeaseLost, messageOf, Pause, TruecopyError } from '../errors.js';
-import { StateNotSaved } from '../flow/context.js';
-import { isHeld, loadEntityState, type OpenRun } from '../flow/state.js';
-import type { Role } from '../flow/task.js';
-import type { Ports } from '../ports.js';
-import { openStep } from '../read/open-step.js';
-import { pagesRead } from '../read/outage.js';
-import type { Problem } from '../record/outcome.js';
+import { LeaseLost, messageOf, Pause, TruecopyError } from '../base/errors.js';
+import type { Problem } from '../base/outcome.js';
+import type { Ports } from '../base/ports.js';
+import type { Role } from '../base/task.js';
+import { openStep } from '../pipeline/1-read/open-step.js';
+import { pagesRead } from '../pipeline/1-read/outage.js';
+import { StateNotSaved } from '../pipeline/context.js';
 import { findEntity } from '../settings/parse.js';
 import type { Settings } from '../settings/settings.js';
+import { isHeld, loadEntityState } from '../storage/state/load.js';
+import type { OpenRun } from '../storage/state/run.js';
+import { startProgress, startState, type VerifyState } from '../storage/verify/progress.js';
+import { storeVerification, type Verification } from '../storage/verify/result.js';
+import type { VerifyTask } from '../storage/verify/task.js';
 import { compareStep } from './compare-step.js';
 import { conclude } from './conclude.js';
 import { portsAside, VerifyContext } from './context.js';
-import { startProgress, startState, type VerifyState } from './progress.js';
 import { openPartStep, readPartStep } from './read-steps.js';
 import { recheckStep } from './recheck-step.js';
-import { storeVerification, type Verification } from './result.js';
 import { tallyStep } from './tally-step.js';
-import type { VerifyTask } from './task.js';
 
 /** Waits in a row, with nothing gained, after which the source counts as down. */
 const MAX_STALLS = 12;

@@ -1,13 +1,13 @@
-import { timestampText } from '../clock.js';
-import { companyState } from '../flow/state.js';
-import type { OpenRead } from '../read/open-read.js';
-import { earliestPolled } from '../read/poll-window.js';
+import { timestampText } from '../base/clock.js';
+import { earliestPolled } from '../pipeline/1-read/poll-window.js';
 import type { Column } from '../schema/types.js';
 import { lowestInsertStamp, lowestStamp } from '../source/stamp.js';
+import type { OpenRead } from '../storage/read/open-read.js';
+import { companyState } from '../storage/state/entity.js';
+import type { Comparison } from '../storage/verify/progress.js';
+import type { WrongKind } from '../storage/verify/result.js';
 import { type Cells, differingCells } from './cells.js';
 import type { VerifyContext } from './context.js';
-import type { Comparison } from './progress.js';
-import type { WrongKind } from './result.js';
 
 /** A row as the source served it. One that could not be typed has no cells. */
 export type Served =

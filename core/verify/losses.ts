@@ -1,9 +1,9 @@
-import { DAY_MS, HOUR_MS, MINUTE_MS } from '../clock.js';
+import { DAY_MS, HOUR_MS, MINUTE_MS } from '../base/clock.js';
+import { counted } from '../base/wording.js';
+import { keyPartsOf } from '../schema/keys.js';
 import type { Column } from '../schema/types.js';
 import { plainNumber } from '../schema/values-number.js';
-import { keyPartsOf } from '../stage/keys.js';
-import { counted } from '../wording.js';
-import type { Progress } from './progress.js';
+import type { Progress } from '../storage/verify/progress.js';
 
 /** What saving a file can do to a value, and the way round it. */
 const LOSSES = {

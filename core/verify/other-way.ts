@@ -1,7 +1,7 @@
-import { companyState } from '../flow/state.js';
-import { startCursor } from '../read/cursor.js';
-import { pagesOf } from '../read/kinds.js';
-import type { OpenRead } from '../read/open-read.js';
+import { pagesOf } from '../pipeline/1-read/collections.js';
+import { startCursor } from '../pipeline/1-read/cursor.js';
+import type { OpenRead } from '../storage/read/open-read.js';
+import { companyState } from '../storage/state/entity.js';
 import type { VerifyContext } from './context.js';
 
 /** Near enough to cost few more requests. Every page then begins at another row. */

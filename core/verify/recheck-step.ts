@@ -1,15 +1,15 @@
-import { inquirySubject, listedMembers } from '../confirm/examination.js';
-import { Inquiry } from '../confirm/inquiry.js';
-import { asListed, lackingIn } from '../confirm/likeness.js';
-import { collectionOf } from '../read/kinds.js';
-import type { OpenRead } from '../read/open-read.js';
+import { collectionOf } from '../pipeline/1-read/collections.js';
+import { rowTyper, valuesOf } from '../pipeline/1-read/stage/type-row.js';
+import { inquirySubject, listedMembers } from '../pipeline/3-confirm/examination.js';
+import { Inquiry } from '../pipeline/3-confirm/key-lookup.js';
+import { asListed, lackingIn } from '../pipeline/3-confirm/likeness.js';
 import type { Column } from '../schema/types.js';
 import { valueWatch } from '../schema/value-watch.js';
-import { indexOfSource } from '../sql/columns.js';
-import { rowTyper, valuesOf } from '../stage/type-row.js';
+import type { OpenRead } from '../storage/read/open-read.js';
+import type { Comparison } from '../storage/verify/progress.js';
+import { indexOfSource } from '../warehouse/sql/columns.js';
 import type { VerifyContext } from './context.js';
 import { type Finding, Judge, type Served, type Suspect } from './judge.js';
-import type { Comparison } from './progress.js';
 import { getPortion, putPortion } from './work-files.js';
 
 /** Once the source has borne the read out this often, it is asked only where the read cannot tell. */

@@ -1,12 +1,12 @@
-import type { Dialect } from '../ports.js';
-import type { OpenRead } from '../read/open-read.js';
+import type { Dialect } from '../base/ports.js';
+import { keyColumns } from '../schema/keys.js';
 import type { Column } from '../schema/types.js';
 import { companyColumnOf } from '../source/companies.js';
-import { keyColumns } from '../source/shape.js';
-import { indexOfSource, stagedValue, storedValue } from '../sql/columns.js';
-import { dmlType, SPELLINGS, textLiteral } from '../sql/dialect.js';
+import type { OpenRead } from '../storage/read/open-read.js';
+import type { StagedExport } from '../storage/verify/task.js';
+import { indexOfSource, stagedValue, storedValue } from '../warehouse/sql/columns.js';
+import { dmlType, SPELLINGS, textLiteral } from '../warehouse/sql/dialect.js';
 import type { VerifyContext } from './context.js';
-import type { StagedExport } from './task.js';
 
 /** Athena's array constructor takes at most 254 values. */
 const VALUES_PER_ARRAY = 100;

@@ -1,17 +1,16 @@
-import { layout } from '../layout.js';
-import { inGroups, KEYS_PER_FILE } from '../plan/key-list.js';
-import type { OpenRead } from '../read/open-read.js';
+import { counted } from '../base/wording.js';
+import { keyColumns, keyPartsOf } from '../schema/keys.js';
 import type { Column } from '../schema/types.js';
-import { keyColumns } from '../source/shape.js';
-import { keyPartsOf } from '../stage/keys.js';
-import { counted } from '../wording.js';
+import { inGroups, KEYS_PER_FILE } from '../storage/key-list.js';
+import { layout } from '../storage/layout.js';
+import type { OpenRead } from '../storage/read/open-read.js';
+import { places } from '../storage/verify/places.js';
+import type { Difference } from '../storage/verify/result.js';
 import { announcementTest } from './announced.js';
 import { differingCells, TOTAL_LABEL } from './cells.js';
 import type { VerifyContext } from './context.js';
 import type { Finding } from './judge.js';
 import { addLoss, keyAsSaved, lossBetween } from './losses.js';
-import { places } from './places.js';
-import type { Difference } from './result.js';
 import { getPortion } from './work-files.js';
 
 /** Of each kind, in the result itself. */

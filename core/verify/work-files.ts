@@ -1,9 +1,9 @@
-import type { OpenRead } from '../read/open-read.js';
-import { readStaged, stagedKey, writeStaged } from '../stage/staged-files.js';
-import { lost } from '../stored.js';
+import { lost } from '../storage/documents.js';
+import type { OpenRead } from '../storage/read/open-read.js';
+import { readStaged, stagedKey, writeStaged } from '../storage/staged-files.js';
+import { places } from '../storage/verify/places.js';
 import type { VerifyContext } from './context.js';
 import type { Finding, Suspect } from './judge.js';
-import { places } from './places.js';
 
 interface Contents {
   suspects: Suspect[];

@@ -1,4 +1,4 @@
-import type { Handoff } from '../../core/flow/task.js';
+import type { Handoff } from '../../core/base/task.js';
 
 /** Begin, Each entity and Report. */
 export const STATES_OF_A_RUN = 3;

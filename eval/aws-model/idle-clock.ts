@@ -1,4 +1,4 @@
-import type { Clock } from '../../core/ports.js';
+import type { Clock } from '../../core/base/ports.js';
 
 /**
  * Simulated time for many callers who also do real work, such as compressing or running SQL. It

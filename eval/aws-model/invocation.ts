@@ -1,5 +1,5 @@
-import { Pause } from '../../core/errors.js';
-import type { Clock, Engine, ObjectStore, Statement, StateStore } from '../../core/ports.js';
+import { Pause } from '../../core/base/errors.js';
+import type { Clock, Engine, ObjectStore, Statement, StateStore } from '../../core/base/ports.js';
 import { reachOf } from './reach.js';
 import { TIMINGS } from './timings.js';
 import type { CountedStatement, Usage } from './usage.js';

@@ -1,4 +1,4 @@
-import { PARTITION_COLUMN } from '../../core/sql/partitions.js';
+import { PARTITION_COLUMN } from '../../core/warehouse/sql/partitions.js';
 import type { CountedStatement } from './usage.js';
 
 type Reach = Pick<CountedStatement, 'tableScans' | 'partitions' | 'keySpan'>;

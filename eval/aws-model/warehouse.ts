@@ -4,9 +4,9 @@ import { join } from 'node:path';
 import { gunzipSync, gzipSync } from 'node:zlib';
 import { DuckDBInstance } from '@duckdb/node-api';
 import { DuckDbEngine } from '../../cli/laptop/duckdb-engine.js';
-import type { ObjectStore, StateStore, TextRow } from '../../core/ports.js';
-import { textLiteral } from '../../core/sql/dialect.js';
-import { rowsOf, tokenFor } from '../../core/sql/render.js';
+import type { ObjectStore, StateStore, TextRow } from '../../core/base/ports.js';
+import { textLiteral } from '../../core/warehouse/sql/dialect.js';
+import { rowsOf, tokenFor } from '../../core/warehouse/sql/render.js';
 import { scratchObjects, scratchState } from '../extractors/scratch.js';
 
 /** A sampled warehouse holds the rows whose key is a multiple of this. */

@@ -2,7 +2,7 @@ import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { gzipSync } from 'node:zlib';
 import { request } from 'undici';
-import { keepHeapSmall } from '../../core/heap.js';
+import { keepHeapSmall } from '../../core/base/heap.js';
 import { PAGE_ROWS } from './invoices.js';
 
 export interface Heat {

@@ -1,4 +1,4 @@
-import { DAY_MS, HOUR_MS, MINUTE_MS } from '../../core/clock.js';
+import { DAY_MS, HOUR_MS, MINUTE_MS } from '../../core/base/clock.js';
 import { memoryMbOf } from '../../lambdas/memory.js';
 import { Deployment } from '../aws-model/deployment.js';
 import { IdleClock } from '../aws-model/idle-clock.js';

@@ -1,4 +1,4 @@
-import type { Clock } from '../../core/ports.js';
+import type { Clock } from '../../core/base/ports.js';
 import { type ErpRequest, type ErpResponse, errorReply, withHeaders } from '../erp/messages.js';
 import { answer } from './routes.js';
 import { account, activity, contact, DAY_MS, type TableName } from './rows.js';

@@ -1,6 +1,6 @@
 import { Command } from 'commander';
 import { stringify } from 'yaml';
-import { messageOf, SettingsError } from '../../core/errors.js';
+import { messageOf, SettingsError } from '../../core/base/errors.js';
 import { serveErp } from '../erp/transports.js';
 import { reportBadUsage, wholeNumberOption } from '../script.js';
 import { FakeCrm, FULL_SIZE } from './crm.js';

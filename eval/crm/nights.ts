@@ -1,6 +1,6 @@
 import { formatCount } from '../../cli/output/text.js';
-import { DAY_MS, HOUR_MS, isoTime, MINUTE_MS } from '../../core/clock.js';
-import type { EntityOutcome } from '../../core/record/outcome.js';
+import { DAY_MS, HOUR_MS, isoTime, MINUTE_MS } from '../../core/base/clock.js';
+import type { EntityOutcome } from '../../core/base/outcome.js';
 import { resolveSettings } from '../../core/settings/parse.js';
 import { Deployment } from '../aws-model/deployment.js';
 import { IdleClock } from '../aws-model/idle-clock.js';

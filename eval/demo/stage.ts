@@ -4,7 +4,7 @@ import { stringify } from 'yaml';
 import { firstFolderBeside } from '../../cli/laptop/data-folder.js';
 import { DATABASE_FILE, openDatabase } from '../../cli/laptop/database.js';
 import { errorCode, writeFailure } from '../../cli/laptop/files.js';
-import { undiciHttp } from '../../core/http/undici.js';
+import { undiciHttp } from '../../core/source/http/undici.js';
 import { createErp } from '../erp/erp.js';
 import { erpSettings } from '../erp/settings.js';
 import { serveErp } from '../erp/transports.js';

@@ -1,6 +1,6 @@
 import { join } from 'node:path';
 import { formatCount, formatTable } from '../../cli/output/text.js';
-import { DAY_MS, HOUR_MS } from '../../core/clock.js';
+import { DAY_MS, HOUR_MS } from '../../core/base/clock.js';
 import { follow } from '../follow.js';
 import { JOBS, type Row, type Table } from '../plant/tables.js';
 import { EXTRACTOR_NAMES, wrongText } from '../report/tables.js';

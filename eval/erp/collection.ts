@@ -1,4 +1,4 @@
-import { DAY_MS } from '../../core/clock.js';
+import { DAY_MS } from '../../core/base/clock.js';
 import type { Mess } from '../mess.js';
 import { compareCells, type History } from '../plant/history.js';
 import { type Row, STAMP, type Table } from '../plant/tables.js';

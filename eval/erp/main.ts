@@ -1,6 +1,6 @@
 import { Command } from 'commander';
 import { stringify } from 'yaml';
-import { messageOf, SettingsError } from '../../core/errors.js';
+import { messageOf, SettingsError } from '../../core/base/errors.js';
 import { PLANT_DAYS } from '../plant/simulate.js';
 import { loadMess, messOption, reportBadUsage, seedOption, wholeNumberOption } from '../script.js';
 import { DEFAULT_REPLAY, replayingErp } from './replay.js';

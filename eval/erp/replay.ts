@@ -1,4 +1,4 @@
-import { DAY_MS, systemClock } from '../../core/clock.js';
+import { DAY_MS, systemClock } from '../../core/base/clock.js';
 import type { Mess } from '../mess.js';
 import { simulatePlant } from '../plant/simulate.js';
 import { createErp } from './erp.js';

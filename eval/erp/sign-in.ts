@@ -1,5 +1,5 @@
 import { createHmac } from 'node:crypto';
-import { DAY_MS, MINUTE_MS } from '../../core/clock.js';
+import { DAY_MS, MINUTE_MS } from '../../core/base/clock.js';
 import type { Mess } from '../mess.js';
 import type { Random } from '../random.js';
 import { type ErpRequest, type ErpResponse, reply } from './messages.js';

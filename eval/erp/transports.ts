@@ -2,7 +2,7 @@ import { once } from 'node:events';
 import { createServer, type IncomingMessage, type ServerResponse } from 'node:http';
 import type { AddressInfo } from 'node:net';
 import { text } from 'node:stream/consumers';
-import type { Clock, Http } from '../../core/ports.js';
+import type { Clock, Http } from '../../core/base/ports.js';
 import type { Erp, ErpResponse } from './messages.js';
 
 /** What signing in or being turned away takes. */

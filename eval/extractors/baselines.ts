@@ -1,5 +1,5 @@
-import { DAY_MS, HOUR_MS } from '../../core/clock.js';
-import type { Clock, Http, HttpRequest } from '../../core/ports.js';
+import { DAY_MS, HOUR_MS } from '../../core/base/clock.js';
+import type { Clock, Http, HttpRequest } from '../../core/base/ports.js';
 import { DEMO_CLIENT } from '../erp/sign-in.js';
 import { keyOf, PLANT_TABLES, type Row, STAMP, type Table } from '../plant/tables.js';
 import type { Extractor } from './extractor.js';

@@ -1,5 +1,5 @@
 import { DuckDbEngine } from '../../cli/laptop/duckdb-engine.js';
-import type { Engine } from '../../core/ports.js';
+import type { Engine } from '../../core/base/ports.js';
 
 export function remembered<Key, T>(answers: Map<Key, T>, key: Key, ask: () => T): T {
   if (!answers.has(key)) answers.set(key, ask());

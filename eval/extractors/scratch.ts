@@ -2,7 +2,7 @@ import { mkdirSync, mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
 import { DuckDBInstance } from '@duckdb/node-api';
-import type { ObjectStore, StateStore } from '../../core/ports.js';
+import type { ObjectStore, StateStore } from '../../core/base/ports.js';
 import { foldersAmong } from '../folders.js';
 import { TruecopyExtractor, type TruecopyOptions } from './truecopy.js';
 

@@ -1,10 +1,10 @@
 import { randomBytes } from 'node:crypto';
 import type { DuckDBInstance } from '@duckdb/node-api';
 import { type Laptop, openLaptop } from '../../cli/laptop/home.js';
-import type { Defence } from '../../core/defences.js';
-import { drive } from '../../core/flow/drive.js';
-import type { Clock, Http, Ports, TextRow } from '../../core/ports.js';
-import type { EntityOutcome } from '../../core/record/outcome.js';
+import type { Defence } from '../../core/base/guards.js';
+import type { EntityOutcome } from '../../core/base/outcome.js';
+import type { Clock, Http, Ports, TextRow } from '../../core/base/ports.js';
+import { drive } from '../../core/run/drive.js';
 import { resolveSettings } from '../../core/settings/parse.js';
 import type { Settings } from '../../core/settings/settings.js';
 import { DEMO_CLIENT } from '../erp/sign-in.js';

@@ -1,4 +1,4 @@
-import { DAY_MS, HOUR_MS } from '../../core/clock.js';
+import { DAY_MS, HOUR_MS } from '../../core/base/clock.js';
 
 /** A Monday. The plant keeps UTC, and works two shifts from Monday to Friday. */
 export const OPENING_MS = Date.UTC(2026, 0, 5);

@@ -1,4 +1,4 @@
-import { MINUTE_MS } from '../../core/clock.js';
+import { MINUTE_MS } from '../../core/base/clock.js';
 import { type Mess, skewMs } from '../mess.js';
 import type { Random } from '../random.js';
 import type { Change } from './history.js';

@@ -1,4 +1,4 @@
-import { DAY_MS, MINUTE_MS } from '../../core/clock.js';
+import { DAY_MS, MINUTE_MS } from '../../core/base/clock.js';
 import type { Mess } from '../mess.js';
 import { Random } from '../random.js';
 import { isWorkday, nextWorkday, OPENING_MS, timeAt } from './calendar.js';

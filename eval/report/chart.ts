@@ -1,5 +1,5 @@
 import { formatCount } from '../../cli/output/text.js';
-import { counted } from '../../core/wording.js';
+import { counted } from '../../core/base/wording.js';
 import type { Evaluation } from '../evaluate.js';
 import { EXTRACTORS } from '../trial.js';
 import { EXTRACTOR_NAMES, wrongPercent, wrongText } from './tables.js';

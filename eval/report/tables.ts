@@ -1,5 +1,5 @@
 import { formatCount } from '../../cli/output/text.js';
-import { counted } from '../../core/wording.js';
+import { counted } from '../../core/base/wording.js';
 import { ABLATION, type Evaluation } from '../evaluate.js';
 import { QUIET_DAYS } from '../follow.js';
 import { type Score, wrongRows } from '../score/score.js';

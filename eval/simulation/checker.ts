@@ -1,5 +1,5 @@
-import { DAY_MS, HOUR_MS, MINUTE_MS } from '../../core/clock.js';
-import type { EntityOutcome } from '../../core/record/outcome.js';
+import { DAY_MS, HOUR_MS, MINUTE_MS } from '../../core/base/clock.js';
+import type { EntityOutcome } from '../../core/base/outcome.js';
 import type { EntitySettings } from '../../core/settings/settings.js';
 import { type Row, sqlNameOf } from '../plant/tables.js';
 import { Catalog } from './catalog.js';

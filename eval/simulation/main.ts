@@ -1,6 +1,6 @@
 import { Command, Option } from 'commander';
 import { EXIT_CODES } from '../../cli/exit-codes.js';
-import { DEFENCES, type Defence, PROOFS } from '../../core/defences.js';
+import { DEFENCES, type Defence, PROOFS } from '../../core/base/guards.js';
 import { wholeNumberOption } from '../script.js';
 import { type Case, caseOf, describeCase, parseCase } from './cases.js';
 import { Database } from './database.js';

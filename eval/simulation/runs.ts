@@ -1,6 +1,6 @@
-import { messageOf } from '../../core/errors.js';
-import { approveRefusals, openRefusals } from '../../core/plan/approve.js';
-import type { EntityOutcome } from '../../core/record/outcome.js';
+import { messageOf } from '../../core/base/errors.js';
+import type { EntityOutcome } from '../../core/base/outcome.js';
+import { approveRefusals, openRefusals } from '../../core/monitor/health/approve.js';
 import { Accidents, MAX_REMEDIES, type OtherViews } from './accidents/accidents.js';
 import type { Checker } from './checker.js';
 import { type Parts, portsOf, type Run, runInHome } from './homes.js';

@@ -1,4 +1,4 @@
-import { DAY_MS, dayOf, dayText, MINUTE_MS } from '../../core/clock.js';
+import { DAY_MS, dayOf, dayText, MINUTE_MS } from '../../core/base/clock.js';
 import { resolveSettings } from '../../core/settings/parse.js';
 import type { Settings } from '../../core/settings/settings.js';
 import { defineTable, STAMP, type Table } from '../plant/tables.js';

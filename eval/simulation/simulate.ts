@@ -1,4 +1,4 @@
-import type { Defence } from '../../core/defences.js';
+import type { Defence } from '../../core/base/guards.js';
 import { type Case, caseOf, isDialect } from './cases.js';
 import { Checker, type Rules } from './checker.js';
 import type { Database } from './database.js';

@@ -1,5 +1,5 @@
-import { HOUR_MS, MINUTE_MS } from '../../core/clock.js';
-import type { HttpRequest, HttpResponse } from '../../core/ports.js';
+import { HOUR_MS, MINUTE_MS } from '../../core/base/clock.js';
+import type { HttpRequest, HttpResponse } from '../../core/base/ports.js';
 import { type ErpResponse, errorReply, reply, withHeaders } from '../erp/messages.js';
 import { metadataXml } from '../erp/wire.js';
 import { Changes } from './changes.js';

@@ -1,4 +1,4 @@
-import { DAY_MS, HOUR_MS, MINUTE_MS } from '../../core/clock.js';
+import { DAY_MS, HOUR_MS, MINUTE_MS } from '../../core/base/clock.js';
 import { MAX_REMEDIES } from './accidents/accidents.js';
 import type { Checker } from './checker.js';
 import type { Parts } from './homes.js';

@@ -1,6 +1,6 @@
-import { MINUTE_MS } from '../../core/clock.js';
-import { Pause, StatementFailed } from '../../core/errors.js';
-import type { Engine, Statement } from '../../core/ports.js';
+import { MINUTE_MS } from '../../core/base/clock.js';
+import { Pause, StatementFailed } from '../../core/base/errors.js';
+import type { Engine, Statement } from '../../core/base/ports.js';
 import type { Checker } from './checker.js';
 import type { Database } from './database.js';
 import type { Process } from './process.js';

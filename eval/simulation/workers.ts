@@ -1,6 +1,6 @@
 import { once } from 'node:events';
 import { Worker } from 'node:worker_threads';
-import type { Defence } from '../../core/defences.js';
+import type { Defence } from '../../core/base/guards.js';
 import type { SeedResult } from './simulate.js';
 
 export interface Order {

@@ -1,4 +1,4 @@
-import { DAY_MS } from '../../core/clock.js';
+import { DAY_MS } from '../../core/base/clock.js';
 import type { Table } from '../plant/tables.js';
 import { Random } from '../random.js';
 import type { DialectFault } from './dialects/swarm.js';

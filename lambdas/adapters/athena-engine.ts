@@ -1,7 +1,7 @@
 import type { GlueClient } from '@aws-sdk/client-glue';
 import type { S3Client } from '@aws-sdk/client-s3';
-import type { Engine, Statement, TextRow } from '../../core/ports.js';
-import { statement as statementFrom } from '../../core/sql/render.js';
+import type { Engine, Statement, TextRow } from '../../core/base/ports.js';
+import { statement as statementFrom } from '../../core/warehouse/sql/render.js';
 import { type AthenaOptions, AthenaStatements } from './athena-statements.js';
 import { GlueTables } from './glue-tables.js';
 

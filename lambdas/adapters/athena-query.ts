@@ -1,6 +1,6 @@
 import { randomBytes } from 'node:crypto';
 import { DateTime } from 'luxon';
-import { SettingsError } from '../../core/errors.js';
+import { SettingsError } from '../../core/base/errors.js';
 import { type AthenaOptions, AthenaStatements } from './athena-statements.js';
 
 type Value = string | number | boolean | null;

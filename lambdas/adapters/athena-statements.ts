@@ -7,9 +7,9 @@ import {
   type QueryExecutionStatus,
   StartQueryExecutionCommand,
 } from '@aws-sdk/client-athena';
-import { Pause, StatementFailed } from '../../core/errors.js';
-import type { Clock, Statement } from '../../core/ports.js';
-import { tokenFor } from '../../core/sql/render.js';
+import { Pause, StatementFailed } from '../../core/base/errors.js';
+import type { Clock, Statement } from '../../core/base/ports.js';
+import { tokenFor } from '../../core/warehouse/sql/render.js';
 
 const MAX_SQL_BYTES = 262_144;
 const MAX_ATTEMPTS = 5;

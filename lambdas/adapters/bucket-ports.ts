@@ -1,6 +1,6 @@
 import type { S3Client } from '@aws-sdk/client-s3';
-import { systemClock } from '../../core/clock.js';
-import type { Ports } from '../../core/ports.js';
+import { systemClock } from '../../core/base/clock.js';
+import type { Ports } from '../../core/base/ports.js';
 import { s3Objects, s3State } from './s3.js';
 
 /** Ports over the data bucket, with neither the source nor the engine. */

@@ -8,7 +8,7 @@ import {
 } from '@aws-sdk/client-glue';
 import type { S3Client } from '@aws-sdk/client-s3';
 import { parse } from 'lossless-json';
-import { TruecopyError } from '../../core/errors.js';
+import { TruecopyError } from '../../core/base/errors.js';
 import { s3Objects } from './s3.js';
 
 const VERSIONS_KEPT = 10;

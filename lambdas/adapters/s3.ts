@@ -10,7 +10,7 @@ import {
   type S3Client,
   S3ServiceException,
 } from '@aws-sdk/client-s3';
-import type { ObjectStore, StateStore } from '../../core/ports.js';
+import type { ObjectStore, StateStore } from '../../core/base/ports.js';
 
 /** S3 answers 409 while another conditional write to the key is under way, and decides on a repeat. */
 const MAX_CONFLICTS = 8;

@@ -8,8 +8,8 @@ import {
   type SecretsManagerClient,
 } from '@aws-sdk/client-secrets-manager';
 import { z } from 'zod';
-import { MissingCredential, TruecopyError } from '../../core/errors.js';
-import type { CredentialStore } from '../../core/ports.js';
+import { MissingCredential, TruecopyError } from '../../core/base/errors.js';
+import type { CredentialStore } from '../../core/base/ports.js';
 import type { AwsNames } from '../names.js';
 
 /** One sign-in takes all its credentials from one read; the next sees a mended secret. */

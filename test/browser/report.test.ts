@@ -6,7 +6,7 @@ import { type Browser, chromium, type Page } from 'playwright-core';
 import { afterAll, beforeAll, describe, expect, it, onTestFinished } from 'vitest';
 import type { Report } from '../../cli/report/gather.js';
 import { renderReport } from '../../cli/report/page.js';
-import { drive } from '../../core/flow/drive.js';
+import { drive } from '../../core/run/drive.js';
 import { scratchFolder } from '../cli/support.js';
 import type { DrivenHome } from '../support/driven-home.js';
 import { DAY_MS } from '../support/fake-clock.js';

@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { DuckDBInstance } from '@duckdb/node-api';
 import { describe, expect, it } from 'vitest';
 import { stringify } from 'yaml';
-import { systemClock } from '../../core/clock.js';
+import { systemClock } from '../../core/base/clock.js';
 import { ODataServer } from '../support/odata-server.js';
 import { MAIN, scratchFolder, start, truecopy } from './support.js';
 

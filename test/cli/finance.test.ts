@@ -1,5 +1,5 @@
 import { expect, it } from 'vitest';
-import { systemClock } from '../../core/clock.js';
+import { systemClock } from '../../core/base/clock.js';
 import { openProject } from '../support/command-line.js';
 import { invoicesTable } from '../support/finance.js';
 import { ODataServer } from '../support/odata-server.js';

@@ -1,7 +1,7 @@
 import { join } from 'node:path';
 import { expect, it } from 'vitest';
 import { openCopy, SettingsError } from '../../cli/index.js';
-import { systemClock } from '../../core/clock.js';
+import { systemClock } from '../../core/base/clock.js';
 import { openProject } from '../support/command-line.js';
 import { ODataServer } from '../support/odata-server.js';
 import { ordersTable, settingsFor } from '../support/scenario.js';

@@ -1,5 +1,5 @@
 import { expect, it } from 'vitest';
-import type { Engine } from '../../core/ports.js';
+import type { Engine } from '../../core/base/ports.js';
 import { backUp, lose } from '../support/accidents.js';
 import { BOOKS, loadedBooks } from '../support/books.js';
 import type { Home } from '../support/home.js';

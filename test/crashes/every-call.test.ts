@@ -1,5 +1,5 @@
 import { describe, expect, it } from 'vitest';
-import { messageOf } from '../../core/errors.js';
+import { messageOf } from '../../core/base/errors.js';
 import { DrivenHome } from '../support/driven-home.js';
 import { expectExact } from '../support/exact.js';
 import { FakeClock, HOUR_MS } from '../support/fake-clock.js';

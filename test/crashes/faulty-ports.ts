@@ -1,4 +1,4 @@
-import type { Ports } from '../../core/ports.js';
+import type { Ports } from '../../core/base/ports.js';
 import { intercept } from '../support/intercept.js';
 
 export interface PortCall {

@@ -1,7 +1,7 @@
 import { expect, it } from 'vitest';
-import { invoke } from '../../core/flow/invoke.js';
-import { readEntityState } from '../../core/flow/state.js';
-import type { Role } from '../../core/flow/task.js';
+import type { Role } from '../../core/base/task.js';
+import { invoke } from '../../core/run/invoke.js';
+import { readEntityState } from '../../core/storage/state/load.js';
 import { DrivenHome } from '../support/driven-home.js';
 import { expectExact } from '../support/exact.js';
 import { FakeClock, HOUR_MS } from '../support/fake-clock.js';

@@ -1,8 +1,8 @@
 import { gzipSync } from 'node:zlib';
 import { describe, expect, it } from 'vitest';
-import { StatementFailed } from '../../core/errors.js';
-import type { TextRow } from '../../core/ports.js';
-import { rowsOf } from '../../core/sql/render.js';
+import { StatementFailed } from '../../core/base/errors.js';
+import type { TextRow } from '../../core/base/ports.js';
+import { rowsOf } from '../../core/warehouse/sql/render.js';
 import { DAY_MS, HOUR_MS } from '../support/fake-clock.js';
 import { expectVerdict, lastRead, readObject } from '../support/scenario.js';
 import type { PortCall } from './faulty-ports.js';

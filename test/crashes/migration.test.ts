@@ -1,7 +1,7 @@
 import { writeFile } from 'node:fs/promises';
 import { expect, it } from 'vitest';
-import { readEntityState } from '../../core/flow/state.js';
-import type { Ports } from '../../core/ports.js';
+import type { Ports } from '../../core/base/ports.js';
+import { readEntityState } from '../../core/storage/state/load.js';
 import { openSample, readSample } from '../stored/sample.js';
 import { expectVerdict } from '../support/scenario.js';
 import { WRITES, withFault } from './faulty-ports.js';

@@ -2,7 +2,7 @@ import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import fc from 'fast-check';
 import { describe, expect, it } from 'vitest';
-import { systemClock } from '../../core/clock.js';
+import { systemClock } from '../../core/base/clock.js';
 import { openProject } from '../support/command-line.js';
 import { DrivenHome } from '../support/driven-home.js';
 import { expectExact } from '../support/exact.js';

@@ -6,7 +6,7 @@ import { onTestFinished } from 'vitest';
 import { DuckDbEngine } from '../../cli/laptop/duckdb-engine.js';
 import { storePorts } from '../../cli/laptop/home.js';
 import { isoTimestamp } from '../../cli/output/results.js';
-import { undiciHttp } from '../../core/http/undici.js';
+import { undiciHttp } from '../../core/source/http/undici.js';
 import type { FakeClock } from '../support/fake-clock.js';
 import type { QueryRow, Site } from '../support/home.js';
 import { laptopSite } from '../support/laptop-site.js';

@@ -1,5 +1,5 @@
 import { expect } from 'vitest';
-import type { Engine } from '../../core/ports.js';
+import type { Engine } from '../../core/base/ports.js';
 import { DrivenHome } from '../support/driven-home.js';
 import { expectExact } from '../support/exact.js';
 import { FakeClock, HOUR_MS } from '../support/fake-clock.js';

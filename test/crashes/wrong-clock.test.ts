@@ -1,6 +1,7 @@
 import { expect, it } from 'vitest';
-import { type EntityState, isHeld } from '../../core/flow/state.js';
-import type { Ports } from '../../core/ports.js';
+import type { Ports } from '../../core/base/ports.js';
+import type { EntityState } from '../../core/storage/state/entity.js';
+import { isHeld } from '../../core/storage/state/load.js';
 import { loadedBooks } from '../support/books.js';
 import { DAY_MS, HOUR_MS } from '../support/fake-clock.js';
 import { expectVerdict } from '../support/scenario.js';

@@ -1,5 +1,5 @@
 import { expect } from 'vitest';
-import type { RunOutcome } from '../../core/record/outcome.js';
+import type { RunOutcome } from '../../core/base/outcome.js';
 import type { Home } from '../support/home.js';
 import { expectVerdict } from '../support/scenario.js';
 import { verifyOne } from '../support/verify.js';

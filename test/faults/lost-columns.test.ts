@@ -1,6 +1,6 @@
 import { describe, expect, it } from 'vitest';
-import { examineSource } from '../../core/doctor/examine.js';
-import type { Ports } from '../../core/ports.js';
+import type { Ports } from '../../core/base/ports.js';
+import { examineSource } from '../../core/setup/doctor/examine.js';
 import type { DrivenHome } from '../support/driven-home.js';
 import { expectExact } from '../support/exact.js';
 import type { Home } from '../support/home.js';

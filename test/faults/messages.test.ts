@@ -1,5 +1,5 @@
 import { expect, it } from 'vitest';
-import { examineSource } from '../../core/doctor/examine.js';
+import { examineSource } from '../../core/setup/doctor/examine.js';
 import type { DrivenHome } from '../support/driven-home.js';
 import { expectVerdict } from '../support/scenario.js';
 import { openDeals } from './deals.js';

@@ -1,5 +1,5 @@
 import { expect, it } from 'vitest';
-import { listEntitySets } from '../../core/source/odata/model.js';
+import { listEntitySets } from '../../core/source/protocols/odata/model.js';
 import { serve } from '../core/http/world.js';
 import { doctor, init, problemsIn } from '../support/onboarding.js';
 import {

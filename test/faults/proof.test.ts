@@ -1,5 +1,5 @@
 import { expect, it } from 'vitest';
-import type { Proof, RunOutcome } from '../../core/record/outcome.js';
+import type { Proof, RunOutcome } from '../../core/base/outcome.js';
 import { MINUTE_MS } from '../support/fake-clock.js';
 import { expectVerdict, lastRead, openScenario, ordersTable } from '../support/scenario.js';
 import { verifyOne } from '../support/verify.js';

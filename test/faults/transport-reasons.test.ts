@@ -1,5 +1,5 @@
 import { describe, expect, it } from 'vitest';
-import { parseEntity, parseFeed } from '../../core/source/odata/replies.js';
+import { parseEntity, parseFeed } from '../../core/source/protocols/odata/replies.js';
 import { CREDENTIALS, failureOf, inTurn, overHttp } from '../core/http/world.js';
 
 const WHY = `No rights for ${CREDENTIALS.token}`;

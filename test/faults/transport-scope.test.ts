@@ -1,6 +1,6 @@
 import { expect, it } from 'vitest';
-import { drive } from '../../core/flow/drive.js';
-import { closeSessions } from '../../core/http/close-sessions.js';
+import { drive } from '../../core/run/drive.js';
+import { closeSessions } from '../../core/source/http/close-sessions.js';
 import { failureOf, inTurn, overHttp } from '../core/http/world.js';
 import type { DrivenHome } from '../support/driven-home.js';
 import { doctor, problemsIn } from '../support/onboarding.js';

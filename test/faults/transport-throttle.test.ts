@@ -1,5 +1,5 @@
 import { expect, it } from 'vitest';
-import { RequestRejected } from '../../core/errors.js';
+import { RequestRejected } from '../../core/base/errors.js';
 import { failureOf, inTurn, overHttp } from '../core/http/world.js';
 
 /** The source's clock, which is years from ours. */

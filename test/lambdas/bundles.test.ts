@@ -7,7 +7,7 @@ import { join } from 'node:path';
 import { pipeline } from 'node:stream';
 import { describe, expect, it } from 'vitest';
 import { resolveSettings } from '../../core/settings/parse.js';
-import { encodeDocument } from '../../core/stored.js';
+import { encodeDocument } from '../../core/storage/documents.js';
 import { BUNDLES_FOLDER } from '../../lambdas/versions.js';
 import { fakeAws } from '../cli/aws/fake-aws.js';
 import { scratchFolder, start } from '../cli/support.js';

@@ -1,6 +1,6 @@
 import { expect } from 'vitest';
-import type { CredentialName } from '../../core/ports.js';
-import type { PresetName } from '../../core/settings/presets.js';
+import type { CredentialName } from '../../core/base/ports.js';
+import type { PresetName } from '../../core/settings/preset-names.js';
 import { expectExact } from '../support/exact.js';
 import { FakeClock, HOUR_MS } from '../support/fake-clock.js';
 import { openHome } from '../support/home.js';

@@ -63,7 +63,7 @@ describe('imports', () => {
   it('start the CLI and the library without the CDK, the AWS SDK or DuckDB', () => {
     for (const entry of ['cli/main.ts', 'cli/index.ts']) {
       const loaded = [...loadedBy(entry)];
-      expect(loaded).toContain('core/errors.ts');
+      expect(loaded).toContain('core/base/errors.ts');
       expect(loaded.filter((target) => /^(@aws|aws-cdk|@duckdb)/.test(target))).toEqual([]);
     }
   });

@@ -1,7 +1,7 @@
 import { execFileSync } from 'node:child_process';
 import { join } from 'node:path';
 import { expect, it } from 'vitest';
-import { HEALTH_VIEWS } from '../../core/health/views.js';
+import { HEALTH_VIEWS } from '../../core/warehouse/views/health-views.js';
 import { copyAt, ordersServer } from '../cli/laptop/project.js';
 import { scratchFolder, truecopy } from '../cli/support.js';
 import { openSample, readSample } from '../stored/sample.js';

@@ -4,8 +4,8 @@ import {
   UpdateTableCommand,
 } from '@aws-sdk/client-glue';
 import { afterEach, beforeEach, describe, expect, it } from 'vitest';
-import { Pause, StatementFailed } from '../../core/errors.js';
-import type { Engine } from '../../core/ports.js';
+import { Pause, StatementFailed } from '../../core/base/errors.js';
+import type { Engine } from '../../core/base/ports.js';
 import { GlueTables } from '../../lambdas/adapters/glue-tables.js';
 import { s3Objects, s3State } from '../../lambdas/adapters/s3.js';
 import { glue, s3 } from './clients.js';

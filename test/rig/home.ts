@@ -1,7 +1,7 @@
 import { DeleteObjectCommand } from '@aws-sdk/client-s3';
-import { MissingCredential } from '../../core/errors.js';
-import { undiciHttp } from '../../core/http/undici.js';
-import type { CredentialName } from '../../core/ports.js';
+import { MissingCredential } from '../../core/base/errors.js';
+import type { CredentialName } from '../../core/base/ports.js';
+import { undiciHttp } from '../../core/source/http/undici.js';
 import { bucketPorts } from '../../lambdas/adapters/bucket-ports.js';
 import type { Site, SiteOptions } from '../support/home.js';
 import { s3 } from './clients.js';

@@ -2,7 +2,7 @@ import { randomBytes } from 'node:crypto';
 import { DeleteDatabaseCommand } from '@aws-sdk/client-glue';
 import { paginateListObjectsV2 } from '@aws-sdk/client-s3';
 import { inject } from 'vitest';
-import { systemClock } from '../../core/clock.js';
+import { systemClock } from '../../core/base/clock.js';
 import { AthenaEngine, type AthenaEngineOptions } from '../../lambdas/adapters/athena-engine.js';
 import { queryAthena } from '../../lambdas/adapters/athena-query.js';
 import { awsNames } from '../../lambdas/names.js';

@@ -1,6 +1,6 @@
 import { readdirSync, readFileSync } from 'node:fs';
 import { expect, it } from 'vitest';
-import { openProtocol } from '../../core/source/open-protocol.js';
+import { openProtocol } from '../../core/source/protocols/open-protocol.js';
 import { init } from '../support/onboarding.js';
 import { samplePath } from './sap-mock.js';
 

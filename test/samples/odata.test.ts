@@ -1,10 +1,10 @@
 import { readdirSync, readFileSync } from 'node:fs';
 import { describe, expect, it } from 'vitest';
+import { UnreadableBody } from '../../core/base/exchange.js';
 import { valueReader } from '../../core/schema/values.js';
 import { resolveSettings } from '../../core/settings/parse.js';
-import { listEntitySets } from '../../core/source/odata/model.js';
-import { openProtocol } from '../../core/source/open-protocol.js';
-import { UnreadableBody } from '../../core/source/source.js';
+import { listEntitySets } from '../../core/source/protocols/odata/model.js';
+import { openProtocol } from '../../core/source/protocols/open-protocol.js';
 import { open, reply, SERVICE, typesOf } from '../core/source/support.js';
 import { samplePath } from './sap-mock.js';
 

@@ -1,5 +1,5 @@
 import { describe, expect, it } from 'vitest';
-import { readEntityState } from '../../core/flow/state.js';
+import { readEntityState } from '../../core/storage/state/load.js';
 import { MARGIN_SQL } from '../../eval/score/margin.js';
 import { HOUR_MS } from '../support/fake-clock.js';
 import type { Home } from '../support/home.js';

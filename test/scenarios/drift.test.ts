@@ -1,5 +1,5 @@
 import { describe, expect, it } from 'vitest';
-import type { RunOutcome, Verdict } from '../../core/record/outcome.js';
+import type { RunOutcome, Verdict } from '../../core/base/outcome.js';
 import { expectExact } from '../support/exact.js';
 import type { Home } from '../support/home.js';
 import { type Row, type TableSpec, Verbatim } from '../support/odata/table.js';

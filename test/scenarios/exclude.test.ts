@@ -1,6 +1,6 @@
 import { createHash } from 'node:crypto';
 import { describe, expect, it } from 'vitest';
-import { readChain } from '../../core/raw/chain.js';
+import { readChain } from '../../core/storage/raw/chain.js';
 import { invoicesTable } from '../support/finance.js';
 import { reportIn } from '../support/health.js';
 import type { Home } from '../support/home.js';

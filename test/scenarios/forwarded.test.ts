@@ -1,7 +1,7 @@
 import { expect, it } from 'vitest';
 import { renderReport } from '../../cli/report/page.js';
-import { composeAlert } from '../../core/alerts/compose.js';
-import type { RunOutcome } from '../../core/record/outcome.js';
+import type { RunOutcome } from '../../core/base/outcome.js';
+import { composeAlert } from '../../core/monitor/alerts/compose.js';
 import { reportIn } from '../support/health.js';
 import { loadedScenario, ordersTable } from '../support/scenario.js';
 

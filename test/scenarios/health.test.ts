@@ -1,5 +1,5 @@
 import { expect, it } from 'vitest';
-import { HEALTH_VIEWS } from '../../core/health/views.js';
+import { HEALTH_VIEWS } from '../../core/warehouse/views/health-views.js';
 import { HOUR_MS } from '../support/fake-clock.js';
 import {
   expectVerdict,

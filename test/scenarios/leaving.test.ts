@@ -1,7 +1,7 @@
 import { describe, expect, it } from 'vitest';
-import { refuseWhatLeft } from '../../core/copies/query-guard.js';
-import { REGISTER_KEY } from '../../core/copies/register.js';
-import { StatementFailed } from '../../core/errors.js';
+import { StatementFailed } from '../../core/base/errors.js';
+import { refuseWhatLeft } from '../../core/pipeline/upkeep/copies/query-guard.js';
+import { REGISTER_KEY } from '../../core/storage/state/register.js';
 import { lose } from '../support/accidents.js';
 import { HOUR_MS } from '../support/fake-clock.js';
 import { invoicesTable } from '../support/finance.js';

@@ -1,6 +1,6 @@
 import { expect, it } from 'vitest';
-import type { Engine } from '../../core/ports.js';
-import { statement, tokenFor } from '../../core/sql/render.js';
+import type { Engine } from '../../core/base/ports.js';
+import { statement, tokenFor } from '../../core/warehouse/sql/render.js';
 import { crmSettings } from '../../eval/crm/settings.js';
 import { openCrm } from '../support/crm.js';
 import type { DrivenHome } from '../support/driven-home.js';

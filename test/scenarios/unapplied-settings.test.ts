@@ -1,5 +1,5 @@
 import { expect, it } from 'vitest';
-import { statusOf } from '../../core/health/status.js';
+import { statusOf } from '../../core/monitor/health/status.js';
 import { loadedBooks } from '../support/books.js';
 
 it('is not ok while the views do not follow the settings', async () => {

@@ -1,5 +1,5 @@
 import { describe, expect, it } from 'vitest';
-import { lastVerification } from '../../core/verify/result.js';
+import { lastVerification } from '../../core/storage/verify/result.js';
 import { HOUR_MS, MINUTE_MS } from '../support/fake-clock.js';
 import { intercept } from '../support/intercept.js';
 import { refusal } from '../support/odata/exchange.js';

@@ -1,5 +1,5 @@
 import { describe, expect, it } from 'vitest';
-import { approveRefusals, openRefusals } from '../../core/plan/approve.js';
+import { approveRefusals, openRefusals } from '../../core/monitor/health/approve.js';
 import { expectVerdict } from '../support/scenario.js';
 import { type OpenSample, openSample, readSample } from './sample.js';
 

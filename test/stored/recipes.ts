@@ -1,6 +1,6 @@
 import { expect } from 'vitest';
-import { FORMAT_VERSION } from '../../core/layout.js';
-import type { Ports } from '../../core/ports.js';
+import type { Ports } from '../../core/base/ports.js';
+import { FORMAT_VERSION } from '../../core/storage/layout.js';
 import { intercept } from '../support/intercept.js';
 import type { Row } from '../support/odata/table.js';
 import { expectVerdict, order, ordersTable, range } from '../support/scenario.js';

@@ -1,8 +1,8 @@
 import { writeFileSync } from 'node:fs';
 import { gzipSync } from 'node:zlib';
 import { describe, expect, it } from 'vitest';
-import { FORMAT_VERSION } from '../../core/layout.js';
-import { approveRefusals, openRefusals } from '../../core/plan/approve.js';
+import { approveRefusals, openRefusals } from '../../core/monitor/health/approve.js';
+import { FORMAT_VERSION } from '../../core/storage/layout.js';
 import { expectExact } from '../support/exact.js';
 import { expectVerdict, lastRead } from '../support/scenario.js';
 import { RECIPES } from './recipes.js';

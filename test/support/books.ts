@@ -1,4 +1,4 @@
-import { statusOf } from '../../core/health/status.js';
+import { statusOf } from '../../core/monitor/health/status.js';
 import { invoicesTable } from './finance.js';
 import { expectVerdict, loadedScenario, range } from './scenario.js';
 

@@ -1,10 +1,10 @@
-import { drive } from '../../core/flow/drive.js';
-import type { Task } from '../../core/flow/task.js';
-import { queryAthenaAsOf } from '../../core/history/as-of-athena.js';
-import { approveRefusals, openRefusals } from '../../core/plan/approve.js';
-import type { Engine, LogEvent, Ports } from '../../core/ports.js';
+import type { Engine, LogEvent, Ports } from '../../core/base/ports.js';
+import type { Task } from '../../core/base/task.js';
+import { approveRefusals, openRefusals } from '../../core/monitor/health/approve.js';
+import { drive } from '../../core/run/drive.js';
 import { findEntity, resolveSettings } from '../../core/settings/parse.js';
 import type { Settings } from '../../core/settings/settings.js';
+import { queryAthenaAsOf } from '../../core/warehouse/as-of/as-of-athena.js';
 import type { FakeClock } from './fake-clock.js';
 import type { Home, Site } from './home.js';
 import { intercept } from './intercept.js';

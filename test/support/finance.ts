@@ -1,6 +1,6 @@
 import { expect } from 'vitest';
-import { readEntityState } from '../../core/flow/state.js';
-import type { Engine } from '../../core/ports.js';
+import type { Engine } from '../../core/base/ports.js';
+import { readEntityState } from '../../core/storage/state/load.js';
 import type { Home } from './home.js';
 import { intercept } from './intercept.js';
 import type { Row, TableSpec } from './odata/table.js';

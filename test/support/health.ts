@@ -1,6 +1,6 @@
 import { gatherReport } from '../../cli/report/gather.js';
-import { statusOf } from '../../core/health/status.js';
-import type { Ports } from '../../core/ports.js';
+import type { Ports } from '../../core/base/ports.js';
+import { statusOf } from '../../core/monitor/health/status.js';
 import type { Home } from './home.js';
 
 /** What a command that only looks is given. */

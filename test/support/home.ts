@@ -1,9 +1,9 @@
 import { onTestFinished } from 'vitest';
-import type { Past } from '../../core/history/as-of.js';
-import type { openRefusals } from '../../core/plan/approve.js';
-import type { Dialect, LogEvent, ObjectStore, Ports, StateStore } from '../../core/ports.js';
-import type { RunOutcome } from '../../core/record/outcome.js';
+import type { RunOutcome } from '../../core/base/outcome.js';
+import type { Dialect, LogEvent, ObjectStore, Ports, StateStore } from '../../core/base/ports.js';
+import type { openRefusals } from '../../core/monitor/health/approve.js';
 import type { Settings } from '../../core/settings/settings.js';
+import type { Past } from '../../core/warehouse/as-of/as-of.js';
 import { DrivenHome } from './driven-home.js';
 import { FakeClock } from './fake-clock.js';
 import { CREDENTIALS } from './odata/sign-in.js';

@@ -14,9 +14,9 @@ import { queryDatabase, queryViews } from '../../cli/laptop/query.js';
 import { queryPast, queryPastViews } from '../../cli/laptop/query-past.js';
 import { inUserSession } from '../../cli/laptop/user-session.js';
 import type { QueryResult } from '../../cli/output/results.js';
-import { HEALTH_VIEWS } from '../../core/health/views.js';
-import type { Past } from '../../core/history/as-of.js';
-import { undiciHttp } from '../../core/http/undici.js';
+import { undiciHttp } from '../../core/source/http/undici.js';
+import type { Past } from '../../core/warehouse/as-of/as-of.js';
+import { HEALTH_VIEWS } from '../../core/warehouse/views/health-views.js';
 import type { QueryRow, Site, SiteOptions } from './home.js';
 
 const NAMES_A_HEALTH_VIEW = new RegExp(`\\b(${HEALTH_VIEWS.map(({ name }) => name).join('|')})\\b`);

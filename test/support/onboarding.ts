@@ -1,10 +1,10 @@
 import { parse } from 'yaml';
-import { impatientClient } from '../../core/doctor/client.js';
-import { examineSource, type SourceFindings } from '../../core/doctor/examine.js';
-import { draftSettings } from '../../core/init/draft.js';
-import { renderSettings } from '../../core/init/render.js';
-import type { CredentialName, Ports } from '../../core/ports.js';
+import type { CredentialName, Ports } from '../../core/base/ports.js';
 import { parseSettings, resolveSettings } from '../../core/settings/parse.js';
+import { impatientClient } from '../../core/setup/doctor/client.js';
+import { examineSource, type SourceFindings } from '../../core/setup/doctor/examine.js';
+import { draftSettings } from '../../core/setup/init/draft.js';
+import { renderSettings } from '../../core/setup/init/render.js';
 import { FakeClock } from './fake-clock.js';
 import { openSite } from './laptop-site.js';
 import { CREDENTIALS } from './odata/sign-in.js';

@@ -2,7 +2,7 @@ import { once } from 'node:events';
 import { createServer } from 'node:http';
 import type { AddressInfo } from 'node:net';
 import { onTestFinished } from 'vitest';
-import type { Clock } from '../../core/ports.js';
+import type { Clock } from '../../core/base/ports.js';
 import { range } from './scenario.js';
 
 export interface Contact {

@@ -1,10 +1,10 @@
 import { type VerifyOptions, verify } from '../../cli/verify.js';
-import type { Role } from '../../core/flow/task.js';
-import type { Ports } from '../../core/ports.js';
-import { tokenFor } from '../../core/sql/render.js';
+import type { Ports } from '../../core/base/ports.js';
+import type { Role } from '../../core/base/task.js';
+import type { Verification } from '../../core/storage/verify/result.js';
+import type { VerifyTask } from '../../core/storage/verify/task.js';
 import { invokeVerification } from '../../core/verify/invoke.js';
-import type { Verification } from '../../core/verify/result.js';
-import type { VerifyTask } from '../../core/verify/task.js';
+import { tokenFor } from '../../core/warehouse/sql/render.js';
 import type { DrivenHome } from './driven-home.js';
 import type { Home } from './home.js';
 

@@ -1,5 +1,5 @@
-import { DAY_MS } from '../../../core/clock.js';
-import type { EntityOutcome, Problem } from '../../../core/record/outcome.js';
+import { DAY_MS } from '../../../core/base/clock.js';
+import type { EntityOutcome, Problem } from '../../../core/base/outcome.js';
 import type { Checker } from '../checker.js';
 import type { Parts } from '../homes.js';
 import { filesUnder } from '../records.js';

@@ -1,8 +1,8 @@
-import { loadEntityState } from '../../../core/flow/state.js';
-import { statusOf } from '../../../core/health/status.js';
-import { pastViews } from '../../../core/history/as-of.js';
-import type { Ports } from '../../../core/ports.js';
-import { standingOfTables } from '../../../core/recover/check-tables.js';
+import type { Ports } from '../../../core/base/ports.js';
+import { statusOf } from '../../../core/monitor/health/status.js';
+import { standingOfTables } from '../../../core/pipeline/upkeep/recover/check-tables.js';
+import { loadEntityState } from '../../../core/storage/state/load.js';
+import { pastViews } from '../../../core/warehouse/as-of/as-of.js';
 import type { Parts } from '../homes.js';
 
 /** For commands that only look. They run within one event, so no fault strikes them. */

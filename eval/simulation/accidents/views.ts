@@ -1,4 +1,4 @@
-import { MINUTE_MS } from '../../../core/clock.js';
+import { MINUTE_MS } from '../../../core/base/clock.js';
 import type { EntitySettings } from '../../../core/settings/settings.js';
 import type { Checker } from '../checker.js';
 import type { Parts } from '../homes.js';

@@ -1,5 +1,5 @@
-import type { EntityOutcome } from '../../../core/record/outcome.js';
-import type { Verification } from '../../../core/verify/result.js';
+import type { EntityOutcome } from '../../../core/base/outcome.js';
+import type { Verification } from '../../../core/storage/verify/result.js';
 import type { Row } from '../../plant/tables.js';
 import type { Checker } from '../checker.js';
 import type { Database } from '../database.js';

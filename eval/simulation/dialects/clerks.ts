@@ -1,4 +1,4 @@
-import { DAY_MS, HOUR_MS } from '../../../core/clock.js';
+import { DAY_MS, HOUR_MS } from '../../../core/base/clock.js';
 import { type Row, STAMP } from '../../plant/tables.js';
 import type { Random } from '../../random.js';
 import type { Truth } from '../truth.js';

@@ -1,4 +1,4 @@
-import { HOUR_MS } from '../../../core/clock.js';
+import { HOUR_MS } from '../../../core/base/clock.js';
 import { BadQuery } from '../../erp/filter.js';
 import { type ErpResponse, errorReply, reply } from '../../erp/messages.js';
 import { arrange, parseQuery, type Query, skipTokenOf } from '../../erp/query.js';

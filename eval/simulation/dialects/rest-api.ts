@@ -1,4 +1,4 @@
-import { HOUR_MS } from '../../../core/clock.js';
+import { HOUR_MS } from '../../../core/base/clock.js';
 import { type ErpResponse, errorReply, reply } from '../../erp/messages.js';
 import { type Row, STAMP } from '../../plant/tables.js';
 import type { World } from '../world.js';

@@ -1,4 +1,4 @@
-import { HOUR_MS } from '../../../core/clock.js';
+import { HOUR_MS } from '../../../core/base/clock.js';
 import type { CellType, Row } from '../../plant/tables.js';
 import type { Dialect } from './swarm.js';
 

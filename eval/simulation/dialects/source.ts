@@ -1,4 +1,4 @@
-import type { HttpRequest, HttpResponse } from '../../../core/ports.js';
+import type { HttpRequest, HttpResponse } from '../../../core/base/ports.js';
 import { ORIGIN } from '../settings.js';
 import { COMPANIES } from '../swarm.js';
 import type { World } from '../world.js';

@@ -1,5 +1,5 @@
-import { DAY_MS, HOUR_MS, MINUTE_MS } from '../../../core/clock.js';
-import type { EntityOutcome } from '../../../core/record/outcome.js';
+import { DAY_MS, HOUR_MS, MINUTE_MS } from '../../../core/base/clock.js';
+import type { EntityOutcome } from '../../../core/base/outcome.js';
 import { MAX_REMEDIES } from '../accidents/accidents.js';
 import type { Checker } from '../checker.js';
 import type { Database } from '../database.js';

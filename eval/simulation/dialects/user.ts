@@ -1,11 +1,11 @@
 import { parse } from 'yaml';
-import { impatientClient } from '../../../core/doctor/client.js';
-import { messageOf } from '../../../core/errors.js';
-import { draftSettings } from '../../../core/init/draft.js';
-import { renderSettings } from '../../../core/init/render.js';
-import type { Ports } from '../../../core/ports.js';
+import { messageOf } from '../../../core/base/errors.js';
+import type { Ports } from '../../../core/base/ports.js';
 import { resolveSettings } from '../../../core/settings/parse.js';
 import type { Settings } from '../../../core/settings/settings.js';
+import { impatientClient } from '../../../core/setup/doctor/client.js';
+import { draftSettings } from '../../../core/setup/init/draft.js';
+import { renderSettings } from '../../../core/setup/init/render.js';
 import { STAMP, sqlNameOf } from '../../plant/tables.js';
 import { Violation } from '../scheduler.js';
 import { COMPANIES } from '../swarm.js';

@@ -1,5 +1,5 @@
 import { vi } from 'vitest';
-import { encodeDocument } from '../../../core/stored.js';
+import { encodeDocument } from '../../../core/storage/documents.js';
 import { scriptedAws } from '../../lambdas/adapters/scripted-aws.js';
 
 export const MACHINE_ARN = 'arn:aws:states:us-east-1:123456789012:stateMachine:truecopy-erp';

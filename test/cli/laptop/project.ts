@@ -3,7 +3,7 @@ import { readdirSync, readFileSync, statSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { stringify } from 'yaml';
 import { openCopy } from '../../../cli/library.js';
-import { systemClock } from '../../../core/clock.js';
+import { systemClock } from '../../../core/base/clock.js';
 import { ODataServer } from '../../support/odata-server.js';
 import { ordersTable } from '../../support/scenario.js';
 

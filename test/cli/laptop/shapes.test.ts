@@ -1,7 +1,7 @@
 import { randomBytes } from 'node:crypto';
 import { join } from 'node:path';
 import { expect, it } from 'vitest';
-import { systemClock } from '../../../core/clock.js';
+import { systemClock } from '../../../core/base/clock.js';
 import { ODataServer } from '../../support/odata-server.js';
 import { range } from '../../support/scenario.js';
 import { scratchFolder } from '../support.js';

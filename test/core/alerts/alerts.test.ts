@@ -1,7 +1,7 @@
 import { describe, expect, it } from 'vitest';
 import { folderState } from '../../../cli/laptop/folder-store.js';
-import { alertOnce } from '../../../core/alerts/alert-once.js';
-import { type Alert, composeAlert } from '../../../core/alerts/compose.js';
+import { alertOnce } from '../../../core/monitor/alerts/alert-once.js';
+import { type Alert, composeAlert } from '../../../core/monitor/alerts/compose.js';
 import { scratchFolder } from '../../cli/support.js';
 import { FakeClock, HOUR_MS } from '../../support/fake-clock.js';
 

@@ -1,7 +1,7 @@
 import { expect, it } from 'vitest';
-import { alertOnce } from '../../../core/alerts/alert-once.js';
-import type { Alert } from '../../../core/alerts/compose.js';
-import { lastChecks } from '../../../core/finance/checks.js';
+import { alertOnce } from '../../../core/monitor/alerts/alert-once.js';
+import type { Alert } from '../../../core/monitor/alerts/compose.js';
+import { lastChecks } from '../../../core/storage/reports/checks.js';
 import {
   expectVerdict,
   loadedScenario,

@@ -1,10 +1,10 @@
 import { describe, expect, it } from 'vitest';
-import type { Alert } from '../../../core/alerts/compose.js';
-import { sendDailyEmail } from '../../../core/finance/daily-email.js';
-import { freshnessOf } from '../../../core/finance/freshness.js';
-import { watchFreshness, watchMinutes } from '../../../core/finance/watch.js';
+import type { Alert } from '../../../core/monitor/alerts/compose.js';
+import { sendDailyEmail } from '../../../core/monitor/alerts/daily-email.js';
+import { watchFreshness, watchMinutes } from '../../../core/monitor/alerts/watch.js';
+import { freshnessOf } from '../../../core/pipeline/6-record/freshness.js';
 import { resolveSettings } from '../../../core/settings/parse.js';
-import { encodeDocument } from '../../../core/stored.js';
+import { encodeDocument } from '../../../core/storage/documents.js';
 import { DAY_MS, FakeClock, HOUR_MS, MINUTE_MS } from '../../support/fake-clock.js';
 import { expectVerdict, loadedScenario, ordersTable } from '../../support/scenario.js';
 

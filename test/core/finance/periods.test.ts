@@ -1,10 +1,10 @@
 import { describe, expect, it } from 'vitest';
-import { dayZoneOf } from '../../../core/finance/calendar.js';
-import { describeMovement, exactAmount, isRestated } from '../../../core/finance/restatement.js';
-import { readEntityState } from '../../../core/flow/state.js';
+import { describeMovement, exactAmount, isRestated } from '../../../core/periods/restatement.js';
+import { dayZoneOf } from '../../../core/settings/calendar.js';
 import { resolveSettings } from '../../../core/settings/parse.js';
-import { encodeDocument } from '../../../core/stored.js';
-import { places } from '../../../core/verify/places.js';
+import { encodeDocument } from '../../../core/storage/documents.js';
+import { readEntityState } from '../../../core/storage/state/load.js';
+import { places } from '../../../core/storage/verify/places.js';
 import { DAY_MS } from '../../support/fake-clock.js';
 import { invoicesTable } from '../../support/finance.js';
 import { intercept } from '../../support/intercept.js';

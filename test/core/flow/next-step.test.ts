@@ -1,5 +1,5 @@
 import { expect, it } from 'vitest';
-import { nextStep } from '../../../core/flow/next-step.js';
+import { nextStep } from '../../../core/run/next-step.js';
 
 const schema = { columns: ['Id'] };
 const table = { isPublished: true, schema };

@@ -1,10 +1,10 @@
 import { describe, expect, it } from 'vitest';
-import { findRun, journalRun } from '../../../core/health/journal.js';
-import { reviewOf } from '../../../core/health/review.js';
-import type { Status } from '../../../core/health/status.js';
-import type { ObjectStore } from '../../../core/ports.js';
-import type { EntityOutcome } from '../../../core/record/outcome.js';
+import type { EntityOutcome } from '../../../core/base/outcome.js';
+import type { ObjectStore } from '../../../core/base/ports.js';
+import { reviewOf } from '../../../core/monitor/health/report-data.js';
+import type { Status } from '../../../core/monitor/health/status.js';
 import { resolveSettings } from '../../../core/settings/parse.js';
+import { findRun, journalRun } from '../../../core/storage/reports/journal.js';
 import { loadedCrm } from '../../support/crm.js';
 import { DAY_MS, FakeClock, HOUR_MS } from '../../support/fake-clock.js';
 import { reportIn } from '../../support/health.js';

@@ -1,6 +1,6 @@
 import { describe, expect, it } from 'vitest';
 import { formatStatus } from '../../../cli/output/status.js';
-import { storeVerification } from '../../../core/verify/result.js';
+import { storeVerification } from '../../../core/storage/verify/result.js';
 import { DAY_MS, HOUR_MS } from '../../support/fake-clock.js';
 import { invoicesTable } from '../../support/finance.js';
 import { reportIn, statusIn } from '../../support/health.js';

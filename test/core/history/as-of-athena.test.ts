@@ -1,5 +1,5 @@
 import { expect, it } from 'vitest';
-import { queryAthenaAsOf } from '../../../core/history/as-of-athena.js';
+import { queryAthenaAsOf } from '../../../core/warehouse/as-of/as-of-athena.js';
 import { loadedScenario, ordersTable, settingsFor } from '../../support/scenario.js';
 
 const target = { dialect: 'athena', viewsDatabase: 'erp', tablesDatabase: 'erp__tables' } as const;

@@ -1,5 +1,5 @@
 import { afterAll, expect, it } from 'vitest';
-import { readEntityState } from '../../../core/flow/state.js';
+import { readEntityState } from '../../../core/storage/state/load.js';
 import { Random } from '../../../eval/random.js';
 import { WRITES, withFault } from '../../crashes/faulty-ports.js';
 import { HOUR_MS } from '../../support/fake-clock.js';

@@ -1,6 +1,6 @@
 import { describe, expect, it } from 'vitest';
-import { StatementFailed } from '../../../core/errors.js';
-import { parseAsOf } from '../../../core/history/as-of.js';
+import { StatementFailed } from '../../../core/base/errors.js';
+import { parseAsOf } from '../../../core/warehouse/as-of/as-of.js';
 import { invoicesTable } from '../../support/finance.js';
 import { intercept } from '../../support/intercept.js';
 import { expectVerdict, loadedScenario, ordersTable, settingsFor } from '../../support/scenario.js';

@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { describe, expect, it } from 'vitest';
-import { proxyOptions } from '../../../core/http/network.js';
+import { proxyOptions } from '../../../core/source/http/network.js';
 import { escapedJson, markersIn, SPELLINGS } from '../../support/echoes.js';
 import { failureOf, type Handler, inTurn, realHttp, serve, World } from './world.js';
 

@@ -1,5 +1,5 @@
 import { expect, it } from 'vitest';
-import type { HttpRequest, Ports } from '../../../core/ports.js';
+import type { HttpRequest, Ports } from '../../../core/base/ports.js';
 import type { FakeCrm } from '../../../eval/crm/crm.js';
 import { crmSettings } from '../../../eval/crm/settings.js';
 import { loadedCrm, openCrm } from '../../support/crm.js';

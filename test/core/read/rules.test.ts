@@ -1,14 +1,14 @@
 import fc from 'fast-check';
 import { describe, expect, it } from 'vitest';
-import { DAY_MS, dayOf, HOUR_MS } from '../../../core/clock.js';
-import type { CompanyState } from '../../../core/flow/state.js';
-import { completenessOf, provenDays } from '../../../core/read/completeness.js';
-import { cut, rangeOf, unionOf, without } from '../../../core/read/day-ranges.js';
-import { noteLandmark, splitsAfter } from '../../../core/read/key-slices.js';
-import type { OpenRead, Slice } from '../../../core/read/open-read.js';
-import { planDays } from '../../../core/read/reconciliation.js';
+import { DAY_MS, dayOf, HOUR_MS } from '../../../core/base/clock.js';
+import { cut, rangeOf, unionOf, without } from '../../../core/base/day-ranges.js';
+import type { DayRange } from '../../../core/base/exchange.js';
+import { noteLandmark, splitsAfter } from '../../../core/pipeline/1-read/key-slices.js';
+import { planDays } from '../../../core/pipeline/1-read/reconciliation.js';
 import type { EntitySettings } from '../../../core/settings/settings.js';
-import type { DayRange } from '../../../core/source/source.js';
+import { completenessOf, provenDays } from '../../../core/storage/read/completeness.js';
+import type { OpenRead, Slice } from '../../../core/storage/read/open-read.js';
+import type { CompanyState } from '../../../core/storage/state/company.js';
 import { range } from '../../support/scenario.js';
 
 const SEEDED = { seed: 6, numRuns: 60 };

@@ -1,7 +1,7 @@
 import fc from 'fast-check';
 import { expect, it } from 'vitest';
+import { rowTyper } from '../../../core/pipeline/1-read/stage/type-row.js';
 import { valueWatch } from '../../../core/schema/value-watch.js';
-import { rowTyper } from '../../../core/stage/type-row.js';
 
 function readOf(type: string): any {
   const columns = [

@@ -3,9 +3,9 @@ import { DuckDBInstance } from '@duckdb/node-api';
 import fc from 'fast-check';
 import { DateTime, FixedOffsetZone } from 'luxon';
 import { expect, it } from 'vitest';
+import { parseJson } from '../../../core/base/json.js';
 import type { ColumnType } from '../../../core/schema/types.js';
 import { keyReader, valueReader } from '../../../core/schema/values.js';
-import { parseJson } from '../../../core/source/json.js';
 
 const SEEDED = { seed: 20, numRuns: 500 };
 const column = (type: ColumnType) => ({ source: 'Field', name: 'field', type });

@@ -1,7 +1,7 @@
 import { describe, expect, it } from 'vitest';
+import { parseJson } from '../../../core/base/json.js';
 import type { ColumnType } from '../../../core/schema/types.js';
 import { keyReader, UntypableValue, valueReader } from '../../../core/schema/values.js';
-import { parseJson } from '../../../core/source/json.js';
 
 const column = (type: string, sourceType?: string) => ({
   source: 'Field',

@@ -1,5 +1,5 @@
 import { expect, it } from 'vitest';
-import { SettingsError } from '../../../core/errors.js';
+import { SettingsError } from '../../../core/base/errors.js';
 import { parseSettings } from '../../../core/settings/parse.js';
 import { readAssignments } from '../../../core/settings/yaml.js';
 

@@ -1,5 +1,5 @@
 import { describe, expect, it } from 'vitest';
-import { SettingsError } from '../../../core/errors.js';
+import { SettingsError } from '../../../core/base/errors.js';
 import { didYouMean } from '../../../core/settings/nearest.js';
 import {
   findEntity,

@@ -1,6 +1,6 @@
+import type { SourceRequest, SourceResponse } from '../../../core/base/exchange.js';
 import { resolveSettings } from '../../../core/settings/parse.js';
-import { openProtocol } from '../../../core/source/open-protocol.js';
-import type { SourceRequest, SourceResponse } from '../../../core/source/source.js';
+import { openProtocol } from '../../../core/source/protocols/open-protocol.js';
 
 export const SERVICE = 'https://erp.example.com/odata';
 

@@ -1,9 +1,9 @@
 import fc from 'fast-check';
 import { describe, expect, it } from 'vitest';
-import { ByteWriter } from '../../../core/stage/byte-writer.js';
-import { keyText } from '../../../core/stage/keys.js';
-import { rowLine } from '../../../core/stage/lines.js';
-import { rowTyper } from '../../../core/stage/type-row.js';
+import { ByteWriter } from '../../../core/pipeline/1-read/stage/byte-writer.js';
+import { rowLine } from '../../../core/pipeline/1-read/stage/lines.js';
+import { rowTyper } from '../../../core/pipeline/1-read/stage/type-row.js';
+import { keyText } from '../../../core/schema/keys.js';
 
 const seeded = { seed: 1, numRuns: 300 };
 const anyUnit = fc.integer({ min: 0, max: 0xffff }).map((code) => String.fromCharCode(code));

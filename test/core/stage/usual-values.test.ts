@@ -2,9 +2,9 @@ import { createHash } from 'node:crypto';
 import fc from 'fast-check';
 import { LosslessNumber } from 'lossless-json';
 import { describe, expect, it } from 'vitest';
+import { shapeOf, UNUSUAL, writeUsual } from '../../../core/pipeline/1-read/stage/fast-values.js';
+import { rowTyper } from '../../../core/pipeline/1-read/stage/type-row.js';
 import { valueReader } from '../../../core/schema/values.js';
-import { rowTyper } from '../../../core/stage/type-row.js';
-import { shapeOf, UNUSUAL, writeUsual } from '../../../core/stage/usual-values.js';
 
 const columnOf = (type: string, name = 'a'): any =>
   type === 'guid'

@@ -1,6 +1,6 @@
 import { AthenaClient } from '@aws-sdk/client-athena';
 import { describe, expect, it } from 'vitest';
-import { Pause, SettingsError, StatementFailed } from '../../../core/errors.js';
+import { Pause, SettingsError, StatementFailed } from '../../../core/base/errors.js';
 import { queryAthena } from '../../../lambdas/adapters/athena-query.js';
 import { AthenaStatements } from '../../../lambdas/adapters/athena-statements.js';
 import { FakeClock } from '../../support/fake-clock.js';

@@ -1,6 +1,6 @@
 import { gunzipSync } from 'node:zlib';
 import { expect, onTestFinished } from 'vitest';
-import { readEntityState } from '../../../core/flow/state.js';
+import { readEntityState } from '../../../core/storage/state/load.js';
 import { bucketPorts } from '../../../lambdas/adapters/bucket-ports.js';
 import { expectExact } from '../../support/exact.js';
 import { HOUR_MS } from '../../support/fake-clock.js';

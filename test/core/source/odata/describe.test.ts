@@ -1,8 +1,8 @@
 import { describe, expect, it } from 'vitest';
-import { LimitExceeded, SettingsError } from '../../../../core/errors.js';
-import { MAX_METADATA_BYTES } from '../../../../core/source/limits.js';
-import { listEntitySets } from '../../../../core/source/odata/model.js';
-import { UnreadableBody } from '../../../../core/source/source.js';
+import { LimitExceeded, SettingsError } from '../../../../core/base/errors.js';
+import { UnreadableBody } from '../../../../core/base/exchange.js';
+import { MAX_METADATA_BYTES } from '../../../../core/base/limits.js';
+import { listEntitySets } from '../../../../core/source/protocols/odata/model.js';
 import { edmx, open, queryOf, reply, things, typesOf } from '../support.js';
 
 describe('the model', () => {

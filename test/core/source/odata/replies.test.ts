@@ -1,6 +1,6 @@
 import { describe, expect, it } from 'vitest';
-import { LimitExceeded } from '../../../../core/errors.js';
-import { UnreadableBody } from '../../../../core/source/source.js';
+import { LimitExceeded } from '../../../../core/base/errors.js';
+import { UnreadableBody } from '../../../../core/base/exchange.js';
 import { open, reply, SERVICE, things } from '../support.js';
 
 const { collection } = open(things(), { entity: { countLimit: 5000 } });

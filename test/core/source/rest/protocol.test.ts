@@ -1,7 +1,7 @@
 import { describe, expect, it } from 'vitest';
-import { parseJson } from '../../../../core/source/json.js';
-import { proposeColumns } from '../../../../core/source/rest/propose.js';
-import { UnreadableBody } from '../../../../core/source/source.js';
+import { UnreadableBody } from '../../../../core/base/exchange.js';
+import { parseJson } from '../../../../core/base/json.js';
+import { proposeColumns } from '../../../../core/source/protocols/rest/propose.js';
 import { open, queryOf, reply, SERVICE } from '../support.js';
 
 function openRest(rest: object, entity: object = {}, company?: string) {

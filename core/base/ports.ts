@@ -1,0 +1,165 @@
+import type { Defence } from './guards.js';
+
+/** Everything the pipeline needs from its home. A step gets `source` or `engine`, as its role allows. */
+export interface Ports {
+  readonly objects: ObjectStore;
+  readonly state: StateStore;
+  readonly clock: Clock;
+  /** Uniform in [0, 1). */
+  readonly random: () => number;
+  readonly log: Log;
+  readonly codeVersion: string;
+  /** True while a process lock keeps every other writer out, so any stored lease is a dead one's. */
+  readonly isSoleWriter?: boolean;
+  readonly source?: SourcePorts;
+  readonly engine?: Engine;
+  /** For the ablation alone, which measures what each defence is worth. No setting reaches it. */
+  readonly withoutDefences?: ReadonlySet<Defence>;
+}
+
+export interface SourcePorts {
+  readonly http: Http;
+  readonly credentials: CredentialStore;
+}
+
+export interface ObjectStore {
+  /** Set where the engine reads the objects from the same disk, so that compressing only costs time. */
+  readonly isLocal?: boolean;
+  get(key: string): Promise<Uint8Array | undefined>;
+  /** Atomic: a reader sees the old object or the whole new one. A local store keeps no hold on `bytes`. */
+  put(key: string, bytes: Uint8Array): Promise<void>;
+  /** Atomic. Resolves to false, changing nothing, when the key exists. */
+  putIfAbsent(key: string, bytes: Uint8Array): Promise<boolean>;
+  /** The keys under a prefix that ends in a slash, sorted. */
+  list(prefix: string): Promise<string[]>;
+  /** The names of the folders directly under `prefix`, which ends in a slash. */
+  folders(prefix: string): Promise<string[]>;
+  /** Frees a folder of staged files. A home where they expire by themselves does nothing. */
+  discardStaged(prefix: string): Promise<void>;
+  /** Where a person finds the object: a path or an s3:// address. */
+  locate(key: string): string;
+}
+
+export interface StateStore {
+  read(key: string): Promise<{ text: string; version: string } | undefined>;
+  /**
+   * Compare and swap: writes only if the stored version is still `expectedVersion` (undefined: only
+   * if nothing is stored). Resolves to the new version, or to undefined when another writer won.
+   */
+  write(
+    key: string,
+    text: string,
+    expectedVersion: string | undefined,
+  ): Promise<string | undefined>;
+}
+
+export interface Clock {
+  nowMs(): number;
+  sleep(durationMs: number): Promise<void>;
+}
+
+export interface HttpRequest {
+  readonly method: 'GET' | 'POST';
+  readonly url: string;
+  readonly headers: Readonly<Record<string, string>>;
+  readonly body?: string;
+  readonly timeoutMs: number;
+  /** Of the body once decompressed. */
+  readonly maxBodyBytes: number;
+}
+
+export interface HttpResponse {
+  readonly status: number;
+  /** Lower-case names. Repeated headers are joined by a line feed. */
+  readonly headers: Readonly<Record<string, string | undefined>>;
+  /** Whole and decompressed. */
+  readonly body: Uint8Array;
+}
+
+/**
+ * One attempt, following no redirect. Rejects with `LimitExceeded` past `maxBodyBytes`, and with any
+ * other error when the connection fails, times out or ends before the body does.
+ */
+export type Http = (request: HttpRequest) => Promise<HttpResponse>;
+
+export type CredentialName =
+  'clientId' | 'clientSecret' | 'username' | 'password' | 'token' | 'apiKey' | 'refreshToken';
+
+export interface CredentialStore {
+  /** Rejects with `MissingCredential`, whose message says how to supply it. */
+  get(name: CredentialName): Promise<string>;
+  /** Keeps tokens that must outlive the process, such as a rotated refresh token. */
+  readonly tokens?: {
+    load(): Promise<string | undefined>;
+    save(text: string): Promise<void>;
+  };
+}
+
+export interface LogEvent {
+  readonly level: 'info' | 'warn';
+  readonly message: string;
+  readonly runId?: string;
+  readonly entity?: string;
+  /** Present on the progress events of a read. */
+  readonly progress?: { readonly rows: number; readonly totalRows?: number };
+}
+
+export type Log = (event: LogEvent) => void;
+
+export type Dialect = 'duckdb' | 'athena';
+
+export interface Statement {
+  readonly sql: string;
+  /** 64 hex digits. Sending a token again joins the statement it started instead of starting another. */
+  readonly token: string;
+  /** It holds SQL from the settings, which the engine must keep from writing anything. */
+  readonly isUsers?: true;
+}
+
+/** Every value as text, by column name. */
+export type TextRow = Readonly<Record<string, string | null>>;
+
+/**
+ * A statement that outlasts the invocation rejects with `Pause`; the same token picks it up later.
+ * One that has definitely failed, changing nothing, rejects with `StatementFailed`. Any other
+ * rejection leaves its fate unknown.
+ */
+export interface Engine {
+  readonly dialect: Dialect;
+  /** The database (Athena) or schema (DuckDB) of the tables, and that of the views people query. */
+  readonly tablesDatabase: string;
+  readonly viewsDatabase: string;
+  /** The s3:// prefix, ending in a slash, under which Athena keeps the tables' files. */
+  readonly tablesLocation?: string;
+  query(statement: Statement): AsyncIterable<TextRow>;
+  execute(statement: Statement): Promise<void>;
+  /**
+   * Commits one MERGE, once per token. With `keepsBefore`, the rows that leave stay readable through
+   * the dialect's `table-before.sql`.
+   */
+  merge(statement: Statement, target: { table: string; keepsBefore: boolean }): Promise<void>;
+  /**
+   * Column names with their types spelled as a `ColumnType`, or undefined if there is no such
+   * table. Costs no query.
+   */
+  columns(table: string): Promise<ReadonlyMap<string, string> | undefined>;
+  /** Each view's SQL, by name, where the catalog is a file that a backup may replace. Costs no query. */
+  views?(): Promise<ReadonlyMap<string, string>>;
+  /** The table's current snapshot id, or null before its first commit. Costs no query. */
+  snapshot(table: string): Promise<string | null>;
+  /**
+   * Whether the table holds the rows of that snapshot, compacted or not; or those of the merge with
+   * `pendingToken`, which was sent after it. Undefined if there is no such table. Costs no query.
+   */
+  isAt(table: string, snapshot: string | null, pendingToken?: string): Promise<boolean | undefined>;
+  /**
+   * Where views and tables are in one file, an older file brings older views back. So each entity's
+   * views are marked as they are made.
+   */
+  markViews?(view: string, mark: string): Promise<void>;
+  markOfViews?(view: string): Promise<string | undefined>;
+  /** Where views have no mark: the SQL of one, or null if it is missing. Costs no query. */
+  definitionOf?(view: string): Promise<string | null>;
+  /** Compacts the table and expires what no audit needs. `token` is as on a statement. */
+  maintain(table: string, token: string): Promise<void>;
+}

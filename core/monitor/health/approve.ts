@@ -1,0 +1,141 @@
+import { Damaged, TruecopyError } from '../../base/errors.js';
+import type { KeyParts } from '../../base/exchange.js';
+import type { Ports } from '../../base/ports.js';
+import { reasonToApprove } from '../../pipeline/2-plan/refusal.js';
+import { droppedColumns, rewriteEveryRow } from '../../pipeline/6-record/settle-columns.js';
+import { isBehindLedger } from '../../pipeline/upkeep/recover/check-raw.js';
+import { keyColumns, keyPartsOf } from '../../schema/keys.js';
+import type { EntitySettings } from '../../settings/settings.js';
+import { checksumOf, encodeDocument } from '../../storage/documents.js';
+import { locateKeyList, readKeySet } from '../../storage/key-list.js';
+import { layout } from '../../storage/layout.js';
+import {
+  appendToLedger,
+  type LedgerEntry,
+  requireLedgerEntry,
+} from '../../storage/raw/commit-log.js';
+import type { EntityState } from '../../storage/state/entity.js';
+import {
+  isHeld,
+  loadEntityState,
+  readEntityState,
+  SYNC_REMAKES_STATE,
+} from '../../storage/state/load.js';
+
+export interface Refusal {
+  readonly company?: string;
+  readonly count: number;
+  /** Why the deletes wait, in whole sentences. */
+  readonly reason?: string;
+  /** Where the keys are listed. */
+  readonly list: string;
+  readonly keyColumns: string[];
+  readonly keys: KeyParts[];
+  /** Set, with no keys, where what waits is the loss of these properties' values. */
+  readonly columns?: string[];
+}
+
+export async function openRefusals(entity: EntitySettings, ports: Ports): Promise<Refusal[]> {
+  const state = await readEntityState(entity.view, ports);
+  const { companies, table } = state;
+  const refusals: Refusal[] = [];
+  for (const [company, { refusal, open }] of Object.entries(companies)) {
+    if (!refusal || !table) continue;
+    refusals.push({
+      company: company || undefined,
+      count: refusal.list.count,
+      reason: reasonToApprove(open),
+      list: locateKeyList(ports.objects, refusal.list),
+      keyColumns: keyColumns(table.schema).map(({ name }) => name),
+      keys: [...(await readKeySet(ports.objects, [refusal.list]))].map(keyPartsOf),
+    });
+  }
+  return [...refusals, ...lostColumnsOf(state)];
+}
+
+export function lostColumnsOf(state: EntityState): Refusal[] {
+  const ofCompanies = Object.entries(state.companies).map(([company, { lost = {} }]) => ({
+    company: company || undefined,
+    columns: Object.keys(lost).filter((source) => lost[source]?.approvedFrom === undefined),
+  }));
+  const dropped = droppedColumns(state).map(({ source }) => source);
+  return [{ columns: dropped }, ...ofCompanies]
+    .filter(({ columns }) => columns.length > 0)
+    .map((loss) => ({ ...loss, count: 0, list: '', keyColumns: [], keys: [] }));
+}
+
+/** A property that is no longer sent leaves the views. One that is sent as null is blanked. */
+function acceptLoss(state: EntityState, { company = '', columns = [] }: Refusal): void {
+  const { table } = state;
+  if (!table) return;
+  const decided = rewriteEveryRow(table);
+  const drops = columns.filter((source) => {
+    const lost = state.companies[company]?.lost?.[source];
+    if (lost) lost.approvedFrom = decided.hashSalt;
+    // Another company may still send it.
+    return !lost || (lost.isAbsent && isAbsentEverywhere(state, source));
+  });
+  table.decided = { ...decided, drops: [...new Set([...decided.drops, ...drops])] };
+}
+
+function isAbsentEverywhere({ companies, listedCompanies }: EntityState, source: string): boolean {
+  return (listedCompanies ?? []).every((name) => companies[name]?.lost?.[source]?.isAbsent);
+}
+
+/** An approval may have died before it saved the state, and runs may have added records since. */
+async function isOnRecord({ objects }: Ports, view: string, state: EntityState, readId: string) {
+  for (let number = state.ledgerLength; number > 0; number--) {
+    const { kind, id } = (await requireLedgerEntry(objects, view, number)).entry;
+    if (kind === 'approved' && id === readId) return true;
+    // Reads' ids sort by time.
+    if ((kind === 'merged' || kind === 'refused') && id <= readId) break;
+  }
+  return false;
+}
+
+/**
+ * Lifts the cap from exactly the keys that were shown, and lets go of exactly those columns. The
+ * next run sweeps, and still confirms each key.
+ */
+export async function approveRefusals(
+  entity: EntitySettings,
+  ports: Ports,
+  shown: readonly Refusal[],
+): Promise<void> {
+  const { state, version } = await loadEntityState(entity.view, ports);
+  const busy = new TruecopyError(
+    'entity-held',
+    `A run is at work on ${entity.name}, or has swept it since the list was shown. Run \`approve\` again when it ends.`,
+  );
+  if (isHeld(state, ports)) throw busy;
+  if (await isBehindLedger(ports.objects, entity.view, state))
+    throw new Damaged(`The state of ${entity.name} is older than raw.`, SYNC_REMAKES_STATE);
+  const atMs = ports.clock.nowMs();
+  const append = async (entry: LedgerEntry) => {
+    // A dead run may have a record there that it never counted, and its heir looks for it from here on.
+    const isIdle = !state.run && !state.read && !state.closing;
+    await appendToLedger(ports.objects, entity.view, isIdle ? state : { ...state }, entry);
+  };
+  const waiting = lostColumnsOf(state).map((loss) => JSON.stringify(loss));
+  for (const refusal of shown) {
+    const { company: name, list: place, columns } = refusal;
+    if (columns) {
+      if (!waiting.includes(JSON.stringify(refusal))) throw busy;
+      const id = checksumOf(JSON.stringify([state.readsOpened, state.table?.name, name, columns]));
+      await append({ kind: 'accepted', id, atMs, company: name, columns });
+      acceptLoss(state, refusal);
+      continue;
+    }
+    const company = state.companies[name ?? ''];
+    if (!company?.refusal || locateKeyList(ports.objects, company.refusal.list) !== place)
+      throw busy;
+    const { readId, list } = company.refusal;
+    const entry = { kind: 'approved', id: readId, atMs, list } as const;
+    if (company.approved?.some(({ folder }) => folder === list.folder)) continue;
+    if (!(await isOnRecord(ports, entity.view, state, readId))) await append(entry);
+    company.approved = [...(company.approved ?? []), list];
+    company.sweepOwed = { failures: 0, retryAtMs: 0 };
+  }
+  if (!(await ports.state.write(layout.entityState(entity.view), encodeDocument(state), version)))
+    throw busy;
+}

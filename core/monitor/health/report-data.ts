@@ -1,0 +1,83 @@
+import { DateTime } from 'luxon';
+import { dayOf, isoTime } from '../../base/clock.js';
+import type { Ports } from '../../base/ports.js';
+import { findEntity } from '../../settings/parse.js';
+import type { Settings } from '../../settings/settings.js';
+import type { DeletedRow } from '../../storage/reports/deleted-rows.js';
+import { runsOnDays } from '../../storage/reports/journal.js';
+import { type Activity, ActivityTally } from './activity.js';
+import {
+  type AuditedRead,
+  auditedReadsOf,
+  type DeleteTotals,
+  deleteTotalsOf,
+  latestDeletedRows,
+} from './deletes.js';
+import { type Incident, incidentsOf } from './incidents.js';
+import { type StampAudit, stampAuditOf } from './stamp-check.js';
+import type { Status } from './status.js';
+
+/** What the runs of some days did and found. */
+export interface Review {
+  readonly from: string;
+  readonly until: string;
+  readonly activity: Activity;
+  /** Newest first. */
+  readonly incidents: readonly Incident[];
+  readonly deletes: readonly DeleteTotals[];
+  readonly latestDeletedRows: readonly DeletedRow[];
+  readonly stampAudits: readonly StampAudit[];
+}
+
+export interface ReviewOptions {
+  readonly days: number;
+  readonly maxDeletedRows: number;
+}
+
+/**
+ * Reads the journals of the status's entities, with no query. The days end with the last run, so
+ * that a copy which has stopped still shows how it went until then.
+ */
+export async function reviewOf(
+  settings: Settings,
+  { objects }: Pick<Ports, 'objects'>,
+  status: Status,
+  { days, maxDeletedRows }: ReviewOptions,
+): Promise<Review> {
+  const ends = status.entities.flatMap(({ lastRun }) => lastRun?.endedAt ?? []);
+  const until = ends.sort().at(-1) ?? status.at;
+  const start = DateTime.fromISO(until, { zone: settings.calendar.timeZone })
+    .startOf('day')
+    .minus({ days: days - 1 });
+  const from = isoTime(start.toMillis());
+  // A run is filed under the day it began, and counts for the hour it ended.
+  const firstDay = dayOf(start.toMillis()) - 1;
+  const length = dayOf(Date.parse(until)) - firstDay + 1;
+  const journalDays = Array.from({ length }, (_, index) => firstDay + index);
+
+  const activity = new ActivityTally(start);
+  const incidents: Incident[][] = [];
+  const audited: AuditedRead[][] = [];
+  const deletes: DeleteTotals[] = [];
+  const stampAudits: StampAudit[] = [];
+  for (const { entity: name } of status.entities) {
+    const entity = findEntity(settings, name);
+    const stored = await runsOnDays(objects, entity.view, journalDays);
+    const runs = stored.filter(({ endedAt }) => endedAt >= from);
+    activity.add(runs);
+    incidents.push(incidentsOf(runs));
+    audited.push(auditedReadsOf(runs).slice(-maxDeletedRows));
+    deletes.push(deleteTotalsOf(entity, runs));
+    const stampAudit = stampAuditOf(entity, runs);
+    if (stampAudit) stampAudits.push(stampAudit);
+  }
+  return {
+    from,
+    until,
+    activity: activity.finish(),
+    incidents: incidents.flat().sort((a, b) => b.beganAt.localeCompare(a.beganAt)),
+    deletes,
+    latestDeletedRows: await latestDeletedRows(objects, audited.flat(), maxDeletedRows),
+    stampAudits,
+  };
+}

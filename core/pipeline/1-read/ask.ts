@@ -1,0 +1,112 @@
+import { RequestRejected } from '../../base/errors.js';
+import type { SourceRequest, SourceResponse } from '../../base/exchange.js';
+import type { EntitySchema } from '../../schema/types.js';
+import { Setback } from '../../source/http/answers.js';
+import type { SourceClient } from '../../source/http/client.js';
+import { SourceDown } from '../../source/http/retries.js';
+import { type Censor, censorOf } from '../../source/omit/censor.js';
+import type { ParsedReply } from '../../storage/raw/parsed.js';
+import type { Exchange } from '../../storage/raw/segment.js';
+import type { Context } from '../context.js';
+import { orWaitOutOutage } from './outage.js';
+
+export interface Question<T> {
+  readonly purpose: Exchange['purpose'];
+  readonly request: SourceRequest;
+  readonly parse: (response: SourceResponse) => T;
+  readonly accepts404?: boolean;
+  /** Set where another way can be tried, so that an error which comes every time is an answer too. */
+  readonly mayBreak?: boolean;
+  /** Set where the request's address holds what the source gave, such as a cursor. */
+  readonly isOnLink?: boolean;
+  /** That address was known only to a process that has ended. */
+  readonly isLost?: boolean;
+  readonly keys?: Exchange['keys'];
+}
+
+/** `value` is undefined when the source turned the request down. */
+export interface Answer<T> {
+  readonly exchange: Exchange;
+  readonly value: T | undefined;
+}
+
+export const BROKEN = 500;
+export const GONE = 410;
+
+const censors = new WeakMap<Context, { schema: EntitySchema; censor: Censor | undefined }>();
+
+/** Whether each attempt was answered with an error or with nonsense. An outage looks different. */
+export function isBroken(error: unknown): error is SourceDown {
+  if (!(error instanceof SourceDown && error.cause instanceof Setback)) return false;
+  return error.cause.isUnreadable || error.cause.response?.status === BROKEN;
+}
+
+/** Sends a request. A rejection is an answer too, since it decides what is asked next. */
+export async function ask<T extends ParsedReply>(
+  context: Context,
+  schema: EntitySchema,
+  question: Question<T>,
+): Promise<Answer<T>> {
+  if (question.isLost) return lostLink(context, question);
+  const censor = censorFor(context, schema);
+  if (!censor) return send(context, context.client(), question);
+  const { isOnLink, request } = question;
+  const client = censor.client(context.client(), !isOnLink);
+  const { exchange, value } = await send(context, client, question);
+  return censor.pass(exchange, value, request.url, isOnLink);
+}
+
+/** As if the source had forgotten the link, after which a slice starts again once. */
+function lostLink(
+  { entity, ports }: Context,
+  { purpose, keys }: Pick<Question<never>, 'purpose' | 'keys'>,
+) {
+  const rejection =
+    `The source's links to further pages of ${entity.name} hold values that \`exclude\` or \`select\` leaves out. ` +
+    'They are never stored, so the read cannot go on after a break. Page in another way, or copy the member by which the source sorts.';
+  const times = { requestedAtMs: ports.clock.nowMs(), elapsedMs: 0 };
+  const answer = { url: '', status: GONE, rejection, body: new Uint8Array() };
+  return {
+    exchange: { entity: entity.name, purpose, keys, ...times, ...answer },
+    value: undefined,
+  };
+}
+
+/** One for each invocation and schema, since it remembers the values that it has cut. */
+function censorFor(context: Context, schema: EntitySchema): Censor | undefined {
+  const known = censors.get(context);
+  if (known?.schema === schema) return known.censor;
+  const censor = censorOf({ ...context.settings, entity: context.entity, schema });
+  censors.set(context, { schema, censor });
+  return censor;
+}
+
+async function send<T>(
+  context: Context,
+  client: SourceClient,
+  question: Question<T>,
+): Promise<Answer<T>> {
+  const { purpose, request, parse, accepts404, keys } = question;
+  const entity = context.entity.name;
+  const askedAtMs = context.ports.clock.nowMs();
+  try {
+    const { value, response, ...times } = await client.get(request, parse, { accepts404 });
+    return { exchange: { entity, purpose, keys, ...times, ...response }, value };
+  } catch (error) {
+    if (!(error instanceof RequestRejected || (question.mayBreak && isBroken(error)))) {
+      // For pages, the read step decides that, once every slice has stored what it has.
+      throw purpose === 'lookup' || purpose === 'trial' ? orWaitOutOutage(context, error) : error;
+    }
+    const exchange: Exchange = {
+      entity,
+      purpose,
+      requestedAtMs: askedAtMs,
+      elapsedMs: context.ports.clock.nowMs() - askedAtMs,
+      url: request.url,
+      status: error instanceof RequestRejected ? error.status : BROKEN,
+      rejection: error.message,
+      body: new Uint8Array(),
+    };
+    return { exchange, value: undefined };
+  }
+}

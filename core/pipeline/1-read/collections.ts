@@ -1,0 +1,17 @@
+import type { Protocol } from '../../source/source.js';
+import type { Described } from '../../storage/read/open-read.js';
+
+export function collectionOf(protocol: Protocol, { settings, schema, company, manner }: Described) {
+  return protocol.collection(settings.entity, schema, company, manner);
+}
+
+/** The pages that a read of this kind goes through. */
+export function pagesOf(protocol: Protocol, read: Described) {
+  const { kind, settings } = read;
+  const pageSize = (kind === 'keys' && settings.entity.keyPageSize) || settings.entity.pageSize;
+  const entity = { ...settings.entity, pageSize };
+  const collection = collectionOf(protocol, { ...read, settings: { ...settings, entity } });
+  const { polled, deleted, unfiltered } = collection;
+  const other = { incremental: polled, deleted, outside: unfiltered };
+  return { collection: other[kind as keyof typeof other] ?? collection, pageSize };
+}

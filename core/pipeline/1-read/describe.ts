@@ -1,0 +1,76 @@
+import { Pause, TruecopyError } from '../../base/errors.js';
+import type { SourcePorts } from '../../base/ports.js';
+import type { EntitySchema } from '../../schema/types.js';
+import type { EntitySettings } from '../../settings/settings.js';
+import { checksumOf, compress } from '../../storage/documents.js';
+import { layout } from '../../storage/layout.js';
+import type { EntityState } from '../../storage/state/entity.js';
+import type { Context } from '../context.js';
+import { fetchMetadata } from './fetch-metadata.js';
+import { awaitsPurge } from './follow-omissions.js';
+
+interface Metadata {
+  readonly bytes: Uint8Array;
+  readonly checksum: string;
+}
+
+/** The entities of one run share a fetch of `$metadata`, and its failure. */
+const fetches = new WeakMap<SourcePorts, { runId: string; metadata: Promise<Metadata> }>();
+
+/** The entity as the source describes it now. A description not seen before is kept in raw. */
+export async function describeEntity(
+  context: Context,
+  copy = context.state,
+): Promise<EntitySchema> {
+  const { state, ports } = context;
+  const entity = withMetMembers(context.entity, copy);
+  // A verification would compare, and then show, values that a sync is about to take out.
+  if (copy !== state && awaitsPurge(context, copy)) {
+    const message = `What ${entity.name} leaves out has changed since the last sync. Run \`truecopy sync\` first.`;
+    throw new TruecopyError('schema-changed', message);
+  }
+  const protocol = context.protocol();
+  if (protocol.metadataUrl === undefined)
+    return withoutFleeting(protocol.describe(entity, undefined), copy);
+
+  const { bytes, checksum } = await sharedMetadata(context);
+  if (state.metadataChecksum !== checksum) {
+    await ports.objects.putIfAbsent(layout.metadata(checksum), await compress(bytes));
+    state.metadataChecksum = checksum;
+  }
+  return withoutFleeting(protocol.describe(entity, bytes), copy);
+}
+
+function withoutFleeting(schema: EntitySchema, { fleetingMembers }: EntityState): EntitySchema {
+  if (!fleetingMembers) return schema;
+  const notCopied = [...(schema.traits?.notCopied ?? []), ...fleetingMembers];
+  return { ...schema, traits: { ...schema.traits, notCopied } };
+}
+
+export function withMetMembers(
+  entity: EntitySettings,
+  { table, metMembers = [] }: EntityState,
+): EntitySettings {
+  const columns = table?.schema.columns.map(({ source }) => source) ?? [];
+  return { ...entity, metMembers: [...columns, ...metMembers] };
+}
+
+async function sharedMetadata(context: Context): Promise<Metadata> {
+  const sourcePorts = context.sourcePorts();
+  let fetch = fetches.get(sourcePorts);
+  if (fetch?.runId !== context.run.runId) {
+    fetch = { runId: context.run.runId, metadata: readMetadata(context) };
+    fetches.set(sourcePorts, fetch);
+  }
+  try {
+    return await fetch.metadata;
+  } catch (error) {
+    if (error instanceof Pause) fetches.delete(sourcePorts);
+    throw error;
+  }
+}
+
+async function readMetadata(context: Context): Promise<Metadata> {
+  const { value: bytes } = await fetchMetadata(context.client(), context.settings.source);
+  return { bytes, checksum: checksumOf(bytes) };
+}

@@ -1,0 +1,109 @@
+import { RequestRejected, SourceFailed } from '../../base/errors.js';
+import type { SourceRequest } from '../../base/exchange.js';
+import { MAX_METADATA_BYTES } from '../../base/limits.js';
+import type { SourceSettings } from '../../settings/settings.js';
+import { splitQuery } from '../../source/address.js';
+import type { Fetched, SourceClient } from '../../source/http/client.js';
+import { withMissingOptions } from '../../source/http/query.js';
+import { csdlOf } from '../../source/protocols/odata/csdl.js';
+import {
+  type Followed,
+  type Reference,
+  withFollowed,
+} from '../../source/protocols/odata/documents.js';
+import { neededReferences } from '../../source/protocols/odata/missing-types.js';
+import { odataProtocol } from '../../source/protocols/odata/protocol.js';
+
+const MAX_DOCUMENTS = 20;
+const NOTHING = new Uint8Array();
+
+/** The parsed model is cached by the identity of its bytes, and they seldom change. */
+const last: { main?: Uint8Array; whole?: Uint8Array } = {};
+
+/**
+ * An OData service's `$metadata`, asked for again until it parses. The documents that it references
+ * come with it, where they hold a type that is needed and lie on the same origin.
+ */
+export async function fetchMetadata(
+  client: SourceClient,
+  source: SourceSettings,
+): Promise<Fetched<Uint8Array>> {
+  const { metadataUrl: url = '', metadataHeaders: headers } = odataProtocol(source);
+  const main = await getDocument(client, { url, headers }, (body) => sameAsLast('main', body));
+  const follower = new Follower(client, { url, headers }, main.response.url);
+  let metadata = main.value;
+  for (;;) {
+    const followed = [];
+    for (const reference of neededReferences(csdlOf(metadata))) {
+      followed.push(await follower.follow(reference));
+    }
+    if (followed.length === 0) return { ...main, value: sameAsLast('whole', metadata) };
+    metadata = withFollowed(metadata, followed);
+  }
+}
+
+function sameAsLast(kind: keyof typeof last, bytes: Uint8Array): Uint8Array {
+  const known = last[kind];
+  last[kind] = known && Buffer.compare(known, bytes) === 0 ? known : bytes;
+  return last[kind];
+}
+
+function getDocument(
+  client: SourceClient,
+  request: SourceRequest,
+  reuse = (body: Uint8Array) => body,
+): Promise<Fetched<Uint8Array>> {
+  const parse = ({ body }: { body: Uint8Array }) => {
+    const bytes = reuse(body);
+    csdlOf(bytes);
+    return bytes;
+  };
+  return client.get(request, parse, { maxBodyBytes: MAX_METADATA_BYTES, isMetadata: true });
+}
+
+/** Reads each referenced document once. Its failure is left to the entities that need it. */
+class Follower {
+  readonly #client: SourceClient;
+  readonly #request: SourceRequest;
+  /** Where each document came from, by its number. */
+  readonly #addresses: string[];
+  readonly #asked: Set<string>;
+  #sizeBytes = 0;
+
+  constructor(client: SourceClient, request: SourceRequest, servedAt: string) {
+    this.#client = client;
+    this.#request = request;
+    this.#addresses = [servedAt];
+    this.#asked = new Set([request.url, servedAt].map((url) => new URL(url).href));
+  }
+
+  async follow({ from, uri }: Reference): Promise<Followed> {
+    const { address = '', ...found } = await this.#read(uri, this.#addresses[from]);
+    this.#addresses.push(address);
+    return { from, uri, bytes: NOTHING, ...found };
+  }
+
+  async #read(uri: string, base?: string): Promise<Partial<Followed> & { address?: string }> {
+    if (!URL.canParse(uri, base)) return { problem: 'is no address' };
+    const target = new URL(uri, base);
+    if (target.origin !== new URL(this.#request.url).origin) {
+      return { problem: 'is not on the origin of source.url, and so is never asked for' };
+    }
+    const url = withMissingOptions(target.href, splitQuery(this.#request.url)[1]);
+    if (this.#asked.has(url)) return {};
+    if (this.#asked.size > MAX_DOCUMENTS || this.#sizeBytes > MAX_METADATA_BYTES) {
+      const limits = `${MAX_DOCUMENTS} referenced documents or ${MAX_METADATA_BYTES / 2 ** 20} MB`;
+      return { problem: `lies beyond the limit of ${limits}` };
+    }
+    this.#asked.add(url);
+    try {
+      const { value, response } = await getDocument(this.#client, { ...this.#request, url });
+      this.#sizeBytes += value.length;
+      return { bytes: value, address: response.url };
+    } catch (error) {
+      if (!(error instanceof SourceFailed)) throw error;
+      const problem = `could not be read. ${error.message.replace(/\.$/, '')}`;
+      return { problem, mayPass: !(error instanceof RequestRejected) };
+    }
+  }
+}

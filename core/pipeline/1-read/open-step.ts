@@ -1,0 +1,133 @@
+import { isoTime } from '../../base/clock.js';
+import { defends } from '../../base/guards.js';
+import { beforeGrowth } from '../../schema/growth.js';
+import type { EntitySchema } from '../../schema/types.js';
+import { evolveSchema } from '../../settings/evolve.js';
+import type { EntitySettings, Settings } from '../../settings/settings.js';
+import { companiesOf } from '../../source/companies.js';
+import { withoutLearntColumn, withRoomForOthers } from '../../source/undeclared.js';
+import { checksumOf } from '../../storage/documents.js';
+import type { OpenRead, ReadSettings } from '../../storage/read/open-read.js';
+import type { CompanyState } from '../../storage/state/company.js';
+import { companyState } from '../../storage/state/entity.js';
+import { loadEntityState } from '../../storage/state/load.js';
+import type { PlannedRead } from '../../storage/state/run.js';
+import type { Context } from '../context.js';
+import { startRebuild } from '../start-rebuild.js';
+import { baselineOf, isReread, kindToRead, type Outlook, slicesToRead } from './choose-read.js';
+import { pagesOf } from './collections.js';
+import { describeEntity } from './describe.js';
+import { type Lead, leadOf } from './poll-window.js';
+
+/** Looks at the source's schema and the entity's state, and opens the read they call for. */
+export async function openStep(context: Context): Promise<void> {
+  const { state, run, entity } = context;
+  const described = await describeEntity(context);
+  const { schema, notices, needsRebuild } = evolveSchema(state.table, described, entity);
+  run.notices.push(...notices);
+  if (needsRebuild) return void startRebuild(context, schema);
+
+  if (!run.plannedReads) {
+    run.companies = companiesOf(entity, schema).map((company) => company ?? '');
+    run.plannedReads = run.companies.flatMap((company) => readsOf(context, company));
+  }
+  while (!state.read && run.plannedReads.length > 0) {
+    state.read = await openRead(context, schema, run.plannedReads.shift() as PlannedRead);
+  }
+  if (state.read) await context.save();
+}
+
+/** Only those that can be due, since finding that one is not may take a change of role. */
+function readsOf({ settings, entity }: Context, company: string): PlannedRead[] {
+  const hasBin = (entity.rest?.deleted ?? settings.source.rest?.deleted) !== undefined;
+  return [
+    ...(hasBin ? [{ company, only: 'deleted' as const }] : []),
+    { company },
+    ...(entity.keySweepEvery ? [{ company, only: 'keys' as const }] : []),
+  ];
+}
+
+async function openRead(
+  context: Context,
+  schema: EntitySchema,
+  planned: PlannedRead,
+): Promise<OpenRead | undefined> {
+  const { state, run, entity, ports, settings } = context;
+  const company = planned.company || undefined;
+  const known = companyState(state, company);
+  const collection = context.protocol().collection(entity, schema, company);
+  const scope = checksumOf(JSON.stringify(collection.scope));
+  const definition = definitionOf(scope, schema, entity);
+  const nowMs = ports.clock.nowMs();
+  const ofPolls = await needsOfPolls(context, known);
+  const outlook = { context, planned, known, schema, definition, nowMs, ...ofPolls };
+  const kind = kindToRead(outlook, collection);
+  if (!kind) return undefined;
+
+  const described = {
+    kind,
+    company,
+    schema: defends(ports, 'value-evidence') ? withRoomForOthers(schema, entity) : schema,
+    settings: readSettings(settings, entity),
+    manner: known.habits?.manner,
+  };
+  const time = isoTime(nowMs)
+    .replace(/[-:]|\.\d+/g, '')
+    .toLowerCase();
+  return {
+    readId: `${time}-${checksumOf(`${run.runId} ${ports.random()} ${state.readsOpened++}`).slice(0, 8)}`,
+    openedByRunId: run.runId,
+    ...described,
+    isReread: isReread(planned),
+    hasLookup: collection.lookups.length > 0,
+    isCountNamed: collection.isCountNamed,
+    startedAtMs: nowMs,
+    touchedAtMs: nowMs,
+    metadataChecksum: state.metadataChecksum,
+    scope,
+    definition,
+    baseline: baselineOf(outlook, kind),
+    timeByStepMs: {},
+    ...slicesToRead(outlook, kind, pagesOf(context.protocol(), described).collection),
+  };
+}
+
+/** The learnt column is left out: the rows that need it are written when it is learnt. */
+function definitionOf(scope: string, schema: EntitySchema, entity: EntitySettings): string {
+  const { stamp, stampGrain, stampTimeZone, blankDates, nulls, insertStamp } = entity;
+  const shape = beforeGrowth(withoutLearntColumn(schema));
+  const always = [scope, shape, stamp, stampGrain, stampTimeZone, blankDates];
+  const ifSet = [nulls, insertStamp].filter((setting) => setting !== undefined);
+  return checksumOf(JSON.stringify([...always, ...ifSet]));
+}
+
+/** Rows that are polled by their parent's stamp need what the parent's own polls do. */
+async function needsOfPolls(
+  { entity, ports }: Context,
+  known: CompanyState,
+): Promise<Pick<Outlook, 'lead' | 'hidesInserts'>> {
+  const parent = entity.parentEntity;
+  const ofParent = parent?.stamp
+    ? Object.values((await loadEntityState(parent.view, ports)).state.companies)
+    : [];
+  const leads = [leadOf(known, entity), ...ofParent.map((each) => leadOf(each, parent ?? entity))];
+  const most = (part: keyof Lead) => Math.max(...leads.map((lead) => lead[part]));
+  // The parent's count tells of a new parent, and not of the rows under it.
+  const hidesParents = !parent?.insertStamp && ofParent.some((each) => each.hasUnstampedRows);
+  return {
+    lead: { lagMs: most('lagMs'), shiftMs: most('shiftMs') },
+    hidesInserts: known.hidesInserts || hidesParents,
+  };
+}
+
+/**
+ * What a manifest keeps of the settings: nothing about signing in, getting there or how fast.
+ * A long read thus outlives a change to any of those.
+ */
+export function readSettings({ source }: Settings, entity: ReadSettings['entity']): ReadSettings {
+  const { requestsPerMinute, parallel, proxy, caFile, ...kept } = source;
+  return {
+    source: { ...kept, auth: { type: 'none' }, timeout: 0, attempts: 1 },
+    entity: { ...entity, parallel: 1 },
+  };
+}

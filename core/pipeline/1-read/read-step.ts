@@ -1,0 +1,168 @@
+import pMap from 'p-map';
+import { isEveryDay } from '../../base/day-ranges.js';
+import { Pause } from '../../base/errors.js';
+import type { SourceRow } from '../../base/exchange.js';
+import { defends } from '../../base/guards.js';
+import type { ReadKind } from '../../base/outcome.js';
+import { keyPartsReader } from '../../schema/keys.js';
+import { UNDECLARED_PROPERTIES } from '../../schema/types.js';
+import { valueWatch } from '../../schema/value-watch.js';
+import { keyReader } from '../../schema/values.js';
+import { lowestStamp } from '../../source/stamp.js';
+import { withoutLearntColumn } from '../../source/undeclared.js';
+import { writeManifest } from '../../storage/raw/manifest.js';
+import { type Cursor, isFinished } from '../../storage/read/cursor.js';
+import { expectedRows } from '../../storage/read/kinds.js';
+import { daysOf, membersOf, type OpenRead, type Slice } from '../../storage/read/open-read.js';
+import { companyState } from '../../storage/state/entity.js';
+import { indexOfSource } from '../../warehouse/sql/columns.js';
+import type { Context } from '../context.js';
+import { pagesOf } from './collections.js';
+import { orWaitOutOutage } from './outage.js';
+import { FURTHEST_ZONE_MS, leadOf } from './poll-window.js';
+import type { Route } from './route.js';
+import { SliceReader } from './slice-reader.js';
+import { memberCounter } from './stage/members.js';
+import type { Staging } from './stage/stage-page.js';
+import { overwritingTyper } from './stage/type-row.js';
+import { hasherWithoutKey } from './trial-of-key.js';
+import { runTrials } from './trials.js';
+
+const DOING: Record<ReadKind, string> = {
+  sweep: 'sweeping',
+  incremental: 'polling',
+  keys: 'reading keys',
+  deleted: 'reading deletes',
+  outside: 'reading keys',
+};
+
+const MAKES: Record<ReadKind, Staging['makes']> = {
+  sweep: 'rows',
+  incremental: 'rows',
+  keys: 'keys',
+  deleted: 'hints',
+  outside: 'outside',
+};
+
+type SharedStaging = Omit<Staging, 'slice'>;
+
+/** Pages the source into raw and staged files, and ends with the manifest. */
+export async function readStep(context: Context, read: OpenRead): Promise<void> {
+  const { entity, ports } = context;
+  const staging = stagingOf(context, read);
+  const route = routeOf(context, read, staging);
+  const onPage = progressReporter(context, read);
+
+  // When one slice stops, the others store what they have before the step ends.
+  const errors: unknown[] = [];
+  const readSlice = async (slice: number) => {
+    if (errors.length > 0) return;
+    await new SliceReader({
+      context,
+      read,
+      route: { ...route, upTo: read.slices[slice]?.selection.keys?.upTo },
+      staging: { ...staging, slice },
+      mustStop: () => errors.length > 0,
+      onPage: (reached) => onPage(slice, reached),
+    })
+      .run()
+      .catch((error) => errors.push(error));
+  };
+  const unread = (isCountOnly: true | undefined) =>
+    read.slices.flatMap(({ cursor }, index) =>
+      !isFinished(cursor) && cursor.isCountOnly === isCountOnly ? [index] : [],
+    );
+  // These counts are compared in the order they were taken.
+  for (const slice of unread(true)) await readSlice(slice);
+  await pMap(unread(undefined), readSlice, { concurrency: entity.parallel });
+  if (errors.length > 0)
+    throw orWaitOutOutage(context, errors.find((error) => !(error instanceof Pause)) ?? errors[0]);
+
+  read.trials ??= await runTrials(context, read, route, staging);
+  if (read.trials.manner ?? read.trials.fleeting) read.decision = 'reread';
+  settleSchema(context, read);
+  await writeManifest(ports.objects, read, route.collection.scope);
+  read.hasManifest = true;
+}
+
+/** The column for undeclared members stays only if a row has needed it. */
+function settleSchema({ state }: Context, read: OpenRead): void {
+  const at = indexOfSource(read.schema, UNDECLARED_PROPERTIES);
+  const isInTable = state.table && indexOfSource(state.table.schema, UNDECLARED_PROPERTIES) >= 0;
+  if (!isInTable && !membersOf(read)?.filled[at]) read.schema = withoutLearntColumn(read.schema);
+}
+
+function routeOf(context: Context, read: OpenRead, staging: SharedStaging): Route {
+  const { ports, state } = context;
+  const { habits } = companyState(state, read.company);
+  const isPoll = expectedRows(read) !== 'all';
+  const isPolledLater = read.kind === 'sweep' && !read.pass && !!read.settings.entity.stamp;
+  const believesSource = !defends(ports, 'read-evidence');
+  return {
+    ...pagesOf(context.protocol(), read),
+    readKey: staging.readKey,
+    asksOnceMore: defends(ports, 'ask-once-more'),
+    isStampedLately: stampTest(read, staging),
+    hashWithoutKey: isPolledLater ? hasherWithoutKey(staging) : undefined,
+    habits,
+    isPoll,
+    knownEnds: isPoll ? habits?.ends : undefined,
+    believesSource,
+  };
+}
+
+function stagingOf({ state }: Context, read: OpenRead): SharedStaging {
+  const { schema, settings } = read;
+  const { entity } = settings;
+  const known = companyState(state, read.company);
+  const { listed } = known.deadLetters;
+  const { lagMs, shiftMs } = leadOf(known, entity);
+  const stamp = schema.columns[indexOfSource(schema, entity.stamp)];
+  const readStamp = stamp && keyReader(stamp, entity);
+  const stampAt = (timeMs: number) => lowestStamp(entity, schema, timeMs);
+  return {
+    schema,
+    typeRow: overwritingTyper(schema, entity, valueWatch(read, state)),
+    readKey: keyPartsReader(schema, entity),
+    readStamp: (row) => stamp && readStamp?.(row[stamp.source]),
+    countMembers: memberCounter(schema, entity.nulls),
+    boundsAt: (startMs) => ({
+      polledFrom: `${stampAt(startMs - entity.overlap - lagMs - shiftMs)}.000000`,
+      readFrom: stampAt(startMs),
+      latest: stampAt(startMs + FURTHEST_ZONE_MS),
+    }),
+    sliceCount: read.slices.length,
+    makes: MAKES[read.kind],
+    showsAbsence: expectedRows(read) !== 'none',
+    merged: read.kind === 'incremental' ? known.recent : undefined,
+    inside: known.recent,
+    outside: new Set(known.outside?.keys),
+    openDeadLetters: Object.keys(listed).length > 0 ? listed : undefined,
+  };
+}
+
+/** A stamp that is merely later than the read's start may come from a clock that runs ahead. */
+function stampTest({ schema, settings }: OpenRead, { readStamp }: SharedStaging) {
+  const stampAt = (timeMs: number) => lowestStamp(settings.entity, schema, timeMs);
+  return (row: SourceRow, { clock, lately }: Cursor): boolean => {
+    const stamp = readStamp(row)?.slice(0, 19);
+    if (!stamp || !clock || !lately) return false;
+    // In a later second or day, since a stamp may be no finer than that.
+    const isSinceStart = stamp > stampAt(clock.answeredMs);
+    return isSinceStart && stamp >= stampAt(lately.fromMs) && stamp <= stampAt(lately.answeredMs);
+  };
+}
+
+function progressReporter(context: Context, read: OpenRead) {
+  const rowsBySlice = read.slices.map(({ cursor }) => cursor.rows);
+  const isWhole = isEveryDay(daysOf(read));
+  return (index: number, { cursor }: Slice) => {
+    rowsBySlice[index] = cursor.rows;
+    // A read by day begins with a count of every row.
+    const whole = isWhole ? read.slices[0]?.cursor.countBefore : undefined;
+    context.log(DOING[read.kind], {
+      rows: rowsBySlice.reduce((sum, rows) => sum + rows),
+      totalRows: read.slices.length === 1 ? cursor.countBefore : whole,
+    });
+  };
+}

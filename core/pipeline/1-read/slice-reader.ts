@@ -1,0 +1,215 @@
+import { setImmediate as nextTurn } from 'node:timers/promises';
+import { RequestRejected, SourceFailed } from '../../base/errors.js';
+import type { Page } from '../../base/exchange.js';
+import { sha256Of } from '../../storage/documents.js';
+import { type ParsedReply, replyIn } from '../../storage/raw/parsed.js';
+import { decodeSegment, type Exchange } from '../../storage/raw/segment.js';
+import type { ListEnd } from '../../storage/read/cursor.js';
+import type { OpenRead, Slice } from '../../storage/read/open-read.js';
+import type { Context } from '../context.js';
+import { type Answer, ask, BROKEN } from './ask.js';
+import {
+  advanceByCount,
+  advanceByPage,
+  advanceByRelatives,
+  type CountAnswer,
+  endPages,
+  fail,
+  fallBack,
+  noteClock,
+  PagesLoop,
+  restart,
+} from './cursor.js';
+import { adviceOn, isAskingOnceMore, isEnd, isOnOwnLink } from './list-end.js';
+import { keysOnly } from './outside.js';
+import { questionOf } from './questions.js';
+import type { Route } from './route.js';
+import { SegmentWriter } from './segment-writer.js';
+import { type Staging, stagePage } from './stage/stage-page.js';
+import { checkWithinDays } from './within-days.js';
+
+/** Statuses with which sources say that they lack an option. */
+const UNSUPPORTED = new Set([400, 405, 406, 414, 422, 501]);
+/** Statuses with which sources say that a link or cursor has expired. */
+const EXPIRED = new Set([400, 404, 410]);
+/** Statuses with which some sources answer a request past the end. */
+const ENDS = new Map<number, ListEnd>([
+  [404, 'not-found'],
+  [400, 'refused'],
+  [416, 'refused'],
+  [422, 'refused'],
+]);
+
+export interface SliceJob {
+  readonly context: Context;
+  readonly read: OpenRead;
+  readonly route: Route;
+  readonly staging: Staging;
+  readonly mustStop: () => boolean;
+  readonly onPage: (slice: Slice) => void;
+}
+
+/** Reads one slice. It works on its own copy of it, which is ahead of the read's checkpoint. */
+export class SliceReader {
+  readonly #job: SliceJob;
+  readonly #slice: Slice;
+  readonly #writer: SegmentWriter;
+  /** The last answer, if it may have been the end of the list. */
+  #doubt: ListEnd | undefined;
+
+  constructor(job: SliceJob) {
+    this.#job = job;
+    this.#slice = structuredClone(job.read.slices[job.staging.slice] as Slice);
+    this.#writer = new SegmentWriter(job.context, job.read, job.staging.slice);
+  }
+
+  async run(): Promise<void> {
+    try {
+      await this.#adoptStoredSegments();
+      await this.#fetchTheRest();
+    } catch (error) {
+      this.#job.read.doubtfulEnd = error instanceof PagesLoop ? error.end : this.#doubt;
+      throw error;
+    } finally {
+      await this.#writer.finish(this.#slice);
+    }
+  }
+
+  async #adoptStoredSegments(): Promise<void> {
+    while (this.#question()) {
+      const stored = await this.#writer.findStored();
+      if (!stored) return;
+      for (const exchange of await decodeSegment(stored)) {
+        const value = this.#replyIn(exchange);
+        this.#advance({ exchange, value });
+        this.#stage({ exchange, value });
+      }
+      const { upcoming } = this.#slice;
+      if (upcoming?.checksum === sha256Of(stored)) this.#slice.cursor = upcoming.cursor;
+      this.#question();
+      await this.#writer.close(this.#slice, stored);
+      this.#job.context.pauseIfOutOfTime();
+    }
+  }
+
+  #replyIn(exchange: Exchange): ParsedReply {
+    const question = this.#question();
+    if (question?.purpose !== exchange.purpose) {
+      throw new Error('Its stored replies do not answer what this version asks.');
+    }
+    return exchange.rejection ? undefined : replyIn(exchange, question.parse);
+  }
+
+  async #fetchTheRest(): Promise<void> {
+    let pending = this.#send();
+    while (pending) {
+      const answer = await pending;
+      this.#advance(answer);
+      // The next request travels while this page is staged.
+      pending = this.#send();
+      if (pending) await nextTurn();
+      this.#stage(answer);
+      if (this.#writer.isFull) await this.#writer.close(this.#slice);
+    }
+  }
+
+  #send(): Promise<Answer<ParsedReply>> | undefined {
+    const question = this.#question();
+    if (!question || this.#job.mustStop()) return undefined;
+    const pending = (async () => {
+      this.#job.context.pauseIfOutOfTime();
+      return ask(this.#job.context, this.#job.read.schema, question);
+    })();
+    // It is awaited later, and may fail sooner.
+    pending.catch(() => {});
+    return pending;
+  }
+
+  #question() {
+    return questionOf(this.#slice, this.#job.route, (end) => {
+      this.#doubt = end;
+    });
+  }
+
+  #advance({ exchange, value }: Answer<ParsedReply>): void {
+    const { route, read } = this.#job;
+    const { cursor, selection } = this.#slice;
+    const before = structuredClone(cursor);
+    const page = typeof value === 'object' ? value : undefined;
+    this.#doubt = undefined;
+    try {
+      noteClock(cursor, exchange);
+      if (exchange.purpose === 'count') advanceByCount(cursor, countIn(exchange, value), route);
+      else if (exchange.purpose !== 'page') this.#advanceFamily(exchange, page);
+      else if (!page) this.#reject(exchange);
+      else if (page.end) endPages(cursor, page.end);
+      else {
+        if (selection.created) checkWithinDays(read, selection.created, page);
+        advanceByPage(cursor, page, route);
+      }
+    } catch (error) {
+      this.#slice.cursor = before;
+      throw error;
+    }
+  }
+
+  #advanceFamily({ status, rejection = '' }: Exchange, page: Page | undefined): void {
+    const { cursor } = this.#slice;
+    // A link that the source itself gave is no option it could lack.
+    if (!page && cursor.relatives?.[0]?.link) throw new RequestRejected(status, rejection);
+    advanceByRelatives(cursor, page, this.#job.route);
+  }
+
+  #reject({ status, rejection = '' }: Exchange): void {
+    const { cursor } = this.#slice;
+    if (this.#takesOtherWay(status) || this.#endsList(status)) return;
+    if (isOnOwnLink(cursor) && EXPIRED.has(status) && restart(cursor)) return;
+    if (status === BROKEN) throw new SourceFailed(rejection);
+
+    const end = ENDS.get(status);
+    this.#doubt = end === 'not-found' || cursor.rows > 0 ? end : undefined;
+    const isRest = this.#job.read.settings.source.protocol === 'rest';
+    const advice = isRest && this.#doubt ? adviceOn(this.#doubt, cursor) : '';
+    throw new RequestRejected(status, rejection + advice);
+  }
+
+  #endsList(status: number): boolean {
+    const { cursor } = this.#slice;
+    const end = ENDS.get(status);
+    if (end && isEnd(cursor, end, this.#job.route)) endPages(cursor, end);
+    else if (lacksOption(status) && isAskingOnceMore(cursor)) endPages(cursor);
+    return cursor.phase !== 'pages';
+  }
+
+  #takesOtherWay(status: number): boolean {
+    const { cursor } = this.#slice;
+    const { route } = this.#job;
+    const { pagedBy } = cursor;
+    if (isOnOwnLink(cursor) || isAskingOnceMore(cursor) || !lacksOption(status)) return false;
+    if (route.collection.hasNestedCounts && !cursor.withoutNestedCounts && cursor.pages === 0) {
+      cursor.withoutNestedCounts = true;
+      fail(cursor, 'nested counts');
+      return true;
+    }
+    if (!fallBack(cursor, route)) return false;
+    // A refusal costs one request, so the better way is tried again at each sweep.
+    if (status === BROKEN) fail(cursor, `paging ${pagedBy}`);
+    return true;
+  }
+
+  #stage({ exchange, value }: Answer<ParsedReply>): void {
+    const { read, staging, onPage } = this.#job;
+    const { cursor, tally } = this.#slice;
+    const page = typeof value === 'object' && exchange.purpose !== 'probe' ? value : undefined;
+    if (page) stagePage(page, tally, staging, this.#writer.staged, cursor.clock);
+    this.#writer.add(read.kind === 'outside' ? keysOnly(read, exchange, value) : exchange);
+    if (page) onPage(this.#slice);
+  }
+}
+
+const lacksOption = (status: number) => UNSUPPORTED.has(status) || status === BROKEN;
+
+function countIn({ rejection, status }: Exchange, value: ParsedReply): CountAnswer {
+  if (typeof value === 'number' || value === 'capped') return value;
+  return { failure: rejection ?? 'Its reply holds no count.', isBroken: status === BROKEN };
+}

@@ -1,0 +1,83 @@
+import type { SourceRow } from '../../../base/exchange.js';
+import type { EntitySchema } from '../../../schema/types.js';
+import type { ValueWatch } from '../../../schema/value-watch.js';
+import type { EntitySettings } from '../../../settings/settings.js';
+import { SPARE_BYTES, UNUSUAL, writePlain, writeUsual } from './fast-values.js';
+import { type Field, fieldOf } from './field.js';
+
+const QUOTE = 34;
+const COMMA = 44;
+const FIRST_SIZE_BYTES = 1024;
+
+export interface WrittenValues {
+  /** The values as JSON, without brackets. The next row is written over it. */
+  readonly json: Uint8Array;
+  /** The salt, and the values up to the last that is not null. */
+  readonly hashed: Uint8Array;
+  /** Undefined for an entity with no stamp. */
+  readonly stamp?: string | null;
+}
+
+/** Writes a row's values in their canonical text, or throws `UntypableValue`. */
+export function valuesWriter(
+  schema: EntitySchema,
+  entity: EntitySettings,
+  watch?: ValueWatch,
+): (row: SourceRow) => WrittenValues {
+  const fields = schema.columns.map((column) => fieldOf(column, entity, watch));
+  const stampIndex = fields.findIndex(({ source }) => source === entity.stamp);
+  let buffer = Buffer.alloc(FIRST_SIZE_BYTES);
+  let memory = buffer.buffer;
+  const start = buffer.write(schema.hashSalt === undefined ? '' : `${schema.hashSalt} `);
+
+  function reaching(sizeBytes: number): Buffer {
+    if (sizeBytes + SPARE_BYTES <= buffer.length) return buffer;
+    const larger = Buffer.alloc(2 * sizeBytes + SPARE_BYTES);
+    buffer.copy(larger);
+    buffer = larger;
+    memory = larger.buffer;
+    return larger;
+  }
+
+  function inQuotes(at: number, end: number): number {
+    buffer[at] = QUOTE;
+    buffer[end] = QUOTE;
+    return end + 1;
+  }
+
+  function writeText(text: string | null, at: number): number {
+    if (text === null) return writePlain('null', buffer, at);
+    const end = writePlain(text, reaching(at + text.length), at + 1);
+    if (end !== UNUSUAL) return inQuotes(at, end);
+    const json = JSON.stringify(text);
+    return at + reaching(at + Buffer.byteLength(json)).write(json, at);
+  }
+
+  return (row) => {
+    let stamp: string | null | undefined;
+    let at = start;
+    let hashedEnd = start;
+    for (let index = 0; index < fields.length; index++) {
+      const { source, shape, read } = fields[index] as Field;
+      const raw = row[source];
+      const bytes = reaching(typeof raw === 'string' ? at + raw.length : at);
+      const end = writeUsual(shape, raw, bytes, at + 1);
+      if (end === UNUSUAL) {
+        const text = read(raw);
+        if (index === stampIndex) stamp = text;
+        at = writeText(text, at);
+        // Columns are only ever appended, so a row keeps its hash when a new column is null for it.
+        if (text !== null || index === 0) hashedEnd = at;
+      } else {
+        if (index === stampIndex) stamp = bytes.toString('latin1', at + 1, end);
+        at = inQuotes(at, end);
+        hashedEnd = at;
+      }
+      buffer[at++] = COMMA;
+    }
+    const json = new Uint8Array(memory, start, at - 1 - start);
+    const hashed =
+      start === 0 && hashedEnd === at - 1 ? json : new Uint8Array(memory, 0, hashedEnd);
+    return { json, hashed, stamp };
+  };
+}

@@ -1,0 +1,48 @@
+import { layout } from '../../storage/layout.js';
+import { type Census, COUNTS } from '../../storage/read/evidence.js';
+import { hasHints } from '../../storage/read/kinds.js';
+import type { OpenRead } from '../../storage/read/open-read.js';
+import { rowsOf, statement } from '../../warehouse/sql/render.js';
+import type { Context } from '../context.js';
+import { absenceValues, batchValues } from './batch.js';
+import { groupOfKey } from './groups.js';
+import { stampValues } from './unstamped.js';
+
+export async function takeCensus(
+  context: Context,
+  read: OpenRead,
+  occasion: string,
+): Promise<Census> {
+  const engine = context.engine();
+  const countsHints = !read.census && hasHints(read);
+  const values = {
+    // What is missing was settled by the first census.
+    ...(read.census ? batchValues(context, read) : absenceValues(context, read)),
+    countedHints: countsHints && { batch: layout.hintsOf(read.readId) },
+    stamp: stampValues(context, read),
+  };
+  const rows = await rowsOf(engine, statement(engine, 'census', values, occasion));
+  const totals = Object.entries(COUNTS).map(([name, column]) => [
+    name,
+    rows.reduce((sum, row) => sum + Number(row[column]), 0),
+  ]);
+  const groupOf = groupOfKey(read);
+  const groups = rows.map((row) => ({
+    company: groupOf(row.any_key as string),
+    liveRows: Number(row.live_rows),
+    storedRows: Number(row.stored_rows),
+    missingRows: Number(row.missing_rows),
+    deletedRows: Number(row.deleted),
+    controls: [...new Set([row.lowest_key, row.highest_key])].filter(
+      (key) => typeof key === 'string',
+    ),
+    controlHashes: [row.lowest_hash, row.highest_hash].filter((hash): hash is string => !!hash),
+  }));
+  const [first] = countsHints ? rows : [];
+  const hints = first && { rows: Number(first.hint_rows), keys: Number(first.hint_keys) };
+  const newestMissed = rows
+    .flatMap((row) => row.newest_missed ?? [])
+    .sort()
+    .at(-1);
+  return { ...Object.fromEntries(totals), groups, hints, newestMissed };
+}

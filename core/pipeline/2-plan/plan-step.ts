@@ -1,0 +1,160 @@
+import { unionOf } from '../../base/day-ranges.js';
+import { TruecopyError } from '../../base/errors.js';
+import { defends } from '../../base/guards.js';
+import { counted } from '../../base/wording.js';
+import { readKeySet, writeKeyList } from '../../storage/key-list.js';
+import { layout } from '../../storage/layout.js';
+import { completenessOf, exactCounts, repeatedRows } from '../../storage/read/completeness.js';
+import type { Census } from '../../storage/read/evidence.js';
+import {
+  countedKeysOf,
+  hintRowsOf,
+  type OpenRead,
+  stagedRowsOf,
+} from '../../storage/read/open-read.js';
+import { companyState } from '../../storage/state/entity.js';
+import { rowsOf, statement } from '../../warehouse/sql/render.js';
+import type { Context } from '../context.js';
+import { requireTable, tableNameOf } from '../table.js';
+import { absenceValues } from './batch.js';
+import { takeCensus } from './count-batch.js';
+import { decideByCap, decideByCounts, objectionTo } from './decide.js';
+import { groupOfKey } from './groups.js';
+import { locateBatch } from './locate.js';
+import { columnsNewlyLost, columnsStillLost } from './lost-columns.js';
+import { NO_DELETES, recentDeletes } from './recent-deletes.js';
+import { countUnstampedColumns } from './unstamped.js';
+
+/** Has the engine count the batch, and decides what may be done with it. */
+export async function planStep(context: Context, read: OpenRead): Promise<void> {
+  const { run, ports } = context;
+  await requireTable(context, read);
+  const occasion = `${run.runId} ${read.readId} ${read.confirmation?.segments.join() ?? 'as read'}`;
+  const stored = context.state.table?.schema;
+  if (stored?.partitionedBy) read.partitions = await locateBatch(context, read, stored, occasion);
+  const census = await takeCensus(context, read, occasion);
+  if (census.hints) preflight(context, hintRowsOf(read), census.hints.rows);
+  preflight(context, stagedRowsOf(read), census.stagedRows);
+  if (read.census) {
+    read.finalCensus = census;
+    return;
+  }
+  const keys = countedKeysOf(read, census);
+  const counts = exactCounts(read, keys);
+  read.decision = decideByCounts({
+    completeness: defends(ports, 'count-check') ? completenessOf(read, keys) : 'whole',
+    areCountsEqual: counts?.before === counts?.after,
+    hasRepeats: defends(ports, 'read-evidence') && repeatedRows(read, keys) > 0,
+    // A key sweep that falls short is followed by a sweep instead.
+    isReread: read.isReread || read.kind !== 'sweep',
+    missingRows: census.groups.reduce((sum, group) => sum + group.missingRows, 0),
+  });
+  if (read.decision !== 'reread' && defends(ports, 'value-evidence')) {
+    await weighLostColumns(context, read, census, occasion);
+  }
+  const groups = read.decision
+    ? census.groups
+    : await weighMissingKeys(context, read, census, occasion);
+  const willMerge = read.decision !== 'reread' && read.decision !== 'refuse';
+  if (read.kind === 'sweep' && census.unstamped > 0 && willMerge) {
+    read.unstampedColumns = await countUnstampedColumns(context, read, occasion);
+  }
+  read.census = { ...census, groups };
+}
+
+/** Each run asks anew, since the files may have expired since another did. */
+export async function countStaged(context: Context, batch: string): Promise<number> {
+  const engine = context.engine();
+  const values = { view: context.entity.view, batch };
+  const [row] = await rowsOf(engine, statement(engine, 'count-staged', values, context.run.runId));
+  return Number(row?.staged_rows);
+}
+
+/** A batch the engine cannot see looks like an empty source, and nothing raises an error. */
+export function preflight(context: Context, stagedRows: number, seenRows: number): void {
+  if (seenRows === stagedRows || !defends(context.ports, 'preflight')) return;
+  throw new TruecopyError(
+    'preflight-failed',
+    `${counted(stagedRows, 'row')} of ${context.entity.name} were staged, but the engine sees ` +
+      `${seenRows.toLocaleString('en-US')}. Nothing was changed.`,
+  );
+}
+
+/** Only a sweep can tell whether every row has lost a column, so a poll that fears it makes way for one. */
+async function weighLostColumns(
+  context: Context,
+  read: OpenRead,
+  census: Census,
+  occasion: string,
+) {
+  const isSweep = read.kind === 'sweep';
+  const hasMadeWay = context.run.reads.some(
+    ({ kind, company }) => kind === 'sweep' && company === read.company,
+  );
+  const found =
+    isSweep || !hasMadeWay ? await columnsNewlyLost(context, read, census, occasion) : {};
+  if (isSweep || Object.keys(found).length === 0) {
+    read.held = { ...columnsStillLost(context, read), ...found };
+  } else read.decision = 'reread';
+}
+
+/** Resolves to the groups, with what the cap made of them. */
+async function weighMissingKeys(
+  context: Context,
+  read: OpenRead,
+  census: Census,
+  occasion: string,
+) {
+  const { ports, entity, state } = context;
+  const engine = context.engine();
+  const company = companyState(state, read.company);
+  const approved = await readKeySet(ports.objects, company.approved ?? []);
+  const groupOf = groupOfKey(read);
+  const unapproved = new Map<string, number>();
+  const days = new Set<number>();
+
+  async function* missingKeys() {
+    for await (const row of engine.query(
+      statement(engine, 'missing-keys', absenceValues(context, read), occasion),
+    )) {
+      const key = row._key as string;
+      const group = groupOf(key);
+      if (!approved.has(key)) unapproved.set(group, (unapproved.get(group) ?? 0) + 1);
+      if (row.created_day) days.add(Number(row.created_day));
+      yield key;
+    }
+  }
+  read.missing = await writeKeyList(
+    ports.objects,
+    layout.missingKeys(entity.view, read.readId),
+    missingKeys(),
+  );
+  read.missingDays = unionOf([...days].map((day) => ({ from: day, before: day + 1 })));
+  const missingRows = census.groups.reduce((sum, group) => sum + group.missingRows, 0);
+  if (read.missing.count !== missingRows) {
+    throw new TruecopyError(
+      'preflight-failed',
+      `The engine counted ${counted(missingRows, 'missing key')} of ${entity.name}, then listed ${read.missing.count}. Nothing was changed.`,
+    );
+  }
+
+  const recent = await recentDeletes(context, read);
+  const evidence = {
+    groups: census.groups.map((group) => ({
+      ...group,
+      unapprovedRows: unapproved.get(group.company) ?? 0,
+      recent: recent.get(group.company) ?? NO_DELETES,
+    })),
+    isCounted: exactCounts(read, countedKeysOf(read, census)) !== undefined,
+    hasLookup: read.hasLookup,
+    hasScopeChanged: company.scope !== undefined && company.scope !== read.scope,
+  };
+  const objection = defends(ports, 'delete-cap') ? objectionTo(evidence, entity) : undefined;
+  read.restsOnLookup = objectionTo(evidence, { ...entity, overCap: 'refuse' }) === 'cap';
+  read.objection = objection && {
+    reason: objection,
+    snapshot: await engine.snapshot(tableNameOf(context)),
+  };
+  read.decision = decideByCap(objection, company.refusal !== undefined || read.kind !== 'sweep');
+  return evidence.groups;
+}

@@ -1,0 +1,44 @@
+import { DAY_MS, MINUTE_MS } from '../../base/clock.js';
+import { requireLedgerEntry } from '../../storage/raw/commit-log.js';
+import type { DeleteCount, Deletes } from '../../storage/read/evidence.js';
+import type { OpenRead } from '../../storage/read/open-read.js';
+import type { Context } from '../context.js';
+
+/** Nightly sweeps start a little early or late, and each night has a cap of its own. */
+const WINDOW_MS = DAY_MS - 15 * MINUTE_MS;
+
+export const NO_DELETES: DeleteCount = { rows: 0, unapprovedRows: 0 };
+
+/** Undefined where the read deleted nothing. */
+export function deletesOf({ startedAtMs, census, finalCensus }: OpenRead): Deletes | undefined {
+  const groups = (finalCensus?.groups ?? []).flatMap(({ company, deletedRows: rows }) => {
+    const asked = census?.groups.find((group) => group.company === company);
+    const unapprovedRows = Math.min(rows, asked?.unapprovedRows ?? 0);
+    return rows > 0 ? [{ company, rows, unapprovedRows }] : [];
+  });
+  return groups.length > 0 ? { atMs: startedAtMs, groups } : undefined;
+}
+
+/** By company, for the day before the read. They come from the ledger, which outlasts the state. */
+export async function recentDeletes(
+  { state, entity, ports }: Context,
+  { startedAtMs }: OpenRead,
+): Promise<Map<string, DeleteCount>> {
+  const counts = new Map<string, DeleteCount>();
+  for (let number = state.ledgerLength; number > 0; number--) {
+    const { entry } = await requireLedgerEntry(ports.objects, entity.view, number);
+    const deletes = entry.kind === 'merged' ? entry.deletes : undefined;
+    const { atMs, groups = [] } = deletes ?? { atMs: entry.atMs };
+    if (startedAtMs - atMs >= WINDOW_MS) break;
+    // The clock was far ahead then, and these would count until it got there.
+    if (atMs - startedAtMs >= WINDOW_MS) continue;
+    for (const { company, rows, unapprovedRows } of groups) {
+      const sum = counts.get(company) ?? NO_DELETES;
+      counts.set(company, {
+        rows: sum.rows + rows,
+        unapprovedRows: sum.unapprovedRows + unapprovedRows,
+      });
+    }
+  }
+  return counts;
+}

@@ -1,0 +1,49 @@
+import type { Problem } from '../../base/outcome.js';
+import type { ObjectStore } from '../../base/ports.js';
+import { counted, subjectOf } from '../../base/wording.js';
+import { type KeyList, locateKeyList } from '../../storage/key-list.js';
+import type { Objection } from '../../storage/read/evidence.js';
+import type { OpenRead } from '../../storage/read/open-read.js';
+
+const WAY_FORWARD = ' The keys are listed in ';
+
+export function approveCommand(entity: string): string {
+  return `\`truecopy approve ${/^[\p{L}\p{N}_.-]+$/u.test(entity) ? entity : JSON.stringify(entity)}\``;
+}
+
+export function refusalProblem(read: OpenRead, list: KeyList, objects: ObjectStore): Problem {
+  const { name, maxDeletePercent } = read.settings.entity;
+  const groups = read.census?.groups.filter(({ missingRows }) => missingRows > 0) ?? [];
+  const recentRows = groups.reduce((sum, { recent }) => sum + (recent?.unapprovedRows ?? 0), 0);
+  const withRecent =
+    recentRows > 0 ? `with the ${counted(recentRows, 'row')} deleted in the last 24 hours ` : '';
+  const reasons: Record<Objection, string> = {
+    cap: `${withRecent}that is over the ${maxDeletePercent}% cap`,
+    scope: 'the address, filter or options that decide what is visible have changed',
+    emptied: 'no row is left to show that the source still answers truly',
+    unprovable: 'the source has neither a lookup nor an exact count to confirm it',
+  };
+  const liveRows = groups.reduce((sum, group) => sum + group.liveRows, 0);
+  const company = read.company ?? groups.map((group) => group.company).join(', ');
+  const snapshot = read.objection?.snapshot ? ` Snapshot: ${read.objection.snapshot}.` : '';
+  const done =
+    read.decision === 'refuse'
+      ? 'The sweep was refused and nothing was changed.'
+      : 'Its inserts and updates were applied; the deletes are held back.';
+  return {
+    code: 'deletes-refused',
+    message:
+      `A sweep of ${subjectOf(name, company)} lacks ${list.count.toLocaleString('en-US')} of ` +
+      `${counted(liveRows, 'row')}, and ${reasons[read.objection?.reason ?? 'cap']}. ${done}${snapshot}` +
+      `${WAY_FORWARD}${locateKeyList(objects, list)}. ` +
+      `If they really were deleted, run ${approveCommand(name)}.`,
+  };
+}
+
+/** Why a company's deletes wait, for the person who has come to approve them. */
+export function reasonToApprove(open: readonly Problem[]): string | undefined {
+  const problem = open.find(
+    ({ code }) => code === 'deletes-refused' || code === 'deletes-unconfirmed',
+  );
+  return problem?.message.split(WAY_FORWARD)[0];
+}

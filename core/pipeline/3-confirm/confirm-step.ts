@@ -1,0 +1,107 @@
+import { addToDigest, contentHash, emptyDigest } from '../../base/digest.js';
+import { valueWatch } from '../../schema/value-watch.js';
+import type { Collection } from '../../source/source.js';
+import { sha256Of } from '../../storage/documents.js';
+import { type KeyList, readKeyFiles, readKeySet } from '../../storage/key-list.js';
+import { layout } from '../../storage/layout.js';
+import { type Exchange, encodeSegment } from '../../storage/raw/segment.js';
+import { addDeadLetter, noDeadLetters } from '../../storage/read/dead-letters.js';
+import type { Confirmation } from '../../storage/read/evidence.js';
+import type { OpenRead } from '../../storage/read/open-read.js';
+import { companyState } from '../../storage/state/entity.js';
+import { collectionOf } from '../1-read/collections.js';
+import { rowLine, tombstoneLine } from '../1-read/stage/lines.js';
+import { rowTyper } from '../1-read/stage/type-row.js';
+import type { Context } from '../context.js';
+import { openExamination } from './examination.js';
+import { type Findings, findingsRecord, readFindings } from './findings.js';
+
+/** Few enough to ask about one by one within an invocation. It divides a list's file evenly. */
+const KEYS_PER_PORTION = 250;
+
+/** Turns each missing key into a tombstone or an update, or leaves it unknown. */
+export async function confirmStep(context: Context, read: OpenRead): Promise<void> {
+  read.confirmation ??= {
+    portions: 0,
+    segments: [],
+    stagedRows: 0,
+    tombstones: 0,
+    tombstoneDigest: emptyDigest(),
+    nearMisses: 0,
+    unknown: 0,
+    deadLetters: noDeadLetters(),
+    clearedDeadLetters: [],
+  };
+  const { confirmation } = read;
+  const collection = collectionOf(context.protocol(), read);
+  const examine = await openExamination(context, read, collection);
+  const first = confirmation.portions * KEYS_PER_PORTION;
+  for await (const keys of readKeyFiles(context.ports.objects, read.missing as KeyList, first)) {
+    for (let start = 0; start < keys.length; start += KEYS_PER_PORTION) {
+      const portion = keys.slice(start, start + KEYS_PER_PORTION);
+      const { exchanges, rejection, isDoubtful, ...findings } = await examine(portion);
+      exchanges.push(findingsRecord(context.entity.name, context.ports.clock.nowMs(), findings));
+      await storePortion(context, read, collection, exchanges);
+      count(confirmation, portion, findings);
+      confirmation.isDoubtful ||= isDoubtful;
+      confirmation.rejection = rejection ?? confirmation.rejection;
+      confirmation.portions++;
+      await context.saveNowAndThen();
+    }
+  }
+  confirmation.approvedNearMisses = await approvedAmong(context, read, confirmation.nearMissKeys);
+  confirmation.isDone = true;
+}
+
+async function approvedAmong({ state, ports }: Context, read: OpenRead, keys: string[] = []) {
+  if (keys.length === 0) return undefined;
+  const { approved = [] } = companyState(state, read.company);
+  const approvedKeys = await readKeySet(ports.objects, approved);
+  return keys.filter((key) => approvedKeys.has(key));
+}
+
+function count(confirmation: Confirmation, keys: readonly string[], findings: Findings): void {
+  const { absent, present, alive = [] } = findings;
+  confirmation.unknown += keys.length - absent.length - present.length - alive.length;
+  confirmation.nearMisses += present.length + alive.length;
+  confirmation.unrefreshed = (confirmation.unrefreshed ?? 0) + alive.length;
+  const nearMisses = [...(confirmation.nearMissKeys ?? []), ...present, ...alive];
+  confirmation.nearMissKeys = nearMisses.slice(0, KEYS_PER_PORTION);
+}
+
+async function storePortion(
+  context: Context,
+  read: OpenRead,
+  collection: Collection,
+  exchanges: Exchange[],
+) {
+  const { objects } = context.ports;
+  const { view } = context.entity;
+  const confirmation = read.confirmation as Confirmation;
+  const segment = await encodeSegment(exchanges);
+  const checksum = sha256Of(segment);
+  await objects.putIfAbsent(layout.confirmation(view, read.readId, checksum), segment);
+
+  const { tombstones, nearMisses } = readFindings(
+    exchanges,
+    collection,
+    rowTyper(read.schema, read.settings.entity, valueWatch(read, context.state)),
+  );
+  const lines = [
+    ...tombstones.map((key) => tombstoneLine(key)),
+    ...nearMisses.map((row) => rowLine(row, 0)),
+  ];
+  // Lookups take time, and an invocation that was replaced meanwhile must not stage over its heir.
+  await context.save();
+  // Written even when empty, to replace what an earlier attempt staged under this name.
+  await context.stage(read.readId, `confirm-${confirmation.portions}`, lines.join(''));
+
+  confirmation.segments.push(checksum);
+  confirmation.stagedRows += lines.length;
+  confirmation.tombstones += tombstones.length;
+  for (const key of tombstones) addToDigest(confirmation.tombstoneDigest, contentHash(key));
+  const { listed } = companyState(context.state, read.company).deadLetters;
+  const settled = [...tombstones, ...nearMisses.map(({ key }) => key)];
+  confirmation.clearedDeadLetters.push(...settled.filter((key) => key in listed));
+  for (const row of nearMisses) if ('reason' in row) addDeadLetter(confirmation.deadLetters, row);
+}

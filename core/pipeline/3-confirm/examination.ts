@@ -1,0 +1,157 @@
+import type { SourceRow } from '../../base/exchange.js';
+import { defends } from '../../base/guards.js';
+import { isObject } from '../../base/json.js';
+import { keyPartsReader } from '../../schema/keys.js';
+import { UNDECLARED_PROPERTIES } from '../../schema/types.js';
+import type { Collection } from '../../source/source.js';
+import { readKeySet } from '../../storage/key-list.js';
+import type { Exchange } from '../../storage/raw/segment.js';
+import { isWitness } from '../../storage/read/completeness.js';
+import type { Group } from '../../storage/read/evidence.js';
+import type { Members } from '../../storage/read/members.js';
+import { countedKeysOf, membersOf, type OpenRead } from '../../storage/read/open-read.js';
+import { companyState } from '../../storage/state/entity.js';
+import { rowTyper } from '../1-read/stage/type-row.js';
+import { groupOfKey } from '../2-plan/groups.js';
+import type { Context } from '../context.js';
+import type { Findings } from './findings.js';
+import { Inquiry, type InquirySubject } from './key-lookup.js';
+import { asListed, lackingIn } from './likeness.js';
+
+export interface Examined extends Findings {
+  readonly exchanges: Exchange[];
+  readonly rejection?: string;
+  readonly isDoubtful?: boolean;
+}
+
+/** What the list's rows hold: by this read where it brought every row, or else by the last sweep. */
+export function listedMembers({ state }: Context, read: OpenRead): Members | undefined {
+  const ofRead = read.kind === 'sweep' ? membersOf(read) : undefined;
+  return ofRead?.rows ? ofRead : companyState(state, read.company).members;
+}
+
+export function inquirySubject(context: Context, read: OpenRead, collection: Collection) {
+  const earlier = companyState(context.state, read.company).members;
+  return {
+    collection,
+    schema: read.schema,
+    readKey: keyPartsReader(read.schema, read.settings.entity),
+    listedMarks: [...(membersOf(read)?.marks ?? []), ...(earlier?.marks ?? [])],
+    failures: new Map(),
+  } satisfies InquirySubject;
+}
+
+/** Resolves to the function that finds out what has become of some missing keys. */
+export async function openExamination(
+  context: Context,
+  read: OpenRead,
+  collection: Collection,
+): Promise<(keys: string[]) => Promise<Examined>> {
+  const { ports } = context;
+  if (!defends(ports, 'confirm'))
+    return async (keys) => ({ absent: keys, present: [], exchanges: [] });
+  const subject = inquirySubject(context, read, collection);
+  const groupOf = groupOfKey(read);
+  const listed = listedMembers(context, read);
+  let vouched: Set<string> | undefined;
+  let isDoubtful = false;
+  return async (keys) => {
+    const inquiry = new Inquiry(context, subject);
+    const unlike = new Set<string>();
+    for (const group of read.census?.groups ?? []) {
+      const own = keys.filter((key) => groupOf(key) === group.company);
+      await inquiry.about(own, group.controls);
+      if (!defends(ports, 'lookup-evidence')) continue;
+      await forgetStubs(inquiry, own, group, read, listed);
+      for (const key of await unlikeTheList(inquiry, own, group, read, listed)) unlike.add(key);
+    }
+    isDoubtful ||= inquiry.isDoubtful;
+    const { findings, exchanges, rejection } = inquiry;
+    if (!isDoubtful && keys.some((key) => !findings.has(key))) {
+      vouched ??= await goneWithoutAnswer(context, read);
+      for (const key of keys)
+        if (!findings.has(key) && vouched.has(key)) findings.set(key, 'absent');
+    }
+    const found = (finding: string) => keys.filter((key) => findings.get(key) === finding);
+    return {
+      absent: found('absent'),
+      present: found('present').filter((key) => !unlike.has(key)),
+      alive: [...unlike],
+      others: listed?.others,
+      exchanges,
+      rejection,
+      isDoubtful,
+    };
+  };
+}
+
+/**
+ * The weaker proof, for keys that no lookup answers for: the counted read before this one lacked
+ * the key too, or a person approved it.
+ */
+function goneWithoutAnswer(context: Context, read: OpenRead): Promise<Set<string>> {
+  const { ports, state } = context;
+  const { suspects, approved = [] } = companyState(state, read.company);
+  const isSecond = isWitness(read, countedKeysOf(read)) && !read.restsOnLookup;
+  const witnesses = suspects && isSecond ? [suspects] : [];
+  if (!read.hasLookup) return readKeySet(ports.objects, [...witnesses, ...approved]);
+  if (!defends(ports, 'lookup-evidence')) return Promise.resolve(new Set());
+  // Deletes that were approved for their number were promised a lookup all the same.
+  return readKeySet(ports.objects, [...witnesses, ...approved.filter((list) => list.isUnanswered)]);
+}
+
+/** A key with none of a row's values, from a route that gives a live row its values, is no answer. */
+async function forgetStubs(
+  inquiry: Inquiry,
+  keys: readonly string[],
+  { controls: [control] }: Group,
+  { schema }: OpenRead,
+  listed: Members | undefined,
+): Promise<void> {
+  const valued = lackingIn({}, schema, listed).filter(
+    (index) => !schema.key.includes(schema.columns[index]?.source ?? ''),
+  );
+  const isStub = (row: SourceRow) => {
+    const lacking = lackingIn(row, schema, listed);
+    const holdsMore = Object.entries(row).some(
+      ([name, value]) => name !== UNDECLARED_PROPERTIES && isObject(value),
+    );
+    return valued.length > 0 && valued.every((index) => lacking.includes(index)) && !holdsMore;
+  };
+  for (const key of keys) {
+    const answer = inquiry.findings.get(key) === 'present' && inquiry.rows.get(key);
+    if (!answer || control === undefined || !isStub(answer.row)) continue;
+    if (!inquiry.rows.has(control)) await inquiry.finds(answer.lookup, control);
+    const live = inquiry.rows.get(control)?.row;
+    if (live && !isStub(live)) inquiry.findings.delete(key);
+  }
+}
+
+/** The keys whose rows came back, but cannot be taken for what the list would have shown. */
+async function unlikeTheList(
+  inquiry: Inquiry,
+  keys: readonly string[],
+  { controls, controlHashes = [] }: Group,
+  { schema, settings }: OpenRead,
+  listed: Members | undefined,
+): Promise<string[]> {
+  const typeRow = rowTyper(schema, settings.entity);
+  const present = keys.flatMap((key) => {
+    const answer = inquiry.findings.get(key) === 'present' && inquiry.rows.get(key);
+    return answer ? [{ key, ...answer }] : [];
+  });
+  const unlikeRoutes = new Set();
+  for (const lookup of new Set(present.map((answer) => answer.lookup))) {
+    // The same row by both routes shows a difference at any depth, or in a value.
+    for (const control of lookup.hasOwnRoute && controlHashes.length > 0 ? controls : []) {
+      const row = (await inquiry.finds(lookup, control)) && inquiry.rows.get(control)?.row;
+      const typed = row && typeRow(asListed(row, listed?.others));
+      if (typed && 'hash' in typed && !controlHashes.includes(typed.hash)) unlikeRoutes.add(lookup);
+    }
+  }
+  return present
+    .filter(
+      ({ row, lookup }) => unlikeRoutes.has(lookup) || lackingIn(row, schema, listed).length > 0,
+    )
+    .map(({ key }) => key);
+}

@@ -1,0 +1,105 @@
+import { TruecopyError } from '../../../base/errors.js';
+import { counted } from '../../../base/wording.js';
+import type { EntitySchema } from '../../../schema/types.js';
+import { historyTableOf } from '../../../settings/kept.js';
+import { RESTATEMENTS_KEPT } from '../../../storage/closes.js';
+import { type Chain, readChain } from '../../../storage/raw/chain.js';
+import { appendToLedger } from '../../../storage/raw/commit-log.js';
+import type { OpenRebuild } from '../../../storage/state/rebuild.js';
+import { tablesOf } from '../../../storage/state/table.js';
+import { unpartitioned } from '../../../warehouse/sql/columns.js';
+import type { Context } from '../../context.js';
+import { startRebuild } from '../../start-rebuild.js';
+import { countLoads, createTable, snapshotsOf } from '../../table.js';
+import { replayLedger } from './replay.js';
+
+/** Replays the ledger, and nothing else, into a new table. */
+export async function rebuildStep(context: Context): Promise<void> {
+  const { state, entity, ports } = context;
+  const rebuild = state.rebuild ?? startRebuild(context);
+  context.log('rebuilding');
+  const chain = await readChain(ports.objects, entity.view, state);
+  if (!rebuild.schema) {
+    const schema = rebuild.retyped ?? chain.schema;
+    if (!schema) {
+      throw new TruecopyError(
+        'table-missing',
+        `${entity.name} has never been loaded. Run \`truecopy sync\` first.`,
+      );
+    }
+    rebuild.records = chain.head.ledgerLength;
+    await context.save();
+    await createTable(context, rebuild.table, schema);
+    if (rebuild.hasHistory) {
+      await createTable(context, historyTableOf(rebuild.table), unpartitioned(schema));
+    }
+    rebuild.schema = schema;
+  }
+  await replayLedger(context, rebuild, chain);
+  await swapTables(context, rebuild, chain);
+}
+
+async function swapTables(context: Context, rebuild: OpenRebuild, chain: Chain): Promise<void> {
+  const { state, run, entity, ports } = context;
+  const { table: name, schema, retyped, hasHistory, loadedAtMs, timesMs, mends } = rebuild;
+  const { rows } = await countLoads(context, name, loadedAtMs);
+  const snapshots = await snapshotsOf(context, { name, hasHistory });
+  const atMs = ports.clock.nowMs();
+  const replayed = rebuild.records ?? chain.head.ledgerLength;
+  const kind = retyped ? 'retyped' : 'rebuilt';
+  const entry = { kind, id: name, atMs, schema: retyped, timesMs, holds: rebuild.audits } as const;
+  // An earlier attempt may have come this far.
+  if (!chain.tables.has(name)) await appendToLedger(ports.objects, entity.view, chain.head, entry);
+  const unused = mends ? await tablesLeftBehind(context, chain, name) : [];
+  // Nothing can fail from here on. An old state that stood at the head would pass for a new one.
+  Object.assign(state, chain.head);
+  if (state.table) unused.push(...tablesOf(state.table));
+  state.unusedTables = [...new Set([...(state.unusedTables ?? []), ...unused])];
+  // Each merge in raw was reviewed by the run that made it.
+  if (mends || (timesMs && state.reviewedUpToMs === state.table?.loadedAtMs))
+    state.reviewedUpToMs = loadedAtMs;
+  else if (timesMs)
+    state.reviewedUpToMs = Math.min(state.reviewedUpToMs ?? 0, firstOf(timesMs) - 1);
+  if (mends) {
+    const untold = state.restatements?.filter(({ isTold }) => !isTold) ?? [];
+    state.restatements = chain.restatements.slice(-RESTATEMENTS_KEPT).map((each) => {
+      const isUntold = untold.some(({ problem }) => problem.occasion === each.problem.occasion);
+      return isUntold ? each : { ...each, isTold: true };
+    });
+  }
+  state.table = {
+    name,
+    schema: schema as EntitySchema,
+    snapshots,
+    rows,
+    hasHistory,
+    loadedAtMs,
+    firstLoadMs: rebuild.firstLoadMs,
+    closes: rebuild.closes,
+    carried: chain.carried.length > 0 ? chain.carried : undefined,
+    extraViews: state.table?.extraViews,
+    decided: state.table?.decided,
+    isPublished: false,
+    maintainedAtMs: atMs,
+    commitsSinceMaintenance: 0,
+  };
+  state.rebuild = undefined;
+  state.audits = undefined;
+  run.hasRebuilt = true;
+  run.notices.push(`${entity.view} was rebuilt from ${counted(replayed, 'ledger record')}.`);
+  // The old table is dropped next, so the state must already name the new one.
+  await context.save();
+}
+
+const firstOf = (timesMs: Record<number, number>) => Object.values(timesMs)[0] as number;
+
+/** A state that was lost or old does not name them. */
+async function tablesLeftBehind(context: Context, chain: Chain, newest: string): Promise<string[]> {
+  const found: string[] = [];
+  for (const name of [...chain.tables].filter((table) => table !== newest)) {
+    for (const table of tablesOf({ name, hasHistory: true })) {
+      if (await context.engine().columns(table)) found.push(table);
+    }
+  }
+  return found;
+}

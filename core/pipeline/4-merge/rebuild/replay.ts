@@ -1,0 +1,156 @@
+import { isFuture } from '../../../base/clock.js';
+import type { Statement } from '../../../base/ports.js';
+import type { EntitySchema } from '../../../schema/types.js';
+import { historyTableOf } from '../../../settings/kept.js';
+import { layout } from '../../../storage/layout.js';
+import type { Chain } from '../../../storage/raw/chain.js';
+import { type MergedEntry, requireLedgerEntry } from '../../../storage/raw/commit-log.js';
+import { batchName, type OpenRebuild, type Redating } from '../../../storage/state/rebuild.js';
+import { mergedColumns, unpartitioned } from '../../../warehouse/sql/columns.js';
+import { statement } from '../../../warehouse/sql/render.js';
+import { omissionsToReplay } from '../../1-read/follow-omissions.js';
+import { countStaged, preflight } from '../../2-plan/plan-step.js';
+import type { Context } from '../../context.js';
+import { isAuditWhole, remakeAudits } from './remake-audits.js';
+import { restagers } from './restage.js';
+
+/** Keeps one statement well inside Athena's time limit. A batch ends only between ledger entries. */
+const BATCH_ROWS = 10_000_000;
+
+/** Goes on from the rebuild's checkpoint to the end of the ledger. */
+export async function replayLedger(context: Context, rebuild: OpenRebuild, chain: Chain) {
+  const { objects } = context.ports;
+  for (; rebuild.entry <= chain.head.ledgerLength; rebuild.entry++, rebuild.segmentsStaged = 0) {
+    const { entry } = await requireLedgerEntry(objects, context.entity.view, rebuild.entry);
+    const atMs = timeOf(entry, rebuild, chain);
+    if (entry.kind === 'merged') await stageEntry(context, rebuild, { ...entry, atMs }, chain);
+    if ('schema' in entry && entry.schema) rebuild.shapedBy = rebuild.entry;
+    if (entry.kind !== 'closed') continue;
+    const close = { ...entry.close, closedAtMs: atMs, cutMs: rebuild.loadedAtMs };
+    rebuild.closes = [...(rebuild.closes ?? []), close];
+  }
+  await replayBatch(context, rebuild);
+}
+
+function timeOf(entry: { kind: string; atMs: number }, rebuild: OpenRebuild, chain: Chain): number {
+  const { redating, entry: number } = rebuild;
+  const atMs = rebuild.timesMs?.[number] ?? chain.timesMs.get(number) ?? entry.atMs;
+  const isDated = entry.kind === 'merged' || entry.kind === 'closed';
+  if (!redating || !isDated || atMs <= redating.nowMs || rebuild.timesMs?.[number]) return atMs;
+  const { clocksMs } = entry as Partial<MergedEntry>;
+  const rightMs = rightTimeMs({ clocksMs }, redating, rebuild.loadedAtMs);
+  rebuild.timesMs = { ...rebuild.timesMs, [number]: rightMs };
+  return rightMs;
+}
+
+async function stageEntry(
+  context: Context,
+  rebuild: OpenRebuild,
+  entry: MergedEntry,
+  chain: Chain,
+) {
+  const { objects } = context.ports;
+  const { view } = context.entity;
+  const number = rebuild.entry;
+  // A merge leaves dropped columns alone, so one statement can only replay entries that agree on them.
+  const dropped = entry.schema.columns
+    .flatMap(({ retired }, index) => (retired === 'dropped' ? [index] : []))
+    .join();
+  const { batch } = rebuild;
+  // What a held column keeps depends on each merge before, so such an entry is replayed by itself.
+  const isAlone = entry.held !== undefined || batch.held !== undefined;
+  const isBatchDone = isAlone || batch.dropped !== dropped || batch.stagedRows >= BATCH_ROWS;
+  if (rebuild.segmentsStaged === 0 && isBatchDone) await replayBatch(context, rebuild);
+  rebuild.batch.dropped = dropped;
+  rebuild.batch.held = entry.held;
+  rebuild.loadedAtMs = entry.atMs;
+  rebuild.firstLoadMs ??= entry.atMs;
+
+  const manifestHash = chain.hashes.get(layout.manifest(view, entry.id));
+  const schema = rebuild.schema as EntitySchema;
+  const segments = await restagers(
+    objects,
+    view,
+    { entry, number, manifestHash },
+    schema,
+    omissionsToReplay(context),
+  );
+  for (const restage of segments.slice(rebuild.segmentsStaged)) {
+    const lines = await restage();
+    const name = `${number}-${rebuild.segmentsStaged}`;
+    if (lines.length > 0) await context.stage(batchName(rebuild), name, lines.join(''));
+    rebuild.batch.stagedRows += lines.length;
+    rebuild.segmentsStaged++;
+    await context.saveNowAndThen();
+    context.pauseIfOutOfTime();
+  }
+  const isRedated = entry.confirmations.length > 0 && rebuild.timesMs?.[number] !== undefined;
+  if (isRedated || !(await isAuditWhole(objects, view, entry, chain))) {
+    const audit = { entry: number, atMs: entry.atMs, shapedBy: rebuild.shapedBy ?? number };
+    rebuild.batch.lostAudits = [...(rebuild.batch.lostAudits ?? []), audit];
+  }
+}
+
+async function replayBatch(context: Context, rebuild: OpenRebuild): Promise<void> {
+  const { stagedRows, number, dropped, held, lostAudits } = rebuild.batch;
+  if (stagedRows === 0) return;
+  const engine = context.engine();
+  const droppedThen = dropped?.split(',') ?? [];
+  const schema = rebuild.schema as EntitySchema;
+  const columns = schema.columns.map((column, index) => ({
+    ...column,
+    retired: droppedThen.includes(String(index)) ? ('dropped' as const) : undefined,
+  }));
+  const batch = batchName(rebuild);
+  const { table } = rebuild;
+  const valuesFor = (shape: EntitySchema) => {
+    const keeping = { held, losesDropped: 's."_was_deleted"' };
+    const merged = mergedColumns(engine.dialect, { ...shape, columns }, keeping);
+    return { view: context.entity.view, table, batch, columns: merged };
+  };
+  const writeTo = (target: string, template: string, shape: EntitySchema) =>
+    statement(engine, template, { ...valuesFor(shape), history: target }, batch);
+  const history = historyTableOf(table);
+  const writes = {
+    [table]: writeTo(table, 'replay', schema),
+    ...(rebuild.hasHistory && {
+      [history]: writeTo(history, 'history/replay', unpartitioned(schema)),
+    }),
+  };
+  const replay = async (target: string) => {
+    await engine.merge(writes[target] as Statement, { table: target, keepsBefore: false });
+    rebuild.snapshots = { ...rebuild.snapshots, [target]: await engine.snapshot(target) };
+    delete rebuild.batch.tokens?.[target];
+  };
+  rebuild.batch.tokens ??= Object.fromEntries(
+    Object.entries(writes).map(([target, { token }]) => [target, token]),
+  );
+  await context.save();
+  preflight(context, stagedRows, await countStaged(context, batch));
+  if (lostAudits) {
+    const files = await remakeAudits(context, lostAudits, schema, valuesFor(unpartitioned(schema)));
+    rebuild.audits = { ...rebuild.audits, ...files };
+    rebuild.batch.lostAudits = undefined;
+    await context.save();
+  }
+  if (rebuild.hasHistory && !rebuild.batch.isInHistory) {
+    await replay(history);
+    rebuild.batch.isInHistory = true;
+    await context.save();
+  }
+  await replay(table);
+  context.spend(batch);
+  rebuild.batch = { number: number + 1, stagedRows: 0 };
+}
+
+/** By the first of its clocks that can have been right, given the time of the merge before it. */
+export function rightTimeMs(
+  { clocksMs = [] }: Partial<MergedEntry>,
+  { nowMs, skewMs, wasAheadMs = 0 }: Redating,
+  lastMs: number,
+): number {
+  const [oursMs = Infinity] = clocksMs;
+  const sourceMs = clocksMs[1] ?? (wasAheadMs > 0 ? oursMs - wasAheadMs : Infinity);
+  const isOursRight = oursMs <= nowMs && !isFuture(lastMs, oursMs);
+  return Math.max(isOursRight ? oursMs : Math.min(sourceMs - skewMs, nowMs), lastMs + 1);
+}

@@ -1,0 +1,43 @@
+import { isoTime } from '../../base/clock.js';
+import { addToDigest, contentHash, digestText, emptyDigest } from '../../base/digest.js';
+import { defends } from '../../base/guards.js';
+import { counted } from '../../base/wording.js';
+import { layout } from '../../storage/layout.js';
+import type { Confirmation } from '../../storage/read/evidence.js';
+import type { OpenRead } from '../../storage/read/open-read.js';
+import { writeAudit } from '../../storage/reports/deleted-rows.js';
+import { auditedColumns } from '../../warehouse/sql/columns.js';
+import { statement } from '../../warehouse/sql/render.js';
+import type { Context } from '../context.js';
+import { tableNameOf } from '../table.js';
+
+/** Stores the whole rows that left the table, and checks that they are exactly the tombstones. */
+export async function auditStep(context: Context, read: OpenRead): Promise<void> {
+  const { ports, entity, state, run } = context;
+  const engine = context.engine();
+  const { runId, loadedAtMs, snapshotBefore } = read.write as NonNullable<OpenRead['write']>;
+  const { tombstones, tombstoneDigest } = read.confirmation as Confirmation;
+  const table = tableNameOf(context);
+  // The earlier snapshot may lack the columns that this read added.
+  const schema = state.table?.schema ?? read.schema;
+  const columns = auditedColumns(engine.dialect, schema);
+  const values = { table, columns, snapshotBefore, snapshotAfter: await engine.snapshot(table) };
+  const left = engine.query(
+    statement(engine, 'rows-that-left', values, `${run.runId} ${read.readId}`),
+  );
+
+  const folder = layout.audit(entity.view, read.readId);
+  const facts = { view: entity.view, runId, readId: read.readId, deletedAt: isoTime(loadedAtMs) };
+  const digest = emptyDigest();
+  const onKey = (key: string) => addToDigest(digest, contentHash(key));
+  const { rows, files } = await writeAudit(ports.objects, facts, left, onKey);
+
+  const ties = rows === tombstones && digestText(digest) === digestText(tombstoneDigest);
+  const message =
+    `${counted(rows, 'row')} left ${entity.view}, and they are not the ${counted(tombstones, 'confirmed delete')}. ` +
+    `They are stored in ${ports.objects.locate(folder)}. The next run sweeps, which restores any live row.`;
+  read.audit =
+    ties || !defends(ports, 'audit')
+      ? { rows, files }
+      : { rows, files, problem: { code: 'audit-failed', message } };
+}

@@ -1,0 +1,122 @@
+import { isoTime } from '../../base/clock.js';
+import { defends } from '../../base/guards.js';
+import type { EntityOutcome, Problem, Verdict } from '../../base/outcome.js';
+import type { Ports } from '../../base/ports.js';
+import { isSync } from '../../base/task.js';
+import { subjectOf } from '../../base/wording.js';
+import type { EntitySettings } from '../../settings/settings.js';
+import { deadLetterProblems } from '../../storage/read/dead-letters.js';
+import { journalRun } from '../../storage/reports/journal.js';
+import { completenessOfCopy } from '../../storage/state/entity.js';
+import type { Context } from '../context.js';
+import { freshnessOf } from './freshness.js';
+import { columnProblems, droppedColumns } from './settle-columns.js';
+
+export function emptyOutcome(runId: string, entity: EntitySettings, ports: Ports): EntityOutcome {
+  const now = isoTime(ports.clock.nowMs());
+  return {
+    runId,
+    entity: entity.name,
+    view: entity.view,
+    verdict: 'ok',
+    startedAt: now,
+    endedAt: now,
+    codeVersion: ports.codeVersion,
+    reads: [],
+    requests: {},
+    problems: [],
+    notices: [],
+  };
+}
+
+export function skippedOutcome(
+  runId: string,
+  entity: EntitySettings,
+  ports: Ports,
+  holder?: string,
+): EntityOutcome {
+  const message = `${entity.name} was skipped: ${holder ? `run ${holder}` : 'another run'} is at work on it.`;
+  return {
+    ...emptyOutcome(runId, entity, ports),
+    verdict: 'skipped',
+    problems: [{ code: 'entity-held', message }],
+  };
+}
+
+/** Gives the run its verdict, stores its record, and frees the entity. */
+export async function finishRun(context: Context): Promise<EntityOutcome> {
+  const { state, run, entity, settings, ports } = context;
+  state.listedCompanies = run.companies ?? state.listedCompanies;
+  const { lapses, ...watermark } = freshnessOf(state, entity, settings, ports.clock.nowMs());
+  const found = [...run.failures, ...run.problems, ...lastingProblems(context)];
+  const problems = [...new Map(found.map((problem) => [problem.message, problem])).values()];
+  if (isSync(run.action)) problems.push(...lapses);
+  const untold = state.restatements?.filter(({ isTold }) => !isTold) ?? [];
+  problems.push(...untold.map(({ problem }) => problem));
+  let verdict: Verdict = problems.length > 0 ? 'degraded' : 'ok';
+  const isRefused = run.reads.some(({ ending }) => ending === 'refused');
+  if (isRefused && problems.some(({ code }) => code === 'deletes-refused')) verdict = 'refused';
+  if (run.failures.length > 0) verdict = 'failed';
+
+  const outcome: EntityOutcome = {
+    ...emptyOutcome(run.runId, entity, ports),
+    verdict,
+    startedAt: isoTime(run.startedAtMs),
+    rows: state.table?.rows,
+    lastReadAt: watermark.lastReadAt ?? undefined,
+    completeness: completenessOfCopy(state),
+    reads: run.reads,
+    requests: run.requests,
+    problems,
+    notices: [...new Set(run.notices)],
+  };
+  await context.hold();
+  for (const earlier of run.unfinished ?? [])
+    await journalRun(ports.objects, earlier, { keepsExisting: true });
+  await journalRun(ports.objects, outcome);
+  state.lastOutcome = outcome;
+  for (const restatement of untold) restatement.isTold = true;
+  if (isSync(run.action)) {
+    state.lastSync = { verdict, codes: problems.map(({ code }) => code) };
+  }
+  state.watermark = state.hasLeft
+    ? undefined
+    : { ...watermark, verdict: state.lastSync?.verdict ?? null };
+  state.run = undefined;
+  await context.save();
+  context.log(verdict);
+  return outcome;
+}
+
+function lastingProblems(context: Context): Problem[] {
+  const { state, run, entity, ports } = context;
+  // The state is another entity's.
+  if (run.standing?.objection) return [];
+  const isSaid = (problem: Problem) =>
+    run.failures.some(({ message }) => problem.message.endsWith(message));
+  const companies = Object.entries(state.companies).filter(
+    ([name]) => run.companies?.includes(name) ?? true,
+  );
+  const cutLists = companies.flatMap(([, company]) => company.cutLists ?? []);
+  const ofCompanies = companies.flatMap(([name, { open, deadLetters }]) => [
+    ...open.filter((problem) => !isSaid(problem)),
+    ...deadLetterProblems(subjectOf(entity.name, name), deadLetters),
+  ]);
+  const { viewFaults = [], review } = state.table ?? {};
+  const ofColumns = defends(ports, 'value-evidence')
+    ? columnProblems(entity.name, droppedColumns(state), cutLists)
+    : [];
+  return [
+    ...ofCompanies,
+    ...ofColumns,
+    ...viewFaults,
+    ...withheldProblems(context),
+    ...(review?.problem ? [review.problem] : []),
+  ];
+}
+
+function withheldProblems({ state, entity }: Context): Problem[] {
+  if (!state.hasLeft) return [];
+  const message = `${entity.name} is back in the settings, and its views return once a sweep has caught up with the source. Run \`truecopy sync\`.`;
+  return [{ code: 'sweep-overdue', message }];
+}

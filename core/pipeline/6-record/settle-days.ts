@@ -1,0 +1,84 @@
+import { dayOf } from '../../base/clock.js';
+import { daysIn, isEveryDay, unionOf, without } from '../../base/day-ranges.js';
+import type { DayRange } from '../../base/exchange.js';
+import {
+  type Completeness,
+  hasGap,
+  provenDays,
+  unprovenSlices,
+} from '../../storage/read/completeness.js';
+import { noDeadLetters } from '../../storage/read/dead-letters.js';
+import type { Pass } from '../../storage/read/evidence.js';
+import { daysOf, type OpenRead, pagedSlices, sumOverSlices } from '../../storage/read/open-read.js';
+import type { CompanyState, Reconciliation } from '../../storage/state/company.js';
+import type { Context } from '../context.js';
+import { carryDeadLetters } from './carry-dead-letters.js';
+import { moveWatermark } from './watermark.js';
+
+const MAX_GUESSED_DAYS = 10 * 366;
+
+/** After a sweep by day: moves the reconciliation on, and keeps the days that are not settled. */
+export function settleDays(
+  context: Context,
+  read: OpenRead,
+  company: CompanyState,
+  completeness: Completeness,
+): void {
+  const { run, entity } = context;
+  const pass = read.pass as Pass;
+  const asked = daysOf(read);
+  const isWhole = isEveryDay(asked);
+  const earlier = company.reconciliation;
+  const proven = hasGap(completeness) ? [] : provenDays(read);
+  const { unknown, unrefreshed } = read.confirmation ?? {};
+  const isPending = read.decision === 'hold' || !!unknown || !!unrefreshed;
+  const unsettled = unionOf([
+    ...without([...(earlier?.unsettled ?? []), ...asked], proven),
+    ...((isPending && read.missingDays) || []),
+  ]);
+  const isNewPass = isWhole || pass.startedAtMs !== earlier?.pass.startedAtMs;
+  const reconciliation: Reconciliation = {
+    ...densityOf(read, earlier, isWhole),
+    pass,
+    unsettled,
+    deadLetters: isNewPass ? noDeadLetters() : earlier?.deadLetters,
+    passFromMs: isNewPass ? read.startedAtMs : earlier?.passFromMs,
+  };
+  company.reconciliation = reconciliation;
+  carryDeadLetters(read, company);
+  if (pass.nextDay === undefined && unsettled.length === 0 && reconciliation.deadLetters) {
+    company.deadLetters = reconciliation.deadLetters;
+    company.reconciledAtMs = reconciliation.passFromMs;
+    company.keysSeenAtMs = Math.max(company.keysSeenAtMs ?? 0, reconciliation.passFromMs ?? 0);
+    reconciliation.deadLetters = undefined;
+  }
+
+  const name = read.company ?? '';
+  // A stamp can move on a row of any age, so only a poll or a whole read moves the watermark past it.
+  const isPolledByStamp = entity.stamp !== entity.created;
+  const isRecent = ({ before = Infinity }: DayRange) => before >= dayOf(company.watermarkMs ?? 0);
+  const sawEveryNewRow = isPolledByStamp
+    ? isEveryDay(proven)
+    : read.hasWindow && !unsettled.some(isRecent);
+  if (sawEveryNewRow || company.watermarkMs === undefined) moveWatermark(context, read, company);
+  else if (isPolledByStamp) run.plannedReads?.unshift({ company: name, only: 'incremental' });
+  if (read.hasWindow) company.lastSweepAtMs = read.startedAtMs;
+  if (unprovenSlices(read).length > 0 && !read.isReread) {
+    run.plannedReads?.unshift({ company: name, because: 'unsettled' });
+  }
+}
+
+/** What the next reads need to be cut into even slices. */
+function densityOf(read: OpenRead, earlier: Reconciliation | undefined, isWhole: boolean) {
+  const today = dayOf(read.startedAtMs);
+  const oldest = pagedSlices(read).find(({ cursor }) => cursor.rows > 0);
+  const { from, before = today } = oldest?.selection.created ?? {};
+  const seenFrom = Math.min(from ?? before, (!isWhole && earlier?.firstDay) || today);
+  const olderRows = from === undefined ? (oldest?.cursor.rows ?? 0) : 0;
+  const rows = sumOverSlices(read, ({ cursor }) => cursor.rows) - olderRows;
+  const rowsPerDay = rows / Math.max(1, daysIn(daysOf(read), seenFrom, today));
+  // A slice with no start does not say how far back its rows go, so they are taken to be as dense.
+  const olderDays = Math.min(MAX_GUESSED_DAYS, Math.floor(olderRows / Math.max(1, rowsPerDay)));
+  const firstDay = Math.min(seenFrom, before - olderDays);
+  return { firstDay, rowsPerDay };
+}

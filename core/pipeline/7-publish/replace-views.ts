@@ -1,0 +1,41 @@
+import type { Register } from '../../storage/state/register.js';
+import type { Table } from '../../storage/state/table.js';
+import { viewColumns } from '../../warehouse/sql/columns.js';
+import { statement } from '../../warehouse/sql/render.js';
+import type { View } from '../../warehouse/views/history-views.js';
+import type { Context } from '../context.js';
+
+/** With no `views`, the entity has none at all. An older database file may have brought some back. */
+export async function replaceViews(
+  context: Context,
+  views: readonly View[] | undefined,
+  { copies }: Register,
+) {
+  const { state, run, entity } = context;
+  const engine = context.engine();
+  const table = state.table as Table;
+  // A view that was withdrawn in this run needs a new statement, though its text is the same.
+  const occasion = [
+    run.runId,
+    state.readsOpened,
+    state.ledgerLength,
+    run.standing?.withdrawnBy,
+  ].join();
+  const send = (name: string, values: object) =>
+    engine.execute(statement(engine, name, values, occasion));
+  const columns = viewColumns(engine.dialect, table.schema);
+  await send(views ? 'create-view' : 'drop-view', {
+    view: entity.view,
+    table: table.name,
+    columns,
+  });
+  for (const view of views ?? []) await send('history/create-view', view);
+  const made = views?.map(({ view }) => view) ?? [];
+  const ofOthers = copies.flatMap((copy) =>
+    copy.hasLeft || copy.view === entity.view ? [] : copy.views,
+  );
+  for (const view of table.extraViews ?? []) {
+    if (!made.includes(view) && !ofOthers.includes(view)) await send('drop-view', { view });
+  }
+  table.extraViews = made;
+}

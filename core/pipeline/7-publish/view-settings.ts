@@ -1,0 +1,24 @@
+import { dayZoneOf } from '../../settings/calendar.js';
+import { extraViewsOf, needsHistory } from '../../settings/kept.js';
+import { checksumOf } from '../../storage/documents.js';
+import type { Table } from '../../storage/state/table.js';
+import type { ViewSubject } from '../../warehouse/views/view-subject.js';
+import { omissionsNow } from '../1-read/follow-omissions.js';
+import type { Context } from '../context.js';
+
+export function viewSettingsOf({ entity, settings, run }: Context): string {
+  const { businessDate, periods } = entity;
+  const { calendar } = settings;
+  const zone = dayZoneOf(entity, calendar);
+  const shape = needsHistory(entity) && [businessDate, periods, { ...calendar, timeZone: zone }];
+  const { withdrawnBy, formers } = run.standing ?? {};
+  const omitted = formers && omissionsNow({ entity, settings });
+  const ifSet = [withdrawnBy, formers, omitted].filter((part) => part !== undefined);
+  return checksumOf(JSON.stringify([extraViewsOf(entity), shape, ...ifSet]));
+}
+
+export function viewSubjectOf(context: Context): ViewSubject {
+  const { state, entity, settings } = context;
+  const table = state.table as Table;
+  return { target: context.engine(), table, entity, calendar: settings.calendar };
+}

@@ -1,0 +1,175 @@
+import { crc32 } from 'node:zlib';
+import { MINUTE_MS } from '../base/clock.js';
+import { LeaseLost, Pause } from '../base/errors.js';
+import type { Engine, LogEvent, Ports, SourcePorts } from '../base/ports.js';
+import type { EntitySettings, Settings } from '../settings/settings.js';
+import { openSourceClient, type SourceClient } from '../source/http/client.js';
+import { openProtocol } from '../source/protocols/open-protocol.js';
+import type { Protocol } from '../source/source.js';
+import { encodeDocument } from '../storage/documents.js';
+import { layout } from '../storage/layout.js';
+import { appendToLedger, type LedgerEntry } from '../storage/raw/commit-log.js';
+import { hasHints } from '../storage/read/kinds.js';
+import { writeStaged } from '../storage/staged-files.js';
+import type { EntityState } from '../storage/state/entity.js';
+import type { OpenRun } from '../storage/state/run.js';
+
+/** Longer than a Lambda can live, with room for its retry to start. */
+const LEASE_MS = 20 * MINUTE_MS;
+const CHECKPOINT_EVERY_MS = 30_000;
+
+/** The state could not be stored, so nothing more may be done, and the step must run again. */
+export class StateNotSaved extends Error {
+  override readonly name = 'StateNotSaved';
+}
+
+export interface ContextOptions {
+  readonly settings: Settings;
+  readonly entity: EntitySettings;
+  readonly ports: Ports;
+  readonly deadlineMs: number;
+  readonly state: EntityState;
+  readonly version: string | undefined;
+  readonly run: OpenRun;
+}
+
+/** What the steps of one invocation share. They change `state` in place, and save it when it matters. */
+export class Context {
+  readonly settings: Settings;
+  readonly entity: EntitySettings;
+  readonly ports: Ports;
+  readonly state: EntityState;
+  readonly run: OpenRun;
+  readonly #deadlineMs: number;
+  readonly #spentBatches: string[] = [];
+  #version: string | undefined;
+  #savedAtMs: number | undefined;
+  #saving: Promise<void> = Promise.resolve();
+  #protocol: Protocol | undefined;
+  #client: SourceClient | undefined;
+
+  constructor(options: ContextOptions) {
+    this.settings = options.settings;
+    this.entity = options.entity;
+    this.ports = options.ports;
+    this.state = options.state;
+    this.run = options.run;
+    this.#deadlineMs = options.deadlineMs;
+    this.#version = options.version;
+  }
+
+  /** Stores the state and renews the lease, for `waitMs` more when the run is about to wait. */
+  save(waitMs = 0): Promise<void> {
+    this.#saving = this.#saving.then(() => this.#write(waitMs));
+    return this.#saving;
+  }
+
+  /** Takes the lease, unless this invocation has. Comes before anything is written elsewhere. */
+  async hold(): Promise<void> {
+    if (this.#savedAtMs === undefined) await this.save();
+  }
+
+  async saveNowAndThen(): Promise<void> {
+    if (this.ports.clock.nowMs() - (this.#savedAtMs ?? 0) >= CHECKPOINT_EVERY_MS) await this.save();
+  }
+
+  async #write(waitMs: number): Promise<void> {
+    const { ports, entity } = this;
+    this.#savedAtMs = ports.clock.nowMs();
+    this.run.leaseExpiresAtMs = this.#savedAtMs + waitMs + LEASE_MS;
+    if (this.state.read && !this.run.isHalted) this.state.read.touchedAtMs = this.#savedAtMs;
+    const text = encodeDocument(this.state);
+    const spentBatches = this.#spentBatches.splice(0);
+    const version = await ports.state
+      .write(layout.entityState(entity.view), text, this.#version)
+      .catch((cause) => {
+        throw new StateNotSaved(
+          `The state of ${entity.name} could not be saved: ${cause.message}`,
+          { cause },
+        );
+      });
+    if (version === undefined) throw new LeaseLost(entity.name);
+    this.#version = version;
+    for (const batch of spentBatches) {
+      // A failure here costs nothing but space.
+      await ports.objects.discardStaged(layout.batch(entity.view, batch)).catch(() => {});
+    }
+  }
+
+  async stage(batch: string, name: string, content: Uint8Array | string): Promise<void> {
+    const { objects } = this.ports;
+    await writeStaged(objects, { view: this.entity.view, batch, name }, content);
+    if (!objects.isLocal) return;
+    this.state.stagedCrcs ??= {};
+    this.state.stagedCrcs[batch] ??= {};
+    this.state.stagedCrcs[batch][name] = crc32(content);
+  }
+
+  /** Appends to the ledger, and moves the state to that record. */
+  record(entry: LedgerEntry): Promise<void> {
+    return appendToLedger(this.ports.objects, this.entity.view, this.state, entry);
+  }
+
+  /** Frees a batch's staged files, once the stored state no longer names it. */
+  spend(batch: string): void {
+    delete this.state.stagedCrcs?.[batch];
+    this.#spentBatches.push(batch);
+  }
+
+  closeRead(): void {
+    const { read } = this.state;
+    if (read) this.spend(read.readId);
+    if (read && hasHints(read)) this.spend(layout.hintsOf(read.readId));
+    // An earlier run's read may have passed for the cause of a record that the state lacks.
+    if (read && read.openedByRunId !== this.run.runId) this.run.checked = undefined;
+    this.state.read = undefined;
+  }
+
+  get isOutOfTime(): boolean {
+    return this.ports.clock.nowMs() >= this.#deadlineMs;
+  }
+
+  pauseIfOutOfTime(): void {
+    if (this.isOutOfTime)
+      throw new Pause(this.ports.clock.nowMs(), 'The invocation is out of time.');
+  }
+
+  log(message: string, progress?: LogEvent['progress']): void {
+    this.ports.log({
+      level: 'info',
+      message,
+      runId: this.run.runId,
+      entity: this.entity.name,
+      progress,
+    });
+  }
+
+  protocol(): Protocol {
+    this.#protocol ??= openProtocol(this.settings.source);
+    return this.#protocol;
+  }
+
+  sourcePorts(): SourcePorts {
+    if (!this.ports.source) throw new Error('This step needs the source role.');
+    return this.ports.source;
+  }
+
+  client(): SourceClient {
+    const { requests } = this.run;
+    this.#client ??= openSourceClient({
+      source: this.settings.source,
+      ports: this.ports,
+      sourcePorts: this.sourcePorts(),
+      deadlineMs: this.#deadlineMs,
+      onResponse: (statusClass) => {
+        requests[statusClass] = (requests[statusClass] ?? 0) + 1;
+      },
+    });
+    return this.#client;
+  }
+
+  engine(): Engine {
+    if (!this.ports.engine) throw new Error('This step needs the engine role.');
+    return this.ports.engine;
+  }
+}

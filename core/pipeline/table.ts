@@ -1,0 +1,110 @@
+import { HOUR_MS, timestampText } from '../base/clock.js';
+import { StatementFailed, TruecopyError } from '../base/errors.js';
+import type { EntitySchema } from '../schema/types.js';
+import { firstTableOf } from '../storage/layout.js';
+import type { OpenRead } from '../storage/read/open-read.js';
+import { type Snapshots, type Table, tablesOf } from '../storage/state/table.js';
+import { storedColumns } from '../warehouse/sql/columns.js';
+import { SPELLINGS } from '../warehouse/sql/dialect.js';
+import { PARTITION_COLUMN } from '../warehouse/sql/partitions.js';
+import { rowsOf, statement } from '../warehouse/sql/render.js';
+import type { Context } from './context.js';
+
+/** Under a day, so that it follows each nightly sweep. */
+const MAINTAIN_EVERY_MS = 20 * HOUR_MS;
+
+export function tableNameOf({ state, entity }: Context): string {
+  return state.table?.name ?? firstTableOf(entity.view);
+}
+
+export async function snapshotsOf(
+  context: Context,
+  table: Pick<Table, 'name' | 'hasHistory'>,
+): Promise<Snapshots> {
+  const snapshots: Snapshots = {};
+  for (const name of tablesOf(table)) snapshots[name] = await context.engine().snapshot(name);
+  return snapshots;
+}
+
+export function execute(context: Context, name: string, values: object): Promise<void> {
+  const engine = context.engine();
+  const occasion = `${context.run.runId} ${context.state.readsOpened} ${context.state.ledgerLength}`;
+  return engine.execute(statement(engine, name, values, occasion));
+}
+
+export function createTable(context: Context, table: string, schema: EntitySchema): Promise<void> {
+  const { ddlType } = SPELLINGS[context.engine().dialect];
+  const columns = storedColumns(schema).map(({ name, type }) => ({ name, type: ddlType(type) }));
+  const partitionColumn = schema.partitionedBy && PARTITION_COLUMN;
+  return execute(context, 'create-table', { table, columns, partitionColumn });
+}
+
+/** Athena answers a token that it knows with its first success, though the table was rolled back since. */
+export function requireCommit(
+  { census, finalCensus = census }: OpenRead,
+  table: string,
+  snapshotBefore: string | null,
+  snapshotAfter: string | null,
+): void {
+  const { inserted = 0, updated = 0, deleted = 0 } = finalCensus ?? {};
+  if (inserted + updated + deleted === 0 || snapshotAfter !== snapshotBefore) return;
+  throw new StatementFailed(`The engine reports a merge that ${table} does not hold.`);
+}
+
+export function tableGone(view: string): TruecopyError {
+  const message = `The table behind ${view} is gone. \`truecopy rebuild\` restores it from raw.`;
+  return new TruecopyError('table-missing', message);
+}
+
+/** Makes the table on first sight. One that has since vanished is never made again empty. */
+export async function requireTable(context: Context, read: OpenRead): Promise<void> {
+  const table = tableNameOf(context);
+  const existing = await context.engine().columns(table);
+  if (context.state.table) {
+    if (existing) return;
+    throw tableGone(context.entity.view);
+  }
+  // A first load that failed may have left an empty table of another shape.
+  const columns = storedColumns(read.schema);
+  const fits = columns.every(({ name, type }) => existing?.get(name) === type);
+  if (existing && !fits) await execute(context, 'drop-table', { table });
+  if (!fits) await createTable(context, table, read.schema);
+}
+
+/** Adds and widens columns until the table can hold `schema`. */
+export async function reshapeTable(
+  context: Context,
+  table: string,
+  schema: EntitySchema,
+): Promise<void> {
+  const engine = context.engine();
+  const existing = await engine.columns(table);
+  for (const { name, type } of storedColumns(schema)) {
+    if (existing?.get(name) === type) continue;
+    const values = { table, name, type: SPELLINGS[engine.dialect].ddlType(type) };
+    await execute(context, existing?.has(name) ? 'widen-column' : 'add-column', values);
+  }
+}
+
+export function isMaintenanceDue({ state: { table }, ports }: Context): boolean {
+  if (!table || table.commitsSinceMaintenance === 0) return false;
+  return ports.clock.nowMs() - table.maintainedAtMs >= MAINTAIN_EVERY_MS;
+}
+
+/** The table's rows, and how many of them were merged at that time and after it. */
+export async function countLoads(
+  context: Context,
+  table: string,
+  loadedAtMs: number,
+  database = context.engine().tablesDatabase,
+) {
+  const engine = context.engine();
+  const values = { database, table, loadedAt: timestampText(loadedAtMs) };
+  const query = statement(engine, 'health/count-loads', values, context.run.runId);
+  const [row] = await rowsOf(engine, query);
+  return {
+    rows: Number(row?.live_rows),
+    rowsThen: Number(row?.rows_then),
+    rowsLater: Number(row?.rows_later),
+  };
+}

@@ -1,0 +1,110 @@
+import { isDeepStrictEqual } from 'node:util';
+import { Damaged } from '../../../base/errors.js';
+import { defends } from '../../../base/guards.js';
+import type { ObjectStore } from '../../../base/ports.js';
+import { lost, unlessDamaged } from '../../../storage/documents.js';
+import { readKeySet } from '../../../storage/key-list.js';
+import { layout } from '../../../storage/layout.js';
+import {
+  getLedgerEntry,
+  type LedgerEntry,
+  requireLedgerEntry,
+} from '../../../storage/raw/commit-log.js';
+import type { CompanyState } from '../../../storage/state/company.js';
+import type { EntityState } from '../../../storage/state/entity.js';
+import { ownCloses } from '../../../storage/state/table.js';
+import type { Context } from '../../context.js';
+import { forgetFutureTimes } from './clock.js';
+import { startOver } from './start-over.js';
+
+/** Holds the state against the ledger, in a few small reads, and starts over from raw if it is behind. */
+export async function checkRawStep(context: Context): Promise<void> {
+  const { state, run, entity, ports } = context;
+  const isChecked = defends(ports, 'storage-checks');
+  const isLost = !state.table && state.ledgerLength === 0;
+  if ((isChecked || isLost) && (await isBehindLedger(ports.objects, entity.view, state))) {
+    startOver(context, `The state of ${entity.name} ${isLost ? 'was lost' : 'is older than raw'}`);
+  }
+  if (isChecked) {
+    await tieClosesOfFormat1(context);
+    forgetFutureTimes(context);
+    for (const company of Object.values(state.companies)) await forgetLostLists(context, company);
+  }
+  run.checked = 'raw';
+}
+
+/** Throws where raw is the one that is behind, or damaged. */
+export async function isBehindLedger(
+  objects: ObjectStore,
+  view: string,
+  state: EntityState,
+): Promise<boolean> {
+  await requireHead(objects, view, state);
+  const known = Math.max(state.ledgerLength, state.rebuild?.records ?? 0);
+  for (let number = known + 1; ; number++) {
+    const stored = await getLedgerEntry(objects, view, number);
+    if (stored && !isAccountedFor(stored.entry, state)) return true;
+    if (stored) continue;
+    if (!(await objects.get(layout.ledgerEntry(view, number + 1)))) return false;
+    // It may have been written since the look before.
+    if (await objects.get(layout.ledgerEntry(view, number))) return true;
+    throw lost(objects, layout.ledgerEntry(view, number));
+  }
+}
+
+async function requireHead(objects: ObjectStore, view: string, state: EntityState): Promise<void> {
+  const { ledgerLength, ledgerHash } = state;
+  if (ledgerLength === 0) return;
+  const head = await getLedgerEntry(objects, view, ledgerLength);
+  if (head && head.hash === (ledgerHash ?? head.hash)) return;
+  const how = head ? 'is not the record that was written there' : 'is missing';
+  throw new Damaged(
+    `${objects.locate(layout.ledgerEntry(view, ledgerLength))} ${how}, so raw is older than the state, or was changed.`,
+    `Restore the newest ${objects.locate(`raw/${view}/`)}. To go back to what raw holds instead, and lose what came after, ` +
+      `delete ${objects.locate(layout.entityState(view))} and run \`truecopy rebuild\`.`,
+  );
+}
+
+/** Format 1 has no checksums, so before its records are sealed, the state must bear out its closes. */
+async function tieClosesOfFormat1({ state, entity, ports: { objects } }: Context): Promise<void> {
+  const closes =
+    state.ledgerHash || state.rebuild?.mends || !state.table ? [] : ownCloses(state.table);
+  const unmet = new Map(closes.map((close) => [close.period, close]));
+  for (let number = state.ledgerLength; number > 0 && unmet.size > 0; number--) {
+    const { entry } = await requireLedgerEntry(objects, entity.view, number);
+    if (entry.kind !== 'closed') continue;
+    if (!isDeepStrictEqual(entry.close, unmet.get(entry.id))) {
+      throw new Damaged(
+        `${objects.locate(layout.ledgerEntry(entity.view, number))} does not hold the close that ${objects.locate(layout.entityState(entity.view))} has, so one of them is damaged.`,
+        'Restore both from a backup.',
+      );
+    }
+    unmet.delete(entry.id);
+  }
+}
+
+/** A run can die between a record and its checkpoint. The state then holds the work that it is of. */
+function isAccountedFor(entry: LedgerEntry, { read, closing, rebuild }: EntityState): boolean {
+  switch (entry.kind) {
+    case 'merged':
+      return entry.id === read?.readId && entry.atMs === read.write?.loadedAtMs;
+    case 'refused':
+      return entry.id === read?.readId;
+    case 'closed':
+      return entry.id === closing?.period;
+    case 'rebuilt':
+    case 'retyped':
+      return entry.id === rebuild?.table;
+    default:
+      return true;
+  }
+}
+
+/** A sweep lists the keys again. An approval of them is asked for again too. */
+async function forgetLostLists({ ports, run }: Context, company: CompanyState): Promise<void> {
+  const lists = [company.refusal?.list ?? [], company.suspects ?? [], company.approved ?? []];
+  if (await readKeySet(ports.objects, lists.flat()).catch(unlessDamaged)) return;
+  Object.assign(company, { refusal: undefined, suspects: undefined, approved: undefined });
+  company.sweepOwed = { failures: 0, retryAtMs: 0 };
+  run.notices.push('A list of missing keys is lost or damaged, so a sweep makes it again.');
+}

@@ -1,0 +1,19 @@
+import type { Context } from '../../context.js';
+import { abandonRebuild, startRebuild } from '../../start-rebuild.js';
+
+/**
+ * Makes the table and the state again from raw, and has the source swept after that. Until the new
+ * table is whole the state keeps its place in the ledger, so a failure is found again by the next run.
+ */
+export function startOver(context: Context, finding: string): void {
+  const { state, run } = context;
+  abandonRebuild(context);
+  const { checked } = run;
+  context.closeRead();
+  run.checked = checked;
+  state.closing = undefined;
+  state.companies = {};
+  run.plannedReads = undefined;
+  run.notices.push(`${finding}, so its table is rebuilt from raw.`);
+  startRebuild(context).mends = true;
+}

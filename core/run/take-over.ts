@@ -1,0 +1,34 @@
+import { isSync } from '../base/task.js';
+import { followOmissions } from '../pipeline/1-read/follow-omissions.js';
+import type { Context } from '../pipeline/context.js';
+import { tableNameOf } from '../pipeline/table.js';
+import { followKeptSettings } from '../pipeline/upkeep/publish/follow-settings.js';
+import { resumeOrDrop } from './resume.js';
+
+/**
+ * Decides what becomes of the work that another run, or other settings, left open. A read with a
+ * write marker is always seen to its end, since its statement may have committed.
+ */
+export async function takeOver(context: Context, isNewRun: boolean): Promise<void> {
+  const { state, run, entity } = context;
+  if (isNewRun) await withdrawUnsentMerge(context);
+  if (isNewRun && entity.activeCount && isSync(run.action)) {
+    run.activeCount = { settings: entity.activeCount, next: 'before', atSource: [] };
+  }
+  followOmissions(context);
+  followKeptSettings(context);
+  const { read } = state;
+  if (read && !read.write) resumeOrDrop(context, read, isNewRun);
+}
+
+/**
+ * A merge carries the time at which it was planned. Sent by a later run, it would date its rows in
+ * the history before the views had them. Only a sole writer can know that it is not in flight.
+ */
+async function withdrawUnsentMerge(context: Context): Promise<void> {
+  const { read } = context.state;
+  const { engine, isSoleWriter } = context.ports;
+  if (!read?.write?.keepsHistory || read.write.isCommitted || !isSoleWriter || !engine) return;
+  const snapshot = await engine.snapshot(tableNameOf(context));
+  if (snapshot === read.write.snapshotBefore) read.write = undefined;
+}

@@ -1,0 +1,115 @@
+import { pointerTo, stepsOf } from '../base/pointer.js';
+import { COMPANY_OF_READ, type EntitySchema, UNDECLARED_PROPERTIES } from '../schema/types.js';
+import type { EntitySettings } from './settings.js';
+
+/** What the settings keep out of an entity's rows. Both lists are sorted. */
+export interface Omissions {
+  /** Members, or pointers into a row. */
+  readonly exclude: readonly string[];
+  /** Set where all else is left out, but for the key. */
+  readonly select?: readonly string[];
+}
+
+export const NO_OMISSIONS: Omissions = { exclude: [] };
+
+/** The steps from a row to a value in it. */
+export type Path = readonly string[];
+
+const ANY_STEP = '*';
+const INDEX = /^\d+$/;
+
+/** `entities` are asked for its children, whose rows a source may expand under it unasked. */
+export function omissionsOf(
+  entity: EntitySettings,
+  entities: readonly EntitySettings[] = [],
+): Omissions {
+  const exclude = entity.exclude?.flatMap(readingsOf) ?? [];
+  const { select, created, stamp, insertStamp, businessDate } = entity;
+  const ofChildren = entities.flatMap(({ parent, exclude = [], select }) => {
+    if (parent?.entity !== entity.name) return [];
+    const under = pointerTo('', parent.navigation);
+    if (select) return [under];
+    // OData v2 wraps them.
+    const lists = [under, `${under}/results`];
+    return lists.flatMap((list) =>
+      exclude.flatMap(readingsOf).map((name) => pathOf(name).reduce(pointerTo, list)),
+    );
+  });
+  const times = [created, stamp, insertStamp, businessDate].flatMap((name) => name ?? []);
+  return {
+    exclude: [...new Set([...exclude, ...ofChildren])].sort(),
+    ...(select && { select: [...new Set([...select, ...times])].sort() }),
+  };
+}
+
+/** `address.street` and `Address/Street` may name one member, or be meant as a pointer. */
+export function readingsOf(name: string): string[] {
+  const steps = name.split(/[./]/);
+  return steps.length > 1 && !steps.includes('') ? [name, steps.reduce(pointerTo, '')] : [name];
+}
+
+export function omitsAnything({ exclude, select }: Omissions): boolean {
+  return exclude.length > 0 || select !== undefined;
+}
+
+export function pathOf(name: string): Path {
+  return name.startsWith('/') ? stepsOf(name) : [name];
+}
+
+/** The member that a path ends in, whichever items of a list it names. */
+export function lastMemberOf(path: Path): string | undefined {
+  return path.findLast((step) => step !== ANY_STEP && !INDEX.test(step));
+}
+
+/**
+ * What is left of the paths one step further in. An annotation, such as `Salary@formatted`, goes
+ * with its member, and a path that names no item of a list goes through every item.
+ */
+export function pathsBelow(paths: readonly Path[], step: string): Path[] {
+  return paths.flatMap((path) => {
+    const [first] = path;
+    if (first === undefined) return [];
+    if (first === step || first === ANY_STEP) return [path.slice(1)];
+    if (path.length === 1 && step.startsWith(`${first}@`)) return [[]];
+    return INDEX.test(step) && !INDEX.test(first) ? [path] : [];
+  });
+}
+
+export const endsHere = (paths: readonly Path[]) => paths.some(({ length }) => length === 0);
+
+/**
+ * The excluded paths as seen from a column. One that points into an excluded member was asked for
+ * by name, and so stays.
+ */
+export function pathsWithin({ exclude }: Omissions, source: string): Path[] {
+  const paths = exclude.map(pathOf);
+  if (source !== UNDECLARED_PROPERTIES) return pathOf(source).reduce(pathsBelow, paths);
+  return exclude.includes(source) ? [[]] : paths;
+}
+
+export function isExcluded(omissions: Omissions, source: string): boolean {
+  return endsHere(pathsWithin(omissions, source));
+}
+
+/** Whether the whole column is left out. */
+export function isOmitted(
+  omissions: Omissions,
+  schema: Pick<EntitySchema, 'key' | 'traits'>,
+  source: string,
+): boolean {
+  const needed = [COMPANY_OF_READ, ...schema.key, ...(schema.traits?.parent?.on ?? [])];
+  if (needed.includes(source)) return false;
+  return omissions.select?.includes(source) === false || isExcluded(omissions, source);
+}
+
+/** What is taken from each column that loses anything: all of it, or some paths. */
+export function reachOf(omissions: Omissions, schema: EntitySchema): Map<string, Path[]> {
+  const columns = new Set(schema.columns.map(({ source }) => source));
+  // The column for undeclared members never holds one that has a column of its own.
+  const undeclared = { exclude: omissions.exclude.filter((name) => !columns.has(name)) };
+  const reach = [...columns].map((source): [string, Path[]] => {
+    if (isOmitted(omissions, schema, source)) return [source, [[]]];
+    return [source, pathsWithin(source === UNDECLARED_PROPERTIES ? undeclared : omissions, source)];
+  });
+  return new Map(reach.filter(([, paths]) => paths.length > 0));
+}

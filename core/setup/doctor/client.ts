@@ -1,0 +1,17 @@
+import type { Ports } from '../../base/ports.js';
+import type { SourceSettings } from '../../settings/settings.js';
+import { openSourceClient, type SourceClient } from '../../source/http/client.js';
+
+const MAX_ATTEMPTS = 3;
+
+/** A client for a command that someone is watching: it gives up in seconds, not minutes. */
+export function impatientClient(source: SourceSettings, ports: Ports): SourceClient {
+  if (!ports.source) throw new Error('These ports cannot reach the source.');
+  return openSourceClient({
+    source: { ...source, attempts: Math.min(source.attempts, MAX_ATTEMPTS) },
+    ports,
+    sourcePorts: ports.source,
+    deadlineMs: Infinity,
+    onResponse: () => {},
+  });
+}

@@ -1,0 +1,75 @@
+import type { Position, SourceRow } from '../../base/exchange.js';
+import { isObject } from '../../base/json.js';
+import { UNDECLARED_PROPERTIES } from '../../schema/types.js';
+import { UNDECLARED_COLUMN_NAME } from '../../source/undeclared.js';
+import { askList } from '../trials/reply.js';
+import { collectionOf, type Subject } from '../trials/subject.js';
+import { type Check, check } from './check.js';
+import { PLAIN } from './paging.js';
+
+const NAME = 'columns';
+const MAX_NAMES_LISTED = 8;
+
+/** Holds the columns against the members that the source really sends. */
+export async function checkColumns(
+  subject: Subject,
+  start: Position,
+  rows: readonly SourceRow[],
+): Promise<Check[]> {
+  if (rows.length === 0) return [];
+  return [...(await checkUnsent(subject, start, rows)), ...checkOthers(subject, rows)];
+}
+
+function listed(names: readonly string[]): string {
+  const more = names.length - MAX_NAMES_LISTED;
+  return names.slice(0, MAX_NAMES_LISTED).join(', ') + (more > 0 ? ` and ${more} more` : '');
+}
+
+async function checkUnsent(subject: Subject, start: Position, rows: readonly SourceRow[]) {
+  const { source, schema } = subject;
+  const lacksIn = (some: readonly SourceRow[]) => (name: string) =>
+    some.every((row) => row[name] === undefined);
+  const unsent = schema.columns
+    .map((column) => column.source)
+    .filter((name) => name !== UNDECLARED_PROPERTIES && !schema.traits?.derivedTypes?.[name])
+    .filter(lacksIn(rows));
+  if (unsent.length === 0) return [];
+  const collection = collectionOf(subject, { named: [] });
+  const named =
+    source.protocol === 'rest'
+      ? []
+      : (await askList({ ...subject, collection }, start, PLAIN)).rows;
+  const never = unsent.filter(lacksIn(named));
+  const onRequest = unsent.filter((name) => !never.includes(name));
+  return [
+    ...(onRequest.length > 0
+      ? [
+          check(
+            NAME,
+            'note',
+            `The source sends ${listed(onRequest)} only when asked by name, which runs will do.`,
+          ),
+        ]
+      : []),
+    ...(never.length > 0
+      ? [
+          check(
+            NAME,
+            'note',
+            `No row seen has ${listed(never)}. Check the spelling and this user's rights.`,
+          ),
+        ]
+      : []),
+  ];
+}
+
+function checkOthers({ source, schema }: Subject, rows: readonly SourceRow[]): Check[] {
+  const isOpen = schema.columns.some((column) => column.source === UNDECLARED_PROPERTIES);
+  const gathered = rows.map((row) => row[UNDECLARED_PROPERTIES]).filter(isObject);
+  const others = [...new Set(gathered.flatMap(Object.keys))];
+  if (isOpen || others.length === 0) return [];
+  const fix =
+    source.protocol === 'rest' ? ' List under `columns` those that should have their own.' : '';
+  const found = `Rows also hold ${listed(others)}, which runs keep in the column ${UNDECLARED_COLUMN_NAME}.`;
+  return [check(NAME, 'note', found + fix)];
+}

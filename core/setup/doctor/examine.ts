@@ -1,0 +1,164 @@
+import pMap from 'p-map';
+import { TruecopyError } from '../../base/errors.js';
+import type { SourceRow } from '../../base/exchange.js';
+import type { Proof } from '../../base/outcome.js';
+import type { Ports } from '../../base/ports.js';
+import { ENTITIES_AT_ONCE } from '../../base/task.js';
+import { withMetMembers } from '../../pipeline/1-read/describe.js';
+import { fetchMetadata } from '../../pipeline/1-read/fetch-metadata.js';
+import type { EntitySettings, SourceSettings } from '../../settings/settings.js';
+import { companiesOf } from '../../source/companies.js';
+import type { SourceClient } from '../../source/http/client.js';
+import { openProtocol } from '../../source/protocols/open-protocol.js';
+import { readEntityState } from '../../storage/state/load.js';
+import { collectionOf, type Subject } from '../trials/subject.js';
+import { type Check, check, isProblem, worstStatus } from './check.js';
+import { impatientClient } from './client.js';
+import { checkColumns } from './columns.js';
+import {
+  checkParent,
+  checkPolledParents,
+  childrenIn,
+  type ParentFindings,
+  parentsOf,
+} from './family.js';
+import { type Cost, estimateCost, type Guarantee, guaranteeOf } from './guarantee.js';
+import { checkKey, checkSlices } from './identity.js';
+import { checkCreated, checkKeySweep } from './large.js';
+import { checkList } from './list.js';
+import { checkLookup } from './lookup.js';
+import { checkPageLimit } from './paging.js';
+import type { ListFindings } from './rest-list.js';
+import { checkClock, checkCompanyColumn, checkDeleteCap, checkRows } from './rows.js';
+import { checkStamp, type StampFindings } from './stamp.js';
+
+export interface EntityFindings {
+  readonly entity: string;
+  readonly company?: string;
+  readonly checks: readonly Check[];
+  /** Whether its sweeps can be shown to be whole. Absent when it cannot be read. */
+  readonly completeness?: Proof;
+  /** What the copy of this entity can promise. Absent when it cannot be read. */
+  readonly guarantee?: Guarantee;
+  /** Estimated from the count and the first pages. Absent without a count. */
+  readonly sweep?: Cost;
+  /** With `created`: the revision window and the night's share of the older rows. */
+  readonly night?: Cost;
+  readonly keySweep?: Cost;
+}
+
+export interface SourceFindings {
+  readonly checks: readonly Check[];
+  readonly entities: readonly EntityFindings[];
+}
+
+/** Tries what a run would ask of the source, with a few requests per entity. It stores nothing. */
+export async function examineSource(
+  source: SourceSettings,
+  entities: readonly EntitySettings[],
+  ports: Ports,
+): Promise<SourceFindings> {
+  const client = impatientClient(source, ports);
+  try {
+    const metadata =
+      source.protocol === 'rest' ? undefined : (await fetchMetadata(client, source)).value;
+    const examine = async (entity: EntitySettings) => {
+      const copy = await readEntityState(entity.view, ports);
+      return examineEntity(source, withMetMembers(entity, copy), metadata, client);
+    };
+    const findings = (await pMap(entities, examine, { concurrency: ENTITIES_AT_ONCE })).flat();
+    const hasAnswered = metadata !== undefined || findings.some(({ guarantee }) => guarantee);
+    const how = source.auth.type === 'none' ? 'with no sign-in' : `the ${source.auth.type} sign-in`;
+    const checks = hasAnswered ? [check('sign-in', 'ok', `${source.url} answers ${how}.`)] : [];
+    return { checks, entities: findings };
+  } catch (error) {
+    if (!(error instanceof TruecopyError)) throw error;
+    const name = error.code === 'sign-in-failed' ? 'sign-in' : 'source';
+    return { checks: [check(name, 'fail', error.message)], entities: [] };
+  }
+}
+
+async function examineEntity(
+  source: SourceSettings,
+  entity: EntitySettings,
+  metadata: Uint8Array | undefined,
+  client: SourceClient,
+): Promise<EntityFindings[]> {
+  const findings: EntityFindings[] = [];
+  try {
+    const protocol = openProtocol(source);
+    const schema = protocol.describe(entity, metadata);
+    for (const company of companiesOf(entity, schema)) {
+      const collection = collectionOf({ source, entity, schema, company });
+      const found = await examineSubject({ source, entity, schema, company, collection, client });
+      findings.push({ entity: entity.name, company, ...found });
+    }
+  } catch (error) {
+    if (!(error instanceof TruecopyError) || error.code === 'sign-in-failed') throw error;
+    findings.push({ entity: entity.name, checks: [check('settings', 'fail', error.message)] });
+  }
+  return findings;
+}
+
+async function examineSubject(asked: Subject): Promise<Omit<EntityFindings, 'entity'>> {
+  const { source, entity, schema, collection } = asked;
+  const isUnderParents = schema.traits?.parent?.isOnlyWay;
+  const list = await checkList(isUnderParents ? parentsOf(asked, collection) : asked);
+  if (!('sample' in list)) return { checks: list.checks };
+  const { subject: listed, sample, count, reach } = list;
+  const subject = isUnderParents ? asked : listed;
+  const rows = isUnderParents ? childrenIn(sample) : sample;
+  const seen = list.rows ?? rows.page.value.rows;
+  const page = { rows: reach.pageRows, elapsedMs: sample.page.elapsedMs };
+  const polls = await checkPolls(subject, list, seen);
+  const lookup = await checkLookup(subject, rows, seen);
+  const created = await checkCreated(subject, sample, count);
+  const keySweep = await checkKeySweep(subject, sample);
+  const ofRows = [
+    ...(isUnderParents
+      ? []
+      : await checkKey(subject, sample, [
+          seen.slice(rows.page.value.rows.length),
+          ...(polls.replies ?? []).map((reply) => reply.rows),
+        ])),
+    ...(await checkSlices(subject, sample)),
+  ];
+  const isCounted = count !== undefined && (!isUnderParents || polls.countsFamilies);
+  const isDoubted = isProblem(worstStatus([...list.checks, ...ofRows]));
+  return {
+    checks: [
+      ...list.checks,
+      ...(isUnderParents ? [] : [checkPageLimit(subject, reach.pageRows, count ?? reach.seenRows)]),
+      polls.check,
+      ...created.checks,
+      ...keySweep.checks,
+      lookup.check,
+      checkClock(subject, sample),
+      checkRows(subject, seen),
+      ...ofRows,
+      ...(await checkColumns(subject, sample.start, seen)),
+      ...checkDeleteCap(subject, isUnderParents ? undefined : count),
+      ...checkCompanyColumn(subject),
+    ],
+    completeness: isCounted && !isDoubted ? 'proven' : 'unproven',
+    guarantee: guaranteeOf(entity, {
+      canPoll: polls.works && sample.page.serverTimeMs !== undefined,
+      hasLookup: lookup.works,
+      hasCount: count !== undefined,
+      sweepsKeys: keySweep.page !== undefined,
+    }),
+    sweep: estimateCost(count, page, source),
+    night: estimateCost(created.nightRows, page, source),
+    keySweep: estimateCost(count, keySweep.page, source),
+  };
+}
+
+function checkPolls(
+  subject: Subject,
+  list: ListFindings,
+  seen: readonly SourceRow[],
+): Promise<ParentFindings & Partial<StampFindings>> {
+  if (list.subject !== subject) return checkParent(subject, list.subject, list.sample);
+  const { polled } = subject.collection;
+  return polled ? checkPolledParents(subject, polled) : checkStamp(list, seen);
+}

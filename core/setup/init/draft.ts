@@ -1,0 +1,161 @@
+import { SettingsError, TruecopyError } from '../../base/errors.js';
+import { isObject } from '../../base/json.js';
+import type { CredentialName } from '../../base/ports.js';
+import { fetchMetadata } from '../../pipeline/1-read/fetch-metadata.js';
+import { splitAddress } from '../../settings/address.js';
+import { resolveSettings } from '../../settings/parse.js';
+import { PRESET_NAMES, type PresetName } from '../../settings/preset-names.js';
+import { PRESETS } from '../../settings/presets.js';
+import type { Settings } from '../../settings/settings.js';
+import type { SourceClient } from '../../source/http/client.js';
+import { type EntitySetModel, listEntitySets } from '../../source/protocols/odata/model.js';
+import { proposeAskedSets } from './ask-sets.js';
+import { findCompanies } from './companies.js';
+import { NOT_NAMED, proposeSets } from './odata.js';
+import { type Proposal, proposalOf } from './proposal/proposal.js';
+import type { Draft } from './render.js';
+import { proposeRoute } from './rest/route.js';
+import { likelyAuthType } from './sign-in.js';
+import { withDistinctViews } from './views.js';
+
+export interface InitRequest {
+  readonly url: string;
+  /** Settings of `source` that the user chose, in the file's shape. `preset: none` turns detection off. */
+  readonly source: Readonly<Record<string, unknown>>;
+  /** Entity sets, or the paths of a REST source. */
+  readonly entities?: readonly string[];
+  /** A saved `$metadata`. With it, the service is not asked. */
+  readonly metadata?: Uint8Array;
+  readonly credentialsAtHand: ReadonlySet<CredentialName>;
+  /** Called at most once, with settings that are complete enough to sign in. */
+  connect(settings: Settings): Promise<SourceClient>;
+}
+
+/** Learns from the service what a settings file for it should say. */
+export async function draftSettings(request: InitRequest): Promise<Draft> {
+  const preset = presetOf(request, []);
+  const source = sourceOf(request, preset);
+  try {
+    // Only signing in and finding $metadata depend on these, and neither needs the real dialect.
+    const provisional = resolveSettings(
+      {
+        name: 'erp',
+        source: { ...source, protocol: source.protocol ?? 'odata-v4' },
+        // A route is checked before it is asked for, since it may hold a credential.
+        entities: Object.fromEntries(
+          (request.entities?.length ? request.entities : ['any']).map((path, at) => [
+            `entity_${at + 1}`,
+            { path },
+          ]),
+        ),
+      },
+      'truecopy init',
+    );
+    return await (source.protocol === 'rest' ? draftRest : draftOData)(request, provisional);
+  } catch (error) {
+    const isAboutSignIn =
+      error instanceof TruecopyError &&
+      (error.code === 'sign-in-failed' || error.message.includes('source.auth'));
+    if (isAboutSignIn) error.message = [error.message, ...signInAdvice(preset)].join('\n');
+    throw error;
+  }
+}
+
+function signInAdvice(preset: PresetName | undefined): string[] {
+  return [
+    'init signs in with the variables that are set: TRUECOPY_USERNAME and TRUECOPY_PASSWORD; TRUECOPY_CLIENT_ID and TRUECOPY_CLIENT_SECRET, with --token-url; TRUECOPY_TOKEN; or TRUECOPY_API_KEY.',
+    ...[(preset && PRESETS[preset].signInAdvice) ?? []].flat(),
+  ];
+}
+
+function presetOf(request: InitRequest, sets: readonly EntitySetModel[]): PresetName | undefined {
+  const { preset: asked } = request.source;
+  if (asked) return PRESET_NAMES.find((name) => name === asked);
+  const namespaces = [...new Set(sets.map(({ entityType }) => entityType.replace(/\.[^.]*$/, '')))];
+  return (
+    PRESET_NAMES.find((name) => PRESETS[name].signs.url.test(request.url)) ??
+    PRESET_NAMES.find((name) =>
+      namespaces.some((each) => PRESETS[name].signs.namespace?.test(each)),
+    )
+  );
+}
+
+function sourceOf(request: InitRequest, preset: PresetName | undefined) {
+  const { url, query } = splitAddress(request.url);
+  const { preset: _, auth: givenAuth, ...given } = request.source;
+  const type = likelyAuthType(request.credentialsAtHand, preset && PRESETS[preset]);
+  const options = { ...query, ...(isObject(given.query) && given.query) };
+  return {
+    url,
+    ...(preset && { preset }),
+    protocol: given.protocol,
+    ...((type ?? givenAuth) !== undefined && {
+      auth: { type, ...(isObject(givenAuth) && givenAuth) },
+    }),
+    ...given,
+    ...(Object.keys(options).length > 0 && { query: options }),
+  };
+}
+
+async function draftOData(request: InitRequest, provisional: Settings): Promise<Draft> {
+  const client = request.metadata ? undefined : await request.connect(provisional);
+  const metadata = client
+    ? (await fetchMetadata(client, provisional.source)).value
+    : (request.metadata as Uint8Array);
+  const { protocol, sets } = listEntitySets(metadata);
+  const preset = presetOf(request, sets);
+  const product = preset && PRESETS[preset];
+  const written = sourceOf(request, preset);
+  // A sign-in that has just worked stays as it was.
+  const auth = client && provisional.source.preset !== preset && sourceOf(request, undefined).auth;
+  const companies = await findCompanies(product, provisional.source, sets, client);
+  const source = { ...written, protocol, ...(auth && { auth }), ...companies?.source };
+  const service = { url: source.url, metadata, sets, preset: product };
+  // Where the company is still to be named, no set can answer.
+  const { advice, ...proposal } =
+    client && (!companies || companies.source)
+      ? await proposeAskedSets(service, request.entities, source, client)
+      : { ...proposeSets(service, request.entities), advice: [] };
+  return finish(source, preset, proposal, [...(companies ? [companies.advice] : []), ...advice]);
+}
+
+async function draftRest(request: InitRequest, provisional: Settings): Promise<Draft> {
+  if (!request.entities || request.metadata) {
+    throw new SettingsError(
+      'A REST source has no $metadata. Name its routes instead, such as --entities contacts,deals.',
+    );
+  }
+  const client = await request.connect(provisional);
+  const { source } = provisional;
+  const written = sourceOf(request, source.preset);
+  const verdicts = [];
+  for (const path of new Set(request.entities)) {
+    verdicts.push(await proposeRoute({ client, source, written }, path));
+  }
+  return finish(written, source.preset, proposalOf(verdicts), []);
+}
+
+function finish(
+  source: Draft['source'],
+  presetName: PresetName | undefined,
+  { entities, leftOut }: Proposal,
+  advice: readonly string[],
+): Draft {
+  if (entities.length === 0) {
+    const reasons = leftOut
+      .filter(({ reason }) => reason !== NOT_NAMED)
+      .map(({ name, reason }) => `\n${name}: left out, because ${reason}.`);
+    throw new SettingsError(
+      `There is nothing to copy.${reasons.join('') || ' The service lists no entity sets.'}`,
+    );
+  }
+  const preset = presetName && PRESETS[presetName];
+  const signIn = !source.auth && preset?.signInAdvice ? [preset.signInAdvice] : [];
+  return {
+    source,
+    preset,
+    advice: [...advice, ...(preset?.advice ?? []), ...signIn],
+    entities: withDistinctViews(entities),
+    leftOut,
+  };
+}

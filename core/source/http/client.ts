@@ -1,0 +1,235 @@
+import { RequestRejected, SourceFailed } from '../../base/errors.js';
+import { type SourceRequest, type SourceResponse, UnreadableBody } from '../../base/exchange.js';
+import { defends } from '../../base/guards.js';
+import { MAX_PAGE_BYTES } from '../../base/limits.js';
+import type { Ports, SourcePorts } from '../../base/ports.js';
+import type { SourceSettings } from '../../settings/settings.js';
+import { splitQuery } from '../address.js';
+import {
+  describeAnswer,
+  isPassingTrouble,
+  printable,
+  reasonOf,
+  Setback,
+  shortened,
+} from './answers.js';
+import { companyOf } from './company.js';
+import { charsetOf, isWebPage, isXml } from './content.js';
+import { Deadline } from './deadline.js';
+import { type Grant, SignInRefused } from './grant.js';
+import { withMissingOptions } from './query.js';
+import { Retries } from './retries.js';
+import { serverTimeOf } from './server-time.js';
+import { type Shared, sharedBy } from './shared.js';
+import { isThrottle } from './throttle.js';
+import { type Exchange, Wire } from './wire.js';
+
+const MAX_REDIRECTS = 5;
+const REDIRECTS = [301, 302, 303, 307, 308];
+/** A token can lapse on its way, so one 401 on a new token proves nothing. */
+const MAX_RENEWALS = 3;
+/** The longest that the circuit breaker holds one request back, beyond any Retry-After. */
+const BREAKER_PATIENCE_MS = 30_000;
+const LOGGED_WAIT_MS = 3000;
+
+interface ClientOptions {
+  readonly source: SourceSettings;
+  readonly ports: Ports;
+  readonly sourcePorts: SourcePorts;
+  readonly deadlineMs: number;
+  /** Called for each request to the source with `2xx` to `5xx`, `429` or `network`. */
+  onResponse(statusClass: string): void;
+}
+
+interface GetOptions {
+  readonly accepts404?: boolean;
+  readonly maxBodyBytes?: number;
+  /** Set for `$metadata`, which is never asked for as JSON, and is the first company's. */
+  readonly isMetadata?: boolean;
+  /** Gives what a message may show of the source's own words. */
+  readonly quote?: (words: string) => string;
+}
+
+/** The times are those of the attempt that succeeded. */
+export interface Fetched<T> {
+  readonly value: T;
+  readonly response: SourceResponse;
+  readonly requestedAtMs: number;
+  readonly elapsedMs: number;
+  readonly serverTimeMs?: number;
+}
+
+type Parse<T> = (response: SourceResponse) => T;
+
+export interface SourceClient {
+  /** Asks until `parse` takes the answer without throwing `UnreadableBody`. */
+  get<T>(request: SourceRequest, parse: Parse<T>, options?: GetOptions): Promise<Fetched<T>>;
+}
+
+export function openSourceClient(options: ClientOptions): SourceClient {
+  return new Client(options);
+}
+
+class Client implements SourceClient {
+  readonly #source: SourceSettings;
+  readonly #ports: Ports;
+  readonly #shared: Shared;
+  readonly #deadline: Deadline;
+  readonly #wire: Wire;
+
+  constructor(options: ClientOptions) {
+    this.#source = options.source;
+    this.#ports = options.ports;
+    this.#shared = sharedBy(options.sourcePorts, options.source);
+    this.#deadline = new Deadline(options.ports.clock, options.deadlineMs);
+    this.#wire = new Wire({ ...this.#shared, ...options, deadline: this.#deadline });
+  }
+
+  async get<T>(request: SourceRequest, parse: Parse<T>, options: GetOptions = {}) {
+    const ports = this.#ports;
+    const retries = new Retries(ports, request.url, this.#source.attempts);
+    const breaker = defends(ports, 'backoff') ? this.#shared.breaker : undefined;
+    let patienceMs = BREAKER_PATIENCE_MS;
+    let hasStruck = false;
+    for (;;) {
+      if (breaker) patienceMs = await breaker.admit(ports, this.#deadline, patienceMs);
+      try {
+        const fetched = await this.#attempt(request, parse, options);
+        await breaker?.close(ports);
+        return fetched;
+      } catch (error) {
+        if (error instanceof RequestRejected) await breaker?.close(ports);
+        if (!(error instanceof Setback)) throw error;
+        const waitMs = retries.waitAfterMs(error);
+        const isThrottled = error.response && isThrottle(error.response);
+        // One strike a request, or a single broken entity would open the breaker.
+        if (error.response && retries.isLasting && (isThrottled || !hasStruck)) {
+          hasStruck = true;
+          await breaker?.strike(ports, isThrottled ? { waitMs } : undefined);
+        }
+        await this.#wait(waitMs, error);
+      }
+    }
+  }
+
+  async #wait(waitMs: number, { message }: Setback): Promise<void> {
+    const reason = `Asking the source again in ${Math.ceil(waitMs / 1000)} s: ${message}`;
+    if (waitMs >= LOGGED_WAIT_MS) this.#ports.log({ level: 'warn', message: reason });
+    await this.#deadline.waitUntil(this.#ports.clock.nowMs() + waitMs, reason);
+  }
+
+  async #attempt<T>(request: SourceRequest, parse: Parse<T>, options: GetOptions) {
+    const { signIn, jsonFormat } = this.#shared;
+    const { quote = String } = options;
+    const send = (url: string) => this.#askSignedIn({ ...request, url }, options);
+    const { url, grant, response, requestedAtMs, elapsedMs } = await (options.isMetadata
+      ? send(request.url)
+      : jsonFormat.ask(request.url, send));
+    const { status, headers, body } = response;
+    if (status >= 300 && !(status === 404 && options.accepts404)) {
+      const answer = quote(describeAnswer(response, signIn.secrets));
+      if (isPassingTrouble(response)) throw new Setback(`it answered ${answer}`, response);
+      throw new RequestRejected(status, `The source answered ${answer} to ${shortened(url)}.`);
+    }
+
+    const needed = Object.entries(headers).filter((header): header is [string, string] =>
+      ['link', request.keepsHeader].includes(header[0]),
+    );
+    const charset = charsetOf(response);
+    const kept = {
+      url,
+      status,
+      body,
+      ...(charset && { charset }),
+      ...(needed.length > 0 && { headers: Object.fromEntries(needed) }),
+    };
+    try {
+      const serverTimeMs = serverTimeOf(response);
+      return { value: parse(kept), response: kept, requestedAtMs, elapsedMs, serverTimeMs };
+    } catch (error) {
+      if (!(error instanceof UnreadableBody)) throw error;
+      if (isWebPage(response) && signIn.canRenew(this.#ports)) signIn.discard(grant);
+      const reason = isXml(response) && reasonOf(response, signIn.secrets);
+      const message = reason
+        ? `it answered with an error in XML (${quote(reason)})`
+        : printable(error.message, signIn.secrets);
+      throw Object.assign(new Setback(message), { isUnreadable: true });
+    }
+  }
+
+  /** Renews the sign-in when the source says 401, or sends us away to its sign-in page. */
+  async #askSignedIn(request: SourceRequest, options: GetOptions) {
+    const { maxBodyBytes = MAX_PAGE_BYTES, isMetadata } = options;
+    const { signIn, password } = this.#shared;
+    const ports = this.#ports;
+    const caller = { ports, deadline: this.#deadline, wire: this.#wire };
+    const named = isMetadata ? undefined : companyOf(this.#source, request);
+    const company = named ?? this.#source.companies?.[0];
+    for (let renewals = 0; ; renewals++) {
+      const answer = await password.guard(ports, async () => {
+        const grant = await signIn.grant(caller, company);
+        const exchange = await this.#follow(request, grant, maxBodyBytes);
+        const isTurnedAway = exchange.response.status === 401 || exchange.awayTo !== undefined;
+        if (isTurnedAway && (!signIn.canRenew(ports) || renewals === MAX_RENEWALS)) {
+          throw this.#turnedAway(exchange, options);
+        }
+        return { ...exchange, grant, isTurnedAway };
+      });
+      if (!answer.isTurnedAway) return answer;
+      signIn.discard(answer.grant);
+    }
+  }
+
+  async #follow(request: SourceRequest, grant: Grant, maxBodyBytes: number): Promise<Followed> {
+    let { url } = request;
+    for (let redirects = 0; redirects <= MAX_REDIRECTS; redirects++) {
+      const exchange = await this.#wire.get(
+        url,
+        request.headers ?? {},
+        grant.headers,
+        maxBodyBytes,
+      );
+      const { location } = exchange.response.headers;
+      if (
+        !REDIRECTS.includes(exchange.response.status) ||
+        !location ||
+        !URL.canParse(location, url)
+      ) {
+        return { ...exchange, url };
+      }
+      const target = new URL(location, url);
+      if (!this.#wire.isOwn(target.href)) return { ...exchange, url, awayTo: target.origin };
+      // Without its options, the request would be for other rows.
+      const restored = withMissingOptions(target.href, splitQuery(url)[1]);
+      if (restored === url && target.href !== url) {
+        throw new SourceFailed(
+          `${shortened(url)} redirects to itself with fewer query options, as ${shortened(target.href)}. That could be other rows, so check the options that it drops.`,
+        );
+      }
+      url = restored;
+    }
+    throw new SourceFailed(`${request.url} redirects more than ${MAX_REDIRECTS} times.`);
+  }
+
+  #turnedAway({ url, response, awayTo }: Followed, { quote = String }: GetOptions): Error {
+    if (awayTo) {
+      return new SourceFailed(
+        `${shortened(url)} redirects to ${awayTo}, and credentials go only to the origin of source.url. If the service has moved, change source.url; if that is a sign-in page, check source.auth.`,
+      );
+    }
+    const answer = quote(describeAnswer(response, this.#shared.signIn.secrets));
+    const advice =
+      this.#source.auth.type === 'none'
+        ? 'Say how to sign in under source.auth.'
+        : 'Check the credentials, their rights at the source, and source.auth.';
+    return new SignInRefused(
+      `The source refused the sign-in at ${shortened(url)}: ${answer}. ${advice}`,
+    );
+  }
+}
+
+interface Followed extends Exchange {
+  readonly url: string;
+  /** The other origin that the source redirected to. */
+  readonly awayTo?: string;
+}

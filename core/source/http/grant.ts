@@ -1,0 +1,89 @@
+import { TruecopyError } from '../../base/errors.js';
+import type { CredentialName, CredentialStore, HttpResponse, Ports } from '../../base/ports.js';
+import { describeAnswer, isPassingTrouble, reasonOf, Setback, statusOf } from './answers.js';
+import type { Deadline } from './deadline.js';
+import type { Secrets } from './secrets.js';
+
+/** Some services, Acumatica among them, answer a wrong password with status 500. */
+const WRONG_CREDENTIALS =
+  /\b(invalid|incorrect|wrong|bad)[ _](login )?(credentials?|password|user ?name|client|grant)\b|\blocked out\b/i;
+
+export type Credentials = Readonly<Record<CredentialName, string>>;
+export type Headers = Readonly<Record<string, string>>;
+
+/** What a sign-in yields: the headers that prove it. */
+export interface Grant {
+  readonly headers: Headers;
+  readonly renewAtMs: number;
+  /** Set for a session that is to be closed. */
+  readonly logoutUrl?: string;
+}
+
+/** What a scheme needs to sign in. */
+export interface SignInContext {
+  readonly ports: Ports;
+  readonly deadline: Deadline;
+  readonly credentials: Credentials;
+  readonly tokens: CredentialStore['tokens'];
+  readonly secrets: Secrets;
+  /** What `{company}` stands for in this sign-in. */
+  readonly company: string | undefined;
+  /** One attempt. Rejects with `Setback` when no whole answer comes. */
+  post(url: string, headers: Headers, body: string): Promise<HttpResponse>;
+}
+
+/** The credentials were turned down, so trying them again could only lock the account. */
+export class SignInRefused extends TruecopyError {
+  /** Told from memory, without asking the source. */
+  readonly isRepeat: boolean;
+
+  constructor(message: string, { isRepeat = false } = {}) {
+    super('sign-in-failed', message);
+    this.isRepeat = isRepeat;
+  }
+}
+
+/** The sign-in met trouble that may pass, so the request itself was never sent. */
+export class SignInSetback extends Setback {}
+
+export function requireSignedIn(
+  url: string,
+  response: HttpResponse,
+  secrets: Secrets,
+  advice: string,
+): void {
+  if (response.status < 300) return;
+  const answer = describeAnswer(response, secrets);
+  if (isPassingTrouble(response) && !(response.status === 500 && WRONG_CREDENTIALS.test(answer))) {
+    throw new SignInSetback(`the sign-in at ${url} answered ${answer}`, response);
+  }
+  throw new SignInRefused(`${url} refused the sign-in: ${answer}. ${advice}`);
+}
+
+/** A refusal sent as a success. Only its reason is quoted: the rest may hold a token. */
+export function refusalIn(
+  url: string,
+  response: HttpResponse,
+  secrets: Secrets,
+  advice: string,
+): SignInRefused {
+  const reason = reasonOf(response, secrets) || 'an error with no reason';
+  return new SignInRefused(
+    `${url} refused the sign-in: ${statusOf(response)} (${reason}). ${advice}`,
+  );
+}
+
+/** `sentAs` is left out where the header goes to another server than the source. */
+export function basicHeader(
+  user: string,
+  password: string,
+  secrets: Secrets,
+  sentAs?: string,
+): Headers {
+  const encoded = Buffer.from(`${user}:${password}`).toString('base64');
+  return { authorization: `Basic ${secrets.remember(encoded, { sentAs })}` };
+}
+
+export function bearerHeader(token: string, secrets: Secrets): Headers {
+  return { authorization: `Bearer ${secrets.remember(token, { sentAs: 'token' })}` };
+}

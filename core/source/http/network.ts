@@ -1,0 +1,54 @@
+import { X509Certificate } from 'node:crypto';
+import { SettingsError } from '../../base/errors.js';
+import { isLoopback, signInAddressesOf } from '../../settings/address.js';
+import type { SourceSettings } from '../../settings/settings.js';
+import type { NetworkOptions } from './undici.js';
+
+type Environment = Readonly<Record<string, string | undefined>>;
+
+/** A proxy named by the environment could never reach this machine's own loopback. */
+const LOOPBACK = ['localhost', '127.0.0.1', '[::1]'];
+const PEM_CERTIFICATE = /-----BEGIN CERTIFICATE-----[^-]+-----END CERTIFICATE-----/g;
+
+/** `source.proxy` carries every request. Without it, the usual variables decide. */
+export function proxyOptions(
+  source: Partial<Pick<SourceSettings, 'proxy' | 'url' | 'auth'>> | undefined,
+  env: Environment,
+): NetworkOptions {
+  if (source?.proxy) return { httpProxy: source.proxy, httpsProxy: source.proxy };
+  const noProxy = variable(env, 'NO_PROXY');
+  if (noProxy === '*') return {};
+  const ownHosts = signInAddressesOf(source ?? {})
+    .filter(({ url }) => isLoopback(url))
+    .map(({ url }) => new URL(url).hostname);
+  return {
+    httpProxy: proxyIn(env, 'HTTP_PROXY'),
+    httpsProxy: proxyIn(env, 'HTTPS_PROXY'),
+    noProxy: [...new Set([...LOOPBACK, ...ownHosts]), noProxy].join(','),
+  };
+}
+
+function variable(env: Environment, name: string): string {
+  return (env[name.toLowerCase()] || env[name] || '').trim();
+}
+
+function proxyIn(env: Environment, name: string): string | undefined {
+  const written = variable(env, name);
+  if (!written) return undefined;
+  const url = written.includes('://') ? written : `http://${written}`;
+  if (/^https?:/i.test(url) && URL.canParse(url)) return url;
+  // The value is not quoted: it may hold the proxy's password.
+  throw new SettingsError(`${name} must be an address such as http://proxy.example.com:8080.`);
+}
+
+/** The certificates of a CA file's text, and nothing else of it. TLS would ignore a bad file. */
+export function certificatesIn(text: string, file: string): string {
+  const advice = `source.caFile: ${file} must hold certificates in PEM form, each starting with -----BEGIN CERTIFICATE-----.`;
+  const blocks = text.match(PEM_CERTIFICATE);
+  if (!blocks) throw new SettingsError(advice);
+  try {
+    return blocks.map((block) => new X509Certificate(block).toString()).join('');
+  } catch (cause) {
+    throw new SettingsError(`${advice} One of them is damaged.`, { cause });
+  }
+}

@@ -1,0 +1,117 @@
+import { z } from 'zod';
+import type { HttpResponse } from '../../base/ports.js';
+import type { AuthOf } from '../../settings/auth.js';
+import { reportsFailure } from '../reason.js';
+import { isPassingTrouble, jsonOf, reasonOf, Setback } from './answers.js';
+import { signInFields, signInText } from './company.js';
+import {
+  basicHeader,
+  bearerHeader,
+  type Grant,
+  refusalIn,
+  requireSignedIn,
+  type SignInContext,
+} from './grant.js';
+
+/** Under 30 s, because Exact Online refuses to renew a token any earlier. */
+const MAX_RENEW_EARLY_MS = 20_000;
+/** The OAuth error codes that ask the client to come back. */
+const PASSING_ERROR = /temporarily_unavailable|server_error|slow_down/;
+
+type OAuth = AuthOf<'oauth2-client-credentials' | 'oauth2-refresh-token'>;
+
+const tokenAnswer = z.object({
+  access_token: z.string().min(1),
+  expires_in: z.coerce.number().positive().optional().catch(undefined),
+  refresh_token: z.string().nullish(),
+});
+
+const errorAnswer = z.object({ error: z.string() });
+
+export interface Tokens {
+  readonly accessToken: string;
+  readonly refreshToken?: string;
+  /** Absent when the server does not say how long the token lasts. */
+  readonly renewAtMs?: number;
+}
+
+export async function signInAsClient(
+  auth: AuthOf<'oauth2-client-credentials'>,
+  context: SignInContext,
+): Promise<Grant> {
+  const response = await askForTokens(auth, { grant_type: 'client_credentials' }, context);
+  const advice = 'Check the client id and secret, and tokenUrl and scope under source.auth.';
+  return grantOf(readTokens(auth, response, context, advice), context);
+}
+
+/** Sends the secret in the body, and as basic if the server will not have it there. */
+export async function askForTokens(
+  auth: OAuth,
+  grantFields: Readonly<Record<string, string>>,
+  { credentials, secrets, post, company }: SignInContext,
+): Promise<HttpResponse> {
+  const { clientId, clientSecret } = credentials;
+  const ask = (secretIn: OAuth['clientSecretIn']) => {
+    const form = new URLSearchParams({ ...signInFields(auth.fields, company), ...grantFields });
+    if (auth.scope) form.set('scope', signInText(auth.scope, company));
+    if (secretIn !== 'basic') form.set('client_id', clientId);
+    if (secretIn === 'body') form.set('client_secret', clientSecret);
+    const headers = {
+      'content-type': 'application/x-www-form-urlencoded',
+      ...(secretIn === 'basic' &&
+        basicHeader(encodeURIComponent(clientId), encodeURIComponent(clientSecret), secrets)),
+    };
+    return post(tokenUrlOf(auth, company), headers, form.toString());
+  };
+
+  const first = await ask(auth.clientSecretIn ?? 'body');
+  if (auth.clientSecretIn || !mayBeAboutTheClient(first)) return first;
+  const second = await ask('basic');
+  return mayBeAboutTheClient(second) ? first : second;
+}
+
+function tokenUrlOf({ tokenUrl }: OAuth, company: string | undefined): string {
+  return signInText(tokenUrl, company, encodeURIComponent);
+}
+
+function mayBeAboutTheClient(response: HttpResponse): boolean {
+  const code = errorAnswer.safeParse(jsonOf(response)).data?.error;
+  return (
+    [400, 401, 403].includes(response.status) &&
+    !isPassingTrouble(response) &&
+    code !== 'invalid_grant' &&
+    code !== 'invalid_scope'
+  );
+}
+
+export function readTokens(
+  auth: OAuth,
+  response: HttpResponse,
+  { ports, secrets, company }: SignInContext,
+  advice: string,
+): Tokens {
+  const url = tokenUrlOf(auth, company);
+  requireSignedIn(url, response, secrets, advice);
+  const body = jsonOf(response);
+  const answer = tokenAnswer.safeParse(body).data;
+  if (!answer) {
+    const reason = reasonOf(response, secrets);
+    const isRefusal = (reason || reportsFailure(body)) && !PASSING_ERROR.test(reason);
+    if (isRefusal) throw refusalIn(url, response, secrets, advice);
+    // The body is not quoted: it may hold a token in a shape unknown to us.
+    throw new Setback(`the sign-in at ${url} gave no access_token${reason && ` (${reason})`}`);
+  }
+  const lifeMs = answer.expires_in && answer.expires_in * 1000;
+  return {
+    accessToken: answer.access_token,
+    refreshToken: answer.refresh_token || undefined,
+    renewAtMs: lifeMs && ports.clock.nowMs() + lifeMs - Math.min(MAX_RENEW_EARLY_MS, lifeMs / 4),
+  };
+}
+
+export function grantOf(tokens: Tokens, { secrets }: SignInContext): Grant {
+  return {
+    headers: bearerHeader(tokens.accessToken, secrets),
+    renewAtMs: tokens.renewAtMs ?? Number.POSITIVE_INFINITY,
+  };
+}

@@ -1,0 +1,162 @@
+import { LimitExceeded, messageOf, Pause, SourceFailed } from '../../base/errors.js';
+import type { HttpRequest, HttpResponse, Ports, SourcePorts } from '../../base/ports.js';
+import type { SourceSettings } from '../../settings/settings.js';
+import { printable, Setback } from './answers.js';
+import type { ApiKey } from './api-key.js';
+import type { Budget } from './budget.js';
+import { filledFor } from './company.js';
+import type { Deadline } from './deadline.js';
+import type { Headers, SignInContext } from './grant.js';
+import { rememberSignInReply, rememberUnasked } from './issued.js';
+import { withMissingOptions } from './query.js';
+import type { Secrets } from './secrets.js';
+
+const POST_TIMEOUT_MS = { 'sign-in': 60_000, 'sign-out': 10_000 };
+const SIGN_IN_MAX_BYTES = 2 ** 20;
+/** Timers can fire a little before the clock says that their time has come. */
+const TIMER_SLACK_MS = 100;
+const UNTRUSTED_CERTIFICATE = /SELF_SIGNED|UNABLE_TO_(VERIFY_LEAF|GET_ISSUER)/;
+const OUT_OF_TIME = 'The invocation ran out of time during a request.';
+
+interface WireOptions {
+  readonly source: SourceSettings;
+  readonly ports: Ports;
+  readonly sourcePorts: SourcePorts;
+  readonly deadline: Deadline;
+  readonly signIn: { readonly secrets: Secrets; readonly apiKey: ApiKey };
+  readonly budget: Budget | undefined;
+  onResponse(statusClass: string): void;
+}
+
+export interface Exchange {
+  readonly response: HttpResponse;
+  readonly requestedAtMs: number;
+  readonly elapsedMs: number;
+}
+
+/** Sends single requests, within the budget and the deadline. */
+export class Wire {
+  readonly #options: WireOptions;
+  readonly #origin: string;
+
+  constructor(options: WireOptions) {
+    this.#options = options;
+    this.#origin = new URL(options.source.url).origin;
+  }
+
+  isOwn(url: string): boolean {
+    return url.startsWith(`${this.#origin}/`) || new URL(url).origin === this.#origin;
+  }
+
+  /** The reply holds no credential, so nothing that is made from it can. */
+  async get(url: string, asked: Headers, proof: Headers, maxBodyBytes: number): Promise<Exchange> {
+    const { source, ports, signIn, onResponse } = this.#options;
+    if (!this.isOwn(url)) {
+      throw new SourceFailed(
+        `Refused to ask ${new URL(url).origin}: it is not source.url's origin.`,
+      );
+    }
+    // The request's own come last: they are filled in for its company and its entity.
+    const headers = { ...this.#fixedHeaders(undefined), ...lowerCased(asked), ...proof };
+    await this.#options.budget?.take(ports, this.#options.deadline);
+    const requestedAtMs = ports.clock.nowMs();
+    try {
+      const timeoutMs = source.timeout;
+      const served = await this.#send({ method: 'GET', url, headers, timeoutMs, maxBodyBytes });
+      const response = signIn.secrets.scrub(served);
+      onResponse(response.status === 429 ? '429' : `${Math.floor(response.status / 100)}xx`);
+      return { response, requestedAtMs, elapsedMs: ports.clock.nowMs() - requestedAtMs };
+    } catch (error) {
+      if (error instanceof Setback) onResponse('network');
+      throw error;
+    }
+  }
+
+  /**
+   * A post to the source's own origin is a request to the source like any other, with its scope.
+   * Its reply holds the tokens, so it is never stored, and is quoted only through `printable`.
+   */
+  poster(
+    purpose: keyof typeof POST_TIMEOUT_MS,
+    company: string | undefined,
+  ): SignInContext['post'] {
+    const { source, ports, deadline, budget } = this.#options;
+    const timeoutMs = Math.min(source.timeout, POST_TIMEOUT_MS[purpose]);
+    return async (address, asked, body) => {
+      const isOwn = this.isOwn(address);
+      if (isOwn) await budget?.take(ports, deadline);
+      const fixed = isOwn && this.#fixedHeaders(company);
+      const headers = { accept: 'application/json', ...fixed, ...asked };
+      const url = isOwn ? withMissingOptions(address, this.#fixedQuery(company)) : address;
+      const maxBodyBytes = SIGN_IN_MAX_BYTES;
+      try {
+        return await this.#send({ method: 'POST', url, headers, body, timeoutMs, maxBodyBytes });
+      } catch (error) {
+        if (!(error instanceof Setback)) throw error;
+        throw new Setback(`the ${purpose} at ${address} failed: ${error.message}`);
+      }
+    };
+  }
+
+  #fixedHeaders(company: string | undefined): Headers {
+    return lowerCased(filledFor(company, this.#options.source.headers));
+  }
+
+  /** OData's own options are about rows, and a service may refuse them anywhere else. */
+  #fixedQuery(company: string | undefined): string {
+    return Object.entries(filledFor(company, this.#options.source.query))
+      .filter(([name]) => !name.startsWith('$'))
+      .map((option) => option.map((text) => encodeURIComponent(text.toWellFormed())).join('='))
+      .join('&');
+  }
+
+  async #send(request: HttpRequest): Promise<HttpResponse> {
+    const { ports, sourcePorts, deadline, signIn } = this.#options;
+    const apiKey = this.isOwn(request.url) ? signIn.apiKey : undefined;
+    const timeoutMs = Math.min(request.timeoutMs, deadline.leftMs());
+    if (timeoutMs <= 0) throw new Pause(ports.clock.nowMs(), OUT_OF_TIME);
+    const { secrets } = signIn;
+    const url = secrets.restore(request.url, Object.values(request.headers).join('\n'));
+    try {
+      const response = await sourcePorts.http({
+        ...request,
+        url: apiKey?.addTo(url) ?? url,
+        headers: { 'user-agent': 'truecopy', ...request.headers, ...apiKey?.headers },
+        timeoutMs,
+      });
+      if (this.#options.source.auth.type !== 'none') rememberUnasked(response, secrets);
+      if (request.method === 'POST') rememberSignInReply(response, secrets);
+      return response;
+    } catch (error) {
+      if (error instanceof LimitExceeded) {
+        throw new LimitExceeded(`${error.message} It came from ${request.url}.`);
+      }
+      if (deadline.leftMs() < TIMER_SLACK_MS) throw new Pause(ports.clock.nowMs(), OUT_OF_TIME);
+      throw failureOf(error, request.url, secrets);
+    }
+  }
+}
+
+/** Names the mend for the connection failures that no retry would cure. */
+function failureOf(error: unknown, url: string, secrets: Secrets): Error {
+  const code = String((error as { code?: unknown } | undefined)?.code ?? '');
+  const cause = printable(messageOf(error) || code, secrets);
+  const lasting = (advice: string) =>
+    new SourceFailed(`Cannot ask ${new URL(url).origin}: ${cause}. ${advice}`);
+  if (UNTRUSTED_CERTIFICATE.test(code)) {
+    return lasting("If a private CA issued its certificate, name the CA's file in source.caFile.");
+  }
+  if (cause.includes('(407)')) {
+    return lasting("Give the proxy's user name and password in HTTPS_PROXY or HTTP_PROXY.");
+  }
+  if (code === 'UND_ERR_INVALID_ARG') {
+    return lasting('Look for an unusual character in the credentials and in source.headers.');
+  }
+  return new Setback(cause);
+}
+
+function lowerCased(headers: Headers): Headers {
+  return Object.fromEntries(
+    Object.entries(headers).map(([name, value]) => [name.toLowerCase(), value]),
+  );
+}

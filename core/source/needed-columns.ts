@@ -1,0 +1,53 @@
+import { SettingsError } from '../base/errors.js';
+import { isOmitted, type Omissions, pathsWithin } from '../settings/omissions.js';
+import type { EntitySettings } from '../settings/settings.js';
+import type { Table } from '../storage/state/table.js';
+
+type Shape = Pick<Table, 'schema' | 'closes'>;
+
+/** Throws where the settings leave out a column, or a part of one, that the copy cannot do without. */
+export function checkNotNeeded(
+  entity: EntitySettings,
+  omissions: Omissions,
+  table: Shape,
+  parentKey = table.schema.traits?.parent?.on,
+): void {
+  const { schema } = table;
+  for (const [written, role] of neededBy(entity, table, parentKey)) {
+    const { source } =
+      schema.columns.find((column) => column.source === written) ??
+      schema.columns.find((column) => column.name === written) ??
+      {};
+    if (source === undefined) continue;
+    const refusal = `${source} is ${role}, so it cannot be left out.`;
+    if (pathsWithin(omissions, source).length > 0) {
+      throw new SettingsError(`entities.${entity.name}.exclude: ${refusal} Take it off the list.`);
+    }
+    if (isOmitted(omissions, schema, source) && !parentKey?.includes(source)) {
+      throw new SettingsError(`entities.${entity.name}.select: ${refusal} Add it to the list.`);
+    }
+  }
+}
+
+function neededBy(
+  entity: EntitySettings,
+  { schema, closes = [] }: Shape,
+  parentKey?: readonly string[],
+) {
+  const { stamp, created, insertStamp, businessDate, periods } = entity;
+  const as = (role: string, names: readonly (string | undefined)[] = []) =>
+    names.flatMap((name) => (name === undefined ? [] : [[name, role] as const]));
+  return [
+    ...as('part of the key', schema.key),
+    ...as("part of the parent's key", parentKey),
+    ...as('the stamp', [stamp]),
+    ...Object.entries({ created, insertStamp, businessDate }).flatMap(([setting, name]) =>
+      as(`named by \`${setting}\``, [name]),
+    ),
+    ...closes.flatMap(({ period, date, totals }) =>
+      as(`part of what ${period} was closed with`, [date, ...Object.keys(totals)]),
+    ),
+    ...as('named by `periods`', periods && [periods.date, ...periods.amounts]),
+    ...as('named by `periods.groupBy`', periods?.groupBy),
+  ];
+}

@@ -1,0 +1,183 @@
+import { unescape as percentDecode } from 'node:querystring';
+import type { Page, SourceRow } from '../../base/exchange.js';
+import type { EntitySchema } from '../../schema/types.js';
+import { isOmitted, omissionsOf, omitsAnything } from '../../settings/omissions.js';
+import type { EntitySettings, SourceSettings } from '../../settings/settings.js';
+import { asParsed, type ParsedReply } from '../../storage/raw/parsed.js';
+import type { Exchange } from '../../storage/raw/segment.js';
+import { isOnwardLink } from '../cut-lists.js';
+import type { SourceClient } from '../http/client.js';
+import { type RowCutter, rowCutter } from './cut-row.js';
+import { discreetClient, shownAddress } from './discreet-client.js';
+import { distinctiveTextsIn, echoesIn } from './echoes.js';
+import { PlainWords } from './plain-words.js';
+import { bodySurveyor, type RowKind } from './served-body.js';
+import { blankTicket, withhold } from './withheld-links.js';
+
+const MAX_ECHOED = 200;
+/** Or an offset, a size or a port. */
+const PAGE_NUMBER = /(?<=^|[=:])\d{1,5}(?=$|[&/>])/g;
+
+export interface Censored {
+  readonly source: SourceSettings;
+  readonly entity: EntitySettings;
+  /** All that the settings name. */
+  readonly entities?: readonly EntitySettings[];
+  readonly schema: EntitySchema;
+}
+
+/** Undefined for an entity that leaves nothing out, which then pays nothing. */
+export function censorOf(subject: Censored): Censor | undefined {
+  const { entity, entities, schema } = subject;
+  const own: RowKind = { omissions: omissionsOf(entity, entities), schema };
+  const parent = parentKindOf(subject);
+  const kinds = parent ? ([own, parent] as const) : ([own] as const);
+  return kinds.some(({ omissions }) => omitsAnything(omissions))
+    ? new Censor(subject, kinds)
+    : undefined;
+}
+
+function parentKindOf({ entity: { parent, parentEntity }, schema }: Censored): RowKind | undefined {
+  if (!parent || !parentEntity || !schema.traits?.parent) return undefined;
+  const { navigation } = parent;
+  const select = parentEntity.select && [...parentEntity.select, navigation];
+  const omissions = omissionsOf({ ...parentEntity, select });
+  return { omissions, schema: schema.traits.parent.schema, navigation };
+}
+
+/** Stands between the source and all that is stored or shown, and keeps back what is left out. */
+export class Censor {
+  readonly #words: PlainWords;
+  readonly #address: string;
+  readonly #copied: ReadonlySet<string>;
+  readonly #cutRow: RowCutter;
+  readonly #cutParent: RowCutter | undefined;
+  readonly #survey: ReturnType<typeof bodySurveyor>;
+  /** The values of the last page that had any. */
+  #lately: string[] = [];
+  /** Those that a link has held, as the next may too. */
+  #echoed: string[] = [];
+  /** The source has shown that it sends what is left out. */
+  #hasCut = false;
+  #blankTickets = 0;
+
+  constructor({ source, entity, schema }: Censored, kinds: readonly [RowKind, RowKind?]) {
+    const [{ omissions }, parent] = kinds;
+    const places = [source, entity, entity.parentEntity].map((each) => [each?.query, each?.rest]);
+    this.#address = JSON.stringify([source.url, entity.path, entity.filter, places]).toLowerCase();
+    const sources = schema.columns.map(({ source }) => source);
+    const names = [
+      entity.name,
+      entity.parentEntity?.path,
+      entity.parent?.navigation,
+      JSON.stringify(source.auth),
+    ].join();
+    this.#words = new PlainWords([this.#address, names, ...sources, ...omissions.exclude]);
+    this.#copied = new Set(sources.filter((source) => !isOmitted(omissions, schema, source)));
+    this.#cutRow = rowCutter(omissions, schema);
+    this.#cutParent = parent && rowCutter(parent.omissions, parent.schema);
+    this.#survey = bodySurveyor(kinds.flatMap((kind) => kind ?? []));
+  }
+
+  /** `isShown` says that the request's address is our own, and not one that the source gave. */
+  client(client: SourceClient, isShown: boolean): SourceClient {
+    return discreetClient(client, this.#words, isShown);
+  }
+
+  /**
+   * The reply as the pipeline may use it, and its exchange as raw may keep it. `isOnLink` says that
+   * the source gave the address that was `asked`.
+   */
+  pass<T extends ParsedReply>(served: Exchange, parsed: T, asked: string, isOnLink = false) {
+    const isPage = typeof parsed === 'object';
+    const hasCut = isPage && this.#cut(parsed);
+    const isRejected = served.rejection !== undefined;
+    const isTrusted = !isOnLink || !(this.#hasCut || isRejected);
+    const url = this.#shown(served.url, isTrusted ? asked : undefined);
+    const exchange = { ...served, url };
+    if (isRejected) return { exchange, value: parsed };
+    const isAsServed = !hasCut && url === served.url && this.#isClean(served);
+    if (isAsServed) return { exchange, value: parsed };
+
+    const withLinks = (edit: (link: string) => string) =>
+      (isPage ? withEachLink(parsed, edit) : parsed) as T;
+    // A link may hold a value that no page has shown yet, so raw gets only the plainest.
+    const stored = withLinks((link) =>
+      this.#isPlain(link) ? link : blankTicket(this.#blankTickets++),
+    );
+    return {
+      exchange: asParsed(exchange, 'excluded', stored, (row) => this.#cellsOf(row)),
+      value: withLinks((link) => (this.#echoes(link) ? withhold(link) : link)),
+    };
+  }
+
+  /** A redirect may have led to another address than the trusted one. */
+  #shown(url: string, trusted: string | undefined): string {
+    const isTrusted =
+      trusted !== undefined && url.startsWith(trusted) && this.#isPlain(url.slice(trusted.length));
+    return (isTrusted ? !this.#echoes(url) : this.#isPlain(url))
+      ? url
+      : shownAddress(url, this.#words);
+  }
+
+  #isPlain(text: string): boolean {
+    return this.#words.areAllOf(percentDecode(text).replace(PAGE_NUMBER, ''));
+  }
+
+  #cut({ rows, families = [] }: Page): boolean {
+    const cuts = [
+      ...rows.map((row) => ({ kept: row, cut: this.#cutRow(row) })),
+      ...families.map(({ parent, parentRow }) => ({
+        kept: { ...parent },
+        cut: (parentRow && this.#cutParent?.(parentRow)) ?? [],
+      })),
+    ].filter(({ cut }) => cut.length > 0);
+    if (cuts.length === 0) return false;
+    this.#hasCut = true;
+    this.#lately = cuts.flatMap(({ kept, cut }) => {
+      const texts = distinctiveTextsIn(cut);
+      // A member that repeats the key or the stamp gives nothing away.
+      const cells = texts.length > 0 ? distinctiveTextsIn(this.#cellsOf(kept, false)) : [];
+      return texts.filter((text) => !cells.includes(text));
+    });
+    return true;
+  }
+
+  /** What a stored page keeps of a row: its cells, and the signs that a list in one goes on. */
+  #cellsOf(row: SourceRow, withOthers = true): SourceRow {
+    const cells = Object.entries(row).flatMap(([name, value]) => {
+      if (this.#copied.has(name)) return withOthers || name !== '*' ? [[name, value]] : [];
+      const goesOn = isOnwardLink(name, row) && this.#copied.has(name.replace(/@.*/, ''));
+      return goesOn ? [[name.replace(/@.*/, '@nextLink'), true]] : [];
+    });
+    return Object.fromEntries(cells);
+  }
+
+  #echoes(text: string): boolean {
+    if (this.#lately.length === 0 && this.#echoed.length === 0) return false;
+    const found = echoesIn(text, this.#echoed.concat(this.#lately)).filter(
+      (value) => !this.#address.includes(value),
+    );
+    this.#echoed = [...new Set([...this.#echoed, ...found])].slice(-MAX_ECHOED);
+    return found.length > 0;
+  }
+
+  /** With no row in it, a reply shows no value to look for, so any strange word may be one. */
+  #isClean(served: Exchange): boolean {
+    const { holdsOmitted, hasRows, remarks } = this.#survey(served);
+    if (holdsOmitted) return false;
+    if (hasRows) return !this.#echoes(remarks.join('\n'));
+    const isPlain = (text: string) => /^\d*$/.test(text) || this.#isPlain(text);
+    return remarks.every(isPlain) && !this.#echoes(Buffer.from(served.body).toString());
+  }
+}
+
+function withEachLink(page: Page, edit: (link: string) => string): Page {
+  const { next, pastFlag, families } = page;
+  return {
+    ...page,
+    next: next && edit(next),
+    pastFlag: pastFlag && edit(pastFlag),
+    families: families?.map((family) => ({ ...family, next: family.next && edit(family.next) })),
+  };
+}

@@ -1,8 +1,0 @@
-import type { SourceSettings } from '../settings/settings.js';
-import { odataProtocol } from './odata/protocol.js';
-import { restProtocol } from './rest/protocol.js';
-import type { Protocol } from './source.js';
-
-export function openProtocol(source: SourceSettings): Protocol {
-  return source.protocol === 'rest' ? restProtocol(source) : odataProtocol(source);
-}

@@ -1,0 +1,280 @@
+import type {
+  FamilyPosition,
+  KeyParts,
+  Manner,
+  Page,
+  Position,
+  Selection,
+  SourceRow,
+} from '../../../base/exchange.js';
+import { keyPartsReader, keyText } from '../../../schema/keys.js';
+import {
+  COMPANY_OF_READ,
+  type EntitySchema,
+  FROM_PARENT,
+  type ParentLink,
+} from '../../../schema/types.js';
+import { keyReader } from '../../../schema/values.js';
+import { isAnnotationOfRow } from '../../../schema/values-json.js';
+import { sourceFor } from '../../../settings/companies.js';
+import type { EntitySettings, SourceSettings } from '../../../settings/settings.js';
+import { Address, type QueryOptions } from '../../address.js';
+import { inBatches, oneAtATime, onlyFor, PATH_SEPARATOR } from '../../batches.js';
+import { companyMarker, fillCompany } from '../../companies.js';
+import type { Collection, Lookup } from '../../source.js';
+import { undeclaredGatherer } from '../../undeclared.js';
+import { HEADERS, ODataCollection, selectOf } from './collection.js';
+import { allOf, KeyWriter } from './keys.js';
+import type { Version } from './literals.js';
+import { parseEntity, parseExpanded, parseFeed } from './replies.js';
+
+/** A page of parents brings their rows along, so it is kept this many times shorter. */
+const ROWS_PER_PARENT = 10;
+
+/** A child's rows, read by paging its parents with `$expand`. The counts are those of the parents. */
+export class FamilyCollection implements Collection {
+  readonly scope: Collection['scope'];
+  readonly pagings: Collection['pagings'];
+  readonly counters: Collection['counters'];
+  readonly lookups: Collection['lookups'];
+  readonly relatives: Collection['relatives'];
+  readonly unfiltered: Collection['unfiltered'];
+  readonly isCountNamed: boolean;
+  readonly hasNestedCounts: boolean;
+  readonly #entity: EntitySettings;
+  readonly #schema: EntitySchema;
+  readonly #link: ParentLink;
+  readonly #navigation: string;
+  readonly #version: Version;
+  readonly #address: Address;
+  readonly #selected: string[] | undefined;
+  readonly #filter: string | undefined;
+  readonly #parents: ODataCollection;
+  readonly #countedParents: ODataCollection;
+  /** The parents, each with those of its rows that meet the condition. */
+  readonly #parentsWithRows: (condition?: string) => ODataCollection;
+  readonly #finishers: readonly ((row: SourceRow) => void)[];
+
+  constructor(
+    source: SourceSettings,
+    entity: EntitySettings,
+    schema: EntitySchema,
+    company: string | undefined,
+    manner: Manner = {},
+  ) {
+    this.#selected = selectOf(entity, schema, manner);
+    this.#entity = entity;
+    this.#schema = schema;
+    this.#link = schema.traits?.parent as ParentLink;
+    this.#navigation = entity.parent?.navigation as string;
+    this.#version = source.protocol === 'odata-v4' ? 4 : 2;
+    const own = entity.parentEntity as EntitySettings;
+    const parent = {
+      ...own,
+      query: { ...own.query, ...entity.query },
+      headers: { ...own.headers, ...entity.headers },
+      // A set of its own holds the rows of every parent, so a poll must follow them all.
+      filter: this.#link.isOnlyWay ? own.filter : undefined,
+      pageSize: Math.ceil(entity.pageSize / ROWS_PER_PARENT),
+    };
+    const parentsWith = (projection: QueryOptions, settings: EntitySettings = parent) =>
+      new ODataCollection(source, settings, this.#link.schema, company, { projection });
+    this.#address = new Address(sourceFor(source, parent), parent.path, company);
+    const filter = entity.filter && `(${fillCompany(entity.filter, company)})`;
+    this.#parentsWithRows = (condition) => parentsWith(this.#expansion(allOf([filter, condition])));
+    this.#filter = filter;
+    this.#parents = this.#parentsWithRows();
+    this.#countedParents = parentsWith(this.#expansion(filter, true));
+    this.#finishers = [
+      undeclaredGatherer(schema, entity, isAnnotationOfRow),
+      companyMarker(entity, schema, company),
+    ];
+    this.scope = {
+      ...this.#parents.scope,
+      navigation: this.#navigation,
+      ...(entity.filter && { rows: entity.filter }),
+    };
+    this.pagings = this.#parents.pagings;
+    const bare = { $select: this.#parentNames().join(',') };
+    this.counters = parentsWith(bare).counters;
+    this.isCountNamed = this.#parents.isCountNamed;
+    this.hasNestedCounts = this.#version === 4;
+    this.lookups = entity.lookup === 'none' ? [] : this.#lookups(parent.filter);
+    this.relatives = {
+      request: (position) => this.#familyRequest(position),
+      parse: (response, parentKey) => {
+        const family = { ...this.#family(parentKey, parseFeed(response)), isSequel: true as const };
+        return { rows: family.rows, families: [family] };
+      },
+    };
+    this.unfiltered =
+      parent.filter === undefined
+        ? undefined
+        : this.#withoutRows(parentsWith(bare, { ...parent, filter: undefined }));
+  }
+
+  pageRequest({ stampedFromMs, withoutNestedCounts }: Selection, position: Position) {
+    const parents = withoutNestedCounts ? this.#parents : this.#countedParents;
+    return parents.pageRequest({ stampedFromMs }, position);
+  }
+
+  parsePage: Collection['parsePage'] = (response) =>
+    this.#unfold(this.#parents.parsePage(response));
+
+  #unfold({ rows: parents, ...page }: Page, rowsUnder = parseExpanded): Page {
+    const { schema } = this.#link;
+    const readKey = keyPartsReader(schema);
+    const stamp = schema.columns.find(({ source }) => source === this.#entity.parentEntity?.stamp);
+    const readStamp = stamp && keyReader(stamp);
+    const families = parents.map((parent) => ({
+      ...this.#family(readKey(parent), rowsUnder(parent, this.#navigation)),
+      parentRow: parent,
+      stamp: stamp && readStamp?.(parent[stamp.source]),
+    }));
+    return { ...page, rows: families.flatMap(({ rows }) => rows), families };
+  }
+
+  #withoutRows(parents: ODataCollection): Collection {
+    return {
+      ...parents,
+      pageRequest: ({ stampedFromMs }, position) =>
+        parents.pageRequest({ stampedFromMs }, position),
+      parsePage: (response) => this.#unfold(parents.parsePage(response), () => ({ rows: [] })),
+    };
+  }
+
+  #family(parent: KeyParts, { rows, nextLink, count }: ReturnType<typeof parseExpanded>) {
+    for (const row of rows) {
+      for (const [index, source] of this.#link.on.entries()) {
+        if (source.startsWith(FROM_PARENT)) Object.assign(row, { [source]: parent[index] });
+      }
+      for (const finish of this.#finishers) finish(row);
+    }
+    return { parent, rows, count, next: nextLink && this.#address.adopt(nextLink) };
+  }
+
+  #familyRequest({ parent, link, skipRows, isUnordered }: FamilyPosition) {
+    const headers = HEADERS[this.#version];
+    if (link !== undefined) return this.#address.follow(link, headers);
+    const options = {
+      $filter: this.#filter,
+      $select: this.#selected?.join(','),
+      $orderby: isUnordered ? undefined : this.#link.ownKey.join(','),
+      $skip: skipRows || undefined,
+    };
+    return this.#address.request(options, headers, this.#pathUnder(parent));
+  }
+
+  #pathUnder(parent: KeyParts): string {
+    const predicate = new KeyWriter(this.#link.schema, undefined, this.#version).predicate(parent);
+    return `${predicate}/${encodeURIComponent(this.#navigation)}`;
+  }
+
+  /** Its key and its stamps. */
+  #parentNames(): string[] {
+    return this.#link.schema.columns
+      .map(({ source }) => source)
+      .filter((name) => name !== COMPANY_OF_READ);
+  }
+
+  #expansion(filter: string | undefined, isCounted = false): QueryOptions {
+    const [navigation, selected] = [this.#navigation, this.#selected];
+    if (this.#version === 2) {
+      const members = selected?.map((name) => `${navigation}/${name}`) ?? [navigation];
+      return { $select: [...this.#parentNames(), ...members].join(','), $expand: navigation };
+    }
+    const nested = [
+      selected && `$select=${selected.join(',')}`,
+      filter && `$filter=${filter}`,
+      isCounted && '$count=true',
+    ].filter(Boolean);
+    const $expand = nested.length > 0 ? `${navigation}(${nested.join(';')})` : navigation;
+    return { $select: this.#parentNames().join(','), $expand };
+  }
+
+  #partsOf(key: KeyParts, sources: readonly string[]): KeyParts {
+    return sources.map((source) => key[this.#schema.key.indexOf(source)] ?? null);
+  }
+
+  /**
+   * A source may cut a parent's rows short without saying so, and would cut them alike when asked
+   * again. So the ways that name the row come before those that list the whole family.
+   */
+  #lookups(parentFilter: string | undefined): Lookup[] {
+    const ofParents = this.#parents.lookups.slice(-2);
+    const byKey = ofParents.slice(0, 1).flatMap((lookup) => this.#keysLookup(lookup));
+    const byFamily = ofParents.map((lookup) => this.#familyLookup(lookup));
+    if (this.#filter !== undefined) return [...byKey, ...byFamily];
+    if (parentFilter === undefined) return [...byKey, this.#pathLookup(), ...byFamily];
+    // Raw names a lookup by its place in this list, so this one stands last, and is asked first.
+    return [...byKey, ...byFamily, { ...this.#pathLookup(), ignoresFilter: true }];
+  }
+
+  /** The parent, expanded to just the rows in question. Only v4 can say that. */
+  #keysLookup(ofParents: Lookup): Lookup[] {
+    const { on, ownKey } = this.#link;
+    const own = ownKey.filter((source) => !on.includes(source));
+    const writer = new KeyWriter({ ...this.#schema, key: own }, undefined, this.#version);
+    if (this.#version === 2 || own.length === 0 || !writer.isExact) return [];
+    const whole = this.#familyLookup(ofParents);
+    const way = this.#parents.lookups.indexOf(ofParents);
+    const request = (keys: readonly KeyParts[]) => {
+      const parents = this.#parentsWithRows(
+        writer.oneOf(keys.map((key) => this.#partsOf(key, own))),
+      );
+      return (parents.lookups[way] as Lookup).request([this.#partsOf(keys[0] ?? [], on)]);
+    };
+    const familyOf = (key: KeyParts) =>
+      `${whole.parentOf?.(key)} ${writer.prefix(this.#partsOf(key, own))}`;
+    const { group, canJoin } = inBatches(request, this.#entity.pageSize, familyOf);
+    const groupAskable: Lookup['group'] = (keys) => group(whole.group(keys).flat());
+    return [{ ...whole, namesOnlyParent: false, request, canJoin, group: groupAskable }];
+  }
+
+  /** One parent a request, since a reply cut short of a second one would look like its absence. */
+  #familyLookup(ofParents: Lookup): Lookup {
+    const parentKey = (key: KeyParts) => this.#partsOf(key, this.#link.on);
+    const parentOf = (key: KeyParts) => keyText(parentKey(key));
+    return {
+      parentOf,
+      namesOnlyParent: true,
+      answersWith404: ofParents.answersWith404,
+      group(keys) {
+        const families = new Map<string, KeyParts[]>();
+        for (const key of keys.filter((each) => ofParents.group([parentKey(each)]).length > 0)) {
+          const family = families.get(parentOf(key)) ?? [];
+          family.push(key);
+          families.set(parentOf(key), family);
+        }
+        return [...families.values()];
+      },
+      canJoin: (group, key) => group.every((member) => parentOf(member) === parentOf(key)),
+      request: ([key = []]) => ofParents.request([parentKey(key)]),
+      parse: (response, keys) => {
+        const page = this.#unfold(ofParents.parse(response, keys.map(parentKey)));
+        return { ...page, next: page.next ?? page.families?.find(({ next }) => next)?.next };
+      },
+    };
+  }
+
+  #pathLookup(): Lookup {
+    const { on, ownKey } = this.#link;
+    const ownKeys = new KeyWriter({ ...this.#schema, key: ownKey }, undefined, this.#version);
+    const lookup: Lookup = {
+      ...oneAtATime,
+      answersWith404: true,
+      hasOwnRoute: true,
+      request: ([key = []]) =>
+        this.#address.request(
+          { $select: this.#selected?.join(',') },
+          HEADERS[this.#version],
+          this.#pathUnder(this.#partsOf(key, on)) + ownKeys.predicate(this.#partsOf(key, ownKey)),
+        ),
+      parse: (response, [key = []]) => {
+        const rows = response.status === 404 ? [] : [parseEntity(response, ownKey)];
+        return { rows: this.#family(this.#partsOf(key, on), { rows }).rows };
+      },
+    };
+    return onlyFor((part) => !PATH_SEPARATOR.test(part), lookup, this.#schema);
+  }
+}

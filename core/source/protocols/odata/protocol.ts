@@ -1,0 +1,204 @@
+import { unescape as percentDecode } from 'node:querystring';
+import { SettingsError } from '../../../base/errors.js';
+import { type SourceRequest, UnreadableBody } from '../../../base/exchange.js';
+import {
+  COMPANY_OF_READ,
+  type EntitySchema,
+  type SourceTraits,
+  UNDECLARED_PROPERTIES,
+} from '../../../schema/types.js';
+import { COMPANY_PLACEHOLDER } from '../../../settings/companies.js';
+import { didYouMean } from '../../../settings/nearest.js';
+import { NO_ACTIVE_COUNT } from '../../../settings/parent.js';
+import type { EntitySettings, SourceSettings } from '../../../settings/settings.js';
+import { Address, splitQuery } from '../../address.js';
+import { entityError, type Property, shapeSchema } from '../../shape.js';
+import type { Collection, Protocol } from '../../source.js';
+import { ODataCollection } from './collection.js';
+import { csdlOf } from './csdl.js';
+import { FamilyCollection } from './family.js';
+import { type EntitySetModel, listChildren, resolvePath } from './model.js';
+import { linkToParent } from './parent-link.js';
+
+/** A service address may end in one row, such as `companies(1)`, with `$metadata` above it. */
+const PARENT_ROW = /\/(\w+)\([^/]*\)$/;
+
+const DYNAMIC: Property = {
+  source: UNDECLARED_PROPERTIES,
+  type: 'json',
+  sourceType: 'Edm.Untyped',
+};
+
+export function odataProtocol(source: SourceSettings): Protocol {
+  const { url, headers } = metadataRequest(source);
+  return {
+    metadataUrl: url,
+    metadataHeaders: headers,
+    describe: (entity, metadata) => describe(source, entity, metadata),
+    collection: (...parts) => collection(source, ...parts),
+  };
+}
+
+function collection(...parts: ConstructorParameters<typeof FamilyCollection>): Collection {
+  const [source, entity, schema, ...more] = parts;
+  const { traits } = schema;
+  if (traits?.parent?.isOnlyWay) return new FamilyCollection(...parts);
+  const canFollow = traits?.parent && entity.parentEntity?.stamp !== undefined;
+  return Object.assign(new ODataCollection(...parts), {
+    polled: canFollow ? new FamilyCollection(...parts) : undefined,
+    // A poll through the parent lists whole families, which shows by itself that a row has left.
+    unfiltered:
+      entity.filter === undefined || traits?.parent
+        ? undefined
+        : new ODataCollection(source, { ...entity, filter: undefined }, schema, ...more),
+  });
+}
+
+function metadataRequest(source: SourceSettings): SourceRequest {
+  const url = source.url.replace(PARENT_ROW, '');
+  const company = source.companies?.[0];
+  if (company === undefined && url.includes(COMPANY_PLACEHOLDER)) {
+    throw new SettingsError(
+      `source.companies: list the companies here, since $metadata is read at an address that holds ${COMPANY_PLACEHOLDER}.`,
+    );
+  }
+  const filled = (options: Record<string, string>) =>
+    Object.fromEntries(
+      Object.entries(options).filter(([, text]) => company || !text.includes(COMPANY_PLACEHOLDER)),
+    );
+  const service = { ...source, url, query: filled(source.query), headers: filled(source.headers) };
+  return new Address(service, '$metadata', company).request({}, { accept: 'application/xml' });
+}
+
+function describe(
+  source: SourceSettings,
+  entity: EntitySettings,
+  metadata: Uint8Array | undefined,
+): EntitySchema {
+  if (!metadata) throw new UnreadableBody('there is no $metadata');
+  if (source.rest ?? entity.rest) {
+    throw entityError(entity, '', 'the `rest` settings apply only with `protocol: rest`.');
+  }
+  if (entity.parent) return describeChild(source, entity, metadata);
+  return schemaOf(source, entity, findModel(source, entity, metadata));
+}
+
+function schemaOf(
+  source: SourceSettings,
+  entity: EntitySettings,
+  model: EntitySetModel,
+  family?: ReturnType<typeof linkToParent>,
+): EntitySchema {
+  // Dynamic properties have no names to put in a $select.
+  const hasDynamic = model.isOpen && !entity.select && !entity.exclude;
+  const { properties, key } = family ?? model;
+  const schema = shapeSchema(source, family ? { ...entity, key: [...key] } : entity, {
+    properties: hasDynamic ? [...properties, DYNAMIC] : properties,
+    key,
+    needed: family?.link.on,
+  });
+  const traits = { ...traitsOf(entity, model, hasDynamic), ...(family && { parent: family.link }) };
+  return Object.keys(traits).length > 0 ? { ...schema, traits } : schema;
+}
+
+function describeChild(
+  source: SourceSettings,
+  entity: EntitySettings,
+  metadata: Uint8Array,
+): EntitySchema {
+  const parent = entity.parentEntity as EntitySettings;
+  const { navigation, only } = entity.parent as NonNullable<EntitySettings['parent']>;
+  const parentModel = findModel(source, parent, metadata);
+  const navigations = listChildren(metadata, parentModel).map((child) => child.navigation);
+  if (!navigations.includes(navigation)) {
+    throw entityError(
+      entity,
+      'parent.navigation',
+      `${parent.name} has no navigation property ${navigation} that leads to many rows.${didYouMean(navigation, navigations)}`,
+    );
+  }
+  const own = resolveModel(source, entity.path, metadata);
+  const isOnlyWay = only ?? !('key' in own && own.capabilities.isReadable);
+  if (!isOnlyWay && parent.stamp === undefined) {
+    throw entityError(entity, 'parent', `${parent.name} has no \`stamp\` for its rows to follow.`);
+  }
+  if (isOnlyWay && entity.activeCount)
+    throw entityError(entity, 'activeCount', `${NO_ACTIVE_COUNT}.`);
+  const path = isOnlyWay ? `${splitQuery(parent.path)[0]}/${navigation}` : entity.path;
+  const model = findModel(source, { ...entity, path }, metadata);
+  const family = linkToParent(entity, model, schemaOf(source, parent, parentModel), isOnlyWay);
+  const schema = schemaOf(
+    source,
+    { ...entity, path: isOnlyWay ? parent.path : path },
+    model,
+    family,
+  );
+  if (family.link.on.includes(COMPANY_OF_READ) !== schema.key.includes(COMPANY_OF_READ)) {
+    throw entityError(
+      entity,
+      'parent',
+      `${COMPANY_PLACEHOLDER} must stand in the settings of both ${parent.name} and ${entity.name}, or of neither.`,
+    );
+  }
+  return schema;
+}
+
+function resolveModel(source: SourceSettings, path: string, metadata: Uint8Array) {
+  const csdl = csdlOf(metadata);
+  if (csdl.protocol !== source.protocol) {
+    throw new SettingsError(
+      `source.protocol: the service's $metadata is that of ${csdl.protocol}. Set \`protocol: ${csdl.protocol}\`.`,
+    );
+  }
+  const segments = path
+    .replace(/\(('[^']*'|[^')])*\)/g, '')
+    .replace(/\?.*/, '')
+    .split('/')
+    .filter(Boolean)
+    .map((segment) => percentDecode(segment));
+  const parent = PARENT_ROW.exec(source.url)?.[1];
+  const nested = parent === undefined ? undefined : resolvePath(csdl, [parent, ...segments]);
+  return nested && 'key' in nested ? nested : resolvePath(csdl, segments);
+}
+
+function findModel(
+  source: SourceSettings,
+  entity: EntitySettings,
+  metadata: Uint8Array,
+): EntitySetModel {
+  const found = resolveModel(source, entity.path, metadata);
+  if ('key' in found) return found;
+  throw entityError(
+    entity,
+    entity.path === entity.name ? '' : 'path',
+    `the service has no entity set ${found.unknown}.${didYouMean(found.unknown, found.known)}`,
+  );
+}
+
+function traitsOf(
+  entity: EntitySettings,
+  { capabilities, properties, links, key: declaredKey }: EntitySetModel,
+  hasDynamic: boolean,
+): SourceTraits {
+  const key = entity.key ?? declaredKey;
+  const keyProperties = properties.filter(({ source }) => key.includes(source));
+  const can = {
+    sort: keyProperties.every(({ isSortable }) => isSortable),
+    filter: keyProperties.every(({ isFilterable }) => isFilterable),
+    top: capabilities.canTop,
+    skip: capabilities.canSkip,
+    count: capabilities.canCount,
+    address: capabilities.canAddressByKey && `${key.toSorted()}` === `${declaredKey.toSorted()}`,
+  };
+  const cannot = (Object.keys(can) as (keyof typeof can)[]).filter((ability) => !can[ability]);
+  const derived = properties.filter(({ derivedTypes }) => derivedTypes.length > 0);
+  const stampsByDay = properties.find(({ source }) => source === entity.stamp)?.isDayOnly;
+  return {
+    ...(cannot.length > 0 && { cannot }),
+    ...(stampsByDay && { stampsByDay }),
+    ...(hasDynamic && { notCopied: links }),
+    ...(derived.length > 0 && {
+      derivedTypes: Object.fromEntries(derived.map((one) => [one.source, one.derivedTypes])),
+    }),
+  };
+}

@@ -1,0 +1,121 @@
+import { COMPANY_OF_READ, type EntitySchema } from '../../../schema/types.js';
+import { sourceFor } from '../../../settings/companies.js';
+import { didYouMean } from '../../../settings/nearest.js';
+import type { RestSettings } from '../../../settings/rest.js';
+import type { EntitySettings, SourceSettings } from '../../../settings/settings.js';
+import { companyColumnOf } from '../../companies.js';
+import { entityError, shapeSchema } from '../../shape.js';
+import type { Protocol } from '../../source.js';
+import { restCollection, restSettings, sinceParameter } from './collection.js';
+import { KEY_PLACEHOLDER } from './lookups.js';
+
+export function restProtocol(source: SourceSettings): Protocol {
+  return {
+    describe: (entity) => describe(source, entity),
+    collection: (entity, schema, company, manner) =>
+      restCollection(sourceFor(source, entity), entity, schema, company, manner),
+  };
+}
+
+function describe(source: SourceSettings, entity: EntitySettings): EntitySchema {
+  const properties = Object.entries(entity.columns ?? {}).map(([source, type]) => ({
+    source,
+    type,
+  }));
+  if (properties.length === 0) {
+    throw entityError(
+      entity,
+      'columns',
+      'a REST source does not describe its rows. List the columns, such as `columns: { id: bigint, name: string }`.',
+    );
+  }
+  // A member need not be a column to be excluded, or to be kept from `dynamic_properties`.
+  const isColumn = (name: string) => Object.hasOwn(entity.columns ?? {}, name);
+  const notCopied = entity.exclude?.filter((name) => !isColumn(name)) ?? [];
+  const schema = shapeSchema(source, entity, { properties, key: [] });
+  const rest = restSettings(source, entity);
+  checkRoutes(entity, schema, rest);
+  checkKeyUses(entity, rest);
+  return notCopied.length > 0 ? { ...schema, traits: { notCopied } } : schema;
+}
+
+function checkRoutes(entity: EntitySettings, schema: EntitySchema, rest: RestSettings): void {
+  // Reading one page by default would pass the start of a list off as all of it.
+  if (!rest.paging) {
+    throw entityError(
+      entity,
+      'rest.paging',
+      'say how the source pages, such as `paging: { type: page }`. The types are cursor, link, page, offset, key and none.',
+    );
+  }
+  if (entity.created !== undefined && !rest.created) {
+    throw entityError(
+      entity,
+      'rest.created',
+      `name the query parameters that ask for rows by ${entity.created}, such as \`created: { from: created_from, before: created_before }\`.`,
+    );
+  }
+  if (entity.stamp !== undefined && sinceParameter(entity, rest) === undefined) {
+    throw entityError(
+      entity,
+      'rest.since',
+      `name the query parameter that asks for rows by ${entity.stamp}, or remove \`stamp\` to compare rows by hash.`,
+    );
+  }
+  if (entity.insertStamp !== undefined) {
+    throw entityError(entity, 'insertStamp', 'this needs an OData source. Take it out.');
+  }
+  if (entity.filter !== undefined && !/^[^=&\s]+=/.test(entity.filter)) {
+    throw entityError(
+      entity,
+      'filter',
+      'write query parameters, such as status=open&region=north.',
+    );
+  }
+  const company = companyColumnOf(entity, schema);
+  if (entity.companies && company && company.source !== COMPANY_OF_READ) {
+    throw entityError(
+      entity,
+      'companyColumn',
+      'a REST source cannot be filtered by a column. Put {company} in `path` or `filter` instead.',
+    );
+  }
+}
+
+function checkKeyUses(
+  entity: EntitySettings,
+  { paging, lookup, deleted, keyRange }: RestSettings,
+): void {
+  const key = entity.key ?? [];
+  const path = lookup?.type === 'path' ? (lookup.path ?? KEY_PLACEHOLDER) : undefined;
+  const takesOnePart = {
+    paging: paging?.type === 'key',
+    lookup: lookup?.type === 'batch' || path?.includes(KEY_PLACEHOLDER),
+    keyRange: keyRange !== undefined,
+    'deleted.key': deleted?.key !== undefined,
+  };
+  for (const [field, isLimited] of Object.entries(takesOnePart)) {
+    if (isLimited && key.length > 1) {
+      throw entityError(
+        entity,
+        `rest.${field}`,
+        `this takes a key of one part, not ${key.join(', ')}.`,
+      );
+    }
+  }
+  if (path === undefined) return;
+  const named = [...path.matchAll(/\{([^}]+)\}/g)].map(([, name = '']) => name);
+  const unknown = named.find((name) => ![...key, 'key', 'company'].includes(name));
+  const missing = named.includes('key') ? undefined : key.find((part) => !named.includes(part));
+  if (unknown !== undefined) {
+    const problem = `{${unknown}} is not part of the key.${didYouMean(unknown, key)}`;
+    throw entityError(entity, 'rest.lookup.path', problem);
+  }
+  if (missing !== undefined) {
+    throw entityError(
+      entity,
+      'rest.lookup.path',
+      `put {${missing}} where that part of the key goes.`,
+    );
+  }
+}

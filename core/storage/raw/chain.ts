@@ -1,0 +1,98 @@
+import { pMapIterable } from 'p-map';
+import type { ObjectStore } from '../../base/ports.js';
+import type { EntitySchema } from '../../schema/types.js';
+import type { CarriedClose, Restatement } from '../closes.js';
+import { lost } from '../documents.js';
+import { firstTableOf, layout } from '../layout.js';
+import {
+  headAt,
+  type LedgerHead,
+  READS_AT_ONCE,
+  requireLedgerEntry,
+  type StoredEntry,
+} from './commit-log.js';
+
+const RECORD_NAME = /\/(\d{8})\.json$/;
+
+/** What a whole ledger says, beside the merges and closes that a rebuild replays in order. */
+export interface Chain {
+  head: LedgerHead;
+  /** The latest. Undefined if nothing was ever merged. */
+  schema?: EntitySchema;
+  /** Every table that held the entity, the latest last. */
+  readonly tables: Set<string>;
+  /** The latest word on each sealed object, by key. */
+  readonly hashes: Map<string, string>;
+  /** The right times of records that a wrong clock dated, by number. */
+  readonly timesMs: Map<number, number>;
+  /** The last merge, with its time as the latest table has it. */
+  lastMerge?: { readonly number: number; readonly atMs: number };
+  readonly restatements: Restatement[];
+  readonly carried: CarriedClose[];
+}
+
+/** How many records there should be. A listing shows those that lie beyond a gap. */
+export async function storedLedgerLength(objects: ObjectStore, view: string): Promise<number> {
+  const keys = await objects.list(layout.ledger(view));
+  return Number(keys.flatMap((key) => RECORD_NAME.exec(key)?.[1] ?? []).at(-1) ?? 0);
+}
+
+/** Reads every record, and throws unless they form one chain that passes through `known`. */
+export async function readChain(
+  objects: ObjectStore,
+  view: string,
+  known: LedgerHead,
+): Promise<Chain> {
+  const length = Math.max(known.ledgerLength, await storedLedgerLength(objects, view));
+  const numbers = Array.from({ length }, (_, index) => index + 1);
+  const chain: Chain = {
+    head: { ledgerLength: 0 },
+    tables: new Set(),
+    hashes: new Map(),
+    timesMs: new Map(),
+    restatements: [],
+    carried: [],
+  };
+  const ofRecords = new Map<string, string>();
+  const expectHash = (key: string, hash: string) => {
+    if ((ofRecords.get(key) ?? hash) !== hash)
+      throw lost(objects, key, 'is not the record that was written there');
+  };
+  const read = (number: number) => requireLedgerEntry(objects, view, number);
+  for await (const stored of pMapIterable(numbers, read, { concurrency: READS_AT_ONCE })) {
+    const { number, entry, hash } = stored;
+    const key = layout.ledgerEntry(view, number);
+    ofRecords.set(key, hash);
+    const isInPlace =
+      entry.previous === undefined
+        ? chain.head.ledgerHash === undefined
+        : (entry.previous === null) === (number === 1);
+    if (!isInPlace) throw lost(objects, key, 'does not belong at its place in the ledger');
+    if (entry.previous) expectHash(layout.ledgerEntry(view, number - 1), entry.previous);
+    for (const [held, heldHash] of Object.entries(entry.holds ?? {})) expectHash(held, heldHash);
+    if (number === known.ledgerLength && known.ledgerHash) expectHash(key, known.ledgerHash);
+    takeIn(chain, view, stored);
+  }
+  return chain;
+}
+
+function takeIn(chain: Chain, view: string, stored: StoredEntry): void {
+  const { entry } = stored;
+  chain.head = headAt(stored);
+  for (const [key, hash] of Object.entries(entry.holds ?? {})) chain.hashes.set(key, hash);
+  if ('schema' in entry) chain.schema = entry.schema ?? chain.schema;
+  if (entry.kind === 'carried') chain.carried.push(...entry.closes);
+  if (entry.kind === 'restated') chain.restatements.push(entry.restatement);
+  if (entry.kind === 'merged') {
+    chain.tables.add(entry.table ?? [...chain.tables].at(-1) ?? firstTableOf(view));
+    chain.lastMerge = { number: stored.number, atMs: entry.atMs };
+  }
+  if (entry.kind === 'rebuilt' || entry.kind === 'retyped') {
+    chain.tables.add(entry.id);
+    for (const [number, timeMs] of Object.entries(entry.timesMs ?? {})) {
+      chain.timesMs.set(Number(number), timeMs);
+      if (Number(number) === chain.lastMerge?.number)
+        chain.lastMerge = { ...chain.lastMerge, atMs: timeMs };
+    }
+  }
+}

@@ -1,0 +1,60 @@
+import type { KeyParts, SourceResponse } from '../../base/exchange.js';
+import type { ObjectStore } from '../../base/ports.js';
+import { compress, decompress, getHashed } from '../documents.js';
+import { FORMAT_VERSION } from '../layout.js';
+
+/** What the user chose to keep out of a response. */
+export type Change = 'excluded' | 'outside the filter';
+
+/** A response as served, with what is needed to make sense of it later. */
+export interface Exchange extends SourceResponse {
+  readonly entity: string;
+  /**
+   * The rows of a `probe` or a `trial` are evidence, and never copied. `findings` is no response:
+   * it closes a confirmation with what the lookups showed.
+   */
+  readonly purpose: 'count' | 'page' | 'relatives' | 'probe' | 'trial' | 'lookup' | 'findings';
+  readonly requestedAtMs: number;
+  readonly elapsedMs: number;
+  readonly serverTimeMs?: number;
+  /** Which of the collection's lookups was asked. */
+  readonly lookup?: number;
+  /** The keys that a lookup asked for, or the parent whose `relatives` these are. */
+  readonly keys?: readonly KeyParts[];
+  /** Why the source turned the request down. There is no body then. */
+  readonly rejection?: string;
+  /** Why the body is the parsed reply, and not the response as served. `replyIn` reads either. */
+  readonly changed?: Change;
+}
+
+const LINE_FEED = Buffer.from('\n');
+
+/** Each exchange is a JSON header line, then the body byte for byte, then a line feed. */
+export function partsOf({ body, ...facts }: Exchange): Uint8Array[] {
+  const header = { format: FORMAT_VERSION, ...facts, bodyBytes: body.length };
+  return [Buffer.from(`${JSON.stringify(header)}\n`), body, LINE_FEED];
+}
+
+export function encodeSegment(exchanges: readonly Exchange[]): Promise<Buffer> {
+  return compress(Buffer.concat(exchanges.flatMap(partsOf)));
+}
+
+export async function decodeSegment(segment: Uint8Array): Promise<Exchange[]> {
+  const bytes = await decompress(segment);
+  const exchanges: Exchange[] = [];
+  for (let start = 0; start < bytes.length; ) {
+    const bodyStart = bytes.indexOf(LINE_FEED, start) + 1;
+    const { bodyBytes, ...facts } = JSON.parse(bytes.toString('utf8', start, bodyStart));
+    exchanges.push({ ...facts, body: bytes.subarray(bodyStart, bodyStart + bodyBytes) });
+    start = bodyStart + bodyBytes + 1;
+  }
+  return exchanges;
+}
+
+export async function loadSegment(
+  objects: ObjectStore,
+  key: string,
+  checksum: string,
+): Promise<Exchange[]> {
+  return decodeSegment(await getHashed(objects, key, checksum));
+}

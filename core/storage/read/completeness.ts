@@ -1,0 +1,181 @@
+import { unionOf } from '../../base/day-ranges.js';
+import { digestText } from '../../base/digest.js';
+import type { DayRange } from '../../base/exchange.js';
+import type { Proof } from '../../base/outcome.js';
+import { counted } from '../../base/wording.js';
+import { isFinished, mayBeCapped, SLACK_ROWS } from './cursor.js';
+import { expectedRows } from './kinds.js';
+import { type OpenRead, pagedSlices, type Slice, sumOverSlices } from './open-read.js';
+
+export interface Counts {
+  readonly before: number;
+  readonly after: number;
+}
+
+/**
+ * - `whole`: the keys tie with the counts, or are within the slack of counts that moved.
+ * - `gap`: within the slack of two equal counts. Deletes may go on; the run is degraded.
+ * - `short`: outside the slack. Nothing may be deleted. Also where no lookup could tell the rows of a
+ *   gap from deleted ones, and where `signOfMoreRows` shows that rows were left out.
+ */
+export type Completeness = 'whole' | 'uncounted' | 'gap' | 'short';
+
+export const hasGap = (completeness: Completeness) => ['gap', 'short'].includes(completeness);
+
+function countsOfSlice({ cursor }: Slice, keys: number): Counts | undefined {
+  const { countBefore: before = 0, countAfter: after } = cursor;
+  if (after === undefined) return undefined;
+  const isCapped = before === after && mayBeCapped(after) && keys > after + SLACK_ROWS;
+  if (isCapped) return undefined;
+  // A page's worth of inserts pushes a page into the next, which then looks like the list's end.
+  const mayHaveShifted = cursor.end === 'repeat' && after - before >= cursor.largestPageRows;
+  return { before: mayHaveShifted ? after : before, after };
+}
+
+function countsBySlice(read: OpenRead, keys: number): (Counts | undefined)[] {
+  const slices = pagedSlices(read);
+  return slices.map((slice) => countsOfSlice(slice, slices.length > 1 ? slice.cursor.rows : keys));
+}
+
+/** The source's counts around a sweep that found `keys` distinct keys, if they are exact. */
+export function exactCounts(read: OpenRead, keys: number): Counts | undefined {
+  return sumOf(countsBySlice(read, keys), (counts) => counts);
+}
+
+function sumOf(all: readonly (Counts | undefined)[], pick: (counts: Counts) => Counts) {
+  if (all.includes(undefined)) return undefined;
+  return (all as Counts[])
+    .map(pick)
+    .reduce(
+      (sum, { before, after }) => ({ before: sum.before + before, after: sum.after + after }),
+      { before: 0, after: 0 },
+    );
+}
+
+function judge(read: OpenRead, counts: Counts | undefined, keys: number): Completeness {
+  if (!counts) return 'uncounted';
+  const { before, after } = counts;
+  const gapRows = Math.max(0, Math.min(before, after) - keys, keys - Math.max(before, after));
+  // Under one page, so that a lost page never hides in it.
+  const pageRows = read.slices.map(({ cursor }) => cursor.provenPageRows || Infinity);
+  const slackRows = Math.min(SLACK_ROWS, Math.min(read.settings.entity.pageSize, ...pageRows) - 1);
+  if (gapRows > slackRows) return 'short';
+  if (gapRows === 0 || before !== after) return 'whole';
+  return keys < after && !read.hasLookup ? 'short' : 'gap';
+}
+
+function judgeSlice(read: OpenRead, slice: Slice): Completeness {
+  const { rows } = slice.cursor;
+  return judge(read, countsOfSlice(slice, rows), rows);
+}
+
+/** The slices by day whose rows do not tie with their counts. The rest of the read stands without them. */
+export function unprovenSlices(read: OpenRead): Slice[] {
+  const slices = pagedSlices(read);
+  if (!read.pass || slices.length === 1) return [];
+  return slices.filter((slice) => hasGap(judgeSlice(read, slice)));
+}
+
+/** The days on which a read by day can show absence. */
+export function provenDays(read: OpenRead): DayRange[] {
+  const unproven = unprovenSlices(read);
+  const proven = pagedSlices(read).filter((slice) => !unproven.includes(slice));
+  return unionOf(proven.flatMap(({ selection }) => selection.created ?? []));
+}
+
+export function completenessOf(read: OpenRead, keys: number): Completeness {
+  const slices = pagedSlices(read);
+  if (signOfMoreRows(read)) return 'short';
+  if (slices.length === 1) return judge(read, exactCounts(read, keys), keys);
+  const unproven = unprovenSlices(read);
+  const verdicts = slices
+    .filter((slice) => !unproven.includes(slice))
+    .map((slice) => judgeSlice(read, slice));
+  // A slice is judged by its rows, which holds only while no key came twice.
+  if (keys < sumOverSlices(read, ({ cursor }) => cursor.rows)) {
+    const lowToHigh = ({ before, after }: Counts) => ({
+      before: Math.min(before, after),
+      after: Math.max(before, after),
+    });
+    verdicts.push(judge(read, sumOf(countsBySlice(read, keys), lowToHigh), keys));
+  }
+  const worstFirst = ['short', 'gap', 'uncounted', 'whole'] as const;
+  return worstFirst.find((verdict) => verdicts.includes(verdict)) ?? 'short';
+}
+
+/** Whether its count bears a read out, so that a key which it lacks is no row that it missed. */
+export function isWitness(read: OpenRead, keys: number): boolean {
+  const counts = exactCounts(read, keys);
+  if (!counts || completenessOf(read, keys) !== 'whole') return false;
+  return !!read.pass || keys >= Math.min(counts.before, counts.after);
+}
+
+/** Evidence, other than a count of the whole, that the source has rows which the read did not get. */
+export function signOfMoreRows(read: OpenRead): string | undefined {
+  if (read.trials?.skipsFirstPage) {
+    return 'a request with no page number begins with rows that its first page lacks. Set `first` under `rest.paging` to the number of the first page, which is often 0';
+  }
+  const cursors = pagedSlices(read).map(({ cursor }) => cursor);
+  const cut = cursors.reduce((sum, { families }) => sum + (families?.shortFamilies ?? 0), 0);
+  if (cut > 0) {
+    return `under ${counted(cut, 'parent')} the source counts more rows than it serves, with them or at their own address`;
+  }
+  const sign = cursors.find(
+    ({ unfollowed, rows, countAfter }) => unfollowed && rows !== countAfter,
+  );
+  return sign && `its last page says that more follow: ${sign.unfollowed}. Correct \`rest.paging\``;
+}
+
+/**
+ * The rows that came more than once, unless the counts show that the source was written to. Pages
+ * that overlap on a quiet source leave as many other rows out.
+ */
+export function repeatedRows(read: OpenRead, keys: number): number {
+  const counts = exactCounts(read, keys);
+  // A row that moves to another day comes in two slices, and a slice that began again repeats itself.
+  const hasMoved =
+    counts && (counts.before !== counts.after || (read.pass && keys >= counts.after));
+  if (hasMoved || expectedRows(read) !== 'all') return 0;
+  return Math.max(0, sumOverSlices(read, ({ cursor }) => cursor.rows) - keys);
+}
+
+/** With offsets or links under writes, a lost row can hide behind one that was added. */
+export function proofOf(read: OpenRead, keys: number): Proof {
+  const slices = pagedSlices(read);
+  const counts = exactCounts(read, keys);
+  const isWhole = completenessOf(read, keys) === 'whole' && unprovenSlices(read).length === 0;
+  if (!counts || !isWhole || undatedRows(read) > 0) return 'unproven';
+  const { before, after } = counts;
+  const ties = keys >= Math.min(before, after) && keys <= Math.max(before, after);
+  const isByKey = slices.every(({ cursor }) => cursor.pagedBy === 'key');
+  const isQuiet =
+    before === after &&
+    keys >= sumOverSlices(read, ({ cursor }) => cursor.rows) &&
+    !slices.some(({ tally }) => tally.sawWrites);
+  const isDoubted =
+    !!read.confirmation?.nearMisses ||
+    repeatedRows(read, keys) > 0 ||
+    slices.some(({ cursor }) => cursor.families?.isUncounted);
+  return ties && (isByKey || isQuiet) && !isDoubted ? 'proven' : 'unproven';
+}
+
+/** Rows that no slice by day can reach, since they have no creation time. */
+export function undatedRows(read: OpenRead): number {
+  const [all, dated, allAgain] = read.slices
+    .filter(({ cursor }) => cursor.isCountOnly)
+    .map(({ cursor }) => cursor.countBefore);
+  if (all === undefined || dated === undefined || allAgain === undefined) return 0;
+  return Math.max(0, Math.min(all, allAgain) - dated);
+}
+
+export function digestOf(read: OpenRead): string {
+  const rows = sumOverSlices(read, ({ tally }) => tally.rowsRead);
+  return `${rows} ${digestText(...read.slices.map(({ tally }) => tally.digest))}`;
+}
+
+/** A finished read that found exactly what the table is known to agree with. */
+export function matchesBaseline(read: OpenRead): boolean {
+  if (!read.baseline || !read.slices.every(({ cursor }) => isFinished(cursor))) return false;
+  const { digest, keys } = read.baseline;
+  return digest === digestOf(read) && !hasGap(completenessOf(read, keys));
+}

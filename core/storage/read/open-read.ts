@@ -1,0 +1,166 @@
+import { unionOf } from '../../base/day-ranges.js';
+import type { DayRange, Manner, Selection } from '../../base/exchange.js';
+import type { Problem, ReadKind, StepName } from '../../base/outcome.js';
+import type { Statement } from '../../base/ports.js';
+import type { EntitySchema } from '../../schema/types.js';
+import type { EntitySettings, SourceSettings } from '../../settings/settings.js';
+import type { Hashes } from '../documents.js';
+import type { KeyList } from '../key-list.js';
+import type { Cursor, ListEnd } from './cursor.js';
+import type {
+  Census,
+  Confirmation,
+  Decision,
+  LostColumn,
+  Objection,
+  Pass,
+  Trials,
+} from './evidence.js';
+import { joinMembers, type Members } from './members.js';
+import type { Tally } from './tally.js';
+
+export interface ReadSettings {
+  readonly source: SourceSettings;
+  readonly entity: EntitySettings;
+}
+
+/** A part of a read, with its own checkpoint and its own counts. */
+export interface Slice {
+  readonly selection: Selection;
+  cursor: Cursor;
+  tally: Tally;
+  /** The checksum of each stored segment. */
+  segments: string[];
+  /** The most that one segment staged. */
+  largestStagedBytes?: number;
+  /** Where the segment that is being stored ends, if it lacks the link that leads on from there. */
+  upcoming?: { readonly checksum: string; readonly cursor: Cursor };
+}
+
+/** A read and the evidence gathered about it so far. It is the entity's checkpoint. */
+export interface OpenRead {
+  readonly readId: string;
+  readonly openedByRunId: string;
+  readonly kind: ReadKind;
+  readonly company?: string;
+  readonly isReread: boolean;
+  hasLookup: boolean;
+  readonly isCountNamed?: boolean;
+  readonly startedAtMs: number;
+  touchedAtMs: number;
+  /** Until the manifest is written, they follow each change that leaves its meaning alone. */
+  settings: ReadSettings;
+  /** Until the manifest is written, it may end in a column on trial: see `withRoomForOthers`. */
+  schema: EntitySchema;
+  readonly manner?: Manner;
+  readonly metadataChecksum?: string;
+  /** A checksum of which rows are visible. */
+  readonly scope: string;
+  /** A checksum of the scope and of everything that decides how a row is stored. */
+  readonly definition: string;
+  /** What the table is known to equal. A sweep that finds the same needs no SQL. */
+  readonly baseline?: { readonly digest: string; readonly keys: number };
+  /** Set on a sweep by day: where the reconciliation stands once it is merged. */
+  readonly pass?: Pass;
+  /** Whether those days include the revision window. */
+  readonly hasWindow?: boolean;
+  readonly timeByStepMs: Partial<Record<StepName, number>>;
+  slices: Slice[];
+  /** Set where the read failed on an answer that may only have been the end of its list. */
+  doubtfulEnd?: ListEnd;
+  trials?: Trials;
+  trialsHash?: string;
+  hasManifest?: true;
+  manifestHash?: string;
+  /** Set while a long sweep waits, after a failure, for the next run to resume it. */
+  suspension?: { readonly pages: number; readonly failures: number };
+  /** The engine's view of the batch as read. */
+  census?: Census;
+  decision?: Decision;
+  objection?: { readonly reason: Objection; readonly snapshot: string | null };
+  /** The keys the table has and the sweep lacks. */
+  missing?: KeyList;
+  /** The days on which those rows were made, where the entity has a creation time. */
+  missingDays?: DayRange[];
+  /** The partitions that hold the batch's keys. Undefined where the whole table is searched. */
+  partitions?: number[];
+  /** How many rows changed in each column while their stamp did not. */
+  unstampedColumns?: Record<string, number>;
+  /** Its deletes are over the cap, and pass only where a lookup confirms them. */
+  restsOnLookup?: boolean;
+  /** The columns that the merge must not blank, by their `source`. */
+  held?: Record<string, LostColumn>;
+  confirmation?: Confirmation;
+  /** The engine's view of the batch once Confirm has added to it. */
+  finalCensus?: Census;
+  /** Stored before the MERGE is sent. From then on the read is finished, never dropped. */
+  write?: {
+    readonly statement: Statement;
+    readonly runId: string;
+    readonly loadedAtMs: number;
+    readonly snapshotBefore: string | null;
+    readonly keepsHistory: boolean;
+    /** When it was planned, by our clock and then by the source's, in case ours proves wrong. */
+    readonly clocksMs?: readonly (number | undefined)[];
+    isCommitted?: true;
+    snapshotAfter?: string | null;
+  };
+  /** The append to the history, stored before it is sent, like the MERGE. */
+  history?: { readonly statement?: Statement; isDone?: true; snapshotAfter?: string | null };
+  audit?: { readonly rows: number; readonly files?: Hashes; readonly problem?: Problem };
+}
+
+export function sumOverSlices(read: OpenRead, measure: (slice: Slice) => number): number {
+  return read.slices.reduce((sum, slice) => sum + measure(slice), 0);
+}
+
+export function pagedSlices(read: OpenRead): Slice[] {
+  return read.slices.filter(({ cursor }) => !cursor.isCountOnly);
+}
+
+/** The distinct keys of what a read's pages listed, which is what the source's counts are of. */
+export function countedKeysOf(read: OpenRead, census = read.census): number {
+  if (!census) return read.baseline?.keys ?? 0;
+  if (!listsParents(read)) return census.keys;
+  return census.hints?.keys ?? sumOverSlices(read, ({ cursor }) => cursor.rows);
+}
+
+/** The days that a read by day asked for. */
+export function daysOf(read: OpenRead): DayRange[] {
+  return unionOf(pagedSlices(read).flatMap(({ selection }) => selection.created ?? []));
+}
+
+/** Undefined where the read brought no values. */
+export function membersOf(read: OpenRead): Members | undefined {
+  return joinMembers(read.slices.flatMap(({ tally }) => tally.members ?? []));
+}
+
+/** The newest stamp that the read met, in canonical text. */
+export function reachedStampOf(read: OpenRead): string | undefined {
+  return read.slices
+    .flatMap(({ tally }) => tally.reachedStamp ?? [])
+    .sort()
+    .at(-1);
+}
+
+export function hintRowsOf(read: OpenRead): number {
+  return sumOverSlices(read, ({ tally }) => tally.hintRows);
+}
+
+export function stagedRowsOf(read: OpenRead): number {
+  const fromPages = sumOverSlices(read, ({ tally }) => tally.stagedRows);
+  return fromPages + (read.confirmation?.stagedRows ?? 0);
+}
+
+/** The earliest reading of the source's clock. */
+export function sourceClockOf(read: OpenRead): Cursor['clock'] {
+  const clocks = read.slices.flatMap(({ cursor }) => cursor.clock ?? []);
+  return clocks.toSorted((a, b) => a.startMs - b.startMs)[0];
+}
+
+export type Described = Pick<OpenRead, 'kind' | 'settings' | 'schema' | 'company' | 'manner'>;
+
+export function listsParents({ kind, schema }: Described): boolean {
+  const link = schema.traits?.parent;
+  return link !== undefined && kind !== 'deleted' && (link.isOnlyWay || kind === 'incremental');
+}

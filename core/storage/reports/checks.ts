@@ -1,0 +1,16 @@
+import { z } from 'zod';
+import type { CheckOutcome } from '../../base/outcome.js';
+import type { ObjectStore } from '../../base/ports.js';
+import { getDocument, withMembers } from '../documents.js';
+import { LAST_CHECKS_KEY } from '../layout.js';
+
+export interface StoredChecks {
+  readonly runId: string;
+  readonly checkedAt: string;
+  readonly checks: readonly CheckOutcome[];
+}
+
+export function lastChecks(objects: ObjectStore): Promise<StoredChecks | undefined> {
+  const checks = z.array(z.object({ check: z.string(), problems: z.array(z.object({})) }));
+  return getDocument<StoredChecks>(objects, LAST_CHECKS_KEY, withMembers({ checks }));
+}

@@ -1,0 +1,61 @@
+import { z } from 'zod';
+import { TruecopyError } from '../base/errors.js';
+import type { Ports } from '../base/ports.js';
+
+const KEY = 'state/source.json';
+const MAX_LOST_RACES = 50;
+const MAX_CLOCK_SKEW_MS = 60_000;
+
+const sourceRecord = z.object({
+  writtenAtMs: z.number().optional(),
+  /** The first moment of the request budget that nobody has reserved. */
+  budgetFreeFromMs: z.number().optional(),
+  breaker: z
+    .object({
+      strikes: z.number(),
+      struckAtMs: z.number(),
+      /** Present while the breaker is open. */
+      probeAtMs: z.number().optional(),
+      /** Set where the source says when to come back. */
+      quietUntilMs: z.number().optional(),
+    })
+    .optional(),
+  refreshLockedUntilMs: z.number().optional(),
+  /** How many times the refresh token has been rotated. */
+  rotations: z.number().optional(),
+  refusal: z.object({ tag: z.string(), message: z.string(), untilMs: z.number() }).optional(),
+});
+
+/** What all workers on one source share. None of it is secret, and all of it can be lost. */
+export type SourceRecord = z.output<typeof sourceRecord>;
+
+export async function readSourceRecord(ports: Ports): Promise<SourceRecord> {
+  return parse(ports, (await ports.state.read(KEY))?.text);
+}
+
+/** Applies `change` to the newest record. Resolves to false if it returns nothing to write. */
+export async function updateSourceRecord(
+  ports: Ports,
+  change: (record: SourceRecord) => SourceRecord | undefined,
+): Promise<boolean> {
+  for (let lostRaces = 0; lostRaces < MAX_LOST_RACES; lostRaces++) {
+    const stored = await ports.state.read(KEY);
+    const record = parse(ports, stored?.text);
+    const changed = change(record);
+    if (!changed) return false;
+    const text = JSON.stringify({ ...record, ...changed, writtenAtMs: ports.clock.nowMs() });
+    if ((await ports.state.write(KEY, text, stored?.version)) !== undefined) return true;
+    await ports.clock.sleep(Math.ceil(ports.random() * 20 * lostRaces));
+  }
+  throw new TruecopyError('run-failed', `Other workers kept changing ${KEY}.`);
+}
+
+/** A damaged record, or one from a clock since set back, is dropped rather than waited for. */
+function parse(ports: Ports, text = '{}'): SourceRecord {
+  try {
+    const record = sourceRecord.parse(JSON.parse(text));
+    return (record.writtenAtMs ?? 0) > ports.clock.nowMs() + MAX_CLOCK_SKEW_MS ? {} : record;
+  } catch {
+    return {};
+  }
+}

@@ -1,0 +1,124 @@
+import type { Digest } from '../../base/digest.js';
+import type { EntityOutcome, ProblemCode, Proof, Verdict } from '../../base/outcome.js';
+import type { SeenValues } from '../../schema/value-watch.js';
+import type { Omissions } from '../../settings/omissions.js';
+import type { Close, Restatement } from '../closes.js';
+import type { Hashes } from '../documents.js';
+import type { LedgerHead } from '../raw/commit-log.js';
+import { noDeadLetters } from '../read/dead-letters.js';
+import type { OpenRead } from '../read/open-read.js';
+import type { CompanyState } from './company.js';
+import type { OpenRebuild } from './rebuild.js';
+import type { OpenRun } from './run.js';
+import type { Table } from './table.js';
+
+/** An entity's lease, checkpoint and write marker: one compare-and-swap object. */
+export interface EntityState extends LedgerHead {
+  /** The run at work on the entity, with its lease. */
+  run?: OpenRun;
+  read?: OpenRead;
+  rebuild?: OpenRebuild;
+  /** What the settings left out when they were last seen. */
+  omissions?: Omissions;
+  purge?: OpenPurge;
+  /** A close that is decided, but may not be in the ledger yet. */
+  closing?: Close;
+  table?: Table;
+  /** Set from when the copy leaves the settings until it is back and has caught up. It has no views meanwhile. */
+  hasLeft?: true;
+  /** Tables that no view reads, waiting to be dropped. */
+  unusedTables?: string[];
+  /** The reads that merged nothing, until the next record of a read seals them. */
+  unsealed?: Hashes;
+  sealedAtMs?: number;
+  /** The CRC of each staged file that has none of its own, by batch and name. */
+  stagedCrcs?: Record<string, Record<string, number>>;
+  /** The last check of the tables did not pass, so even a quiet poll calls for the engine. */
+  doubtsTables?: true;
+  /** Undefined until they have been held against the ledger. */
+  audits?: AuditTally;
+  /** By how much our clock led the source's, if it did when the merges were dated. */
+  wasAheadMs?: number;
+  readsOpened: number;
+  metadataChecksum?: string;
+  /** The members with no column that rows have had, and the excluded ones among those. */
+  metMembers?: readonly string[];
+  /** Pointers to the undeclared members that differ in each reply, and are not copied. */
+  fleetingMembers?: readonly string[];
+  seenValues?: SeenValues;
+  /** By company, or under '' where the entity has none. */
+  companies: Record<string, CompanyState>;
+  lastOutcome?: EntityOutcome;
+  /** Of the last run that went to the source, which a rebuild or a close does not. */
+  lastSync?: { readonly verdict: Verdict; readonly codes: readonly ProblemCode[] };
+  /** Those of `companies` that the last sync had to read. */
+  listedCompanies?: readonly string[];
+  /** As the last run left it. The freshness view reads it here, so it costs no write of its own. */
+  watermark?: Watermark;
+  /** Changes to closed periods that were loaded up to this time have been weighed. */
+  reviewedUpToMs?: number;
+  /** A checksum of the `periods` that they were reviewed by. */
+  reviewedBy?: string;
+  /** The latest few, newest last. */
+  restatements?: Restatement[];
+  /** The active counts were last found to differ, or have yet to be compared after a sweep. */
+  isActiveCountOwed?: true;
+}
+
+export function companyState(state: EntityState, company: string | undefined): CompanyState {
+  const name = company ?? '';
+  if (!Object.hasOwn(state.companies, name)) {
+    state.companies[name] = { recent: {}, applied: {}, deadLetters: noDeadLetters(), open: [] };
+  }
+  return state.companies[name] as CompanyState;
+}
+
+/** Undefined until the entity is loaded. One unproven company leaves the whole unproven. */
+export function completenessOfCopy({
+  table,
+  companies,
+  listedCompanies = Object.keys(companies),
+}: EntityState): Proof | undefined {
+  if (!table) return undefined;
+  const isProven = (name: string) => companies[name]?.completeness === 'proven';
+  return listedCompanies.length > 0 && listedCompanies.every(isProven) ? 'proven' : 'unproven';
+}
+
+/**
+ * How far an entity's copy can be relied on. Times are ISO 8601 in UTC, or null for never. With
+ * several companies, a read or a sweep counts once all of them have had it.
+ */
+export interface Watermark {
+  readonly entity: string;
+  readonly view: string;
+  /** The highest stamp read so far. */
+  readonly newestEventAt: string | null;
+  /** When the last merged read began. Lag counts from here. */
+  readonly lastReadAt: string | null;
+  /** When the last complete sweep began. */
+  readonly lastSweepAt: string | null;
+  /** When the table last changed. */
+  readonly lastLoadAt: string | null;
+  /** Of the last sync. A rebuild or a close leaves it as it was. */
+  readonly verdict: Verdict | null;
+  /** When `readyBy` or `maxLag` is missed, unless a run comes first. Null where neither is set. */
+  readonly staleAt: string | null;
+}
+
+/** The files that `_deleted_rows` reads, as they should be. It spares a run the reading of the ledger. */
+export interface AuditTally {
+  files: number;
+  readonly digest: Digest;
+  readonly readAtMs: number;
+}
+
+/** The work of bringing all that is derived from raw in step with a change to `exclude` or `select`. */
+export interface OpenPurge {
+  /** What the tables were made without. Undefined where they may be a mixture. */
+  readonly earlier?: Omissions;
+  /** The table that a rebuild must replace. */
+  staleTable?: string;
+  /** Of the files that are clean: the last, and the audits, which a record is to seal again. */
+  lastKey?: string;
+  audits?: Hashes;
+}

@@ -1,0 +1,62 @@
+import type { EntitySchema } from '../../schema/types.js';
+import type { Close } from '../closes.js';
+import type { Hashes } from '../documents.js';
+import type { Snapshots } from './table.js';
+
+/** When it was found that merges are dated in the future, and how far the source's clock was from ours. */
+export interface Redating {
+  readonly nowMs: number;
+  readonly skewMs: number;
+  /** By how much the wrong clock led the source's, for a merge that asked the source nothing. */
+  readonly wasAheadMs?: number;
+}
+
+/** The audit of one merge, to be made again. */
+export interface LostAudit {
+  readonly entry: number;
+  readonly atMs: number;
+  /** The record whose schema the table had until then. */
+  readonly shapedBy: number;
+}
+
+/** A rebuild's checkpoint. The view goes on showing the old table until the new one is whole. */
+export interface OpenRebuild {
+  readonly table: string;
+  readonly hasHistory: boolean;
+  /** Of the last merged entry so far. */
+  loadedAtMs: number;
+  firstLoadMs?: number;
+  /** Set when the rebuild is there to change types. */
+  readonly retyped?: EntitySchema;
+  /** Set when it is there to mend the state or the table. */
+  mends?: true;
+  /** Set when it is there to correct what a wrong clock dated. `timesMs` has the result. */
+  redating?: Redating;
+  timesMs?: Record<number, number>;
+  /** How many the ledger had when it began. */
+  records?: number;
+  schema?: EntitySchema;
+  closes?: Close[];
+  /** As the batches so far left its tables. */
+  snapshots?: Snapshots;
+  /** The audit files that it has made again. */
+  audits?: Hashes;
+  /** The ledger entry being staged, and how many of its segments are. */
+  entry: number;
+  segmentsStaged: number;
+  /** The last entry before that one which has a schema. */
+  shapedBy?: number;
+  /** Many ledger entries are replayed by one statement. */
+  batch: {
+    number: number;
+    stagedRows: number;
+    dropped?: string;
+    held?: readonly string[];
+    lostAudits?: LostAudit[];
+    /** By table, those of the statements that may have been sent. */
+    tokens?: Record<string, string>;
+    isInHistory?: true;
+  };
+}
+
+export const batchName = ({ table, batch }: OpenRebuild) => `${table.slice(-8)}-${batch.number}`;

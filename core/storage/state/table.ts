@@ -1,0 +1,53 @@
+import type { Problem } from '../../base/outcome.js';
+import type { EntitySchema } from '../../schema/types.js';
+import type { Decided } from '../../settings/evolve.js';
+import { historyTableOf } from '../../settings/kept.js';
+import { type CarriedClose, type Close, type FormerHistory, formerViewOf } from '../closes.js';
+
+/** The engine's snapshot of each table, by name. */
+export type Snapshots = Record<string, string | null>;
+
+export interface Table {
+  readonly name: string;
+  /** As the ledger's last record left them. Undefined in format 1. */
+  snapshots?: Snapshots;
+  /** What the engine was given to keep with the views. */
+  viewsMark?: string;
+  schema: EntitySchema;
+  /** What has been decided about its columns, for the next read to apply. */
+  decided?: Decided;
+  /** Live rows. */
+  rows: number;
+  /** Whether the view shows this table with this schema. */
+  isPublished: boolean;
+  /** A checksum of the settings that its views were last made from. */
+  viewSettings?: string;
+  /** The views beside the entity's own. */
+  extraViews?: string[];
+  /** The settings that did not fit when the views were made. */
+  viewFaults?: Problem[];
+  /** In the ledger's order. */
+  closes?: Close[];
+  /** Those of them that the ledger has on record as made under an earlier `view`. */
+  carried?: CarriedClose[];
+  /** Where the rows are of those closes that were made under an earlier `view`. */
+  formers?: FormerHistory[];
+  /** Set while its views show closed periods: the load last reviewed, and what did not tie. */
+  review?: { readonly loadedAtMs?: number; readonly problem?: Problem };
+  /** Whether a second table holds every version that this one has had. */
+  hasHistory: boolean;
+  /** Of the last merge. Each is later than the one before, so that versions have an order. */
+  loadedAtMs: number;
+  /** Undefined in format 1. A rebuild may have corrected the time that the ledger has. */
+  readonly firstLoadMs?: number;
+  maintainedAtMs: number;
+  commitsSinceMaintenance: number;
+}
+
+export function ownCloses({ closes = [] }: Table): Close[] {
+  return closes.filter((close) => !formerViewOf(close));
+}
+
+export function tablesOf({ name, hasHistory }: Pick<Table, 'name' | 'hasHistory'>): string[] {
+  return hasHistory ? [name, historyTableOf(name)] : [name];
+}

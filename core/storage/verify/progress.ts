@@ -1,0 +1,116 @@
+import type { Problem } from '../../base/outcome.js';
+import type { Column } from '../../schema/types.js';
+import type { OpenRead } from '../read/open-read.js';
+import type { EntityState } from '../state/entity.js';
+import type { OpenRun } from '../state/run.js';
+import type { Difference, Verification, WrongKind } from './result.js';
+import type { VerifyTask } from './task.js';
+
+/**
+ * A verification's checkpoint. It has the shape of an entity's state, so that the pipeline's own
+ * steps open and page its reads, but it is stored apart, and the entity's lease is never taken.
+ */
+export interface VerifyState extends EntityState {
+  progress: Progress;
+}
+
+export interface Progress {
+  readonly task: VerifyTask;
+  identity: string;
+  /** Those not begun yet. Undefined until the source has described the entity. */
+  companiesLeft?: string[];
+  part?: Part;
+  readonly scopes: Verification['scopes'][number][];
+  columns: string[];
+  sourceRows: number | null;
+  copyRows: number;
+  isUnproven?: true;
+  /** For each company that was sampled, the rows that were shown right or wrong. */
+  readonly sampledRows: number[];
+  readonly wrong: Record<WrongKind, number>;
+  readonly differentByColumn: Record<string, number>;
+  pending: number;
+  undecided: number;
+  readonly differences: Difference[];
+  differenceFiles: number;
+  /** An export's wrong rows that the source stamped later than any row in it. */
+  newerThanExport: number;
+  /** By column, how many of an export's cells differ only as saving a file can make them. */
+  readonly losses: Record<string, Record<string, number>>;
+  readonly problems: Problem[];
+  readonly notices: string[];
+  result?: Verification;
+}
+
+/** The work on one company, or on an entity that has none. */
+export interface Part {
+  readonly company: string;
+  /** Where the copy stood before the source was read. */
+  readonly before: { readonly ledgerLength: number; readonly loadedAtMs: number };
+  isSampled: boolean;
+  /** The source has turned down the other way of reading it. */
+  isByUsualWay?: true;
+  /** The finished read of the source. For a sample it holds counts alone. */
+  read?: OpenRead;
+  /** The columns that both sides have, in the order of every row's cells. */
+  columns?: Column[];
+  comparison?: Comparison;
+  recheckedPortions: number;
+  wrongRows: number;
+  /** Rows that the read lacked, by what the source said when it was asked for them. */
+  readonly unserved: { absent: number; present: number };
+  /** Of a sample. */
+  decidedRows: number;
+  /** Finished reads of what the next sync will be told: changed parents, deleted keys. */
+  readonly previews: OpenRead[];
+}
+
+export interface Comparison {
+  readonly portions: number;
+  /** Live keys, by which to tell a lookup that works. */
+  readonly controls: readonly string[];
+  /** Whether a key that the read lacks is surely not in the source. */
+  readonly showsAbsence: boolean;
+  /** Whether a sync merged anything between the start of the read and the end of the comparison. */
+  readonly hasCopyMoved: boolean;
+}
+
+export function startState(task: VerifyTask, startedAtMs: number): VerifyState & { run: OpenRun } {
+  const evidence = { reads: [], failures: [], problems: [], notices: [], requests: {} };
+  return {
+    run: {
+      runId: task.runId,
+      action: 'sweep',
+      isOnlyLooking: true,
+      startedAtMs,
+      leaseExpiresAtMs: 0,
+      ...evidence,
+    },
+    ledgerLength: 0,
+    readsOpened: 0,
+    companies: {},
+    progress: startProgress(task),
+  };
+}
+
+export function startProgress(task: VerifyTask): Progress {
+  return {
+    task,
+    identity: 'unknown',
+    scopes: [],
+    columns: [],
+    sourceRows: 0,
+    copyRows: 0,
+    sampledRows: [],
+    wrong: { missing: 0, extra: 0, different: 0, duplicated: 0, untyped: 0 },
+    differentByColumn: {},
+    pending: 0,
+    undecided: 0,
+    differences: [],
+    differenceFiles: 0,
+    newerThanExport: 0,
+    losses: {},
+    problems: (task.against?.gaps ?? []).map((message) => ({ code: 'not-compared', message })),
+    notices: [...(task.against?.notices ?? [])],
+  };
+}
