@@ -1,7 +1,7 @@
 import { findEntity } from '../core/settings/parse.js';
 import { CREDENTIAL_VARIABLES } from '../core/settings/secrets.js';
 import type { Settings } from '../core/settings/settings.js';
-import { check, type Status, worstStatus } from '../core/setup/doctor/check.js';
+import { check, type Grade, worstStatus } from '../core/setup/doctor/check.js';
 import { examineSource, type SourceFindings } from '../core/setup/doctor/examine.js';
 import { credentialsNeeded } from '../core/source/http/credentials.js';
 import { EXIT_CODES } from './exit-codes.js';
@@ -21,7 +21,7 @@ export interface DoctorOptions {
   readonly aws?: boolean;
 }
 
-const EXIT_BY_STATUS: Readonly<Record<Status, number>> = {
+const EXIT_BY_STATUS: Readonly<Record<Grade, number>> = {
   ok: EXIT_CODES.ok,
   note: EXIT_CODES.ok,
   warn: EXIT_CODES.degraded,

@@ -1,6 +1,6 @@
 import { isDeepStrictEqual } from 'node:util';
 import pMap from 'p-map';
-import { DEFENCES, type Defence } from '../core/base/guards.js';
+import { GUARDS, type Guard } from '../core/base/guards.js';
 import { type Mess, withoutMess } from './mess.js';
 import { simulatePlant } from './plant/simulate.js';
 import { JOBS, OPERATIONS, type Row } from './plant/tables.js';
@@ -19,7 +19,7 @@ export interface Evaluation extends Plan {
   readonly headline: (TrialResult & { erp: string; extractor: Trial['extractor'] })[];
   readonly honestStamps?: TrialResult;
   readonly trueMargin?: readonly Row[];
-  readonly ablation: (TrialResult & { without: readonly Defence[] })[];
+  readonly ablation: (TrialResult & { without: readonly Guard[] })[];
   readonly slack: (SlackTrial & SlackResult)[];
 }
 
@@ -37,7 +37,7 @@ const SLACK_SWEEPS = 40;
 const WRITES_PER_MINUTE = [1, 10, 100, 300];
 
 /** These cover for each other, so they are also taken away together. */
-const DELETE_GUARDS: Defence[] = ['ask-once-more', 'count-check', 'delete-cap', 'confirm'];
+const DELETE_GUARDS: Guard[] = ['ask-once-more', 'count-check', 'delete-cap', 'confirm'];
 
 function scenarios(mess: Mess): Record<string, Mess> {
   return {
@@ -74,7 +74,7 @@ function moreOften<Level extends { percent: number }>(level: Level | undefined) 
 }
 
 function ablationOf({ parts, seed, mess, days }: Plan, run: Runner) {
-  const removals = [[], ...DEFENCES.map((defence) => [defence]), DELETE_GUARDS];
+  const removals = [[], ...GUARDS.map((guard) => [guard]), DELETE_GUARDS];
   const trial = {
     extractor: 'truecopy',
     seed,
@@ -91,7 +91,7 @@ function ablationOf({ parts, seed, mess, days }: Plan, run: Runner) {
   } as const;
   return pMap(parts.includes('ablation') ? removals : [], async (without) => ({
     without,
-    ...(await run<TrialResult>({ ...trial, withoutDefences: without })),
+    ...(await run<TrialResult>({ ...trial, withoutGuards: without })),
   }));
 }
 
@@ -121,7 +121,7 @@ export function evaluate(plan: Plan, onProgress: Progress): Promise<Evaluation> 
   });
 }
 
-/** Every place where the product, with all its defences, fell short of the truth. */
+/** Every place where the product, with all its guards, fell short of the truth. */
 export function failuresOf({ headline, ablation, slack, trueMargin }: Evaluation): string[] {
   const ours = headline.filter(({ extractor }) => extractor === 'truecopy');
   const defended = ablation.filter(({ without }) => without.length === 0);

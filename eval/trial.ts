@@ -1,4 +1,4 @@
-import type { Defence } from '../core/base/guards.js';
+import type { Guard } from '../core/base/guards.js';
 import type { Http } from '../core/base/ports.js';
 import { createErp } from './erp/erp.js';
 import { erpSettings } from './erp/settings.js';
@@ -29,7 +29,7 @@ export interface Trial {
   readonly pollHours: number;
   /** The only tables that Truecopy is served and scored on. */
   readonly tableNames?: readonly string[];
-  readonly withoutDefences?: readonly Defence[];
+  readonly withoutGuards?: readonly Guard[];
   readonly scoresEveryRun?: boolean;
   readonly queriesMargin?: boolean;
   readonly returnsExtract?: boolean;
@@ -50,7 +50,7 @@ async function extractOf(copy: Copy): Promise<Extract> {
 }
 
 export async function runTrial(trial: Trial): Promise<TrialResult> {
-  const { seed, mess, days, pollHours, withoutDefences } = trial;
+  const { seed, mess, days, pollHours, withoutGuards } = trial;
   const tables = PLANT_TABLES.filter(({ name }) => trial.tableNames?.includes(name) ?? true);
   const history = simulatePlant(seed, mess, days, tables);
   const clock = new SimulatedClock(history.startMs);
@@ -78,7 +78,7 @@ export async function runTrial(trial: Trial): Promise<TrialResult> {
   if (trial.extractor === 'naive') return measure(new NaiveExtractor(ORIGIN, http));
   if (trial.extractor === 'sweeping') return measure(new SweepingExtractor(ORIGIN, http, clock));
   const settings = erpSettings(ORIGIN);
-  return withScratchCopy({ settings, tables, clock, seed, http, withoutDefences }, (truecopy) =>
+  return withScratchCopy({ settings, tables, clock, seed, http, withoutGuards }, (truecopy) =>
     measure(truecopy, () => truecopy.query(MARGIN_SQL)),
   );
 }

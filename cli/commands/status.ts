@@ -29,14 +29,14 @@ export function addStatus(program: Command): void {
 function status({ stamps, days, json }: StatusOptions, command: Command): Promise<void> {
   return withHome(command, async ({ settings, home }) => {
     const { readStatus } = await import('../read-status.js');
-    const { reviewOf } = await import('../../core/monitor/health/report-data.js');
-    const { formatStampAudits, formatStatus } = await import('../output/status.js');
+    const { reportDataOf } = await import('../../core/monitor/health/report-data.js');
+    const { formatStampChecks, formatStatus } = await import('../output/status.js');
     const found = await readStatus(settings, home, command.optsWithGlobals());
     const ports = await home.ports({ onlyLooks: true, mayBeEmpty: true });
     const { stampAudits } = stamps
-      ? await reviewOf(settings, ports, found, { days, maxDeletedRows: 0 })
+      ? await reportDataOf(settings, ports, found, { days, maxDeletedRows: 0 })
       : {};
-    const audit = stampAudits ? `\n${formatStampAudits(stampAudits, days)}` : '';
+    const audit = stampAudits ? `\n${formatStampChecks(stampAudits, days)}` : '';
     process.stdout.write(
       json ? formatJson({ ...found, stampAudits }) : formatStatus(found) + audit,
     );

@@ -19,7 +19,7 @@ const READS_AT_ONCE = 10;
 /** True when merges are on record but their database is gone. A quiet poll would never notice. */
 export function isCopyGone(folder: string, entities: readonly EntitySettings[]): boolean {
   if (existsSync(join(folder, DATABASE_FILE))) return false;
-  return entities.some(({ view }) => existsSync(join(folder, layout.ledgerEntry(view, 1))));
+  return entities.some(({ view }) => existsSync(join(folder, layout.commitRecord(view, 1))));
 }
 
 /** Moves a damaged database out of a rebuild's way. It is kept, in case it is wanted. */

@@ -1,7 +1,7 @@
 import { counted } from '../../core/base/wording.js';
 import type { OpenItem } from '../../core/monitor/health/open-items.js';
 import { NOT_PROVEN, unprovenNote } from '../../core/monitor/health/proof.js';
-import type { StampAudit } from '../../core/monitor/health/stamp-check.js';
+import type { StampCheck } from '../../core/monitor/health/stamp-check.js';
 import type { Status, VerifySummary } from '../../core/monitor/health/status.js';
 import { roughly } from '../../core/setup/doctor/duration.js';
 import { formatCount, formatTable, printableLines } from './text.js';
@@ -81,7 +81,7 @@ function financeLines(status: Status): string[] {
 
 const MAX_COLUMNS_SHOWN = 8;
 
-export function unstampedColumnList({ columns }: StampAudit): string {
+export function unstampedColumnList({ columns }: StampCheck): string {
   const shown = columns
     .slice(0, MAX_COLUMNS_SHOWN)
     .map(({ column, rows }) => `${column} (${formatCount(rows)})`);
@@ -89,7 +89,7 @@ export function unstampedColumnList({ columns }: StampAudit): string {
   return shown.join(', ') + (rest > 0 ? ` and ${rest} more` : '');
 }
 
-export function formatStampAudits(audits: readonly StampAudit[], days: number): string {
+export function formatStampChecks(audits: readonly StampCheck[], days: number): string {
   if (audits.length === 0) return 'No entity has a stamp, so every read compares every row.\n';
   const head = ['View', 'Stamp', 'Updates', 'Unstamped', 'Sweeps with any', 'Wrong for at most'];
   const rows = audits.map((audit) => [

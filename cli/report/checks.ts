@@ -1,7 +1,7 @@
 import { counted } from '../../core/base/wording.js';
 import type { CheckStatus } from '../../core/monitor/health/status.js';
 import type { Report } from './gather.js';
-import { type Cell, type Section, tableOf } from './layout.js';
+import { type ReportCell, type Section, tableOf } from './layout.js';
 import { timeIn, VERDICT_WORDS } from './words.js';
 
 const COLUMNS = [
@@ -24,7 +24,7 @@ export function checksSection({ status: { checks }, timeZone }: Report): Section
   };
 }
 
-function resultOf({ verdict, failingRows }: CheckStatus): Cell {
+function resultOf({ verdict, failingRows }: CheckStatus): ReportCell {
   if (verdict === null) return { text: 'Not tested yet' };
   const fault = failingRows ? `Broken by ${counted(failingRows, 'row')}` : 'Could not be tested';
   const text = `${VERDICT_WORDS[verdict].sign} ${verdict === 'ok' ? 'Holds' : fault}`;

@@ -1,12 +1,12 @@
 import { DateTime } from 'luxon';
 import { HOUR_MS, MINUTE_MS } from '../../core/base/clock.js';
 import { counted } from '../../core/base/wording.js';
-import type { Activity, Counts } from '../../core/monitor/health/activity.js';
+import type { Activity, ActivityCounts } from '../../core/monitor/health/activity.js';
 import { roughly } from '../../core/setup/doctor/duration.js';
 import { formatCount } from '../output/text.js';
 import { type Chart, drawChart, type Series } from './charts.js';
 
-type Bars = Partial<Record<keyof Counts, Omit<Series, 'values'>>>;
+type Bars = Partial<Record<keyof ActivityCounts, Omit<Series, 'values'>>>;
 
 /** The four charts. Each has a sentence that says what it shows, and its numbers as a table. */
 export function figuresOf({ unit, intervals }: Activity, timeZone: string) {
@@ -15,15 +15,15 @@ export function figuresOf({ unit, intervals }: Activity, timeZone: string) {
   const labels = intervals.map(({ startsAt }) =>
     DateTime.fromISO(startsAt, { zone: timeZone, locale: 'en' }).toFormat(format),
   );
-  const total = (...names: (keyof Counts)[]) =>
+  const total = (...names: (keyof ActivityCounts)[]) =>
     intervals.flatMap((each) => names.map((name) => each[name])).reduce((a, b) => a + b);
-  const told = (name: keyof Counts) => formatCount(total(name));
+  const told = (name: keyof ActivityCounts) => formatCount(total(name));
   const bars = (parts: Bars): Chart => ({
     kind: 'bar',
     labels,
     series: Object.entries(parts).map(([count, part]) => ({
       ...part,
-      values: intervals.map((each) => each[count as keyof Counts]),
+      values: intervals.map((each) => each[count as keyof ActivityCounts]),
     })),
   });
   const runs = counted(total('runsOk', 'runsDegraded', 'runsRefusedOrFailed'), 'run');

@@ -6,7 +6,7 @@ import {
   type CloseSummary,
   closedPeriodsOf,
 } from '../../core/monitor/health/closed-periods.js';
-import { type Review, reviewOf } from '../../core/monitor/health/report-data.js';
+import { type ReportData, reportDataOf } from '../../core/monitor/health/report-data.js';
 import type { Status } from '../../core/monitor/health/status.js';
 import { keyPartsOf } from '../../core/schema/keys.js';
 import { findEntity } from '../../core/settings/parse.js';
@@ -18,7 +18,7 @@ import { textRowsOf } from '../output/results.js';
 const MAX_DELETED_ROWS = 12;
 
 /** All that the page shows, and what `report --json` prints. */
-export interface Report extends Omit<Review, 'latestDeletedRows'> {
+export interface Report extends Omit<ReportData, 'latestDeletedRows'> {
   readonly status: Status;
   readonly timeZone: string;
   readonly latestDeletedRows: readonly {
@@ -39,7 +39,7 @@ export async function gatherReport(
   { days, showsValues }: { days: number; showsValues: boolean },
 ): Promise<Report> {
   const ports = await home.ports({ onlyLooks: true });
-  const review = await reviewOf(settings, ports, status, {
+  const review = await reportDataOf(settings, ports, status, {
     days,
     maxDeletedRows: MAX_DELETED_ROWS,
   });

@@ -1,6 +1,6 @@
 /** What the sections hand to the template. Every field is set, or Mustache would take an outer one. */
 
-export interface Cell {
+export interface ReportCell {
   readonly text: string;
   /** A verdict, which colours it. */
   readonly tone?: string;
@@ -12,13 +12,13 @@ export interface Cell {
 type Style = 'number' | 'short' | 'wide' | '';
 
 export type Prose = ReturnType<typeof proseOf>;
-export type Table = ReturnType<typeof tableOf>;
+export type ReportTable = ReturnType<typeof tableOf>;
 
 export interface Section {
   readonly id: string;
   readonly title: string;
   readonly paragraphs: readonly string[];
-  readonly tables: readonly Table[];
+  readonly tables: readonly ReportTable[];
 }
 
 /** Messages put commands and settings in backticks. */
@@ -29,11 +29,11 @@ export function proseOf(message: string) {
 /** Each row's first cell names it. */
 export function tableOf(
   styleByLabel: readonly (readonly [string, Style])[],
-  rows: readonly (readonly [string, ...(string | Cell)[]])[],
+  rows: readonly (readonly [string, ...(string | ReportCell)[]])[],
   { heading = '', note = '' } = {},
 ) {
   const columns = styleByLabel.map(([label, style]) => ({ label, style }));
-  const cellOf = (cell: string | Cell, index: number) => ({
+  const cellOf = (cell: string | ReportCell, index: number) => ({
     tone: '',
     more: false,
     ...columns[index + 1],

@@ -8,7 +8,7 @@ import { roughly } from '../../core/setup/doctor/duration.js';
 import { unstampedColumnList, verifyFinding } from '../output/status.js';
 import { formatCount } from '../output/text.js';
 import type { Report } from './gather.js';
-import { type Cell, proseOf, type Section, tableOf } from './layout.js';
+import { proseOf, type ReportCell, type Section, tableOf } from './layout.js';
 import { PROOF_WORDS, problemTitle, timeIn, VERDICT_WORDS } from './words.js';
 
 const MAX_INCIDENTS = 15;
@@ -147,7 +147,7 @@ function shortened(value: string | null, maxLength = MAX_VALUE_LENGTH): string {
 }
 
 /** A few values show at once, and in print. */
-function heldCell(row: TextRow, key: KeyParts): Cell {
+function heldCell(row: TextRow, key: KeyParts): ReportCell {
   const values = Object.entries(row);
   const first = values
     .filter(([, value]) => value && !key.includes(value))

@@ -91,7 +91,7 @@ export interface Page {
   /** The next link, moved onto the configured origin, or the next cursor. */
   readonly next?: string;
   /** Set where the page lists parents. `rows` then holds the rows of them all. */
-  readonly families?: readonly Family[];
+  readonly families?: readonly ChildRows[];
   /** Set where the settings name a flag, and the reply has it. */
   readonly saysMore?: boolean;
   /** What `next` would have been, had the flag not ended the list. */
@@ -102,7 +102,7 @@ export interface Page {
 }
 
 /** The rows under one parent. */
-export interface Family {
+export interface ChildRows {
   readonly parent: KeyParts;
   /** The parent as it was served. No stored page has it. */
   readonly parentRow?: SourceRow;
@@ -118,7 +118,7 @@ export interface Family {
 }
 
 /** A place among the rows under one parent: the source's own link, or else an offset. */
-export interface FamilyPosition {
+export interface ChildPosition {
   readonly parent: KeyParts;
   readonly link?: string;
   readonly skipRows?: number;

@@ -1,4 +1,4 @@
-export const DEFENCES = [
+export const GUARDS = [
   'token-renewal',
   'backoff',
   'source-clock',
@@ -19,11 +19,11 @@ export const DEFENCES = [
 export const PROOFS = ['read-evidence', 'lookup-evidence', 'value-evidence'] as const;
 
 /** `storage-checks`: that our own raw, state, tables and clock agree. */
-export type Defence = (typeof DEFENCES | typeof PROOFS)[number] | 'storage-checks';
+export type Guard = (typeof GUARDS | typeof PROOFS)[number] | 'storage-checks';
 
-export function defends(
-  ports: { readonly withoutDefences?: ReadonlySet<Defence> },
-  defence: Defence,
+export function isGuarded(
+  ports: { readonly withoutGuards?: ReadonlySet<Guard> },
+  guard: Guard,
 ): boolean {
-  return !ports.withoutDefences?.has(defence);
+  return !ports.withoutGuards?.has(guard);
 }

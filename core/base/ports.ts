@@ -1,4 +1,4 @@
-import type { Defence } from './guards.js';
+import type { Guard } from './guards.js';
 
 /** Everything the pipeline needs from its home. A step gets `source` or `engine`, as its role allows. */
 export interface Ports {
@@ -13,8 +13,8 @@ export interface Ports {
   readonly isSoleWriter?: boolean;
   readonly source?: SourcePorts;
   readonly engine?: Engine;
-  /** For the ablation alone, which measures what each defence is worth. No setting reaches it. */
-  readonly withoutDefences?: ReadonlySet<Defence>;
+  /** For the ablation alone, which measures what each guard is worth. No setting reaches it. */
+  readonly withoutGuards?: ReadonlySet<Guard>;
 }
 
 export interface SourcePorts {

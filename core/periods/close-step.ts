@@ -101,7 +101,7 @@ function withClose(table: Table, close: Close): Table {
   return { ...table, closes: [...(table.closes ?? []), close], isPublished: false };
 }
 
-/** Comes before all else in any run, so that the ledger and the state agree on what is closed. */
+/** Comes before all else in any run, so that the commit log and the state agree on what is closed. */
 export async function lockStep(context: Context): Promise<void> {
   const { state, run } = context;
   const close = state.closing as Close;

@@ -45,7 +45,7 @@ export function closablePeriod(calendar: Calendar, name: string, nowMs: number) 
 }
 
 /** What stands against relying on the copy now: its lapses, and the faults of its last sync. */
-export function doubtsAbout(
+export function faultsOfCopy(
   state: EntityState,
   entity: EntitySettings,
   settings: Settings,
@@ -74,7 +74,7 @@ export async function objectionsToClose(
 ): Promise<string[]> {
   const nowMs = ports.clock.nowMs();
   const { timeZone } = settings.calendar;
-  const { lapses, codes } = doubtsAbout(state, entity, settings, nowMs);
+  const { lapses, codes } = faultsOfCopy(state, entity, settings, nowMs);
   const objections = lapses.map(({ message }) => `The copy is stale. ${message}`);
   if (codes.length > 0) {
     objections.push(

@@ -15,7 +15,7 @@ const MAX_LINES = 10;
 type Values = ReturnType<typeof financeValues>;
 
 /** One query after each change: have closed periods been restated, and do they still tie? */
-export async function reviewStep(context: Context): Promise<void> {
+export async function restatementStep(context: Context): Promise<void> {
   const { state, run, entity } = context;
   const engine = context.engine();
   const table = state.table as Table;
@@ -82,7 +82,7 @@ function movementOf(row: TextRow, amount: string): Movement {
   };
 }
 
-/** Holds what the history reports against the ledger's totals, and its changes against the table. */
+/** Holds what the history reports against the commit log's totals, and its changes against the table. */
 class Ties {
   readonly #amounts: Values['amounts'];
   /** By period: what its close recorded, less what has been seen. Row counts are under ''. */

@@ -22,7 +22,7 @@ export interface Movement {
 
 const magnitude = (amount: bigint) => (amount < 0n ? -amount : amount);
 
-/** A balanced ledger totals zero, so its changes are measured against its turnover. */
+/** A balanced commit log totals zero, so its changes are measured against its turnover. */
 const baseOf = ({ reported, turnover }: Movement) => magnitude(reported) || turnover;
 
 /** True when the changes pass the limit, and again at each further multiple of it. */

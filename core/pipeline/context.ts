@@ -8,8 +8,8 @@ import { openProtocol } from '../source/protocols/open-protocol.js';
 import type { Protocol } from '../source/source.js';
 import { encodeDocument } from '../storage/documents.js';
 import { layout } from '../storage/layout.js';
-import { appendToLedger, type LedgerEntry } from '../storage/raw/commit-log.js';
-import { hasHints } from '../storage/read/kinds.js';
+import { appendToCommitLog, type CommitRecord } from '../storage/raw/commit-log.js';
+import { hasListedKeys } from '../storage/read/kinds.js';
 import { writeStaged } from '../storage/staged-files.js';
 import type { EntityState } from '../storage/state/entity.js';
 import type { OpenRun } from '../storage/state/run.js';
@@ -41,7 +41,7 @@ export class Context {
   readonly state: EntityState;
   readonly run: OpenRun;
   readonly #deadlineMs: number;
-  readonly #spentBatches: string[] = [];
+  readonly #releasedBatches: string[] = [];
   #version: string | undefined;
   #savedAtMs: number | undefined;
   #saving: Promise<void> = Promise.resolve();
@@ -69,7 +69,7 @@ export class Context {
     if (this.#savedAtMs === undefined) await this.save();
   }
 
-  async saveNowAndThen(): Promise<void> {
+  async saveIfDue(): Promise<void> {
     if (this.ports.clock.nowMs() - (this.#savedAtMs ?? 0) >= CHECKPOINT_EVERY_MS) await this.save();
   }
 
@@ -79,7 +79,7 @@ export class Context {
     this.run.leaseExpiresAtMs = this.#savedAtMs + waitMs + LEASE_MS;
     if (this.state.read && !this.run.isHalted) this.state.read.touchedAtMs = this.#savedAtMs;
     const text = encodeDocument(this.state);
-    const spentBatches = this.#spentBatches.splice(0);
+    const releasedBatches = this.#releasedBatches.splice(0);
     const version = await ports.state
       .write(layout.entityState(entity.view), text, this.#version)
       .catch((cause) => {
@@ -90,7 +90,7 @@ export class Context {
       });
     if (version === undefined) throw new LeaseLost(entity.name);
     this.#version = version;
-    for (const batch of spentBatches) {
+    for (const batch of releasedBatches) {
       // A failure here costs nothing but space.
       await ports.objects.discardStaged(layout.batch(entity.view, batch)).catch(() => {});
     }
@@ -105,21 +105,21 @@ export class Context {
     this.state.stagedCrcs[batch][name] = crc32(content);
   }
 
-  /** Appends to the ledger, and moves the state to that record. */
-  record(entry: LedgerEntry): Promise<void> {
-    return appendToLedger(this.ports.objects, this.entity.view, this.state, entry);
+  /** Appends to the commit log, and moves the state to that record. */
+  record(entry: CommitRecord): Promise<void> {
+    return appendToCommitLog(this.ports.objects, this.entity.view, this.state, entry);
   }
 
   /** Frees a batch's staged files, once the stored state no longer names it. */
-  spend(batch: string): void {
+  releaseBatch(batch: string): void {
     delete this.state.stagedCrcs?.[batch];
-    this.#spentBatches.push(batch);
+    this.#releasedBatches.push(batch);
   }
 
   closeRead(): void {
     const { read } = this.state;
-    if (read) this.spend(read.readId);
-    if (read && hasHints(read)) this.spend(layout.hintsOf(read.readId));
+    if (read) this.releaseBatch(read.readId);
+    if (read && hasListedKeys(read)) this.releaseBatch(layout.listedKeysOf(read.readId));
     // An earlier run's read may have passed for the cause of a record that the state lacks.
     if (read && read.openedByRunId !== this.run.runId) this.run.checked = undefined;
     this.state.read = undefined;

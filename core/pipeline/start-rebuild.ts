@@ -7,9 +7,9 @@ import type { Context } from './context.js';
 
 export function startRebuild({ state, run, entity }: Context, retyped?: EntitySchema): OpenRebuild {
   const types = JSON.stringify(retyped);
-  const occasion = [run.runId, state.table?.name, state.unusedTables?.length, types].join(' ');
+  const seed = [run.runId, state.table?.name, state.unusedTables?.length, types].join(' ');
   state.rebuild = {
-    table: `${entity.view}__${checksumOf(occasion).slice(0, 8)}`,
+    table: `${entity.view}__${checksumOf(seed).slice(0, 8)}`,
     hasHistory: needsHistory(entity),
     loadedAtMs: 0,
     retyped,
@@ -27,6 +27,6 @@ export function abandonRebuild(context: Context): void {
     ...(state.unusedTables ?? []),
     ...tablesOf({ ...state.rebuild, name: state.rebuild.table }),
   ];
-  context.spend(batchName(state.rebuild));
+  context.releaseBatch(batchName(state.rebuild));
   state.rebuild = undefined;
 }

@@ -28,8 +28,8 @@ export async function snapshotsOf(
 
 export function execute(context: Context, name: string, values: object): Promise<void> {
   const engine = context.engine();
-  const occasion = `${context.run.runId} ${context.state.readsOpened} ${context.state.ledgerLength}`;
-  return engine.execute(statement(engine, name, values, occasion));
+  const seed = `${context.run.runId} ${context.state.readsOpened} ${context.state.ledgerLength}`;
+  return engine.execute(statement(engine, name, values, seed));
 }
 
 export function createTable(context: Context, table: string, schema: EntitySchema): Promise<void> {

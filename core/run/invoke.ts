@@ -1,10 +1,10 @@
 import { LeaseLost, Pause, SourceFailed } from '../base/errors.js';
-import { defends } from '../base/guards.js';
+import { isGuarded } from '../base/guards.js';
 import type { Ports } from '../base/ports.js';
 import type { Handoff, Role, Task } from '../base/task.js';
 import { countCopyStep, countSourceStep } from '../monitor/checks/active-count.js';
 import { closeStep, lockStep } from '../periods/close-step.js';
-import { reviewStep } from '../periods/restatement-step.js';
+import { restatementStep } from '../periods/restatement-step.js';
 import { openStep } from '../pipeline/1-read/open-step.js';
 import { readStep } from '../pipeline/1-read/read-step.js';
 import { planStep } from '../pipeline/2-plan/plan-step.js';
@@ -18,7 +18,7 @@ import { recordStep } from '../pipeline/6-record/record-step.js';
 import { Context, StateNotSaved } from '../pipeline/context.js';
 import { followSettings, standingOf } from '../pipeline/upkeep/copies/standing.js';
 import { maintainStep } from '../pipeline/upkeep/maintain-step.js';
-import { followKeptSettings } from '../pipeline/upkeep/publish/follow-settings.js';
+import { applyViewSettings } from '../pipeline/upkeep/publish/apply-view-settings.js';
 import { publishStep } from '../pipeline/upkeep/publish/publish-step.js';
 import { withdrawStep } from '../pipeline/upkeep/publish/withdraw-step.js';
 import { purgeStep } from '../pipeline/upkeep/purge/purge-step.js';
@@ -47,7 +47,7 @@ const READ_STEPS = {
   history: historyStep,
   // Settings that changed during a merge have waited for it.
   record: (context: Context, read: OpenRead) =>
-    recordStep(context, read).then(() => followKeptSettings(context)),
+    recordStep(context, read).then(() => applyViewSettings(context)),
 };
 const RUN_STEPS = {
   'check-raw': checkRawStep,
@@ -60,7 +60,7 @@ const RUN_STEPS = {
   publish: (context: Context) => publishStep(context).then(() => markViews(context)),
   close: closeStep,
   lock: lockStep,
-  review: reviewStep,
+  review: restatementStep,
   'count-source': countSourceStep,
   'count-copy': countCopyStep,
   maintain: maintainStep,
@@ -84,7 +84,8 @@ export async function invoke(
     next: 'done',
     outcome: skippedOutcome(task.runId, entity, ports, holder),
   });
-  if (isHeld(state, ports, task.runId) && defends(ports, 'lease')) return skipped(state.run?.runId);
+  if (isHeld(state, ports, task.runId) && isGuarded(ports, 'lease'))
+    return skipped(state.run?.runId);
 
   const isNewRun = state.run?.runId !== task.runId;
   const run = isNewRun ? openRun(task, ports) : (state.run as OpenRun);

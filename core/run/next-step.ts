@@ -4,15 +4,15 @@ import { countStepDue } from '../monitor/checks/active-count.js';
 import { isPurgeDue } from '../pipeline/1-read/follow-omissions.js';
 import { matchesBaseline } from '../storage/read/completeness.js';
 import { expectedRows } from '../storage/read/kinds.js';
-import { hintRowsOf, type OpenRead, stagedRowsOf } from '../storage/read/open-read.js';
+import { listedKeyRowsOf, type OpenRead, stagedRowsOf } from '../storage/read/open-read.js';
 import type { EntityState } from '../storage/state/entity.js';
 import type { OpenRun } from '../storage/state/run.js';
 
-export type Check = 'check-raw' | 'check-tables' | 'check-audits';
+export type CheckStep = 'check-raw' | 'check-tables' | 'check-audits';
 
 export type Step =
   | StepName
-  | Check
+  | CheckStep
   | 'withdraw'
   | 'open'
   | 'purge'
@@ -49,7 +49,7 @@ export const ROLE_OF_STEP: Partial<Record<Step, Role>> = {
 export const isCheck = (step: Step) => step.startsWith('check-');
 
 /** Comes before any other step. Tables wait for the engine, since a quiet poll must not call for it. */
-export function checkDue(run: OpenRun, hasEngine: boolean): Check | 'withdraw' | undefined {
+export function checkDue(run: OpenRun, hasEngine: boolean): CheckStep | 'withdraw' | undefined {
   const { checked, isHalted, standing } = run;
   if (isHalted) return undefined;
   // Damage to this entity must not keep another's stale views in place.
@@ -84,7 +84,7 @@ function nextStepOfRead(read: OpenRead, state: EntityState): StepName {
   }
   if (!read.hasManifest) return 'read';
   if (read.decision === 'reread') return 'record';
-  const isEmpty = expectedRows(read) !== 'all' && stagedRowsOf(read) + hintRowsOf(read) === 0;
+  const isEmpty = expectedRows(read) !== 'all' && stagedRowsOf(read) + listedKeyRowsOf(read) === 0;
   if (isEmpty || matchesBaseline(read)) return 'record';
   if (!read.census) return 'plan';
   if (read.decision === 'refuse') return 'record';

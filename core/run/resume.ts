@@ -3,7 +3,7 @@ import { DAY_MS } from '../base/clock.js';
 import { isSync } from '../base/task.js';
 import { subjectOf } from '../base/wording.js';
 import { collectionOf } from '../pipeline/1-read/collections.js';
-import { readSettings } from '../pipeline/1-read/open-step.js';
+import { settingsOfRead } from '../pipeline/1-read/open-step.js';
 import { readRecord } from '../pipeline/6-record/read-record.js';
 import type { Context } from '../pipeline/context.js';
 import { sourceFor } from '../settings/companies.js';
@@ -54,7 +54,7 @@ function resume(context: Context, read: OpenRead, isNewRun: boolean): void {
   }
   // A manifest has fixed the settings by which the read is replayed.
   if (read.hasManifest) return;
-  const { source, entity } = readSettings(context.settings, context.entity);
+  const { source, entity } = settingsOfRead(context.settings, context.entity);
   const { isFormat1 } = read.settings.entity;
   read.settings = { source, entity: { ...entity, ...(isFormat1 && { isFormat1 }) } };
   read.hasLookup = collectionOf(context.protocol(), read).lookups.length > 0;

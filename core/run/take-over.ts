@@ -2,7 +2,7 @@ import { isSync } from '../base/task.js';
 import { followOmissions } from '../pipeline/1-read/follow-omissions.js';
 import type { Context } from '../pipeline/context.js';
 import { tableNameOf } from '../pipeline/table.js';
-import { followKeptSettings } from '../pipeline/upkeep/publish/follow-settings.js';
+import { applyViewSettings } from '../pipeline/upkeep/publish/apply-view-settings.js';
 import { resumeOrDrop } from './resume.js';
 
 /**
@@ -16,7 +16,7 @@ export async function takeOver(context: Context, isNewRun: boolean): Promise<voi
     run.activeCount = { settings: entity.activeCount, next: 'before', atSource: [] };
   }
   followOmissions(context);
-  followKeptSettings(context);
+  applyViewSettings(context);
   const { read } = state;
   if (read && !read.write) resumeOrDrop(context, read, isNewRun);
 }

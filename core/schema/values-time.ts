@@ -83,7 +83,7 @@ export function utcText({ day, time, offsetMinutes }: WrittenTime): string | und
 }
 
 /** The day, or undefined where that would lose a time of day. */
-export function dayText({ day, time }: WrittenTime): string | undefined {
+export function calendarDayText({ day, time }: WrittenTime): string | undefined {
   return time === MIDNIGHT && isCalendarDay(day) ? day : undefined;
 }
 

@@ -17,7 +17,7 @@ import {
 } from './values-number.js';
 import {
   blankTest,
-  dayText,
+  calendarDayText,
   type EpochDialect,
   isCalendarDay,
   MICROSECOND_LENGTH,
@@ -143,7 +143,7 @@ function exactReader(column: Column, rules: ValueRules): (raw: unknown) => strin
       return (raw) => {
         const written = parseTime(raw, epochDialectOf(column, rules));
         if (!written) return undefined;
-        return (column.type === 'date' ? dayText(written) : undefined) ?? utcText(written);
+        return (column.type === 'date' ? calendarDayText(written) : undefined) ?? utcText(written);
       };
     default:
       return plainNumber;
@@ -196,8 +196,8 @@ function integerReader(column: Column): Reader {
     const plain = plainNumber(raw) ?? refuse(column, raw, 'is not a number');
     if (fitsInteger(plain, column.type === 'int' ? 32 : 64)) return plain;
     const other = fitsAnyDecimal(digitCounts(plain)) ? 'decimal' : 'string';
-    const mend = retype(column, fitsInteger(plain, 64) ? 'bigint' : other);
-    return refuse(column, raw, `does not fit ${column.type}`, mend);
+    const remedy = retype(column, fitsInteger(plain, 64) ? 'bigint' : other);
+    return refuse(column, raw, `does not fit ${column.type}`, remedy);
   };
 }
 
@@ -212,8 +212,8 @@ function decimalReader(column: Column, watch: ColumnWatch | undefined): Reader {
     const cause = watch
       ? `does not fit the ${MAX_PRECISION} digits of a decimal, beside its column's other values`
       : `does not fit ${column.type}`;
-    const mend = retype(column, !watch && fitsAnyDecimal(digits) ? 'decimal' : 'string');
-    throw new TooManyDigits(refusal(column, raw, cause, mend), column, digits);
+    const remedy = retype(column, !watch && fitsAnyDecimal(digits) ? 'decimal' : 'string');
+    throw new TooManyDigits(refusal(column, raw, cause, remedy), column, digits);
   };
 }
 
@@ -241,7 +241,8 @@ function timeReader(column: Column, rules: ValueRules, watch?: ColumnWatch): Rea
     if (isBlank(written, utc)) return null;
     if (column.type === 'date' && isCalendarDay(written.day)) {
       return (
-        dayText(written) ?? refuse(column, raw, 'has a time of day', retype(column, 'timestamp'))
+        calendarDayText(written) ??
+        refuse(column, raw, 'has a time of day', retype(column, 'timestamp'))
       );
     }
     if (utc !== undefined) {
@@ -262,20 +263,25 @@ function retype(column: Column, type: string): string {
   return `To copy it, set \`columns: { ${yamlText(column.source)}: ${yamlText(type)} }\` on the entity.`;
 }
 
-function mendOf(column: Column, raw: unknown): string {
+function remedyOf(column: Column, raw: unknown): string {
   const isWord = typeof raw === 'string' && LOOKS_LIKE_NULL.test(raw);
   if (raw !== false && !isWord) return retype(column, 'string');
   const marker = `If it means that there is no value, set \`nulls: [${JSON.stringify(raw)}]\` on the entity or the source.`;
   return `${marker} ${retype(column, isWord ? 'string' : 'json')}`;
 }
 
-function refuse(column: Column, raw: unknown, cause: string, mend = mendOf(column, raw)): never {
-  throw new UntypableValue(refusal(column, raw, cause, mend));
+function refuse(
+  column: Column,
+  raw: unknown,
+  cause: string,
+  remedy = remedyOf(column, raw),
+): never {
+  throw new UntypableValue(refusal(column, raw, cause, remedy));
 }
 
-function refusal(column: Column, raw: unknown, cause: string, mend: string): string {
+function refusal(column: Column, raw: unknown, cause: string, remedy: string): string {
   const text = keyJson(raw);
   const shown =
     text.length > MAX_SHOWN_LENGTH ? `${text.slice(0, MAX_SHOWN_LENGTH).toWellFormed()}...` : text;
-  return `${column.source}: ${shown} ${cause}. ${mend}`;
+  return `${column.source}: ${shown} ${cause}. ${remedy}`;
 }

@@ -31,7 +31,7 @@ export function typedCredentialFaults(written: unknown): Fault[] {
       .filter(([name, value]) => isSecretOption(name, String(value ?? '')))
       .map(([name, value]) => ({
         path: [...field, name],
-        message: `this ${LEAD}, ${mendOf(place, name, String(value), signsIn)}`,
+        message: `this ${LEAD}, ${remedyOf(place, name, String(value), signsIn)}`,
       }));
 
   const inAddress = (path: FieldPath, text = valueAt(written, path)): Fault[] => {
@@ -40,7 +40,7 @@ export function typedCredentialFaults(written: unknown): Fault[] {
     const messages = [...text.matchAll(OPTION)]
       .map((option) => option.slice(1).map(percentDecode) as [string, string])
       .filter(([name, value]) => isSecretOption(name, value))
-      .map(([name, value]) => `its \`${name}\` ${LEAD}, ${mendOf(place, name, value, signsIn)}`);
+      .map(([name, value]) => `its \`${name}\` ${LEAD}, ${remedyOf(place, name, value, signsIn)}`);
     if (messages.length === 0 && text.split(/[/?&]/).some(isToken)) {
       messages.push(`a part of it ${LEAD}, ${signInWith('bearer', 'token')}`);
     }
@@ -68,7 +68,7 @@ function signInWith(type: string, ...credentials: (keyof typeof CREDENTIAL_VARIA
   return `write \`auth: { type: ${type} }\` under source, and set ${variables} in the environment`;
 }
 
-function mendOf(place: Place, name: string, value: string, signsIn: boolean): string {
+function remedyOf(place: Place, name: string, value: string, signsIn: boolean): string {
   if (place === 'sign-in') {
     const variable = CREDENTIAL_VARIABLES[credentialNamed(name) ?? 'apiKey'];
     return `and set ${variable} in the environment, from where source.auth takes it`;

@@ -147,10 +147,10 @@ function stillServes(old: ColumnType, now: ColumnType): boolean {
   return !!decimalFacets(old) && !!digitsOf(now) && !holdsAllOf(now, old);
 }
 
-function stop(entity: EntitySettings, cause: string, mend: string): TruecopyError {
+function stop(entity: EntitySettings, cause: string, remedy: string): TruecopyError {
   return new TruecopyError(
     'schema-changed',
-    `${entity.name} was stopped, with its table unchanged, because ${cause}. ${mend} ` +
+    `${entity.name} was stopped, with its table unchanged, because ${cause}. ${remedy} ` +
       'Or give the entity a new `view` name, which starts a new copy. Closed periods stay closed.',
   );
 }

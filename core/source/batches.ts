@@ -21,7 +21,7 @@ export const oneAtATime: Pick<Lookup, 'group' | 'canJoin'> = {
 export function inBatches(
   request: Lookup['request'],
   pageSize: number,
-  familyOf: (key: KeyParts) => unknown = () => undefined,
+  childRowsOf: (key: KeyParts) => unknown = () => undefined,
 ): Pick<Lookup, 'group' | 'canJoin'> {
   // Fewer than a page, so that a full reply is never mistaken for a capped one.
   const maxKeys = Math.max(2, Math.min(MAX_KEYS, pageSize - 1));
@@ -36,19 +36,19 @@ export function inBatches(
       const groups: KeyParts[][] = [];
       const open = new Map<unknown, KeyParts[]>();
       for (const key of keys) {
-        const group = open.get(familyOf(key));
+        const group = open.get(childRowsOf(key));
         if (group && hasRoom(group, key)) {
           group.push(key);
           continue;
         }
         const fresh = [key];
         groups.push(fresh);
-        open.set(familyOf(key), fresh);
+        open.set(childRowsOf(key), fresh);
       }
       return groups;
     },
     canJoin: (group, key) =>
-      group.length < maxKeys && group.every((member) => familyOf(member) === familyOf(key)),
+      group.length < maxKeys && group.every((member) => childRowsOf(member) === childRowsOf(key)),
   };
 }
 

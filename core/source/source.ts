@@ -1,5 +1,5 @@
 import type {
-  FamilyPosition,
+  ChildPosition,
   KeyParts,
   Manner,
   Page,
@@ -89,7 +89,7 @@ export interface Collection {
   readonly hasNestedCounts?: boolean;
   /** Set where pages list parents: how to ask for more of one family. */
   readonly relatives?: {
-    request(position: FamilyPosition): SourceRequest;
+    request(position: ChildPosition): SourceRequest;
     parse(response: SourceResponse, parent: KeyParts): Page;
   };
   /** Set where a poll reads other pages than a sweep does. */

@@ -34,7 +34,7 @@ export interface Restatement {
   isTold?: true;
 }
 
-/** A close that is in the ledger of another copy of the entity. */
+/** A close that is in the commit log of another copy of the entity. */
 export type CarriedClose = Close & { readonly formerView: string };
 
 /** The versions that a former copy held, which its closes report. */

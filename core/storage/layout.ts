@@ -24,11 +24,11 @@ export const layout = {
   manifest: (view: string, readId: string) => `raw/${view}/${readId}/manifest.json`,
   activeCount: (view: string, runId: string, checksum: string) =>
     `raw/${view}/active-counts/${runId}-${checksum}.gz`,
-  ledger: (view: string) => `raw/${view}/ledger/`,
-  ledgerEntry: (view: string, number: number) => `raw/${view}/ledger/${numbered(number, 8)}.json`,
+  commitLog: (view: string) => `raw/${view}/ledger/`,
+  commitRecord: (view: string, number: number) => `raw/${view}/ledger/${numbered(number, 8)}.json`,
   batch: (view: string, batch: string) => `staged/entity=${view}/batch=${batch}/`,
   /** The batch that names the rows whose absence a read can show: deleted keys, or parents. */
-  hintsOf: (batch: string) => `${batch}-hints`,
+  listedKeysOf: (batch: string) => `${batch}-hints`,
   missingKeys: (view: string, readId: string) => `lists/${view}/${readId}/`,
   audits: (view: string) => `audit/${view}/`,
   audit: (view: string, readId: string) => `audit/${view}/${readId}/`,

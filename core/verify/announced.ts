@@ -17,17 +17,17 @@ export async function announcementTest(
 ): Promise<(finding: Finding) => boolean> {
   const tests: ((finding: Finding) => boolean)[] = [];
   for (const preview of context.part.previews) {
-    const hintOf = hintReader(context, preview);
+    const hintOf = listedKeyReader(context, preview);
     const wanted = new Set<string | undefined>();
     for await (const finding of allFindings()) wanted.add(hintOf(finding));
     const given = new Set<string | undefined>();
-    for await (const hint of hintsOf(context, preview)) if (wanted.has(hint)) given.add(hint);
+    for await (const hint of listedKeysOf(context, preview)) if (wanted.has(hint)) given.add(hint);
     tests.push((finding) => given.has(hintOf(finding)));
   }
   return (finding) => tests.some((test) => test(finding));
 }
 
-function hintReader({ part }: VerifyContext, preview: OpenRead) {
+function listedKeyReader({ part }: VerifyContext, preview: OpenRead) {
   const { schema } = preview;
   const columns = part.columns as Column[];
   const positions = (schema.traits?.parent?.on ?? []).map((property) =>
@@ -42,8 +42,11 @@ function hintReader({ part }: VerifyContext, preview: OpenRead) {
   };
 }
 
-async function* hintsOf({ entity, ports }: VerifyContext, read: OpenRead): AsyncIterable<string> {
-  const batch = layout.hintsOf(read.readId);
+async function* listedKeysOf(
+  { entity, ports }: VerifyContext,
+  read: OpenRead,
+): AsyncIterable<string> {
+  const batch = layout.listedKeysOf(read.readId);
   for (const [slice, { segments }] of read.slices.entries()) {
     for (const segment of segments.keys()) {
       const file = { view: entity.view, batch, name: `${slice}-${segment}` };

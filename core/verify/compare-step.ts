@@ -32,12 +32,12 @@ import { type Cells, engineTextReader } from './cells.js';
 import type { VerifyContext } from './context.js';
 import { Judge, type Served, type Suspect } from './judge.js';
 import { sideValues } from './sides.js';
-import { putPortion } from './work-files.js';
+import { putChunk } from './work-files.js';
 
 /** Past this, rows that disagree are only counted. Athena hands them over a thousand at a time. */
 const MAX_SUSPECTS = 250_000;
 /** Few enough to ask about one by one within an invocation. */
-const SUSPECTS_PER_PORTION = 250;
+const SUSPECTS_PER_CHUNK = 250;
 const SAMPLE_CONTROLS = 3;
 
 /** Has the engine set the two sides against each other, and stores the rows that need a second look. */
@@ -150,8 +150,8 @@ async function storeSuspects(context: VerifyContext, query: Statement) {
       else if (ruling !== 'right') yield suspect;
     }
   }
-  for await (const portion of inGroups(unsettled(), SUSPECTS_PER_PORTION)) {
-    await putPortion(context, 'suspects', found.portions++, portion);
+  for await (const chunk of inGroups(unsettled(), SUSPECTS_PER_CHUNK)) {
+    await putChunk(context, 'suspects', found.portions++, chunk);
   }
   return found;
 }

@@ -14,7 +14,7 @@ const IN_A_READ = /^raw\/([^/]+)\/([^/]+)\/(.+)$/;
  * verification's own, and responses are kept with the staged files, which are soon gone. The
  * source's record stays shared, and with it the request budget and the sign-in.
  */
-export function portsAside(ports: Ports, view: string): Ports {
+export function scratchPorts(ports: Ports, view: string): Ports {
   const stateKey = (key: string) =>
     key === layout.entityState(view) ? places.checkpoint(view) : key;
   const objectKey = (key: string) =>
@@ -50,7 +50,7 @@ export class VerifyContext extends Context {
   readonly #mustYield: (() => boolean) | undefined;
 
   constructor(options: VerifyContextOptions) {
-    super({ ...options, ports: portsAside(options.ports, options.entity.view) });
+    super({ ...options, ports: scratchPorts(options.ports, options.entity.view) });
     this.progress = options.state.progress;
     this.#realPorts = options.ports;
     this.#mustYield = options.mustYield;
@@ -70,12 +70,13 @@ export class VerifyContext extends Context {
   }
 
   /** Frees the files of the company at work in `state`, which may be an earlier verification's. */
-  spendPart({ read, progress: { part } }: Pick<VerifyState, 'read' | 'progress'>): void {
+  releasePart({ read, progress: { part } }: Pick<VerifyState, 'read' | 'progress'>): void {
     const reads = [read, part?.read, ...(part?.previews ?? [])];
-    for (const each of reads) if (each) this.spendRead(each);
+    for (const each of reads) if (each) this.releaseRead(each);
   }
 
-  spendRead({ readId }: OpenRead): void {
-    for (const batch of [readId, layout.hintsOf(readId), places.workOf(readId)]) this.spend(batch);
+  releaseRead({ readId }: OpenRead): void {
+    for (const batch of [readId, layout.listedKeysOf(readId), places.workOf(readId)])
+      this.releaseBatch(batch);
   }
 }

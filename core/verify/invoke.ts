@@ -14,7 +14,7 @@ import { storeVerification, type Verification } from '../storage/verify/result.j
 import type { VerifyTask } from '../storage/verify/task.js';
 import { compareStep } from './compare-step.js';
 import { conclude } from './conclude.js';
-import { portsAside, VerifyContext } from './context.js';
+import { scratchPorts, VerifyContext } from './context.js';
 import { openPartStep, readPartStep } from './read-steps.js';
 import { recheckStep } from './recheck-step.js';
 import { tallyStep } from './tally-step.js';
@@ -45,7 +45,7 @@ export async function invokeVerification(
   limits: TurnLimits,
 ): Promise<VerifyHandoff> {
   const entity = findEntity(settings, task.entity);
-  const loaded = await loadEntityState(entity.view, portsAside(ports, entity.view));
+  const loaded = await loadEntityState(entity.view, scratchPorts(ports, entity.view));
   const earlier = 'progress' in loaded.state ? (loaded.state as VerifyState) : undefined;
   const isOwn = earlier?.progress.task.runId === task.runId;
   const state = earlier && isOwn ? earlier : startState(task, ports.clock.nowMs());
@@ -63,11 +63,11 @@ export async function invokeVerification(
     message: `Another verify is at work on ${entity.name}. Run this one again when it has ended.`,
   };
   if (earlier && isHeld(earlier, ports, task.runId)) return done(conclude(context, held));
-  if (earlier?.run && !isOwn) spendAll(context, earlier);
+  if (earlier?.run && !isOwn) releaseAll(context, earlier);
   try {
     const ending = await runSteps(context);
     if ('next' in ending) return ending;
-    spendAll(context, state);
+    releaseAll(context, state);
     Object.assign(state, { run: undefined, read: undefined, table: undefined, companies: {} });
     state.progress = { ...startProgress(task), result: ending };
     await context.save();
@@ -78,10 +78,10 @@ export async function invokeVerification(
   }
 }
 
-function spendAll(context: VerifyContext, state: VerifyState): void {
+function releaseAll(context: VerifyContext, state: VerifyState): void {
   const { against } = state.progress.task;
-  context.spendPart(state);
-  if (against) context.spend(against.batch);
+  context.releasePart(state);
+  if (against) context.releaseBatch(against.batch);
 }
 
 /** Undefined once every company is done. */

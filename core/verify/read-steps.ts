@@ -95,7 +95,7 @@ export async function readPartStep(context: VerifyContext): Promise<void> {
   const read = state.read as OpenRead;
   const isDone = await readOrMakeWay(context, read);
   state.read = undefined;
-  if (!isDone) return context.spendRead(read);
+  if (!isDone) return context.releaseRead(read);
   if (part.read) {
     part.previews.push(read);
     return;
@@ -104,7 +104,7 @@ export async function readPartStep(context: VerifyContext): Promise<void> {
   const sourceRows = read.slices[0]?.cursor.countBefore ?? Infinity;
   if (part.isSampled && sourceRows <= (progress.task.sampleRows ?? 0)) {
     // No larger than the sample, so it is read whole.
-    context.spendRead(read);
+    context.releaseRead(read);
     part.isSampled = false;
     return;
   }

@@ -1,7 +1,7 @@
 import { collectionOf } from '../pipeline/1-read/collections.js';
 import { rowTyper, valuesOf } from '../pipeline/1-read/stage/type-row.js';
-import { inquirySubject, listedMembers } from '../pipeline/3-confirm/examination.js';
-import { Inquiry } from '../pipeline/3-confirm/key-lookup.js';
+import { listedMembers, lookupSubject } from '../pipeline/3-confirm/examination.js';
+import { KeyLookup } from '../pipeline/3-confirm/key-lookup.js';
 import { asListed, lackingIn } from '../pipeline/3-confirm/likeness.js';
 import type { Column } from '../schema/types.js';
 import { valueWatch } from '../schema/value-watch.js';
@@ -10,7 +10,7 @@ import type { Comparison } from '../storage/verify/progress.js';
 import { indexOfSource } from '../warehouse/sql/columns.js';
 import type { VerifyContext } from './context.js';
 import { type Finding, Judge, type Served, type Suspect } from './judge.js';
-import { getPortion, putPortion } from './work-files.js';
+import { getChunk, putChunk } from './work-files.js';
 
 /** Once the source has borne the read out this often, it is asked only where the read cannot tell. */
 const ENOUGH_WRONG_ROWS = 1000;
@@ -32,7 +32,7 @@ export async function recheckStep(context: VerifyContext): Promise<void> {
 
   while (part.recheckedPortions < (part.comparison as Comparison).portions) {
     context.pauseIfOutOfTime();
-    const suspects = await getPortion(context, 'suspects', part.recheckedPortions);
+    const suspects = await getChunk(context, 'suspects', part.recheckedPortions);
     const { answers, partlyShown } = await askAgain(suspects.filter(needsAsking));
     const findings: Finding[] = [];
     const others = { right: 0, pending: 0, undecided: 0 };
@@ -44,7 +44,7 @@ export async function recheckStep(context: VerifyContext): Promise<void> {
       if (kind === 'right' || kind === 'pending' || kind === 'undecided') others[kind]++;
       else findings.push({ ...suspect, kind });
     }
-    await putPortion(context, 'findings', part.recheckedPortions, findings);
+    await putChunk(context, 'findings', part.recheckedPortions, findings);
     part.recheckedPortions++;
     for (const { key, source } of part.isSampled ? [] : suspects) {
       if (!source && answers.has(key)) part.unserved[answers.get(key) ? 'present' : 'absent']++;
@@ -53,7 +53,7 @@ export async function recheckStep(context: VerifyContext): Promise<void> {
     part.decidedRows += findings.length + others.right;
     progress.pending += others.pending;
     progress.undecided += others.undecided;
-    await context.saveNowAndThen();
+    await context.saveIfDue();
   }
 }
 
@@ -68,19 +68,19 @@ function asker(context: VerifyContext) {
   const { part, entity } = context;
   const read = part.read as OpenRead;
   const { schema } = read;
-  const subject = inquirySubject(context, read, collectionOf(context.protocol(), read));
+  const subject = lookupSubject(context, read, collectionOf(context.protocol(), read));
   const listed = listedMembers(context, read);
   const typeRow = rowTyper(schema, entity, valueWatch({ schema }, context.state));
   const positions = (part.columns as Column[]).map(({ source }) => indexOfSource(schema, source));
   return async (suspects: readonly Suspect[]): Promise<Rechecked> => {
-    const inquiry = new Inquiry(context, subject);
+    const keyLookup = new KeyLookup(context, subject);
     const keys = [...new Set(suspects.map(({ key }) => key))];
-    await inquiry.about(keys, (part.comparison as Comparison).controls);
+    await keyLookup.about(keys, (part.comparison as Comparison).controls);
     const answers = new Map<string, Served | undefined>();
     const partlyShown = new Set<string>();
     for (const { key, source, copy } of suspects) {
-      const finding = inquiry.findings.get(key);
-      const answer = inquiry.rows.get(key);
+      const finding = keyLookup.findings.get(key);
+      const answer = keyLookup.rows.get(key);
       if (finding === 'absent') answers.set(key, undefined);
       if (finding !== 'present' || !answer) continue;
       const row = typeRow(

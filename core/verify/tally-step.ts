@@ -11,7 +11,7 @@ import { differingCells, TOTAL_LABEL } from './cells.js';
 import type { VerifyContext } from './context.js';
 import type { Finding } from './judge.js';
 import { addLoss, keyAsSaved, lossBetween } from './losses.js';
-import { getPortion } from './work-files.js';
+import { getChunk } from './work-files.js';
 
 /** Of each kind, in the result itself. */
 const MAX_LISTED = 20;
@@ -23,8 +23,8 @@ const MAX_LISTED_CHARACTERS = 200;
 export async function tallyStep(context: VerifyContext): Promise<void> {
   const { part, progress, entity, ports, state } = context;
   async function* findings() {
-    for (let portion = 0; part.wrongRows > 0 && portion < part.recheckedPortions; portion++) {
-      yield* await getPortion(context, 'findings', portion);
+    for (let chunk = 0; part.wrongRows > 0 && chunk < part.recheckedPortions; chunk++) {
+      yield* await getChunk(context, 'findings', chunk);
     }
   }
   const isAnnounced = await announcementTest(context, findings);
@@ -46,7 +46,7 @@ export async function tallyStep(context: VerifyContext): Promise<void> {
   if (progress.task.against) await countRespelledKeys(context, findings());
   noteUnserved(context);
   if (part.isSampled && part.recheckedPortions > 0) progress.sampledRows.push(part.decidedRows);
-  context.spendPart({ read: state.read, progress });
+  context.releasePart({ read: state.read, progress });
   progress.part = undefined;
 }
 

@@ -10,28 +10,28 @@ interface Contents {
   findings: Finding[];
 }
 
-function fileOf({ entity, part }: VerifyContext, kind: keyof Contents, portion: number) {
+function fileOf({ entity, part }: VerifyContext, kind: keyof Contents, chunk: number) {
   const batch = places.workOf((part.read as OpenRead).readId);
-  return { view: entity.view, batch, name: `${kind}-${portion}` };
+  return { view: entity.view, batch, name: `${kind}-${chunk}` };
 }
 
-/** What one step leaves for the next, a portion to a file, so that none holds it all in memory. */
-export function putPortion<Kind extends keyof Contents>(
+/** What one step leaves for the next, a chunk to a file, so that none holds it all in memory. */
+export function putChunk<Kind extends keyof Contents>(
   context: VerifyContext,
   kind: Kind,
-  portion: number,
+  chunk: number,
   items: Contents[Kind],
 ): Promise<void> {
-  return writeStaged(context.ports.objects, fileOf(context, kind, portion), JSON.stringify(items));
+  return writeStaged(context.ports.objects, fileOf(context, kind, chunk), JSON.stringify(items));
 }
 
-export async function getPortion<Kind extends keyof Contents>(
+export async function getChunk<Kind extends keyof Contents>(
   context: VerifyContext,
   kind: Kind,
-  portion: number,
+  chunk: number,
 ): Promise<Contents[Kind]> {
   const { objects } = context.ports;
-  const file = fileOf(context, kind, portion);
+  const file = fileOf(context, kind, chunk);
   const text = await readStaged(objects, file);
   if (text === undefined) throw lost(objects, stagedKey(objects, file));
   return JSON.parse(text);

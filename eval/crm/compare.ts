@@ -17,7 +17,7 @@ export interface Comparison {
 export const isExact = ({ sourceRows, copiedRows, wrongRows }: Comparison) =>
   wrongRows === 0 && copiedRows === sourceRows;
 
-/** Compares every cell of a view with the source's rows, a portion at a time. */
+/** Compares every cell of a view with the source's rows, a chunk at a time. */
 export async function compareCopy(
   name: TableName,
   source: Pick<CrmTable, 'list'>,
@@ -41,13 +41,13 @@ export async function compareCopy(
   let sourceRows = 0;
   let wrongRows = 0;
   for (let afterId = 0; ; ) {
-    const portion = source.list({ afterId }, ROWS_PER_QUERY);
-    const upToId = portion.at(-1)?.id;
+    const chunk = source.list({ afterId }, ROWS_PER_QUERY);
+    const upToId = chunk.at(-1)?.id;
     if (upToId === undefined) break;
     const sql = `SELECT concat_ws('|', ${cells.join(', ')}) AS line FROM ${name} WHERE id > ${afterId} AND id <= ${upToId}`;
     const copied = new Set(await query(sql));
-    sourceRows += portion.length;
-    wrongRows += portion.filter((row) => !copied.has(lineOf(row))).length;
+    sourceRows += chunk.length;
+    wrongRows += chunk.filter((row) => !copied.has(lineOf(row))).length;
     afterId = upToId;
   }
   const [copiedRows] = await query(`SELECT count(*) AS line FROM ${name}`);

@@ -1,6 +1,6 @@
 import { Command, Option } from 'commander';
 import { EXIT_CODES } from '../../cli/exit-codes.js';
-import { DEFENCES, type Defence, PROOFS } from '../../core/base/guards.js';
+import { GUARDS, type Guard, PROOFS } from '../../core/base/guards.js';
 import { wholeNumberOption } from '../script.js';
 import { type Case, caseOf, describeCase, parseCase } from './cases.js';
 import { Database } from './database.js';
@@ -19,7 +19,7 @@ interface Options {
   readonly seed?: number;
   readonly case?: string;
   readonly shrink?: boolean;
-  readonly without?: Defence;
+  readonly without?: Guard;
   readonly only?: 'races' | 'dialects';
   readonly workers: number;
   readonly keepGoing?: boolean;
@@ -124,8 +124,8 @@ await new Command('npm run simulate --')
   .option('--case <pairs>', 'with --seed: run this case, as a failure printed it')
   .option('--shrink', 'with --seed: print the smallest case that fails in the same way')
   .addOption(
-    new Option('--without <defence>', 'switch one guard off').choices([
-      ...DEFENCES,
+    new Option('--without <guard>', 'switch one guard off').choices([
+      ...GUARDS,
       ...PROOFS,
       'storage-checks',
     ]),

@@ -1,4 +1,4 @@
-import type { Defence } from '../../core/base/guards.js';
+import type { Guard } from '../../core/base/guards.js';
 import { type Case, caseOf, isDialect } from './cases.js';
 import { Checker, type Rules } from './checker.js';
 import type { Database } from './database.js';
@@ -28,14 +28,14 @@ export interface SeedResult {
 interface Stage {
   readonly seed: number;
   readonly database: Database;
-  readonly without?: Defence;
+  readonly without?: Guard;
 }
 
 /** The same seed and code always give the same result, whatever `database` was used for before. */
 export async function simulate(
   seed: number,
   database: Database,
-  { without, swarm = caseOf(seed) }: { without?: Defence; swarm?: Case } = {},
+  { without, swarm = caseOf(seed) }: { without?: Guard; swarm?: Case } = {},
 ): Promise<SeedResult> {
   const stage = { seed, database, without };
   const { world, checker, tell } = isDialect(swarm)
@@ -81,7 +81,7 @@ function homeOf<Drawn extends Conditions>(stage: Stage, world: World<Drawn>, rul
     warehouse: new Warehouse(world, database, checker),
     objects,
     state: new MemoryState(),
-    withoutDefences: new Set(without && [without]),
+    withoutGuards: new Set(without && [without]),
   };
   return { checker, home };
 }

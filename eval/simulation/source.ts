@@ -83,9 +83,9 @@ export class Source {
     }
     const response = this.#serve(new URL(request.url));
     const setbacks = this.#setbacksByUrl.get(request.url) ?? 0;
-    const setback = setbacks < MAX_SETBACKS_IN_A_ROW ? this.#spoil(response) : undefined;
-    this.#setbacksByUrl.set(request.url, setback ? setbacks + 1 : 0);
-    return setback ?? response;
+    const failedAttempt = setbacks < MAX_SETBACKS_IN_A_ROW ? this.#spoil(response) : undefined;
+    this.#setbacksByUrl.set(request.url, failedAttempt ? setbacks + 1 : 0);
+    return failedAttempt ?? response;
   }
 
   #spoil(response: ErpResponse): ErpResponse | undefined {

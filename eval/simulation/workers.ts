@@ -1,11 +1,11 @@
 import { once } from 'node:events';
 import { Worker } from 'node:worker_threads';
-import type { Defence } from '../../core/base/guards.js';
+import type { Guard } from '../../core/base/guards.js';
 import type { SeedResult } from './simulate.js';
 
 export interface Order {
   readonly seed: number;
-  readonly without?: Defence;
+  readonly without?: Guard;
 }
 
 export type Summary = Omit<SeedResult, 'trace'>;

@@ -32,7 +32,7 @@ it.each([
   expect(await home.query('SELECT id FROM invoices_history')).toHaveLength(31);
 });
 
-it('keeps an old state behind the ledger until its new table stands', async () => {
+it('keeps an old state behind the commit log until its new table stands', async () => {
   const { home, poll, status } = await loadedBooks();
   const state = await backUp(home, 'state/');
   await home.close('2026-01', { force: true });
@@ -120,7 +120,7 @@ it('lets a rebuild finish a first merge that is not recorded yet', async () => {
   await expectAllExact();
 });
 
-it('answers --as-of without the first ledger record', async () => {
+it('answers --as-of without the first commit record', async () => {
   const { home, clock } = await loadedBooks();
   await lose(home, 'raw/invoices/ledger/');
   expect(await home.queryAsOf(clock.nowMs(), 'SELECT id FROM invoices')).toHaveLength(30);

@@ -73,7 +73,7 @@ describe('the run after a death', () => {
     await expectExact();
   });
 
-  it('adds no second ledger record for a read, though an approval came in between', async () => {
+  it('adds no second commit record for a read, though an approval came in between', async () => {
     const { home, clock, orders, sweep, dieBefore } = await smallCopy();
     orders.delete(7, 8, 9);
     expectVerdict(await sweep(), 'refused');

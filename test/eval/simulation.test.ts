@@ -1,5 +1,5 @@
 import { afterAll, beforeAll, describe, expect, it } from 'vitest';
-import { DEFENCES, PROOFS } from '../../core/base/guards.js';
+import { GUARDS, PROOFS } from '../../core/base/guards.js';
 import { caseOf, describeCase, parseCase } from '../../eval/simulation/cases.js';
 import { Database } from '../../eval/simulation/database.js';
 import { shrink } from '../../eval/simulation/shrink.js';
@@ -21,7 +21,7 @@ const PLAIN: Swarm = {
 type Trap = [seed: number, invariant: string, faults: Fault[], shape?: Partial<Swarm>];
 
 /** No promise rests on the audit or the lease alone, so test/crashes/ tests them directly. */
-const TRAPS: Record<Exclude<(typeof DEFENCES)[number], 'audit' | 'lease'>, Trap> = {
+const TRAPS: Record<Exclude<(typeof GUARDS)[number], 'audit' | 'lease'>, Trap> = {
   'token-renewal': [1, 'endures', ['token-expiry', 'slow-source'], { pageSize: 1 }],
   backoff: [1, 'endures', ['throttling'], { pageSize: 1 }],
   'source-clock': [6, 'ok', ['clock-skew']],
@@ -110,7 +110,7 @@ describe('the simulation', () => {
     expect(violation?.invariant).toBe(invariant);
   });
 
-  it.each(DEFENCES.filter((defence) => defence in TRAPS))('fails without %s', async (without) => {
+  it.each(GUARDS.filter((guard) => guard in TRAPS))('fails without %s', async (without) => {
     const [first, invariant, faults, shape] = TRAPS[without] as Trap;
     const swarm = { ...PLAIN, ...shape, faults: new Set(faults) };
     for (let seed = first; seed < first + MAX_SEEDS_TO_CATCH; seed++) {

@@ -47,7 +47,7 @@ describe('Truecopy in the eval', () => {
 
   it('fails the eval without its nightly sweep', async () => {
     const mess = { ...clean, silentPostings: messy.silentPostings };
-    const result = await runTrial({ ...trial, mess, withoutDefences: ['nightly-sweep'] });
+    const result = await runTrial({ ...trial, mess, withoutGuards: ['nightly-sweep'] });
     const headline = [{ ...result, erp: 'messy', extractor: 'truecopy' }];
     expect(failuresOf({ headline, ablation: [], slack: [] } as any)).toEqual([
       expect.stringMatching(/^Wrong cells on the ERP "messy": [1-9]/),

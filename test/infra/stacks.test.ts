@@ -154,7 +154,7 @@ describe('least privilege', () => {
   it("lets both functions read and write every place in the pipeline's layout", () => {
     for (const [place, keyOf] of Object.entries<any>(layout)) {
       // These give a part of another entry's key.
-      if (['filePart', 'hintsOf'].includes(place)) continue;
+      if (['filePart', 'listedKeysOf'].includes(place)) continue;
       const key = object(keyOf('a', 'b', 'c', 'd'));
       for (const action of ['s3:GetObject', 's3:PutObject']) {
         expect(holdersOf(action, key), `${action} ${key}`).toMatch(/^extract curate/);

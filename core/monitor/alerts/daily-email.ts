@@ -2,7 +2,7 @@ import pMap from 'p-map';
 import { z } from 'zod';
 import { DAY_MS, isFuture } from '../../base/clock.js';
 import type { Ports } from '../../base/ports.js';
-import { doubtsAbout, isFoundWrong } from '../../periods/closes.js';
+import { faultsOfCopy, isFoundWrong } from '../../periods/closes.js';
 import { lastOccurrenceMs } from '../../pipeline/1-read/schedule.js';
 import { freshnessOf } from '../../pipeline/6-record/freshness.js';
 import { localTime, zoned } from '../../settings/calendar.js';
@@ -22,7 +22,7 @@ import type { Alert } from './compose.js';
 
 const READS_AT_ONCE = 10;
 
-interface Occasion {
+interface EmailDay {
   readonly settings: Settings;
   readonly timeZone: string;
   readonly nowMs: number;
@@ -49,9 +49,9 @@ export async function sendDailyEmail(
   await ports.objects.put(DAILY_EMAIL_KEY, Buffer.from(encodeDocument({ sentAtMs: nowMs })));
 }
 
-async function compose(occasion: Occasion, ports: Ports): Promise<Alert> {
-  const { settings, timeZone, nowMs } = occasion;
-  const entities = await pMap(settings.entities, (entity) => describe(entity, occasion, ports), {
+async function compose(emailDay: EmailDay, ports: Ports): Promise<Alert> {
+  const { settings, timeZone, nowMs } = emailDay;
+  const entities = await pMap(settings.entities, (entity) => describe(entity, emailDay, ports), {
     concurrency: READS_AT_ONCE,
   });
   const failedChecks = ((await lastChecks(ports.objects).catch(unlessDamaged))?.checks ?? [])
@@ -76,11 +76,11 @@ async function compose(occasion: Occasion, ports: Ports): Promise<Alert> {
   };
 }
 
-async function describe(entity: EntitySettings, occasion: Occasion, ports: Ports) {
-  const { settings, timeZone, nowMs, sinceMs } = occasion;
+async function describe(entity: EntitySettings, emailDay: EmailDay, ports: Ports) {
+  const { settings, timeZone, nowMs, sinceMs } = emailDay;
   const { state, damage } = await loadEntityState(entity.view, ports);
   const freshness = freshnessOf(state, entity, settings, nowMs);
-  const { lapses, codes } = doubtsAbout(state, entity, settings, nowMs);
+  const { lapses, codes } = faultsOfCopy(state, entity, settings, nowMs);
   const doubts: string[] = [...lapses.map(({ code }) => code), ...codes];
   const isWrong = await isFoundWrong(entity, ports).catch(unlessDamaged);
   if (isWrong) doubts.push('verify-different');

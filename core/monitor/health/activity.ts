@@ -19,10 +19,10 @@ const noCounts = () => ({
   requestsFailed: 0,
 });
 
-export type Counts = ReturnType<typeof noCounts>;
+export type ActivityCounts = ReturnType<typeof noCounts>;
 
 /** What all entities did in one hour or day. Each entity's part in a run counts as a run. */
-export interface Interval extends Counts {
+export interface Interval extends ActivityCounts {
   readonly startsAt: string;
   /** How old an entity's copy had become when a run of it ended. Null where none did. */
   readonly longestLagMs: number | null;
@@ -36,7 +36,7 @@ export interface Activity {
 }
 
 interface Tally {
-  readonly counts: Counts;
+  readonly counts: ActivityCounts;
   readonly lag: { longestMs: number; totalMs: number; runs: number };
 }
 
@@ -89,13 +89,14 @@ export class ActivityTally {
 function addTo(tallies: Map<number, Tally>, key: number, { counts, lag }: Tally): void {
   const sum = tallies.get(key) ?? noTally();
   tallies.set(key, sum);
-  for (const name of Object.keys(counts) as (keyof Counts)[]) sum.counts[name] += counts[name];
+  for (const name of Object.keys(counts) as (keyof ActivityCounts)[])
+    sum.counts[name] += counts[name];
   sum.lag.longestMs = Math.max(sum.lag.longestMs, lag.longestMs);
   sum.lag.totalMs += lag.totalMs;
   sum.lag.runs += lag.runs;
 }
 
-function countsOf({ verdict, reads, requests, rows }: EntityOutcome): Counts {
+function countsOf({ verdict, reads, requests, rows }: EntityOutcome): ActivityCounts {
   const total = (count: 'inserted' | 'updated' | 'deleted') =>
     reads.reduce((sum, read) => sum + read[count], 0);
   const isFirstLoad = rows === total('inserted') && total('deleted') === 0;

@@ -3,16 +3,16 @@ import type { KeyParts } from '../../base/exchange.js';
 import type { Ports } from '../../base/ports.js';
 import { reasonToApprove } from '../../pipeline/2-plan/refusal.js';
 import { droppedColumns, rewriteEveryRow } from '../../pipeline/6-record/settle-columns.js';
-import { isBehindLedger } from '../../pipeline/upkeep/recover/check-raw.js';
+import { isBehindCommitLog } from '../../pipeline/upkeep/recover/check-raw.js';
 import { keyColumns, keyPartsOf } from '../../schema/keys.js';
 import type { EntitySettings } from '../../settings/settings.js';
 import { checksumOf, encodeDocument } from '../../storage/documents.js';
 import { locateKeyList, readKeySet } from '../../storage/key-list.js';
 import { layout } from '../../storage/layout.js';
 import {
-  appendToLedger,
-  type LedgerEntry,
-  requireLedgerEntry,
+  appendToCommitLog,
+  type CommitRecord,
+  requireCommitRecord,
 } from '../../storage/raw/commit-log.js';
 import type { EntityState } from '../../storage/state/entity.js';
 import {
@@ -85,7 +85,7 @@ function isAbsentEverywhere({ companies, listedCompanies }: EntityState, source:
 /** An approval may have died before it saved the state, and runs may have added records since. */
 async function isOnRecord({ objects }: Ports, view: string, state: EntityState, readId: string) {
   for (let number = state.ledgerLength; number > 0; number--) {
-    const { kind, id } = (await requireLedgerEntry(objects, view, number)).entry;
+    const { kind, id } = (await requireCommitRecord(objects, view, number)).entry;
     if (kind === 'approved' && id === readId) return true;
     // Reads' ids sort by time.
     if ((kind === 'merged' || kind === 'refused') && id <= readId) break;
@@ -108,13 +108,13 @@ export async function approveRefusals(
     `A run is at work on ${entity.name}, or has swept it since the list was shown. Run \`approve\` again when it ends.`,
   );
   if (isHeld(state, ports)) throw busy;
-  if (await isBehindLedger(ports.objects, entity.view, state))
+  if (await isBehindCommitLog(ports.objects, entity.view, state))
     throw new Damaged(`The state of ${entity.name} is older than raw.`, SYNC_REMAKES_STATE);
   const atMs = ports.clock.nowMs();
-  const append = async (entry: LedgerEntry) => {
+  const append = async (entry: CommitRecord) => {
     // A dead run may have a record there that it never counted, and its heir looks for it from here on.
     const isIdle = !state.run && !state.read && !state.closing;
-    await appendToLedger(ports.objects, entity.view, isIdle ? state : { ...state }, entry);
+    await appendToCommitLog(ports.objects, entity.view, isIdle ? state : { ...state }, entry);
   };
   const waiting = lostColumnsOf(state).map((loss) => JSON.stringify(loss));
   for (const refusal of shown) {

@@ -14,11 +14,11 @@ import {
   latestDeletedRows,
 } from './deletes.js';
 import { type Incident, incidentsOf } from './incidents.js';
-import { type StampAudit, stampAuditOf } from './stamp-check.js';
+import { type StampCheck, stampCheckOf } from './stamp-check.js';
 import type { Status } from './status.js';
 
 /** What the runs of some days did and found. */
-export interface Review {
+export interface ReportData {
   readonly from: string;
   readonly until: string;
   readonly activity: Activity;
@@ -26,10 +26,10 @@ export interface Review {
   readonly incidents: readonly Incident[];
   readonly deletes: readonly DeleteTotals[];
   readonly latestDeletedRows: readonly DeletedRow[];
-  readonly stampAudits: readonly StampAudit[];
+  readonly stampAudits: readonly StampCheck[];
 }
 
-export interface ReviewOptions {
+export interface ReportDataOptions {
   readonly days: number;
   readonly maxDeletedRows: number;
 }
@@ -38,12 +38,12 @@ export interface ReviewOptions {
  * Reads the journals of the status's entities, with no query. The days end with the last run, so
  * that a copy which has stopped still shows how it went until then.
  */
-export async function reviewOf(
+export async function reportDataOf(
   settings: Settings,
   { objects }: Pick<Ports, 'objects'>,
   status: Status,
-  { days, maxDeletedRows }: ReviewOptions,
-): Promise<Review> {
+  { days, maxDeletedRows }: ReportDataOptions,
+): Promise<ReportData> {
   const ends = status.entities.flatMap(({ lastRun }) => lastRun?.endedAt ?? []);
   const until = ends.sort().at(-1) ?? status.at;
   const start = DateTime.fromISO(until, { zone: settings.calendar.timeZone })
@@ -59,7 +59,7 @@ export async function reviewOf(
   const incidents: Incident[][] = [];
   const audited: AuditedRead[][] = [];
   const deletes: DeleteTotals[] = [];
-  const stampAudits: StampAudit[] = [];
+  const stampAudits: StampCheck[] = [];
   for (const { entity: name } of status.entities) {
     const entity = findEntity(settings, name);
     const stored = await runsOnDays(objects, entity.view, journalDays);
@@ -68,8 +68,8 @@ export async function reviewOf(
     incidents.push(incidentsOf(runs));
     audited.push(auditedReadsOf(runs).slice(-maxDeletedRows));
     deletes.push(deleteTotalsOf(entity, runs));
-    const stampAudit = stampAuditOf(entity, runs);
-    if (stampAudit) stampAudits.push(stampAudit);
+    const stampCheck = stampCheckOf(entity, runs);
+    if (stampCheck) stampAudits.push(stampCheck);
   }
   return {
     from,

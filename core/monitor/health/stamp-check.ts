@@ -2,7 +2,7 @@ import type { EntityOutcome } from '../../base/outcome.js';
 import type { EntitySettings } from '../../settings/settings.js';
 
 /** How far one entity's stamp can be trusted, from the runs of some days. */
-export interface StampAudit {
+export interface StampCheck {
   readonly entity: string;
   readonly view: string;
   readonly stamp: string;
@@ -22,10 +22,10 @@ export interface StampAudit {
 }
 
 /** Undefined for an entity with no stamp, since nothing rests on one. */
-export function stampAuditOf(
+export function stampCheckOf(
   { name, view, stamp }: EntitySettings,
   runs: readonly EntityOutcome[],
-): StampAudit | undefined {
+): StampCheck | undefined {
   if (stamp === undefined) return undefined;
   const reads = runs.flatMap((run) => run.reads).filter(({ ending }) => ending === 'committed');
   const sweeps = reads.filter(({ kind }) => kind === 'sweep');

@@ -2,7 +2,7 @@ import { isoTime } from '../../base/clock.js';
 import { Damaged } from '../../base/errors.js';
 import type { Ports } from '../../base/ports.js';
 import { lookAtAudits } from '../../pipeline/upkeep/recover/check-audits.js';
-import { isBehindLedger } from '../../pipeline/upkeep/recover/check-raw.js';
+import { isBehindCommitLog } from '../../pipeline/upkeep/recover/check-raw.js';
 import { futureTimeIn } from '../../pipeline/upkeep/recover/clock.js';
 import type { EntitySettings } from '../../settings/settings.js';
 import type { EntityState } from '../../storage/state/entity.js';
@@ -25,7 +25,7 @@ export async function stateAndStanding(
   const { state, version, damage } = await loadEntityState(view, ports);
   const command = `truecopy sync --entity ${view}`;
   const open: OpenItem[] = [];
-  const isBehind = await isBehindLedger(ports.objects, view, state).catch(
+  const isBehind = await isBehindCommitLog(ports.objects, view, state).catch(
     noteDamage(open, command),
   );
   // A run may have gone on since the state was read.

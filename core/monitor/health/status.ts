@@ -2,7 +2,7 @@ import pMap from 'p-map';
 import { isoTime } from '../../base/clock.js';
 import type { CheckOutcome, Proof, Verdict } from '../../base/outcome.js';
 import type { Ports } from '../../base/ports.js';
-import { doubtsAbout } from '../../periods/closes.js';
+import { faultsOfCopy } from '../../periods/closes.js';
 import type { EntitySettings, Settings } from '../../settings/settings.js';
 import { lastChecks } from '../../storage/reports/checks.js';
 import { completenessOfCopy, type EntityState } from '../../storage/state/entity.js';
@@ -142,7 +142,7 @@ interface Facts {
 function entityStatus(facts: Facts): EntityStatus {
   const { settings, entity, state, verification, ofStorage, nowMs, isIdle } = facts;
   const { lastOutcome: last, lastSync, run, table } = state;
-  const freshness = doubtsAbout(state, entity, settings, nowMs);
+  const freshness = faultsOfCopy(state, entity, settings, nowMs);
   const stopped = stoppedRunProblems(state, nowMs, isIdle);
   const left = problemsOfLastSync(state);
   const open = [...stopped, ...left, ...(table ? freshness.lapses : [])]

@@ -1,7 +1,7 @@
 import { RequestRejected } from '../../base/errors.js';
 import type { SourceRequest, SourceResponse } from '../../base/exchange.js';
 import type { EntitySchema } from '../../schema/types.js';
-import { Setback } from '../../source/http/answers.js';
+import { FailedAttempt } from '../../source/http/answers.js';
 import type { SourceClient } from '../../source/http/client.js';
 import { SourceDown } from '../../source/http/retries.js';
 import { type Censor, censorOf } from '../../source/omit/censor.js';
@@ -37,7 +37,7 @@ const censors = new WeakMap<Context, { schema: EntitySchema; censor: Censor | un
 
 /** Whether each attempt was answered with an error or with nonsense. An outage looks different. */
 export function isBroken(error: unknown): error is SourceDown {
-  if (!(error instanceof SourceDown && error.cause instanceof Setback)) return false;
+  if (!(error instanceof SourceDown && error.cause instanceof FailedAttempt)) return false;
   return error.cause.isUnreadable || error.cause.response?.status === BROKEN;
 }
 

@@ -1,6 +1,6 @@
-import type { Family, Page } from '../../base/exchange.js';
+import type { ChildRows, Page } from '../../base/exchange.js';
 import { keyText } from '../../schema/keys.js';
-import type { Cursor, FamilyEvidence, Relative } from '../../storage/read/cursor.js';
+import type { ChildEvidence, Cursor, PendingChildren } from '../../storage/read/cursor.js';
 import type { Route } from './route.js';
 
 // A source may stop an `$expand` at some number of rows, and say nothing. A family shorter than
@@ -12,7 +12,11 @@ const MAX_PROBES = 20;
 const isUsualLimit = (rows: number) =>
   rows >= 16 && (rows % 10 === 0 || rows % 25 === 0 || (rows & (rows - 1)) === 0);
 
-export function relativesOf(cursor: Cursor, families: readonly Family[], route: Route): Relative[] {
+export function pendingChildrenOf(
+  cursor: Cursor,
+  families: readonly ChildRows[],
+  route: Route,
+): PendingChildren[] {
   const known = route.isPoll ? route.habits?.longestFamily : undefined;
   cursor.families ??= { longest: known ?? 0, probesOfLongest: 0, shortFamilies: 0 };
   const evidence = cursor.families;
@@ -20,7 +24,7 @@ export function relativesOf(cursor: Cursor, families: readonly Family[], route: 
   if (longest > evidence.longest) {
     Object.assign(evidence, { longest, probesOfLongest: 0, isLongestCut: undefined });
   }
-  return families.flatMap(({ parent, rows: { length }, next, count }): Relative[] => {
+  return families.flatMap(({ parent, rows: { length }, next, count }): PendingChildren[] => {
     if (count === undefined) evidence.isUncounted = true;
     if (next) return [{ parent, link: next }];
     if (route.believesSource || !route.collection.relatives) return [];
@@ -32,25 +36,28 @@ export function relativesOf(cursor: Cursor, families: readonly Family[], route: 
   });
 }
 
-export function withoutSpared({ families }: Cursor, relatives: Relative[]): Relative[] {
+export function withoutSpared(
+  { families }: Cursor,
+  relatives: PendingChildren[],
+): PendingChildren[] {
   const isEnough = families && !families.isLongestCut && families.probesOfLongest >= MAX_PROBES;
   return isEnough ? relatives.filter(({ isOptional }) => !isOptional) : relatives;
 }
 
-function fromStart(parent: Family['parent'], atLeastRows: number): Relative {
+function fromStart(parent: ChildRows['parent'], atLeastRows: number): PendingChildren {
   return { parent, whole: { atLeastRows, rows: 0 } };
 }
 
 /** What is left to ask for of a family. `page` is undefined where the request was turned down. */
-export function relativeAfter(
+export function pendingChildrenAfter(
   cursor: Cursor,
-  asked: Relative,
+  asked: PendingChildren,
   page: Page | undefined,
   route: Route,
-): Relative | undefined {
+): PendingChildren | undefined {
   const { parent, isProbe, whole, isUnordered } = asked;
   const next = page?.families?.[0]?.next;
-  const evidence = cursor.families as FamilyEvidence;
+  const evidence = cursor.families as ChildEvidence;
   if (isProbe) {
     evidence.probesOfLongest++;
     // Rows here may only mean that the offset was ignored, so the family is read from its start.

@@ -1,6 +1,6 @@
 import { HOUR_MS } from '../../base/clock.js';
 import type { Selection } from '../../base/exchange.js';
-import { defends } from '../../base/guards.js';
+import { isGuarded } from '../../base/guards.js';
 import type { ReadKind } from '../../base/outcome.js';
 import type { EntitySchema } from '../../schema/types.js';
 import type { Paging } from '../../settings/settings.js';
@@ -23,7 +23,7 @@ const BASELINE_LIFE_MS = 20 * HOUR_MS;
 const LAST_DAY = 2_932_532;
 
 /** What is known when a read is about to open. */
-export interface Outlook {
+export interface ReadInputs {
   readonly context: Context;
   readonly planned: PlannedRead;
   readonly known: CompanyState;
@@ -36,31 +36,31 @@ export interface Outlook {
 }
 
 /** Undefined when the planned read is not due. */
-export function kindToRead(outlook: Outlook, collection: Collection): ReadKind | undefined {
-  const { context, planned, known, definition, nowMs } = outlook;
+export function kindToRead(inputs: ReadInputs, collection: Collection): ReadKind | undefined {
+  const { context, planned, known, definition, nowMs } = inputs;
   const { entity, settings, ports, run } = context;
-  const occasion = {
+  const schedule = {
     nowMs,
     entity,
-    nightly: defends(ports, 'nightly-sweep') ? settings.sweep : undefined,
+    nightly: isGuarded(ports, 'nightly-sweep') ? settings.sweep : undefined,
     definition,
-    hidesInserts: outlook.hidesInserts,
+    hidesInserts: inputs.hidesInserts,
     isSweepAsked: run.action === 'sweep' || planned.because !== undefined,
   };
-  if (planned.only === undefined) return chooseReadKind(known, occasion);
+  if (planned.only === undefined) return chooseReadKind(known, schedule);
   // Any other read builds on a sweep under the same definition.
   if (known.definition !== definition) return undefined;
   const isDue = {
     incremental: known.watermarkMs !== undefined,
-    keys: planned.because === 'count' || isKeySweepDue(known, occasion),
+    keys: planned.because === 'count' || isKeySweepDue(known, schedule),
     deleted: collection.deleted !== undefined,
     outside: collection.unfiltered !== undefined && !known.outside?.isRefused,
   };
   return isDue[planned.only] ? planned.only : undefined;
 }
 
-export function baselineOf(outlook: Outlook, kind: ReadKind): OpenRead['baseline'] {
-  const { context, known, definition, nowMs } = outlook;
+export function baselineOf(inputs: ReadInputs, kind: ReadKind): OpenRead['baseline'] {
+  const { context, known, definition, nowMs } = inputs;
   if (known.definition !== definition || kind === 'incremental' || kind === 'outside')
     return undefined;
   if (kind === 'sweep' && context.entity.created) return undefined;
@@ -71,13 +71,13 @@ export function baselineOf(outlook: Outlook, kind: ReadKind): OpenRead['baseline
 
 /** The slices of a read of this kind, through the pages of `collection`. */
 export function slicesToRead(
-  outlook: Outlook,
+  inputs: ReadInputs,
   kind: ReadKind,
   collection: Collection,
 ): Pick<OpenRead, 'slices' | 'pass' | 'hasWindow'> {
-  const { context, known, schema, definition, nowMs } = outlook;
+  const { context, known, schema, definition, nowMs } = inputs;
   const { entity } = context;
-  const paging = choosePaging(outlook, kind, collection);
+  const paging = choosePaging(inputs, kind, collection);
   const avoided = avoidedWays(known.habits ?? {}, nowMs);
   const counter = collection.counters.findIndex(
     (_, at) => collection.isCountNamed || !avoided.includes(`count ${at}`),
@@ -96,17 +96,17 @@ export function slicesToRead(
   });
 
   if (kind !== 'sweep' && kind !== 'keys') {
-    const stampedFromMs = startOfPoll(outlook, kind);
+    const stampedFromMs = startOfPoll(inputs, kind);
     const only = kind === 'outside' && { onlyKeys: true as const };
-    const total = kind === 'incremental' ? totalOfPoll(outlook, collection) : undefined;
+    const total = kind === 'incremental' ? totalOfPoll(inputs, collection) : undefined;
     return { slices: [sliceOf({ stampedFromMs, ...only }, total)] };
   }
   if (kind === 'sweep' && entity.created) {
-    const { slices, pass } = planDays(known, entity, nowMs, extentOf(outlook));
+    const { slices, pass } = planDays(known, entity, nowMs, extentOf(inputs));
     const coverage = isCounted ? [{}, { created: { before: LAST_DAY } }, {}] : [];
     return {
       pass,
-      hasWindow: extentOf(outlook) !== 'unsettled',
+      hasWindow: extentOf(inputs) !== 'unsettled',
       slices: [
         ...coverage.map((selection) => sliceOf(selection, { isCountOnly: true })),
         ...slices.map((created) => sliceOf({ created })),
@@ -128,26 +128,26 @@ export function slicesToRead(
   };
 }
 
-function startOfPoll({ context, known, schema, lead }: Outlook, kind: ReadKind) {
+function startOfPoll({ context, known, schema, lead }: ReadInputs, kind: ReadKind) {
   const { entity, ports } = context;
   const marks = (kind === 'outside' && known.outside) || known;
   const watermarkMs = (kind === 'deleted' && known.deletedWatermarkMs) || marks.watermarkMs;
-  if (watermarkMs === undefined || !defends(ports, 'overlap')) return watermarkMs;
-  const goesByStamps = defends(ports, 'read-evidence') && defends(ports, 'source-clock');
+  if (watermarkMs === undefined || !isGuarded(ports, 'overlap')) return watermarkMs;
+  const goesByStamps = isGuarded(ports, 'read-evidence') && isGuarded(ports, 'source-clock');
   if (kind === 'deleted' || !goesByStamps)
     return watermarkMs - entity.overlap - lead.lagMs - lead.shiftMs;
   return pollStartMs(marks, lead, entity, schema);
 }
 
 /** A poll counts every row too, which shows the inserts that no stamp announces. */
-function totalOfPoll({ context, known }: Outlook, { counters, relatives }: Collection) {
+function totalOfPoll({ context, known }: ReadInputs, { counters, relatives }: Collection) {
   const counter = known.habits?.counter;
   const canCount = counter !== undefined && counter < counters.length && !relatives;
-  if (!canCount || !defends(context.ports, 'read-evidence')) return undefined;
+  if (!canCount || !isGuarded(context.ports, 'read-evidence')) return undefined;
   return { phase: 'count-before', counter, total: {} } as const;
 }
 
-function extentOf({ context, planned, known, definition }: Outlook): Extent {
+function extentOf({ context, planned, known, definition }: ReadInputs): Extent {
   if (planned.because === 'unsettled') return 'unsettled';
   const isAsked = context.run.action === 'sweep' || planned.because === 'clock';
   return isAsked || known.definition !== definition ? 'whole' : 'usual';
@@ -162,13 +162,13 @@ export function isReread({ because }: PlannedRead): boolean {
  * falling short its reread tries the others in turn.
  */
 function choosePaging(
-  { context, planned, known, nowMs }: Outlook,
+  { context, planned, known, nowMs }: ReadInputs,
   kind: ReadKind,
   collection: Collection,
 ): Paging {
   const avoided = avoidedWays(known.habits ?? {}, nowMs);
   const offered = collection.pagings.filter(
-    (by) => by !== 'key' || defends(context.ports, 'key-paging'),
+    (by) => by !== 'key' || isGuarded(context.ports, 'key-paging'),
   );
   const working = offered.filter((by) => !avoided.includes(`paging ${by}`));
   const pagings = working.length > 0 ? working : offered;

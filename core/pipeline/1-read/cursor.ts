@@ -9,11 +9,11 @@ import {
   type Cursor,
   type ListEnd,
   mayBeCapped,
-  type Relative,
+  type PendingChildren,
   type Way,
 } from '../../storage/read/cursor.js';
-import { relativeAfter, relativesOf, withoutSpared } from './child-rows.js';
-import { checkWithinKeys, noteLandmark } from './key-slices.js';
+import { pendingChildrenAfter, pendingChildrenOf, withoutSpared } from './child-rows.js';
+import { checkWithinKeys, sampleKey } from './key-slices.js';
 import {
   adviceOn,
   believesFlag,
@@ -129,9 +129,9 @@ function startOver(cursor: Cursor, paging: Paging): void {
 }
 
 /** `page` is undefined where the request was turned down. */
-export function advanceByRelatives(cursor: Cursor, page: Page | undefined, route: Route): void {
-  const [asked, ...rest] = cursor.relatives as [Relative, ...Relative[]];
-  const more = relativeAfter(cursor, asked, page, route);
+export function advanceByChildren(cursor: Cursor, page: Page | undefined, route: Route): void {
+  const [asked, ...rest] = cursor.relatives as [PendingChildren, ...PendingChildren[]];
+  const more = pendingChildrenAfter(cursor, asked, page, route);
   const goesOnEmpty = more?.link !== undefined && page?.rows.length === 0;
   cursor.emptyPages = goesOnEmpty ? cursor.emptyPages + 1 : 0;
   const isStuck = (more?.link && more.link === asked.link) || cursor.emptyPages > MAX_EMPTY_PAGES;
@@ -163,9 +163,9 @@ export function advanceByPage(cursor: Cursor, page: Page, route: Route): void {
     const keys = Array.from({ length: rows.length }, (_, index) => rows.keyAt(index));
     checkWithinKeys(route.upTo, [cursor.position.after, ...keys]);
   }
-  if (page.families) cursor.relatives = relativesOf(cursor, page.families, route);
+  if (page.families) cursor.relatives = pendingChildrenOf(cursor, page.families, route);
   if (cursor.landmarks && rows.length > 0) {
-    noteLandmark(cursor.landmarks, cursor.pages, rows.keyAt(rows.length - 1));
+    sampleKey(cursor.landmarks, cursor.pages, rows.keyAt(rows.length - 1));
   }
   cursor.emptyPages = rows.length === 0 ? cursor.emptyPages + 1 : 0;
   if (rows.length > 0 && cursor.rows > 0) cursor.provenPageRows = cursor.largestPageRows;

@@ -6,18 +6,18 @@ import { keyReader } from '../../schema/values.js';
 import type { EntitySettings } from '../../settings/settings.js';
 import { entityError } from '../../source/shape.js';
 import type { Collection } from '../../source/source.js';
-import type { Landmarks } from '../../storage/read/cursor.js';
+import type { KeySamples } from '../../storage/read/cursor.js';
 import type { Slice } from '../../storage/read/open-read.js';
 
-const MAX_LANDMARKS = 32;
+const MAX_KEY_SAMPLES = 32;
 /** More slices than workers, so that all stay busy to the end. */
 const SLICES_PER_WORKER = 4;
 /** A slice costs three requests beside its pages. */
 const MIN_PAGES_PER_SLICE = 50;
 
-export function noteLandmark(landmarks: Landmarks, pages: number, key: KeyParts): void {
+export function sampleKey(landmarks: KeySamples, pages: number, key: KeyParts): void {
   if (pages % landmarks.pagesApart !== 0 || key.includes(null)) return;
-  if (landmarks.keys.push(key) < MAX_LANDMARKS) return;
+  if (landmarks.keys.push(key) < MAX_KEY_SAMPLES) return;
   landmarks.keys = landmarks.keys.filter((_, index) => index % 2 === 1);
   landmarks.pagesApart *= 2;
 }

@@ -1,5 +1,5 @@
 import { isoTime } from '../../base/clock.js';
-import { defends } from '../../base/guards.js';
+import { isGuarded } from '../../base/guards.js';
 import { beforeGrowth } from '../../schema/growth.js';
 import type { EntitySchema } from '../../schema/types.js';
 import { evolveSchema } from '../../settings/evolve.js';
@@ -14,7 +14,7 @@ import { loadEntityState } from '../../storage/state/load.js';
 import type { PlannedRead } from '../../storage/state/run.js';
 import type { Context } from '../context.js';
 import { startRebuild } from '../start-rebuild.js';
-import { baselineOf, isReread, kindToRead, type Outlook, slicesToRead } from './choose-read.js';
+import { baselineOf, isReread, kindToRead, type ReadInputs, slicesToRead } from './choose-read.js';
 import { pagesOf } from './collections.js';
 import { describeEntity } from './describe.js';
 import { type Lead, leadOf } from './poll-window.js';
@@ -60,15 +60,15 @@ async function openRead(
   const definition = definitionOf(scope, schema, entity);
   const nowMs = ports.clock.nowMs();
   const ofPolls = await needsOfPolls(context, known);
-  const outlook = { context, planned, known, schema, definition, nowMs, ...ofPolls };
-  const kind = kindToRead(outlook, collection);
+  const inputs = { context, planned, known, schema, definition, nowMs, ...ofPolls };
+  const kind = kindToRead(inputs, collection);
   if (!kind) return undefined;
 
   const described = {
     kind,
     company,
-    schema: defends(ports, 'value-evidence') ? withRoomForOthers(schema, entity) : schema,
-    settings: readSettings(settings, entity),
+    schema: isGuarded(ports, 'value-evidence') ? withRoomForOthers(schema, entity) : schema,
+    settings: settingsOfRead(settings, entity),
     manner: known.habits?.manner,
   };
   const time = isoTime(nowMs)
@@ -86,9 +86,9 @@ async function openRead(
     metadataChecksum: state.metadataChecksum,
     scope,
     definition,
-    baseline: baselineOf(outlook, kind),
+    baseline: baselineOf(inputs, kind),
     timeByStepMs: {},
-    ...slicesToRead(outlook, kind, pagesOf(context.protocol(), described).collection),
+    ...slicesToRead(inputs, kind, pagesOf(context.protocol(), described).collection),
   };
 }
 
@@ -105,7 +105,7 @@ function definitionOf(scope: string, schema: EntitySchema, entity: EntitySetting
 async function needsOfPolls(
   { entity, ports }: Context,
   known: CompanyState,
-): Promise<Pick<Outlook, 'lead' | 'hidesInserts'>> {
+): Promise<Pick<ReadInputs, 'lead' | 'hidesInserts'>> {
   const parent = entity.parentEntity;
   const ofParent = parent?.stamp
     ? Object.values((await loadEntityState(parent.view, ports)).state.companies)
@@ -124,7 +124,7 @@ async function needsOfPolls(
  * What a manifest keeps of the settings: nothing about signing in, getting there or how fast.
  * A long read thus outlives a change to any of those.
  */
-export function readSettings({ source }: Settings, entity: ReadSettings['entity']): ReadSettings {
+export function settingsOfRead({ source }: Settings, entity: ReadSettings['entity']): ReadSettings {
   const { requestsPerMinute, parallel, proxy, caFile, ...kept } = source;
   return {
     source: { ...kept, auth: { type: 'none' }, timeout: 0, attempts: 1 },

@@ -2,7 +2,7 @@ import pMap from 'p-map';
 import { isEveryDay } from '../../base/day-ranges.js';
 import { Pause } from '../../base/errors.js';
 import type { SourceRow } from '../../base/exchange.js';
-import { defends } from '../../base/guards.js';
+import { isGuarded } from '../../base/guards.js';
 import type { ReadKind } from '../../base/outcome.js';
 import { keyPartsReader } from '../../schema/keys.js';
 import { UNDECLARED_PROPERTIES } from '../../schema/types.js';
@@ -97,11 +97,11 @@ function routeOf(context: Context, read: OpenRead, staging: SharedStaging): Rout
   const { habits } = companyState(state, read.company);
   const isPoll = expectedRows(read) !== 'all';
   const isPolledLater = read.kind === 'sweep' && !read.pass && !!read.settings.entity.stamp;
-  const believesSource = !defends(ports, 'read-evidence');
+  const believesSource = !isGuarded(ports, 'read-evidence');
   return {
     ...pagesOf(context.protocol(), read),
     readKey: staging.readKey,
-    asksOnceMore: defends(ports, 'ask-once-more'),
+    asksOnceMore: isGuarded(ports, 'ask-once-more'),
     isStampedLately: stampTest(read, staging),
     hashWithoutKey: isPolledLater ? hasherWithoutKey(staging) : undefined,
     habits,

@@ -6,7 +6,7 @@ import type { CompanyState } from '../../storage/state/company.js';
 /** Polls arrive a little early or late; without this an hourly cadence would skip every other one. */
 const POLL_JITTER_MS = 2 * MINUTE_MS;
 
-export interface Occasion {
+export interface ScheduleInputs {
   readonly nowMs: number;
   readonly entity: EntitySettings;
   /** Undefined switches the nightly sweep off. */
@@ -19,7 +19,7 @@ export interface Occasion {
 /** Undefined when there is nothing to read at this poll. */
 export function chooseReadKind(
   company: CompanyState,
-  { nowMs, entity, nightly, definition, isSweepAsked, hidesInserts }: Occasion,
+  { nowMs, entity, nightly, definition, isSweepAsked, hidesInserts }: ScheduleInputs,
 ): 'sweep' | 'incremental' | undefined {
   if (isSweepAsked || company.definition !== definition) return 'sweep';
   const canPoll = isPolled(entity) && company.watermarkMs !== undefined;
@@ -45,7 +45,7 @@ function isCadenceDue(
   lastSweepMs: number,
   nowMs: number,
   everyMs: number,
-  nightly: Occasion['nightly'],
+  nightly: ScheduleInputs['nightly'],
 ): boolean {
   if (nightly && everyMs >= DAY_MS && everyMs % DAY_MS === 0) {
     return lastSweepMs < lastOccurrenceMs(nightly, nowMs, everyMs / DAY_MS - 1);
@@ -75,7 +75,7 @@ export function owedAgain(company: CompanyState, nowMs: number): CompanyState['s
 
 export function isKeySweepDue(
   company: CompanyState,
-  { nowMs, entity, nightly }: Occasion,
+  { nowMs, entity, nightly }: ScheduleInputs,
 ): boolean {
   if (entity.keySweepEvery === undefined || company.sweepOwed) return false;
   return isCadenceDue(company.keysSeenAtMs ?? -Infinity, nowMs, entity.keySweepEvery, nightly);

@@ -107,7 +107,7 @@ export class SegmentWriter {
     const slices = read.slices.with(this.#slice, slice);
     if (!matchesBaseline({ ...read, slices })) await this.#stage(number, lines, hints);
     read.slices[this.#slice] = slice;
-    if (slices.some(({ cursor }) => cursor.phase !== 'done')) await this.#context.saveNowAndThen();
+    if (slices.some(({ cursor }) => cursor.phase !== 'done')) await this.#context.saveIfDue();
   }
 
   /** An engine may stop at a batch with no file, so one that will be read gets even an empty one. */
@@ -119,7 +119,7 @@ export class SegmentWriter {
       this.#context.stage(batch, `${this.#slice}-${number}`, content);
     if (lines.length > 0 || willBeRead) await write(read.readId, lines);
     if (hints.length > 0 || (willBeRead && listsParents(read))) {
-      await write(layout.hintsOf(read.readId), hints);
+      await write(layout.listedKeysOf(read.readId), hints);
     }
   }
 

@@ -9,9 +9,9 @@ import type { OpenRead, Slice } from '../../storage/read/open-read.js';
 import type { Context } from '../context.js';
 import { type Answer, ask, BROKEN } from './ask.js';
 import {
+  advanceByChildren,
   advanceByCount,
   advanceByPage,
-  advanceByRelatives,
   type CountAnswer,
   endPages,
   fail,
@@ -140,7 +140,7 @@ export class SliceReader {
     try {
       noteClock(cursor, exchange);
       if (exchange.purpose === 'count') advanceByCount(cursor, countIn(exchange, value), route);
-      else if (exchange.purpose !== 'page') this.#advanceFamily(exchange, page);
+      else if (exchange.purpose !== 'page') this.#advanceChildRows(exchange, page);
       else if (!page) this.#reject(exchange);
       else if (page.end) endPages(cursor, page.end);
       else {
@@ -153,11 +153,11 @@ export class SliceReader {
     }
   }
 
-  #advanceFamily({ status, rejection = '' }: Exchange, page: Page | undefined): void {
+  #advanceChildRows({ status, rejection = '' }: Exchange, page: Page | undefined): void {
     const { cursor } = this.#slice;
     // A link that the source itself gave is no option it could lack.
     if (!page && cursor.relatives?.[0]?.link) throw new RequestRejected(status, rejection);
-    advanceByRelatives(cursor, page, this.#job.route);
+    advanceByChildren(cursor, page, this.#job.route);
   }
 
   #reject({ status, rejection = '' }: Exchange): void {

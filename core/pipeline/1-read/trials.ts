@@ -1,4 +1,4 @@
-import { defends } from '../../base/guards.js';
+import { isGuarded } from '../../base/guards.js';
 import type { Trials } from '../../storage/read/evidence.js';
 import { type OpenRead, pagedSlices } from '../../storage/read/open-read.js';
 import type { Context } from '../context.js';
@@ -16,8 +16,8 @@ export async function runTrials(
   readers: Readers,
 ): Promise<Trials> {
   const trial = new Trial(context, read, route.collection, readers);
-  const triesReads = defends(context.ports, 'read-evidence');
-  const triesValues = defends(context.ports, 'value-evidence');
+  const triesReads = isGuarded(context.ports, 'read-evidence');
+  const triesValues = isGuarded(context.ports, 'value-evidence');
   try {
     if (read.kind === 'incremental' && triesReads) await checkKey(trial);
     if (read.kind !== 'sweep' || pagedSlices(read).length === 0) return {};

@@ -58,7 +58,7 @@ export function absenceValues(context: Context, read: OpenRead) {
   if (expected === 'all') return { ...absence, isExpected: madeOnProvenDays(read, created) };
   const matchesHint =
     expected === 'listed' ? 'hint.k = t."_key"' : isUnderParent(read.schema, stored);
-  const hints = { batch: layout.hintsOf(read.readId), matchesHint };
+  const hints = { batch: layout.listedKeysOf(read.readId), matchesHint };
   return { ...absence, hints, isHinted: true, isExpected: 'hint.k IS NOT NULL' };
 }
 

@@ -1,6 +1,6 @@
 import { layout } from '../../storage/layout.js';
-import { type Census, COUNTS } from '../../storage/read/evidence.js';
-import { hasHints } from '../../storage/read/kinds.js';
+import { type BatchCounts, COUNTS } from '../../storage/read/evidence.js';
+import { hasListedKeys } from '../../storage/read/kinds.js';
 import type { OpenRead } from '../../storage/read/open-read.js';
 import { rowsOf, statement } from '../../warehouse/sql/render.js';
 import type { Context } from '../context.js';
@@ -8,20 +8,20 @@ import { absenceValues, batchValues } from './batch.js';
 import { groupOfKey } from './groups.js';
 import { stampValues } from './unstamped.js';
 
-export async function takeCensus(
+export async function countBatch(
   context: Context,
   read: OpenRead,
-  occasion: string,
-): Promise<Census> {
+  seed: string,
+): Promise<BatchCounts> {
   const engine = context.engine();
-  const countsHints = !read.census && hasHints(read);
+  const countsListedKeys = !read.census && hasListedKeys(read);
   const values = {
     // What is missing was settled by the first census.
     ...(read.census ? batchValues(context, read) : absenceValues(context, read)),
-    countedHints: countsHints && { batch: layout.hintsOf(read.readId) },
+    countedListedKeys: countsListedKeys && { batch: layout.listedKeysOf(read.readId) },
     stamp: stampValues(context, read),
   };
-  const rows = await rowsOf(engine, statement(engine, 'census', values, occasion));
+  const rows = await rowsOf(engine, statement(engine, 'count-batch', values, seed));
   const totals = Object.entries(COUNTS).map(([name, column]) => [
     name,
     rows.reduce((sum, row) => sum + Number(row[column]), 0),
@@ -38,7 +38,7 @@ export async function takeCensus(
     ),
     controlHashes: [row.lowest_hash, row.highest_hash].filter((hash): hash is string => !!hash),
   }));
-  const [first] = countsHints ? rows : [];
+  const [first] = countsListedKeys ? rows : [];
   const hints = first && { rows: Number(first.hint_rows), keys: Number(first.hint_keys) };
   const newestMissed = rows
     .flatMap((row) => row.newest_missed ?? [])

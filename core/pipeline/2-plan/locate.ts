@@ -15,12 +15,12 @@ export async function locateBatch(
   context: Context,
   read: OpenRead,
   schema: EntitySchema,
-  occasion: string,
+  seed: string,
 ): Promise<number[]> {
   const engine = context.engine();
   const values = { ...batchValues(context, read), partitionColumn: PARTITION_COLUMN };
   const ask = (name: string, more: object) =>
-    rowsOf(engine, statement(engine, name, { ...values, ...more }, occasion));
+    rowsOf(engine, statement(engine, name, { ...values, ...more }, seed));
   const rangeOfKeys = async () => {
     const { staged, stored, literal } = keyOrder(engine.dialect, schema);
     const [ends] = await ask('key-range', { staged });

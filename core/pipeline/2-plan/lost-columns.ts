@@ -1,6 +1,6 @@
 import { stepsOf } from '../../base/pointer.js';
 import { type Column, type EntitySchema, UNDECLARED_PROPERTIES } from '../../schema/types.js';
-import type { Census, LostColumn } from '../../storage/read/evidence.js';
+import type { BatchCounts, LostColumn } from '../../storage/read/evidence.js';
 import type { Members } from '../../storage/read/members.js';
 import { membersOf, type OpenRead } from '../../storage/read/open-read.js';
 import { companyState } from '../../storage/state/entity.js';
@@ -38,8 +38,8 @@ export function columnsStillLost({ state }: Context, read: OpenRead): Lost {
 export async function columnsNewlyLost(
   context: Context,
   read: OpenRead,
-  census: Census,
-  occasion: string,
+  census: BatchCounts,
+  seed: string,
 ): Promise<Lost> {
   const { table } = context.state;
   const now = membersOf(read);
@@ -61,7 +61,7 @@ export async function columnsNewlyLost(
     return { position: index + 1, stored: isText ? `nullif(${stored}, '')` : stored };
   });
   const values = { ...batchValues(context, read), compared };
-  const query = statement(engine, 'blanked-columns', values, occasion);
+  const query = statement(engine, 'blanked-columns', values, seed);
   const [counts = {}] = await rowsOf(engine, query);
   const rows = Number(counts.stored_rows);
   const successors = now.others.filter((name) => !before?.others.includes(name));
@@ -114,7 +114,7 @@ function hasVanished({ before, now, index }: Counted): boolean {
   return now.present[index] === 0 && !!before?.rows && before.present[index] === before.rows;
 }
 
-function isSuspect(counted: Counted, { updated, inserted }: Census, isPoll: boolean): boolean {
+function isSuspect(counted: Counted, { updated, inserted }: BatchCounts, isPoll: boolean): boolean {
   const { before, now, index } = counted;
   const share = (now.filled[index] ?? 0) / now.rows;
   const isScarce = share <= 1 - LOST_SHARE + Number.EPSILON;

@@ -1,14 +1,14 @@
 import { unionOf } from '../../base/day-ranges.js';
 import { TruecopyError } from '../../base/errors.js';
-import { defends } from '../../base/guards.js';
+import { isGuarded } from '../../base/guards.js';
 import { counted } from '../../base/wording.js';
 import { readKeySet, writeKeyList } from '../../storage/key-list.js';
 import { layout } from '../../storage/layout.js';
 import { completenessOf, exactCounts, repeatedRows } from '../../storage/read/completeness.js';
-import type { Census } from '../../storage/read/evidence.js';
+import type { BatchCounts } from '../../storage/read/evidence.js';
 import {
   countedKeysOf,
-  hintRowsOf,
+  listedKeyRowsOf,
   type OpenRead,
   stagedRowsOf,
 } from '../../storage/read/open-read.js';
@@ -17,7 +17,7 @@ import { rowsOf, statement } from '../../warehouse/sql/render.js';
 import type { Context } from '../context.js';
 import { requireTable, tableNameOf } from '../table.js';
 import { absenceValues } from './batch.js';
-import { takeCensus } from './count-batch.js';
+import { countBatch } from './count-batch.js';
 import { decideByCap, decideByCounts, objectionTo } from './decide.js';
 import { groupOfKey } from './groups.js';
 import { locateBatch } from './locate.js';
@@ -29,11 +29,11 @@ import { countUnstampedColumns } from './unstamped.js';
 export async function planStep(context: Context, read: OpenRead): Promise<void> {
   const { run, ports } = context;
   await requireTable(context, read);
-  const occasion = `${run.runId} ${read.readId} ${read.confirmation?.segments.join() ?? 'as read'}`;
+  const seed = `${run.runId} ${read.readId} ${read.confirmation?.segments.join() ?? 'as read'}`;
   const stored = context.state.table?.schema;
-  if (stored?.partitionedBy) read.partitions = await locateBatch(context, read, stored, occasion);
-  const census = await takeCensus(context, read, occasion);
-  if (census.hints) preflight(context, hintRowsOf(read), census.hints.rows);
+  if (stored?.partitionedBy) read.partitions = await locateBatch(context, read, stored, seed);
+  const census = await countBatch(context, read, seed);
+  if (census.hints) preflight(context, listedKeyRowsOf(read), census.hints.rows);
   preflight(context, stagedRowsOf(read), census.stagedRows);
   if (read.census) {
     read.finalCensus = census;
@@ -42,22 +42,22 @@ export async function planStep(context: Context, read: OpenRead): Promise<void> 
   const keys = countedKeysOf(read, census);
   const counts = exactCounts(read, keys);
   read.decision = decideByCounts({
-    completeness: defends(ports, 'count-check') ? completenessOf(read, keys) : 'whole',
+    completeness: isGuarded(ports, 'count-check') ? completenessOf(read, keys) : 'whole',
     areCountsEqual: counts?.before === counts?.after,
-    hasRepeats: defends(ports, 'read-evidence') && repeatedRows(read, keys) > 0,
+    hasRepeats: isGuarded(ports, 'read-evidence') && repeatedRows(read, keys) > 0,
     // A key sweep that falls short is followed by a sweep instead.
     isReread: read.isReread || read.kind !== 'sweep',
     missingRows: census.groups.reduce((sum, group) => sum + group.missingRows, 0),
   });
-  if (read.decision !== 'reread' && defends(ports, 'value-evidence')) {
-    await weighLostColumns(context, read, census, occasion);
+  if (read.decision !== 'reread' && isGuarded(ports, 'value-evidence')) {
+    await weighLostColumns(context, read, census, seed);
   }
   const groups = read.decision
     ? census.groups
-    : await weighMissingKeys(context, read, census, occasion);
+    : await weighMissingKeys(context, read, census, seed);
   const willMerge = read.decision !== 'reread' && read.decision !== 'refuse';
   if (read.kind === 'sweep' && census.unstamped > 0 && willMerge) {
-    read.unstampedColumns = await countUnstampedColumns(context, read, occasion);
+    read.unstampedColumns = await countUnstampedColumns(context, read, seed);
   }
   read.census = { ...census, groups };
 }
@@ -72,7 +72,7 @@ export async function countStaged(context: Context, batch: string): Promise<numb
 
 /** A batch the engine cannot see looks like an empty source, and nothing raises an error. */
 export function preflight(context: Context, stagedRows: number, seenRows: number): void {
-  if (seenRows === stagedRows || !defends(context.ports, 'preflight')) return;
+  if (seenRows === stagedRows || !isGuarded(context.ports, 'preflight')) return;
   throw new TruecopyError(
     'preflight-failed',
     `${counted(stagedRows, 'row')} of ${context.entity.name} were staged, but the engine sees ` +
@@ -84,15 +84,14 @@ export function preflight(context: Context, stagedRows: number, seenRows: number
 async function weighLostColumns(
   context: Context,
   read: OpenRead,
-  census: Census,
-  occasion: string,
+  census: BatchCounts,
+  seed: string,
 ) {
   const isSweep = read.kind === 'sweep';
   const hasMadeWay = context.run.reads.some(
     ({ kind, company }) => kind === 'sweep' && company === read.company,
   );
-  const found =
-    isSweep || !hasMadeWay ? await columnsNewlyLost(context, read, census, occasion) : {};
+  const found = isSweep || !hasMadeWay ? await columnsNewlyLost(context, read, census, seed) : {};
   if (isSweep || Object.keys(found).length === 0) {
     read.held = { ...columnsStillLost(context, read), ...found };
   } else read.decision = 'reread';
@@ -102,8 +101,8 @@ async function weighLostColumns(
 async function weighMissingKeys(
   context: Context,
   read: OpenRead,
-  census: Census,
-  occasion: string,
+  census: BatchCounts,
+  seed: string,
 ) {
   const { ports, entity, state } = context;
   const engine = context.engine();
@@ -115,7 +114,7 @@ async function weighMissingKeys(
 
   async function* missingKeys() {
     for await (const row of engine.query(
-      statement(engine, 'missing-keys', absenceValues(context, read), occasion),
+      statement(engine, 'missing-keys', absenceValues(context, read), seed),
     )) {
       const key = row._key as string;
       const group = groupOf(key);
@@ -149,7 +148,7 @@ async function weighMissingKeys(
     hasLookup: read.hasLookup,
     hasScopeChanged: company.scope !== undefined && company.scope !== read.scope,
   };
-  const objection = defends(ports, 'delete-cap') ? objectionTo(evidence, entity) : undefined;
+  const objection = isGuarded(ports, 'delete-cap') ? objectionTo(evidence, entity) : undefined;
   read.restsOnLookup = objectionTo(evidence, { ...entity, overCap: 'refuse' }) === 'cap';
   read.objection = objection && {
     reason: objection,

@@ -1,5 +1,5 @@
 import { DAY_MS, MINUTE_MS } from '../../base/clock.js';
-import { requireLedgerEntry } from '../../storage/raw/commit-log.js';
+import { requireCommitRecord } from '../../storage/raw/commit-log.js';
 import type { DeleteCount, Deletes } from '../../storage/read/evidence.js';
 import type { OpenRead } from '../../storage/read/open-read.js';
 import type { Context } from '../context.js';
@@ -19,14 +19,14 @@ export function deletesOf({ startedAtMs, census, finalCensus }: OpenRead): Delet
   return groups.length > 0 ? { atMs: startedAtMs, groups } : undefined;
 }
 
-/** By company, for the day before the read. They come from the ledger, which outlasts the state. */
+/** By company, for the day before the read. They come from the commit log, which outlasts the state. */
 export async function recentDeletes(
   { state, entity, ports }: Context,
   { startedAtMs }: OpenRead,
 ): Promise<Map<string, DeleteCount>> {
   const counts = new Map<string, DeleteCount>();
   for (let number = state.ledgerLength; number > 0; number--) {
-    const { entry } = await requireLedgerEntry(ports.objects, entity.view, number);
+    const { entry } = await requireCommitRecord(ports.objects, entity.view, number);
     const deletes = entry.kind === 'merged' ? entry.deletes : undefined;
     const { atMs, groups = [] } = deletes ?? { atMs: entry.atMs };
     if (startedAtMs - atMs >= WINDOW_MS) break;

@@ -31,7 +31,7 @@ export function stampValues(context: Context, read: OpenRead) {
 export async function countUnstampedColumns(
   context: Context,
   read: OpenRead,
-  occasion: string,
+  seed: string,
 ): Promise<Record<string, number>> {
   const engine = context.engine();
   const { schema } = context.state.table as Table;
@@ -42,7 +42,7 @@ export async function countUnstampedColumns(
       : [{ name, staged, stored: storedValue(engine.dialect, schema, index, 't') }];
   });
   const values = { ...batchValues(context, read), compared, stamp: stampValues(context, read) };
-  const [row] = await rowsOf(engine, statement(engine, 'unstamped-columns', values, occasion));
+  const [row] = await rowsOf(engine, statement(engine, 'unstamped-columns', values, seed));
   const counts = compared.map(({ name }) => [name, Number(row?.[name])] as const);
   return Object.fromEntries(counts.filter(([, count]) => count > 0));
 }

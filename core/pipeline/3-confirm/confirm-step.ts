@@ -17,7 +17,7 @@ import { openExamination } from './examination.js';
 import { type Findings, findingsRecord, readFindings } from './findings.js';
 
 /** Few enough to ask about one by one within an invocation. It divides a list's file evenly. */
-const KEYS_PER_PORTION = 250;
+const KEYS_PER_CHUNK = 250;
 
 /** Turns each missing key into a tombstone or an update, or leaves it unknown. */
 export async function confirmStep(context: Context, read: OpenRead): Promise<void> {
@@ -35,18 +35,18 @@ export async function confirmStep(context: Context, read: OpenRead): Promise<voi
   const { confirmation } = read;
   const collection = collectionOf(context.protocol(), read);
   const examine = await openExamination(context, read, collection);
-  const first = confirmation.portions * KEYS_PER_PORTION;
+  const first = confirmation.portions * KEYS_PER_CHUNK;
   for await (const keys of readKeyFiles(context.ports.objects, read.missing as KeyList, first)) {
-    for (let start = 0; start < keys.length; start += KEYS_PER_PORTION) {
-      const portion = keys.slice(start, start + KEYS_PER_PORTION);
-      const { exchanges, rejection, isDoubtful, ...findings } = await examine(portion);
+    for (let start = 0; start < keys.length; start += KEYS_PER_CHUNK) {
+      const chunk = keys.slice(start, start + KEYS_PER_CHUNK);
+      const { exchanges, rejection, isDoubtful, ...findings } = await examine(chunk);
       exchanges.push(findingsRecord(context.entity.name, context.ports.clock.nowMs(), findings));
-      await storePortion(context, read, collection, exchanges);
-      count(confirmation, portion, findings);
+      await storeChunk(context, read, collection, exchanges);
+      count(confirmation, chunk, findings);
       confirmation.isDoubtful ||= isDoubtful;
       confirmation.rejection = rejection ?? confirmation.rejection;
       confirmation.portions++;
-      await context.saveNowAndThen();
+      await context.saveIfDue();
     }
   }
   confirmation.approvedNearMisses = await approvedAmong(context, read, confirmation.nearMissKeys);
@@ -66,10 +66,10 @@ function count(confirmation: Confirmation, keys: readonly string[], findings: Fi
   confirmation.nearMisses += present.length + alive.length;
   confirmation.unrefreshed = (confirmation.unrefreshed ?? 0) + alive.length;
   const nearMisses = [...(confirmation.nearMissKeys ?? []), ...present, ...alive];
-  confirmation.nearMissKeys = nearMisses.slice(0, KEYS_PER_PORTION);
+  confirmation.nearMissKeys = nearMisses.slice(0, KEYS_PER_CHUNK);
 }
 
-async function storePortion(
+async function storeChunk(
   context: Context,
   read: OpenRead,
   collection: Collection,

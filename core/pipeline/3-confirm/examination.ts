@@ -1,5 +1,5 @@
 import type { SourceRow } from '../../base/exchange.js';
-import { defends } from '../../base/guards.js';
+import { isGuarded } from '../../base/guards.js';
 import { isObject } from '../../base/json.js';
 import { keyPartsReader } from '../../schema/keys.js';
 import { UNDECLARED_PROPERTIES } from '../../schema/types.js';
@@ -15,7 +15,7 @@ import { rowTyper } from '../1-read/stage/type-row.js';
 import { groupOfKey } from '../2-plan/groups.js';
 import type { Context } from '../context.js';
 import type { Findings } from './findings.js';
-import { Inquiry, type InquirySubject } from './key-lookup.js';
+import { KeyLookup, type LookupSubject } from './key-lookup.js';
 import { asListed, lackingIn } from './likeness.js';
 
 export interface Examined extends Findings {
@@ -30,7 +30,7 @@ export function listedMembers({ state }: Context, read: OpenRead): Members | und
   return ofRead?.rows ? ofRead : companyState(state, read.company).members;
 }
 
-export function inquirySubject(context: Context, read: OpenRead, collection: Collection) {
+export function lookupSubject(context: Context, read: OpenRead, collection: Collection) {
   const earlier = companyState(context.state, read.company).members;
   return {
     collection,
@@ -38,7 +38,7 @@ export function inquirySubject(context: Context, read: OpenRead, collection: Col
     readKey: keyPartsReader(read.schema, read.settings.entity),
     listedMarks: [...(membersOf(read)?.marks ?? []), ...(earlier?.marks ?? [])],
     failures: new Map(),
-  } satisfies InquirySubject;
+  } satisfies LookupSubject;
 }
 
 /** Resolves to the function that finds out what has become of some missing keys. */
@@ -48,25 +48,25 @@ export async function openExamination(
   collection: Collection,
 ): Promise<(keys: string[]) => Promise<Examined>> {
   const { ports } = context;
-  if (!defends(ports, 'confirm'))
+  if (!isGuarded(ports, 'confirm'))
     return async (keys) => ({ absent: keys, present: [], exchanges: [] });
-  const subject = inquirySubject(context, read, collection);
+  const subject = lookupSubject(context, read, collection);
   const groupOf = groupOfKey(read);
   const listed = listedMembers(context, read);
   let vouched: Set<string> | undefined;
   let isDoubtful = false;
   return async (keys) => {
-    const inquiry = new Inquiry(context, subject);
+    const keyLookup = new KeyLookup(context, subject);
     const unlike = new Set<string>();
     for (const group of read.census?.groups ?? []) {
       const own = keys.filter((key) => groupOf(key) === group.company);
-      await inquiry.about(own, group.controls);
-      if (!defends(ports, 'lookup-evidence')) continue;
-      await forgetStubs(inquiry, own, group, read, listed);
-      for (const key of await unlikeTheList(inquiry, own, group, read, listed)) unlike.add(key);
+      await keyLookup.about(own, group.controls);
+      if (!isGuarded(ports, 'lookup-evidence')) continue;
+      await forgetStubs(keyLookup, own, group, read, listed);
+      for (const key of await unlikeTheList(keyLookup, own, group, read, listed)) unlike.add(key);
     }
-    isDoubtful ||= inquiry.isDoubtful;
-    const { findings, exchanges, rejection } = inquiry;
+    isDoubtful ||= keyLookup.isDoubtful;
+    const { findings, exchanges, rejection } = keyLookup;
     if (!isDoubtful && keys.some((key) => !findings.has(key))) {
       vouched ??= await goneWithoutAnswer(context, read);
       for (const key of keys)
@@ -95,14 +95,14 @@ function goneWithoutAnswer(context: Context, read: OpenRead): Promise<Set<string
   const isSecond = isWitness(read, countedKeysOf(read)) && !read.restsOnLookup;
   const witnesses = suspects && isSecond ? [suspects] : [];
   if (!read.hasLookup) return readKeySet(ports.objects, [...witnesses, ...approved]);
-  if (!defends(ports, 'lookup-evidence')) return Promise.resolve(new Set());
+  if (!isGuarded(ports, 'lookup-evidence')) return Promise.resolve(new Set());
   // Deletes that were approved for their number were promised a lookup all the same.
   return readKeySet(ports.objects, [...witnesses, ...approved.filter((list) => list.isUnanswered)]);
 }
 
 /** A key with none of a row's values, from a route that gives a live row its values, is no answer. */
 async function forgetStubs(
-  inquiry: Inquiry,
+  keyLookup: KeyLookup,
   keys: readonly string[],
   { controls: [control] }: Group,
   { schema }: OpenRead,
@@ -119,17 +119,17 @@ async function forgetStubs(
     return valued.length > 0 && valued.every((index) => lacking.includes(index)) && !holdsMore;
   };
   for (const key of keys) {
-    const answer = inquiry.findings.get(key) === 'present' && inquiry.rows.get(key);
+    const answer = keyLookup.findings.get(key) === 'present' && keyLookup.rows.get(key);
     if (!answer || control === undefined || !isStub(answer.row)) continue;
-    if (!inquiry.rows.has(control)) await inquiry.finds(answer.lookup, control);
-    const live = inquiry.rows.get(control)?.row;
-    if (live && !isStub(live)) inquiry.findings.delete(key);
+    if (!keyLookup.rows.has(control)) await keyLookup.finds(answer.lookup, control);
+    const live = keyLookup.rows.get(control)?.row;
+    if (live && !isStub(live)) keyLookup.findings.delete(key);
   }
 }
 
 /** The keys whose rows came back, but cannot be taken for what the list would have shown. */
 async function unlikeTheList(
-  inquiry: Inquiry,
+  keyLookup: KeyLookup,
   keys: readonly string[],
   { controls, controlHashes = [] }: Group,
   { schema, settings }: OpenRead,
@@ -137,14 +137,14 @@ async function unlikeTheList(
 ): Promise<string[]> {
   const typeRow = rowTyper(schema, settings.entity);
   const present = keys.flatMap((key) => {
-    const answer = inquiry.findings.get(key) === 'present' && inquiry.rows.get(key);
+    const answer = keyLookup.findings.get(key) === 'present' && keyLookup.rows.get(key);
     return answer ? [{ key, ...answer }] : [];
   });
   const unlikeRoutes = new Set();
   for (const lookup of new Set(present.map((answer) => answer.lookup))) {
     // The same row by both routes shows a difference at any depth, or in a value.
     for (const control of lookup.hasOwnRoute && controlHashes.length > 0 ? controls : []) {
-      const row = (await inquiry.finds(lookup, control)) && inquiry.rows.get(control)?.row;
+      const row = (await keyLookup.finds(lookup, control)) && keyLookup.rows.get(control)?.row;
       const typed = row && typeRow(asListed(row, listed?.others));
       if (typed && 'hash' in typed && !controlHashes.includes(typed.hash)) unlikeRoutes.add(lookup);
     }

@@ -6,7 +6,7 @@ import {
   type SourceResponse,
   type SourceRow,
 } from '../../base/exchange.js';
-import { defends } from '../../base/guards.js';
+import { isGuarded } from '../../base/guards.js';
 import { keyPartsOf, keyText } from '../../schema/keys.js';
 import type { EntitySchema } from '../../schema/types.js';
 import { plainNumber } from '../../schema/values-number.js';
@@ -18,7 +18,7 @@ import type { Exchange } from '../../storage/raw/segment.js';
 import { ask, GONE, isBroken } from '../1-read/ask.js';
 import type { Context } from '../context.js';
 
-export type Finding = 'present' | 'absent';
+export type LookupAnswer = 'present' | 'absent';
 
 /** Each costs every attempt that a request has. */
 const MAX_FAILURES = 4;
@@ -32,7 +32,7 @@ interface Reply {
   readonly hasParent?: boolean;
 }
 
-export interface InquirySubject {
+export interface LookupSubject {
   readonly collection: Collection;
   readonly schema: EntitySchema;
   readonly readKey: (row: SourceRow) => KeyParts;
@@ -54,8 +54,8 @@ function folded(key: string): string {
  * Asks the source whether it still has some keys. A key with no finding is unknown. Each of the
  * collection's lookups is tried in turn, and none is believed unless it also finds a live key.
  */
-export class Inquiry {
-  readonly findings = new Map<string, Finding>();
+export class KeyLookup {
+  readonly findings = new Map<string, LookupAnswer>();
   readonly exchanges: Exchange[] = [];
   /** Each row as it last came back. */
   readonly rows = new Map<string, { readonly row: SourceRow; readonly lookup: Lookup }>();
@@ -64,18 +64,18 @@ export class Inquiry {
   /** The last reason a lookup was turned down. */
   rejection: string | undefined;
   readonly #context: Context;
-  readonly #subject: InquirySubject;
+  readonly #subject: LookupSubject;
   /** Keys that exist, though perhaps outside the filter. */
   readonly #existing = new Set<string>();
 
-  constructor(context: Context, subject: InquirySubject) {
+  constructor(context: Context, subject: LookupSubject) {
     this.#context = context;
     this.#subject = subject;
   }
 
   /** `controls` are live keys of the same company; there are none when its table has emptied. */
   async about(keys: readonly string[], liveKeys: readonly string[]): Promise<void> {
-    const controls = defends(this.#context.ports, 'control-key') ? liveKeys : [];
+    const controls = isGuarded(this.#context.ports, 'control-key') ? liveKeys : [];
     const { lookups } = this.#subject.collection;
     const rank = (lookup: Lookup) => (lookup.ignoresFilter ? 0 : 1);
     for (const lookup of lookups.toSorted((a, b) => rank(a) - rank(b))) {
@@ -155,7 +155,7 @@ export class Inquiry {
   }
 
   get #weighsAnswers(): boolean {
-    return defends(this.#context.ports, 'lookup-evidence');
+    return isGuarded(this.#context.ports, 'lookup-evidence');
   }
 
   /** Whether the lookup finds a key that is known to be live. */

@@ -1,7 +1,7 @@
 import type { ObjectStore } from '../../base/ports.js';
 import { unlessDamaged } from '../../storage/documents.js';
-import { storedLedgerLength } from '../../storage/raw/chain.js';
-import { getLedgerEntry } from '../../storage/raw/commit-log.js';
+import { storedCommitLogLength } from '../../storage/raw/chain.js';
+import { getCommitRecord } from '../../storage/raw/commit-log.js';
 import type { EntityState } from '../../storage/state/entity.js';
 import { loadEntityState } from '../../storage/state/load.js';
 import { ownCloses } from '../../storage/state/table.js';
@@ -20,9 +20,9 @@ export async function lastFormerCutMs({ run, ports }: Context): Promise<number> 
 /** Those that the state knows, and those of the records that it has not seen. */
 export async function closesOf(objects: ObjectStore, view: string, state: EntityState) {
   const closes = state.table ? ownCloses(state.table) : [];
-  const length = await storedLedgerLength(objects, view);
+  const length = await storedCommitLogLength(objects, view);
   for (let number = state.table ? state.ledgerLength + 1 : 1; number <= length; number++) {
-    const stored = await getLedgerEntry(objects, view, number).catch(unlessDamaged);
+    const stored = await getCommitRecord(objects, view, number).catch(unlessDamaged);
     if (stored?.entry.kind === 'closed') closes.push(stored.entry.close);
   }
   if (state.closing) closes.push(state.closing);

@@ -1,7 +1,7 @@
 import { DAY_MS, timestampText } from '../../base/clock.js';
 import { StatementFailed } from '../../base/errors.js';
 import { needsHistory } from '../../settings/kept.js';
-import type { Census } from '../../storage/read/evidence.js';
+import type { BatchCounts } from '../../storage/read/evidence.js';
 import { type OpenRead, stagedRowsOf } from '../../storage/read/open-read.js';
 import { mergedColumns } from '../../warehouse/sql/columns.js';
 import { textLiteral } from '../../warehouse/sql/dialect.js';
@@ -28,7 +28,7 @@ export async function mergeStep(context: Context, read: OpenRead): Promise<void>
     const known = context.state.table;
     const clocksMs = clocksNow(context, read);
     const loadedAtMs = nextLoadMs(clocksMs, known?.loadedAtMs ?? (await lastFormerCutMs(context)));
-    const census = (read.finalCensus ?? read.census) as Census;
+    const census = (read.finalCensus ?? read.census) as BatchCounts;
     await reshapeTable(context, table, read.schema);
     const values = {
       ...batchValues(context, read),

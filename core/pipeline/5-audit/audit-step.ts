@@ -1,6 +1,6 @@
 import { isoTime } from '../../base/clock.js';
 import { addToDigest, contentHash, digestText, emptyDigest } from '../../base/digest.js';
-import { defends } from '../../base/guards.js';
+import { isGuarded } from '../../base/guards.js';
 import { counted } from '../../base/wording.js';
 import { layout } from '../../storage/layout.js';
 import type { Confirmation } from '../../storage/read/evidence.js';
@@ -37,7 +37,7 @@ export async function auditStep(context: Context, read: OpenRead): Promise<void>
     `${counted(rows, 'row')} left ${entity.view}, and they are not the ${counted(tombstones, 'confirmed delete')}. ` +
     `They are stored in ${ports.objects.locate(folder)}. The next run sweeps, which restores any live row.`;
   read.audit =
-    ties || !defends(ports, 'audit')
+    ties || !isGuarded(ports, 'audit')
       ? { rows, files }
       : { rows, files, problem: { code: 'audit-failed', message } };
 }

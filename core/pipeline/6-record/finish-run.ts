@@ -1,5 +1,5 @@
 import { isoTime } from '../../base/clock.js';
-import { defends } from '../../base/guards.js';
+import { isGuarded } from '../../base/guards.js';
 import type { EntityOutcome, Problem, Verdict } from '../../base/outcome.js';
 import type { Ports } from '../../base/ports.js';
 import { isSync } from '../../base/task.js';
@@ -103,7 +103,7 @@ function lastingProblems(context: Context): Problem[] {
     ...deadLetterProblems(subjectOf(entity.name, name), deadLetters),
   ]);
   const { viewFaults = [], review } = state.table ?? {};
-  const ofColumns = defends(ports, 'value-evidence')
+  const ofColumns = isGuarded(ports, 'value-evidence')
     ? columnProblems(entity.name, droppedColumns(state), cutLists)
     : [];
   return [

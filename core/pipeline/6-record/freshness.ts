@@ -4,10 +4,10 @@ import type { Problem } from '../../base/outcome.js';
 import { localTime, zoned } from '../../settings/calendar.js';
 import type { EntitySettings, Settings } from '../../settings/settings.js';
 import type { CompanyState } from '../../storage/state/company.js';
-import type { EntityState, Watermark } from '../../storage/state/entity.js';
+import type { EntityState, StoredFreshness } from '../../storage/state/entity.js';
 import { lastOccurrenceMs } from '../1-read/schedule.js';
 
-export interface Freshness extends Watermark {
+export interface Freshness extends StoredFreshness {
   /** The promises that are broken now. */
   readonly lapses: readonly Problem[];
 }

@@ -1,5 +1,5 @@
 import { DAY_MS, HOUR_MS } from '../../base/clock.js';
-import { defends } from '../../base/guards.js';
+import { isGuarded } from '../../base/guards.js';
 import type { Problem } from '../../base/outcome.js';
 import { counted, subjectOf } from '../../base/wording.js';
 import { instantOfStamp, lowestStamp } from '../../source/stamp.js';
@@ -27,7 +27,8 @@ const SUMMER_TIME_MS = HOUR_MS;
 function widen(context: Context, read: OpenRead, company: CompanyState, ms: number, why: string) {
   const { run, entity, ports } = context;
   const hours = Math.ceil(ms / HOUR_MS);
-  if (!defends(ports, 'read-evidence') || !defends(ports, 'overlap') || ms > MAX_LEAD_MS) return;
+  if (!isGuarded(ports, 'read-evidence') || !isGuarded(ports, 'overlap') || ms > MAX_LEAD_MS)
+    return;
   if (ms <= leadOf(company, entity).lagMs) return;
   company.lag = { ms: hours * HOUR_MS, overlapMs: entity.overlap };
   run.notices.push(
@@ -103,7 +104,7 @@ export function noteInserts(
     (entity.parentEntity ?? entity).insertStamp ||
     entity.created ||
     (counts && !listsParents(read));
-  const hides = hasUnstamped && !isToldOtherwise && defends(ports, 'read-evidence');
+  const hides = hasUnstamped && !isToldOtherwise && isGuarded(ports, 'read-evidence');
   if (hides && !company.hidesInserts) {
     run.notices.push(
       `Some rows of ${subjectOf(entity.name, read.company)} have no stamp, and there is no count to show a new one, so each run reads every row. \`insertStamp\` or \`sweepEvery\` ends that.`,

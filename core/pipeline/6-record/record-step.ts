@@ -2,7 +2,7 @@ import { HOUR_MS } from '../../base/clock.js';
 import { EVERY_DAY, unionOf } from '../../base/day-ranges.js';
 import { historyTableOf } from '../../settings/kept.js';
 import type { KeyList } from '../../storage/key-list.js';
-import type { LedgerEntry } from '../../storage/raw/commit-log.js';
+import type { CommitRecord } from '../../storage/raw/commit-log.js';
 import { hashesOfRead } from '../../storage/raw/manifest.js';
 import { completenessOf } from '../../storage/read/completeness.js';
 import { holdsValues } from '../../storage/read/kinds.js';
@@ -29,7 +29,7 @@ const SEAL_EVERY_MS = 20 * HOUR_MS;
 /** Bounds the state where sweeps are rare and polls are not. */
 const MAX_UNSEALED = 1000;
 
-/** Ends the open read: first in the ledger, then in the entity's state. */
+/** Ends the open read: first in the commit log, then in the entity's state. */
 export async function recordStep(context: Context, read: OpenRead): Promise<void> {
   const { state, run, ports } = context;
   const company = companyState(state, read.company);
@@ -78,7 +78,7 @@ function isSealDue({ state, ports }: Context, read: OpenRead): boolean {
 }
 
 /** Records the read, and with it those that have merged nothing since the last. */
-async function seal(context: Context, entry: LedgerEntry): Promise<void> {
+async function seal(context: Context, entry: CommitRecord): Promise<void> {
   const { state, ports } = context;
   await context.record({ ...entry, holds: state.unsealed });
   state.unsealed = undefined;

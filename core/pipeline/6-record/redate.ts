@@ -1,6 +1,6 @@
 import { DAY_MS, isFuture, isoTime, MINUTE_MS } from '../../base/clock.js';
-import { defends } from '../../base/guards.js';
-import { requireLedgerEntry } from '../../storage/raw/commit-log.js';
+import { isGuarded } from '../../base/guards.js';
+import { requireCommitRecord } from '../../storage/raw/commit-log.js';
 import type { OpenRead } from '../../storage/read/open-read.js';
 import { clocksNow } from '../4-merge/load-time.js';
 import type { Context } from '../context.js';
@@ -15,10 +15,10 @@ export async function redateIfAhead(context: Context, read: OpenRead): Promise<v
   if (read.openedByRunId !== run.runId) return;
   if (sourceMs !== undefined && !isFuture(loadedAtMs, nowMs))
     state.wasAheadMs = isFuture(nowMs, sourceMs) ? nowMs - sourceMs : undefined;
-  if (!isFuture(loadedAtMs, nowMs) || !defends(ports, 'storage-checks')) return;
+  if (!isFuture(loadedAtMs, nowMs) || !isGuarded(ports, 'storage-checks')) return;
   const isOursRight =
     sourceMs === undefined
-      ? (await requireLedgerEntry(ports.objects, entity.view, 1)).entry.atMs <= nowMs
+      ? (await requireCommitRecord(ports.objects, entity.view, 1)).entry.atMs <= nowMs
       : sourceMs - nowMs < Math.min(loadedAtMs - sourceMs, DAY_MS);
   if (!isOursRight) {
     run.notices.push(`This machine's clock shows ${isoTime(nowMs)}, and is behind. Correct it.`);

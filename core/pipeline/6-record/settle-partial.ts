@@ -1,5 +1,5 @@
 import { EVERY_DAY, unionOf } from '../../base/day-ranges.js';
-import { defends } from '../../base/guards.js';
+import { isGuarded } from '../../base/guards.js';
 import type { Problem } from '../../base/outcome.js';
 import { counted, subjectOf } from '../../base/wording.js';
 import {
@@ -69,7 +69,7 @@ function shortKeySweep({ entity }: Context, read: OpenRead): Problem {
 function settlePoll(context: Context, read: OpenRead, company: CompanyState, isWhole: boolean) {
   const { run, entity, ports } = context;
   const name = read.company ?? '';
-  const weighsEvidence = defends(ports, 'read-evidence');
+  const weighsEvidence = isGuarded(ports, 'read-evidence');
   const gainedRows = unexplainedRows(read, company);
   if (weighsEvidence) followFilter(context, read, company, gainedRows);
   if (hasClockGoneBack(read, company)) {

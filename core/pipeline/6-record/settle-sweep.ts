@@ -1,5 +1,5 @@
 import { isEveryDay } from '../../base/day-ranges.js';
-import { defends } from '../../base/guards.js';
+import { isGuarded } from '../../base/guards.js';
 import type { Problem } from '../../base/outcome.js';
 import { counted, subjectOf } from '../../base/wording.js';
 import type { KeyList } from '../../storage/key-list.js';
@@ -32,13 +32,13 @@ export function settleSweep(context: Context, read: OpenRead, company: CompanySt
   const { run, ports } = context;
   const nowMs = ports.clock.nowMs();
   const keys = countedKeysOf(read);
-  const completeness = defends(ports, 'count-check') ? completenessOf(read, keys) : 'whole';
+  const completeness = isGuarded(ports, 'count-check') ? completenessOf(read, keys) : 'whole';
   const ofPolls = weighPolls(context, read, company);
   const ofNearMisses = weighNearMisses(context, read, company);
   noteInserts(context, read, company);
 
   const earlierRefusal = company.open.filter(({ code }) => code === 'deletes-refused');
-  const contrary = defends(ports, 'read-evidence') ? contraryEvidence(read, keys) : [];
+  const contrary = isGuarded(ports, 'read-evidence') ? contraryEvidence(read, keys) : [];
   company.open = [
     ...sweepProblems(read, completeness, ports.objects),
     ...contrary,
@@ -101,7 +101,7 @@ function weighNearMisses(context: Context, read: OpenRead, company: CompanyState
   if (nearMisses === 0) return [];
   const lackedBefore = [...earlier, ...(read.confirmation?.approvedNearMisses ?? [])];
   const again = nearMissKeys.filter((key) => lackedBefore.includes(key));
-  if (again.length > 0 && defends(ports, 'lookup-evidence')) {
+  if (again.length > 0 && isGuarded(ports, 'lookup-evidence')) {
     const flag =
       read.settings.source.protocol === 'rest'
         ? ', name the flag that says so as `rest.lookup.gone`'

@@ -33,15 +33,15 @@ export function sweepProblems(
       count.toLocaleString('en-US'),
     );
     const found = `A sweep of ${read.pass ? 'some days of ' : ''}${subject} found ${counted(countedKeysOf(read), 'distinct key')}, but the source counted ${counts ? said.join(', then ') : 'otherwise'}.`;
-    const mend =
+    const remedy =
       'The next run sweeps again. If it lasts, `truecopy doctor` shows whether `paging`, `key` or `count` is at fault.';
     problems.push(
       completeness === 'short'
         ? {
             code: 'short-sweep',
-            message: `${found} Its rows were merged and nothing was deleted. ${mend}`,
+            message: `${found} Its rows were merged and nothing was deleted. ${remedy}`,
           }
-        : { code: 'counts-differ', message: `${found} ${mend}` },
+        : { code: 'counts-differ', message: `${found} ${remedy}` },
     );
   }
   problems.push(...dayProblems(read, subject));

@@ -1,4 +1,4 @@
-import { defends } from '../../base/guards.js';
+import { isGuarded } from '../../base/guards.js';
 import { type OpenRead, reachedStampOf, sourceClockOf } from '../../storage/read/open-read.js';
 import type { CompanyState } from '../../storage/state/company.js';
 import type { Marks } from '../1-read/poll-window.js';
@@ -14,7 +14,7 @@ export function moveWatermark(context: Context, read: OpenRead, company: Company
   const hasSeenAll = read.kind === 'sweep' && !read.pass;
   company.outside = hasSeenAll ? undefined : (company.outside ?? { watermarkMs, reachedStamp });
   Object.assign(company, marksAfter(read, hasSeenAll && reachedStampOf(read) ? {} : company));
-  if (!defends(context.ports, 'source-clock')) company.watermarkMs = read.startedAtMs;
+  if (!isGuarded(context.ports, 'source-clock')) company.watermarkMs = read.startedAtMs;
   company.answeredMs = clock?.answeredMs;
 }
 

@@ -15,14 +15,9 @@ export async function replaceViews(
   const engine = context.engine();
   const table = state.table as Table;
   // A view that was withdrawn in this run needs a new statement, though its text is the same.
-  const occasion = [
-    run.runId,
-    state.readsOpened,
-    state.ledgerLength,
-    run.standing?.withdrawnBy,
-  ].join();
+  const seed = [run.runId, state.readsOpened, state.ledgerLength, run.standing?.withdrawnBy].join();
   const send = (name: string, values: object) =>
-    engine.execute(statement(engine, name, values, occasion));
+    engine.execute(statement(engine, name, values, seed));
   const columns = viewColumns(engine.dialect, table.schema);
   await send(views ? 'create-view' : 'drop-view', {
     view: entity.view,

@@ -4,23 +4,23 @@
  * - `fail`: runs cannot work.
  */
 export const STATUSES = ['ok', 'note', 'warn', 'fail'] as const;
-export type Status = (typeof STATUSES)[number];
+export type Grade = (typeof STATUSES)[number];
 
 export interface Check {
   readonly name: string;
-  readonly status: Status;
+  readonly status: Grade;
   /** Whole sentences: what was found and, unless all is well, the setting that mends it. */
   readonly message: string;
 }
 
-export function check(name: string, status: Status, message: string): Check {
+export function check(name: string, status: Grade, message: string): Check {
   return { name, status, message };
 }
 
-export function worstStatus(checks: readonly Pick<Check, 'status'>[]): Status {
+export function worstStatus(checks: readonly Pick<Check, 'status'>[]): Grade {
   return STATUSES.findLast((status) => checks.some((each) => each.status === status)) ?? 'ok';
 }
 
-export function isProblem(status: Status): boolean {
+export function isProblem(status: Grade): boolean {
   return status === 'warn' || status === 'fail';
 }

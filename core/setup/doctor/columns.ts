@@ -3,7 +3,7 @@ import { isObject } from '../../base/json.js';
 import { UNDECLARED_PROPERTIES } from '../../schema/types.js';
 import { UNDECLARED_COLUMN_NAME } from '../../source/undeclared.js';
 import { askList } from '../trials/reply.js';
-import { collectionOf, type Subject } from '../trials/subject.js';
+import { collectionOfSubject, type Subject } from '../trials/subject.js';
 import { type Check, check } from './check.js';
 import { PLAIN } from './paging.js';
 
@@ -34,7 +34,7 @@ async function checkUnsent(subject: Subject, start: Position, rows: readonly Sou
     .filter((name) => name !== UNDECLARED_PROPERTIES && !schema.traits?.derivedTypes?.[name])
     .filter(lacksIn(rows));
   if (unsent.length === 0) return [];
-  const collection = collectionOf(subject, { named: [] });
+  const collection = collectionOfSubject(subject, { named: [] });
   const named =
     source.protocol === 'rest'
       ? []

@@ -5,8 +5,8 @@ import { keyPartsReader } from '../../schema/keys.js';
 import { mayBeCapped } from '../../storage/read/cursor.js';
 import { type AskedCount, askCount, NO_COUNT } from '../trials/ask-count.js';
 import { attemptPage, keysOf, type Subject } from '../trials/subject.js';
-import { type Check, check, type Status } from './check.js';
-import { PLAIN, pagingFix, type Sample } from './paging.js';
+import { type Check, check, type Grade } from './check.js';
+import { PLAIN, pagingFix, type SampledRows } from './paging.js';
 
 /** Enough to see whether a read gets past its first page. */
 const USUAL_PAGES = 2;
@@ -27,11 +27,13 @@ export interface Reach {
 /** Holds the source's count against the rows that paging reaches. `count` is there only when it can be trusted. */
 export async function checkCount(
   subject: Subject,
-  sample: Sample,
+  sample: SampledRows,
   { count, failure, isFatal }: AskedCount,
   { seenRows, hasEnded }: Reach,
 ): Promise<{ check: Check; count?: number }> {
-  const found = (status: Status, message: string) => ({ check: check('count', status, message) });
+  const found = (status: Grade, message: string) => ({
+    check: check('count', status, message),
+  });
   if (isFatal) return found('fail', `${failure} ${otherCount(subject)}`);
   if (count === undefined) {
     return failure && subject.collection.isCountNamed
@@ -80,7 +82,7 @@ function whyNoCount({ source, entity, collection }: Subject): string {
 }
 
 /** Pages on from the sample as a run would, and past a round count where that is near. */
-export async function readOn(subject: Subject, sample: Sample, count = 0): Promise<Reach> {
+export async function readOn(subject: Subject, sample: SampledRows, count = 0): Promise<Reach> {
   const pagesPastCount = Math.floor(count / sample.page.value.rows.length) + 1;
   const isNear = mayBeCapped(count) && pagesPastCount <= MAX_PAGES;
   const maxPages = Math.max(isNear ? pagesPastCount : 0, USUAL_PAGES);

@@ -11,19 +11,19 @@ import { companiesOf } from '../../source/companies.js';
 import type { SourceClient } from '../../source/http/client.js';
 import { openProtocol } from '../../source/protocols/open-protocol.js';
 import { readEntityState } from '../../storage/state/load.js';
-import { collectionOf, type Subject } from '../trials/subject.js';
+import { collectionOfSubject, type Subject } from '../trials/subject.js';
 import { type Check, check, isProblem, worstStatus } from './check.js';
-import { impatientClient } from './client.js';
-import { checkColumns } from './columns.js';
 import {
   checkParent,
   checkPolledParents,
   childrenIn,
   type ParentFindings,
   parentsOf,
-} from './family.js';
+} from './child-rows.js';
+import { impatientClient } from './client.js';
+import { checkColumns } from './columns.js';
 import { type Cost, estimateCost, type Guarantee, guaranteeOf } from './guarantee.js';
-import { checkKey, checkSlices } from './identity.js';
+import { checkSlices, examineKey } from './identity.js';
 import { checkCreated, checkKeySweep } from './large.js';
 import { checkList } from './list.js';
 import { checkLookup } from './lookup.js';
@@ -89,7 +89,7 @@ async function examineEntity(
     const protocol = openProtocol(source);
     const schema = protocol.describe(entity, metadata);
     for (const company of companiesOf(entity, schema)) {
-      const collection = collectionOf({ source, entity, schema, company });
+      const collection = collectionOfSubject({ source, entity, schema, company });
       const found = await examineSubject({ source, entity, schema, company, collection, client });
       findings.push({ entity: entity.name, company, ...found });
     }
@@ -117,13 +117,13 @@ async function examineSubject(asked: Subject): Promise<Omit<EntityFindings, 'ent
   const ofRows = [
     ...(isUnderParents
       ? []
-      : await checkKey(subject, sample, [
+      : await examineKey(subject, sample, [
           seen.slice(rows.page.value.rows.length),
           ...(polls.replies ?? []).map((reply) => reply.rows),
         ])),
     ...(await checkSlices(subject, sample)),
   ];
-  const isCounted = count !== undefined && (!isUnderParents || polls.countsFamilies);
+  const isCounted = count !== undefined && (!isUnderParents || polls.countsChildRows);
   const isDoubted = isProblem(worstStatus([...list.checks, ...ofRows]));
   return {
     checks: [

@@ -3,13 +3,13 @@ import { keyNumbersReply } from '../trials/key.js';
 import { trySlices } from '../trials/slices.js';
 import type { Subject } from '../trials/subject.js';
 import { type Check, check } from './check.js';
-import type { Sample } from './paging.js';
+import type { SampledRows } from './paging.js';
 import { spelled } from './rest-paging.js';
 
 /** `others` are replies at hand that begin elsewhere than the sample. */
-export async function checkKey(
+export async function examineKey(
   subject: Subject,
-  { start, page }: Sample,
+  { start, page }: SampledRows,
   others: readonly (readonly SourceRow[])[],
 ): Promise<Check[]> {
   if (!(await keyNumbersReply(subject, start, page.value.rows, others))) return [];
@@ -17,7 +17,7 @@ export async function checkKey(
   return [check('key', 'warn', `${found} Set \`key\` to the properties that identify a row.`)];
 }
 
-export async function checkSlices(subject: Subject, { start }: Sample): Promise<Check[]> {
+export async function checkSlices(subject: Subject, { start }: SampledRows): Promise<Check[]> {
   const slices = await trySlices(subject, start);
   if (!slices) return [];
   const found = 'The source serves only the rows that are valid today.';

@@ -7,7 +7,7 @@ import { askCount } from '../trials/ask-count.js';
 import { attemptPage, type Subject } from '../trials/subject.js';
 import { type Check, check } from './check.js';
 import type { PageTiming } from './guarantee.js';
-import type { Sample } from './paging.js';
+import type { SampledRows } from './paging.js';
 
 /** A source may read the bounds in its own time zone. */
 const LEEWAY_DAYS = 1;
@@ -16,7 +16,7 @@ const REMOVE_CREATED = 'Name another property as `created`, or remove the settin
 /** Tries the filter by which a sweep is cut into days. `nightRows` is how many a usual night reads. */
 export async function checkCreated(
   subject: Subject,
-  sample: Sample,
+  sample: SampledRows,
   count: number | undefined,
 ): Promise<{ checks: Check[]; nightRows?: number }> {
   const { created, revisionWindow, reconcile } = subject.entity;
@@ -41,7 +41,10 @@ export async function checkCreated(
 }
 
 /** Asks for the days around the first row's, and then for those before them. */
-async function filterFault(subject: Subject, { start, page }: Sample): Promise<string | undefined> {
+async function filterFault(
+  subject: Subject,
+  { start, page }: SampledRows,
+): Promise<string | undefined> {
   const { schema, entity } = subject;
   const column = schema.columns.find(({ source }) => source === entity.created);
   if (!column) return undefined;
@@ -67,7 +70,7 @@ async function filterFault(subject: Subject, { start, page }: Sample): Promise<s
 /** Tries the first page of a key sweep, where one is set. */
 export async function checkKeySweep(
   subject: Subject,
-  { start }: Sample,
+  { start }: SampledRows,
 ): Promise<{ checks: Check[]; page?: PageTiming }> {
   const { source, entity, schema, company } = subject;
   if (entity.keySweepEvery === undefined) return { checks: [] };

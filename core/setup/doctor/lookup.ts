@@ -4,12 +4,12 @@ import type { Lookup } from '../../source/source.js';
 import { type AbsentKeyTrial, tryAbsentKey } from '../trials/absent-key.js';
 import { attempt, type Subject } from '../trials/subject.js';
 import { type Check, check } from './check.js';
-import type { Sample } from './paging.js';
+import type { SampledRows } from './paging.js';
 
 /** Asks for rows that are known to exist. Only exactly those rows are a right answer. */
 export async function checkLookup(
   subject: Subject,
-  { page }: Sample,
+  { page }: SampledRows,
   seen: readonly SourceRow[],
 ): Promise<{ check: Check; works: boolean }> {
   const { lookups } = subject.collection;

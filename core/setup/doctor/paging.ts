@@ -5,10 +5,10 @@ import { keyPartsReader } from '../../schema/keys.js';
 import type { Paging } from '../../settings/settings.js';
 import type { Fetched } from '../../source/http/client.js';
 import { attemptPage, type Failure, keysOf, type Subject } from '../trials/subject.js';
-import { type Check, check, type Status, worstStatus } from './check.js';
+import { type Check, check, type Grade, worstStatus } from './check.js';
 
 /** The first page, by the best way of paging that works. */
-export interface Sample {
+export interface SampledRows {
   readonly by: Paging;
   readonly start: Position;
   readonly page: Fetched<Page>;
@@ -30,14 +30,16 @@ interface Fault {
   readonly runs: 'move-on' | 'misread' | 'fail';
 }
 
-const STATUS_OF: Record<Fault['runs'], Status> = {
+const STATUS_OF: Record<Fault['runs'], Grade> = {
   'move-on': 'note',
   misread: 'warn',
   fail: 'fail',
 };
 
 /** Tries each way of paging in the order that a read would. No sample means that none works. */
-export async function checkPaging(subject: Subject): Promise<{ checks: Check[]; sample?: Sample }> {
+export async function checkPaging(
+  subject: Subject,
+): Promise<{ checks: Check[]; sample?: SampledRows }> {
   const checks: Check[] = [];
   const { pagings } = subject.collection;
   const harms: Pick<Check, 'status'>[] = [];

@@ -4,10 +4,10 @@ import { findCount } from '../trials/find-count.js';
 import { findPageSize } from '../trials/page-size.js';
 import { askList, isEmpty, type Reply } from '../trials/reply.js';
 import { type Subject, startOf, withRest } from '../trials/subject.js';
-import { keysIn, pagesIn, pagingOf, type Survey, surveyList } from '../trials/survey.js';
+import { keysIn, type ListSurvey, pagesIn, pagingOf, surveyList } from '../trials/survey.js';
 import { type Check, check } from './check.js';
 import { checkCount, type Reach } from './count.js';
-import { pagingFix, refusedAccess, type Sample } from './paging.js';
+import { pagingFix, refusedAccess, type SampledRows } from './paging.js';
 import { checkEnd, pagingFault, spelled } from './rest-paging.js';
 
 const WAYS = {
@@ -88,7 +88,7 @@ async function withFoundCount(
   counted: Check,
   subject: Subject,
   { count }: AskedCount,
-  survey: Survey,
+  survey: ListSurvey,
   bare: Reply,
 ): Promise<Check> {
   const { entity } = subject;
@@ -102,7 +102,7 @@ async function withFoundCount(
 }
 
 /** Without those that an earlier page had. Twins on one page stay, since they are the key's fault. */
-function distinctRows(survey: Survey): SourceRow[] {
+function distinctRows(survey: ListSurvey): SourceRow[] {
   const seen = new Set<string | undefined>();
   return pagesIn(survey).flatMap(({ rows, keys }) => {
     const fresh = rows.filter((_, at) => !seen.has(keys[at]));
@@ -115,7 +115,7 @@ function distinctRows(survey: Survey): SourceRow[] {
 export interface ListFindings {
   readonly subject: Subject;
   readonly checks: readonly Check[];
-  readonly sample: Sample;
+  readonly sample: SampledRows;
   readonly reach: Reach;
   /** There only when it can be trusted. */
   readonly count?: number;

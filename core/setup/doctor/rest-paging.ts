@@ -6,7 +6,7 @@ import { tryNumbering } from '../trials/numbering.js';
 import type { Reply } from '../trials/reply.js';
 import { endsRuns, findFlag, namedFlag, promisesMore, senseOf } from '../trials/signs.js';
 import { type Subject, withRest } from '../trials/subject.js';
-import { brokeOff, keysIn, pagingOf, type Survey, walk } from '../trials/survey.js';
+import { brokeOff, keysIn, type ListSurvey, pagingOf, walk } from '../trials/survey.js';
 import { type Check, check } from './check.js';
 import { overlapFault, pagingFix } from './paging.js';
 
@@ -24,7 +24,7 @@ export function spelled(setting: object): string {
 export async function pagingFault(
   subject: Subject,
   bare: Reply,
-  survey: Survey,
+  survey: ListSurvey,
   count: number | undefined,
 ): Promise<Check | undefined> {
   const isTied = count !== undefined && count === survey.length;
@@ -55,7 +55,7 @@ async function numberingFault(subject: Subject, bare: Reply): Promise<Check | un
   return check(NAME, 'warn', `${found} Set \`first: ${first}\` ${UNDER}.`);
 }
 
-function flagFault(paging: RestPaging, survey: Survey): Check | undefined {
+function flagFault(paging: RestPaging, survey: ListSurvey): Check | undefined {
   const [named, pointer] = namedFlag(paging) ?? [];
   const sense = pointer === undefined ? undefined : senseOf(pointer, [survey]);
   if (!sense || sense === named) return undefined;
@@ -65,8 +65,8 @@ function flagFault(paging: RestPaging, survey: Survey): Check | undefined {
 }
 
 /** A write between two pages can repeat a row, so that finding must come twice. */
-async function lastingOverlap(subject: Subject, survey: Survey): Promise<Check | undefined> {
-  const repeatsIn = ({ pages }: Survey) =>
+async function lastingOverlap(subject: Subject, survey: ListSurvey): Promise<Check | undefined> {
+  const repeatsIn = ({ pages }: ListSurvey) =>
     pages.reduce((sum, { keys }) => sum + new Set(keys).size, 0) - new Set(keysIn(pages)).size;
   if (repeatsIn(survey) === 0) return undefined;
   const repeatedRows = repeatsIn(await walk(subject, survey.pages.length));
@@ -74,7 +74,7 @@ async function lastingOverlap(subject: Subject, survey: Survey): Promise<Check |
 }
 
 /** Reads the first pages at another size: that which is served, or else half of it. */
-async function sizeFault(subject: Subject, survey: Survey): Promise<Check | undefined> {
+async function sizeFault(subject: Subject, survey: ListSurvey): Promise<Check | undefined> {
   const paging = pagingOf(subject);
   const served = survey.pages[0]?.rows.length ?? 0;
   if (paging.type === 'none' || !paging.sizeParameter || served < 2) return undefined;
@@ -95,7 +95,7 @@ async function sizeFault(subject: Subject, survey: Survey): Promise<Check | unde
 }
 
 /** With no count to tell, a list that ends at its first page is tried in every usual way. */
-async function onePageFault(subject: Subject, bare: Reply, survey: Survey) {
+async function onePageFault(subject: Subject, bare: Reply, survey: ListSurvey) {
   const { pages, ending } = survey;
   const [first] = pages;
   if (!first || pages.length > 1 || !bare.rows[0] || brokeOff(survey)) return undefined;
@@ -112,7 +112,7 @@ async function onePageFault(subject: Subject, bare: Reply, survey: Survey) {
 }
 
 /** What follows the last page, unless that is an empty list. `ties` is of the count. */
-export function checkEnd(survey: Survey, paging: RestPaging, ties: boolean): Check[] {
+export function checkEnd(survey: ListSurvey, paging: RestPaging, ties: boolean): Check[] {
   const { ending, past, pages, length = keysIn(pages).length } = survey;
   const after = `After ${counted(length, 'row')}`;
   if (!ending) return [check(END, 'note', `${after} it was not reached, so it was not tried.`)];

@@ -8,7 +8,7 @@ import { companyKeyIndex } from '../../source/companies.js';
 import { keysOf, type Subject } from '../trials/subject.js';
 import { type Check, check } from './check.js';
 import { roughly } from './duration.js';
-import type { Sample } from './paging.js';
+import type { SampledRows } from './paging.js';
 
 const NOTED_SKEW_MS = 2 * MINUTE_MS;
 
@@ -46,7 +46,7 @@ export function checkRows(subject: Subject, rows: readonly SourceRow[]): Check {
   );
 }
 
-export function checkClock({ entity }: Subject, { page }: Sample): Check {
+export function checkClock({ entity }: Subject, { page }: SampledRows): Check {
   const { serverTimeMs, requestedAtMs, elapsedMs } = page;
   if (serverTimeMs === undefined) {
     const effect = entity.stamp

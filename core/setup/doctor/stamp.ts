@@ -7,7 +7,7 @@ import { askList, isEmpty, type Reply } from '../trials/reply.js';
 import { type StampFilterTrial, stampMsOf, tryStampFilter } from '../trials/stamp-filter.js';
 import { type Subject, varied } from '../trials/subject.js';
 import { pagingOf } from '../trials/survey.js';
-import { type Check, check, isProblem, type Status } from './check.js';
+import { type Check, check, type Grade, isProblem } from './check.js';
 import { roughly } from './duration.js';
 import type { ListFindings } from './rest-list.js';
 
@@ -27,7 +27,7 @@ export interface StampFindings {
   readonly replies: readonly Reply[];
 }
 
-const finding = (status: Status, message: string) => check('stamp filter', status, message);
+const finding = (status: Grade, message: string) => check('stamp filter', status, message);
 
 /** `rows` are all that were seen. */
 export async function checkStamp(

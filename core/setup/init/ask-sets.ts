@@ -20,7 +20,7 @@ export async function proposeAskedSets(
   source: Written,
   client: SourceClient,
 ): Promise<Proposal & { advice: string[] }> {
-  const inquiry = new Inquiry(service, source, client);
+  const inquiry = new SetQuestions(service, source, client);
   for (;;) {
     const proposal = proposeSets(service, names, inquiry.findings);
     // A set that is refused may be proposed anew under its parent, and is then asked that way.
@@ -54,7 +54,7 @@ function wayOf(entity: ProposedEntity): string {
   return `${isUnderParent(entity)} ${entity.name}`;
 }
 
-class Inquiry {
+class SetQuestions {
   readonly findings = { unlisted: new Map<string, number>(), obstacles: new Map<string, string>() };
   hindrance = `init asks ${MAX_SETS_ASKED} at most`;
   readonly #trials = new Map<string, SetTrial>();

@@ -2,7 +2,7 @@ import { SettingsError } from '../../base/errors.js';
 import { didYouMean } from '../../settings/nearest.js';
 import { PRESETS, type Preset } from '../../settings/presets.js';
 import type { EntitySetModel } from '../../source/protocols/odata/model.js';
-import { findOwners, type Owner } from './owners.js';
+import { findOwners, type ParentSet } from './owners.js';
 import {
   type LeftOut,
   type Proposal,
@@ -30,7 +30,7 @@ export interface Service {
 }
 
 /** What asking the service has shown, by the name of each set. */
-export interface Findings {
+export interface SetFindings {
   /** The status with which it refuses to be listed. */
   readonly unlisted: ReadonlyMap<string, number>;
   /** Any other reason to leave it out. */
@@ -44,7 +44,7 @@ export interface Findings {
 export function proposeSets(
   service: Service,
   names: readonly string[] | undefined,
-  findings?: Findings,
+  findings?: SetFindings,
 ): Proposal {
   const { url, metadata, sets, preset } = service;
   const owners = findOwners(metadata, sets);
@@ -64,7 +64,7 @@ export function proposeSets(
   const wanted = new Set(
     named.flatMap(({ model, owner, isOnlyWay }) => [model, isOnlyWay && owner?.set]),
   );
-  const canFollow = ({ set }: Owner) => wanted.has(set) && canBeParent(set);
+  const canFollow = ({ set }: ParentSet) => wanted.has(set) && canBeParent(set);
   // Without asking, `or` across two properties is known to work only in S/4HANA.
   const canPair = findings !== undefined || preset === PRESETS.s4hana;
   return proposalOf(
@@ -89,11 +89,11 @@ export function proposeSets(
 /** A set, or rows that a set contains. */
 interface Part {
   readonly model: EntitySetModel;
-  readonly owner: Owner | undefined;
+  readonly owner: ParentSet | undefined;
   readonly isOnlyWay: boolean;
 }
 
-function containedPart(owner: Owner): Part {
+function containedPart(owner: ParentSet): Part {
   const name = `${owner.set.name}_${owner.child.navigation}`;
   return { model: { ...owner.child.model(), name }, owner, isOnlyWay: true };
 }
@@ -127,7 +127,7 @@ function keyObstacleOf({ key, properties, gap }: EntitySetModel): string | undef
   return isUsable ? undefined : 'they declare no usable key. To copy one, give it `key: [...]`';
 }
 
-function proposeChild(model: EntitySetModel, owner: Owner, isOnlyWay: boolean): ProposedEntity {
+function proposeChild(model: EntitySetModel, owner: ParentSet, isOnlyWay: boolean): ProposedEntity {
   const { set, child, on } = owner;
   const parent = {
     entity: set.name,

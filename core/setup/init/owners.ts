@@ -8,7 +8,7 @@ import {
 const LINE_ENDING = /^_?(line|item|detail|position|row)s?(type)?$/i;
 
 /** A set, and its navigation to rows that are parts of its own. */
-export interface Owner {
+export interface ParentSet {
   readonly set: EntitySetModel;
   readonly child: ChildModel;
   /** The parent's key by the child's properties, where their names differ. */
@@ -17,14 +17,14 @@ export interface Owner {
 
 export interface Owners {
   /** The set whose rows this one's are parts of, if there is clearly one. */
-  of(set: EntitySetModel, isOnlyWay: boolean): Owner | undefined;
+  of(set: EntitySetModel, isOnlyWay: boolean): ParentSet | undefined;
   /** The rows that a set contains, and that have no set of their own. */
-  containedIn(set: EntitySetModel): Owner[];
+  containedIn(set: EntitySetModel): ParentSet[];
 }
 
 export function findOwners(metadata: Uint8Array, sets: readonly EntitySetModel[]): Owners {
   const childrenOf = new Map(sets.map((set) => [set, listChildren(metadata, set)]));
-  const waysTo = new Map(sets.map(({ entityType }) => [entityType, [] as Omit<Owner, 'on'>[]]));
+  const waysTo = new Map(sets.map(({ entityType }) => [entityType, [] as Omit<ParentSet, 'on'>[]]));
   for (const [set, children] of childrenOf) {
     for (const child of children) waysTo.get(child.entityType)?.push({ set, child });
   }
@@ -59,7 +59,7 @@ function ownerOf(own: EntitySetModel, set: EntitySetModel, child: ChildModel, is
   return isInKey || isLines ? [{ set, child, on: renamed(set, child) }] : [];
 }
 
-function renamed({ key }: EntitySetModel, child: ChildModel): Owner['on'] {
+function renamed({ key }: EntitySetModel, child: ChildModel): ParentSet['on'] {
   return Object.fromEntries(
     Object.entries(child.on()).filter(([own, part]) => own !== part && key.includes(part)),
   );

@@ -7,7 +7,7 @@ import {
 import { bodyJson } from '../../base/json.js';
 import { keyColumns, keyPartsReader, keyText } from '../../schema/keys.js';
 import type { Lookup } from '../../source/source.js';
-import { membersOf } from './envelope.js';
+import { envelopeMembersOf } from './envelope.js';
 import { attempt, keysOf, type Subject } from './subject.js';
 
 /** Far above most keys, and within the range of any type that a key is likely to have. */
@@ -82,8 +82,8 @@ function goneFlag(
   liveBody: unknown,
   listed: readonly SourceRow[],
 ): string | undefined {
-  const raised = (body: unknown) => membersOf(body).filter(({ value }) => value === true);
-  const usual = new Set(membersOf(liveBody).map(({ pointer }) => pointer));
+  const raised = (body: unknown) => envelopeMembersOf(body).filter(({ value }) => value === true);
+  const usual = new Set(envelopeMembersOf(liveBody).map(({ pointer }) => pointer));
   const alsoLive = new Set(raised(liveBody).map(({ pointer }) => pointer));
   const flags = raised(absentBody).filter(
     ({ pointer, spelling }) =>
@@ -92,7 +92,7 @@ function goneFlag(
   // A flag that live rows carry too may say anything, unless its name tells.
   const isOwn = ({ pointer }: (typeof flags)[number]) =>
     !usual.has(pointer) && !/err|fail|retry/i.test(pointer);
-  const isStub = membersOf(absentBody).length < usual.size;
+  const isStub = envelopeMembersOf(absentBody).length < usual.size;
   return (flags.find(({ name }) => GONE.test(name)) ?? (isStub ? flags.find(isOwn) : undefined))
     ?.pointer;
 }

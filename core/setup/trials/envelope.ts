@@ -14,7 +14,7 @@ export interface Member {
 }
 
 /** Its lists too, and the body itself where that is no object. */
-export function membersOf(body: unknown): Member[] {
+export function envelopeMembersOf(body: unknown): Member[] {
   const members = isObject(body)
     ? [...membersAround(body, '/')]
     : [{ pointer: '', name: '', value: body }];

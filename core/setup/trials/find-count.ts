@@ -4,7 +4,7 @@ import { countOf } from '../../source/count.js';
 import type { Reply } from './reply.js';
 import { countMembers } from './signs.js';
 import { attempt, type Subject, withRest } from './subject.js';
-import { keysIn, pagesIn, pagingOf, type Survey } from './survey.js';
+import { keysIn, type ListSurvey, pagesIn, pagingOf } from './survey.js';
 
 const HEADERS = [
   'X-Total-Count',
@@ -34,7 +34,7 @@ export interface FoundCount {
  */
 export async function findCount(
   subject: Subject,
-  survey: Survey,
+  survey: ListSurvey,
   others: readonly Reply[],
   path?: string,
 ): Promise<FoundCount | undefined> {
@@ -68,7 +68,7 @@ function countsAll(pointer: string, name: string, pages: readonly Reply[]): bool
 }
 
 /** A count above the rows that paging reaches is kept where the list may be cut: runs then say so. */
-function mayCountRows(subject: Subject, { at }: Place, count: number, survey: Survey): boolean {
+function mayCountRows(subject: Subject, { at }: Place, count: number, survey: ListSurvey): boolean {
   if (at === undefined || SURE_NAME.test(at)) return true;
   const { pages, length, last } = survey;
   const values = pagesIn(survey).map(({ body }) => countOf(pointerReader(at)(body)) ?? count);

@@ -1,12 +1,12 @@
 import { keyPartsReader } from '../../schema/keys.js';
 import { snakeCase } from '../../schema/naming.js';
 import type { RestPaging } from '../../settings/rest.js';
-import { type Member, membersOf } from './envelope.js';
+import { envelopeMembersOf, type Member } from './envelope.js';
 import { type Numbering, tryNumbering } from './numbering.js';
 import { askList, type Reply, startsAlike } from './reply.js';
 import { hasNextHeader, isLink, onwardMembers } from './signs.js';
 import { type Subject, withQuery, withRest } from './subject.js';
-import { brokeOff, keysIn, type Survey, walk } from './survey.js';
+import { brokeOff, keysIn, type ListSurvey, walk } from './survey.js';
 
 const words = (text: string) => text.split(' ');
 
@@ -34,7 +34,7 @@ export interface PagingTrial {
   /** A way that was seen to work. */
   readonly paging?: RestPaging;
   /** Its first pages, kept short where the source takes a size. */
-  readonly shortWalk?: Survey;
+  readonly shortWalk?: ListSurvey;
   readonly sizeParameter?: string;
   /** A link or cursor that the envelope has a place for, but that the list is too short to try. */
   readonly untried?: RestPaging;
@@ -102,7 +102,7 @@ async function findSize(unpaged: Subject, bare: Reply) {
 /** Sources often repeat their parameters in the envelope, which saves guesses. */
 function echoedFirst(parameters: readonly string[], { body }: Reply): string[] {
   const known = new Set(parameters.map(snakeCase));
-  const echoed = membersOf(body).filter(({ name }) => known.has(name));
+  const echoed = envelopeMembersOf(body).filter(({ name }) => known.has(name));
   return [...new Set([...echoed.map(({ spelling }) => spelling), ...parameters])];
 }
 
@@ -146,7 +146,7 @@ function untriedWay(signs: readonly Member[]): RestPaging | undefined {
 }
 
 /** Whether pages from the top have passed a row of the reference without serving it. */
-export function skipsRowsOf({ keys }: Pick<Reply, 'keys'>, survey: Survey): boolean {
+export function skipsRowsOf({ keys }: Pick<Reply, 'keys'>, survey: ListSurvey): boolean {
   const served = new Set(keysIn(survey.pages));
   const isWhole = served.size === survey.length && !brokeOff(survey);
   return keys.slice(0, isWhole ? undefined : served.size).some((key) => !served.has(key));

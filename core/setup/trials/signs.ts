@@ -2,9 +2,9 @@ import { pointerReader } from '../../base/pointer.js';
 import type { RestPaging } from '../../settings/rest.js';
 import { countOf } from '../../source/count.js';
 import { flagAt } from '../../source/flags.js';
-import { type Member, membersOf } from './envelope.js';
+import { envelopeMembersOf, type Member } from './envelope.js';
 import type { Reply } from './reply.js';
-import { pagesIn, type Survey } from './survey.js';
+import { type ListSurvey, pagesIn } from './survey.js';
 
 const ONWARD = /next|cursor|after|token|continu|marker|scroll|bookmark|offset/i;
 const BACKWARD = /prev|before|start|first|self|current|empty/i;
@@ -17,7 +17,7 @@ export type Flag = { readonly more: string } | { readonly last: string };
 
 /** Members that may say where the next page is. */
 export function onwardMembers({ body }: Reply): Member[] {
-  return membersOf(body).filter(
+  return envelopeMembersOf(body).filter(
     ({ pointer, value }) =>
       ONWARD.test(pointer) &&
       !BACKWARD.test(pointer) &&
@@ -45,20 +45,20 @@ export function promisesMore(reply: Reply): boolean {
   return (
     hasNextHeader(reply) ||
     onwardMembers(reply).some(({ pointer, value }) => value && /next/i.test(pointer)) ||
-    membersOf(reply.body).some(isPromise)
+    envelopeMembersOf(reply.body).some(isPromise)
   );
 }
 
 /** Members that may count the whole list, the likeliest first. */
 export function countMembers({ body }: Reply): Member[] {
-  return membersOf(body)
+  return envelopeMembersOf(body)
     .filter(({ name, value }) => COUNT.test(name) && countOf(value) !== undefined)
     .filter(({ name }) => !NO_COUNT.test(name.replace('account', '')))
     .toSorted((a, b) => Number(/total/.test(b.name)) - Number(/total/.test(a.name)));
 }
 
 /** The replies that rows were seen to follow, and those that end the list. */
-function sidesOf(surveys: readonly Survey[]) {
+function sidesOf(surveys: readonly ListSurvey[]) {
   return {
     followed: surveys.flatMap(({ pages }) => pages.slice(0, -1)),
     final: surveys
@@ -68,7 +68,10 @@ function sidesOf(surveys: readonly Survey[]) {
 }
 
 /** `more` or `last`, whichever the values at the pointer bear out. */
-export function senseOf(pointer: string, surveys: readonly Survey[]): 'more' | 'last' | undefined {
+export function senseOf(
+  pointer: string,
+  surveys: readonly ListSurvey[],
+): 'more' | 'last' | undefined {
   const { followed, final } = sidesOf(surveys);
   const valuesIn = (replies: Reply[]) => replies.map(({ body }) => flagAt(body, pointer));
   const [before, atEnd] = [valuesIn(followed), valuesIn(final)];
@@ -80,10 +83,10 @@ export function senseOf(pointer: string, surveys: readonly Survey[]): 'more' | '
 }
 
 /** A flag counts by its name, or else by turning at the end of the list and nowhere before. */
-export function findFlag(surveys: readonly Survey[]): Flag | undefined {
+export function findFlag(surveys: readonly ListSurvey[]): Flag | undefined {
   const flags = surveys
     .flatMap((survey) => [...pagesIn(survey), ...(survey.past ? [survey.past] : [])])
-    .flatMap(({ body }) => membersOf(body))
+    .flatMap(({ body }) => envelopeMembersOf(body))
     .filter(({ name, value }) => typeof value === 'boolean' && !BACKWARD.test(name));
   const { followed } = sidesOf(surveys);
   const turns = ({ pointer, value }: Member) =>
@@ -104,7 +107,7 @@ export function namedFlag(paging: RestPaging): ['more' | 'last', string] | undef
 }
 
 /** Whether a run takes the way in which the list ended for its end. `ties` is of the count. */
-export function endsRuns(survey: Survey, paging: RestPaging, ties: boolean): boolean {
+export function endsRuns(survey: ListSurvey, paging: RestPaging, ties: boolean): boolean {
   const { ending, last } = survey;
   const [sense, pointer] = namedFlag(paging) ?? [];
   const isFlagged = pointer !== undefined && flagAt(last?.body, pointer) === (sense === 'last');

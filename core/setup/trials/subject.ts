@@ -14,7 +14,7 @@ import { keyPartsReader, keyText } from '../../schema/keys.js';
 import type { EntitySchema } from '../../schema/types.js';
 import type { RestSettings } from '../../settings/rest.js';
 import type { EntitySettings, SourceSettings } from '../../settings/settings.js';
-import { Setback } from '../../source/http/answers.js';
+import { FailedAttempt } from '../../source/http/answers.js';
 import type { Fetched, SourceClient } from '../../source/http/client.js';
 import { censorOf } from '../../source/omit/censor.js';
 import { openProtocol } from '../../source/protocols/open-protocol.js';
@@ -34,7 +34,7 @@ export interface Subject {
 }
 
 /** It gathers the members that are no column, as a run's does. */
-export function collectionOf(
+export function collectionOfSubject(
   { source, entity, schema, company }: Pick<Subject, 'source' | 'entity' | 'schema' | 'company'>,
   manner?: Manner,
 ): Collection {
@@ -49,7 +49,7 @@ export function collectionOf(
 /** The same rows, asked for as other settings would. */
 export function varied(subject: Subject, changes: Partial<EntitySettings>): Subject {
   const entity = { ...subject.entity, ...changes };
-  return { ...subject, entity, collection: collectionOf({ ...subject, entity }) };
+  return { ...subject, entity, collection: collectionOfSubject({ ...subject, entity }) };
 }
 
 export function withRest(
@@ -70,7 +70,7 @@ export function startOf({ collection }: Subject): Position {
 }
 
 /** A request that fails is a finding here, not an error. */
-export type Trial<T> = Fetched<T> | Failure;
+export type Attempt<T> = Fetched<T> | Failure;
 
 export interface Failure {
   readonly failure: string;
@@ -87,7 +87,7 @@ export async function attempt<T>(
   request: SourceRequest | undefined,
   parse: (response: SourceResponse) => T,
   accepts404 = false,
-): Promise<Trial<T>> {
+): Promise<Attempt<T>> {
   if (!request) return { failure: 'The source has no way to ask for it.' };
   const client = censorOf(subject)?.client(subject.client, false) ?? subject.client;
   try {
@@ -95,7 +95,7 @@ export async function attempt<T>(
   } catch (error) {
     if (error instanceof RequestRejected) return { failure: error.message, rejection: error };
     if (!(error instanceof SourceFailed)) throw error;
-    const isUnreadable = error.cause instanceof Setback && error.cause.isUnreadable;
+    const isUnreadable = error.cause instanceof FailedAttempt && error.cause.isUnreadable;
     return { failure: error.message, isBroken: isBroken(error), isUnreadable };
   }
 }
@@ -104,7 +104,7 @@ export function attemptPage(
   subject: Subject,
   position: Position,
   selection: Selection = {},
-): Promise<Trial<Page>> {
+): Promise<Attempt<Page>> {
   const { collection } = subject;
   return attempt(subject, collection.pageRequest(selection, position), (response) =>
     collection.parsePage(response),

@@ -15,16 +15,16 @@ const JUMP_FACTOR = 8;
 const FARTHEST_ROW = 2_000_000_000;
 
 /** `plain` is an empty list, or a last page that leads nowhere. */
-export type Ending = 'plain' | 'repeats' | NonNullable<Reply['lack']>;
+export type ListEnding = 'plain' | 'repeats' | NonNullable<Reply['lack']>;
 
 /** What paging through a REST list showed. */
-export interface Survey {
+export interface ListSurvey {
   /** The pages with rows, from the first on. */
   readonly pages: readonly Reply[];
   /** The page with the last rows, and the reply that follows it, where they were reached. */
   readonly last?: Reply;
   readonly past?: Reply;
-  readonly ending?: Ending;
+  readonly ending?: ListEnding;
   /** The rows up to there. */
   readonly length?: number;
 }
@@ -38,12 +38,12 @@ export function keysIn(pages: readonly Reply[]): string[] {
 }
 
 /** Whether the list did not end, but could not be read on. */
-export function brokeOff({ ending }: Survey): boolean {
+export function brokeOff({ ending }: ListSurvey): boolean {
   return ending === 'failed' || ending === 'trouble';
 }
 
 /** Every page with rows that was read. */
-export function pagesIn({ pages, last }: Survey): Reply[] {
+export function pagesIn({ pages, last }: ListSurvey): Reply[] {
   return [...new Set([...pages, ...(last ? [last] : [])])];
 }
 
@@ -51,7 +51,7 @@ export function pagesIn({ pages, last }: Survey): Reply[] {
 export async function surveyList(
   subject: Subject,
   expectedRows?: (first: Reply) => number | undefined,
-): Promise<Survey> {
+): Promise<ListSurvey> {
   const { type } = pagingOf(subject);
   const canJump = type === 'page' || type === 'offset';
   const walked = await walk(subject, canJump ? PAGES_BEFORE_JUMPING : PAGES_WITHOUT_JUMPING);
@@ -63,11 +63,11 @@ export async function surveyList(
 }
 
 /** Reads from the first page on, and believes no flag that says where to stop. */
-export async function walk(subject: Subject, maxPages: number): Promise<Survey> {
+export async function walk(subject: Subject, maxPages: number): Promise<ListSurvey> {
   const heedless = withoutEnds(subject);
   const pages: Reply[] = [];
   const seen = new Set<string>();
-  const ended = (ending: Ending, past?: Reply): Survey => ({
+  const ended = (ending: ListEnding, past?: Reply): ListSurvey => ({
     pages,
     last: pages.at(-1),
     past,
@@ -118,7 +118,7 @@ async function isGap(subject: Subject, { lack }: Reply, pages: readonly Reply[])
 }
 
 /** Searches for the last page with rows, between one that has some and one that has none. */
-async function jump(subject: Subject, { pages }: Survey, expectedRows = 0) {
+async function jump(subject: Subject, { pages }: ListSurvey, expectedRows = 0) {
   const pageRows = Math.max(...pages.map(({ rows }) => rows.length));
   const expected = Math.ceil(expectedRows / pageRows) - 1;
   const seen = [...pages];
@@ -147,12 +147,12 @@ async function jump(subject: Subject, { pages }: Survey, expectedRows = 0) {
     pagingOf(subject).type === 'offset' && length % pageRows > 0
       ? await askList(subject, { by: 'offset', skipRows: length })
       : high.reply;
-  const ending: Ending = past.lack ?? 'plain';
+  const ending: ListEnding = past.lack ?? 'plain';
   return { last: low.reply, past, ending, length };
 }
 
 /** Where keys are numbers, one can be named that no row follows. */
-async function pastEveryKey(subject: Subject, { pages }: Survey) {
+async function pastEveryKey(subject: Subject, { pages }: ListSurvey) {
   const readKey = keyPartsReader(subject.schema);
   const keys = pages.flatMap(({ rows }) => rows.map(readKey));
   const [first, last] = [keys[0], keys.at(-1)].map((key) => Number(key?.at(-1)));

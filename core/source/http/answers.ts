@@ -12,8 +12,8 @@ const MAX_QUOTED_LENGTH = 400;
 const xml = new XMLParser({ removeNSPrefix: true, parseTagValue: false, ignoreDeclaration: true });
 
 /** One attempt went wrong in a way that another may not. Its message is safe to show. */
-export class Setback extends Error {
-  override readonly name = 'Setback';
+export class FailedAttempt extends Error {
+  override readonly name = 'FailedAttempt';
   readonly response: HttpResponse | undefined;
   /** The source answered with success, but with something else than was asked for. */
   isUnreadable = false;
@@ -55,7 +55,7 @@ function xmlErrorOf(response: HttpResponse, secrets: Secrets): unknown {
 /** The service's own reason, fit to print. Empty where its JSON or XML gives none. */
 export function reasonOf(response: HttpResponse, secrets: Secrets): string {
   return reasonsIn(jsonOf(response) ?? xmlErrorOf(response, secrets))
-    .map((reason) => printable(reason, secrets))
+    .map((reason) => safeLine(reason, secrets))
     .join(': ');
 }
 
@@ -68,16 +68,16 @@ export function describeAnswer(response: HttpResponse, secrets: Secrets): string
       .trim();
   const quoted =
     reasonOf(response, secrets) ||
-    printable(words() || (response.headers['www-authenticate'] ?? ''), secrets);
-  return quoted ? `${statusOf(response)} (${quoted})` : statusOf(response);
+    safeLine(words() || (response.headers['www-authenticate'] ?? ''), secrets);
+  return quoted ? `${statusTextOf(response)} (${quoted})` : statusTextOf(response);
 }
 
-export function statusOf({ status }: HttpResponse): string {
+export function statusTextOf({ status }: HttpResponse): string {
   return `${status} ${STATUS_CODES[status] ?? ''}`.trim();
 }
 
 /** One short line with no secret in it, and nothing that a terminal would obey. */
-export function printable(text: string, secrets: Secrets): string {
+export function safeLine(text: string, secrets: Secrets): string {
   const line = secrets.redact(text).replace(/[\p{Cc}\p{Cf}\s]+/gu, ' ');
   return shortened(line.trim());
 }

@@ -1,16 +1,16 @@
 import { RequestRejected, SourceFailed } from '../../base/errors.js';
 import { type SourceRequest, type SourceResponse, UnreadableBody } from '../../base/exchange.js';
-import { defends } from '../../base/guards.js';
+import { isGuarded } from '../../base/guards.js';
 import { MAX_PAGE_BYTES } from '../../base/limits.js';
 import type { Ports, SourcePorts } from '../../base/ports.js';
 import type { SourceSettings } from '../../settings/settings.js';
 import { splitQuery } from '../address.js';
 import {
   describeAnswer,
+  FailedAttempt,
   isPassingTrouble,
-  printable,
   reasonOf,
-  Setback,
+  safeLine,
   shortened,
 } from './answers.js';
 import { companyOf } from './company.js';
@@ -22,7 +22,7 @@ import { Retries } from './retries.js';
 import { serverTimeOf } from './server-time.js';
 import { type Shared, sharedBy } from './shared.js';
 import { isThrottle } from './throttle.js';
-import { type Exchange, Wire } from './wire.js';
+import { Wire, type WireReply } from './wire.js';
 
 const MAX_REDIRECTS = 5;
 const REDIRECTS = [301, 302, 303, 307, 308];
@@ -88,7 +88,7 @@ class Client implements SourceClient {
   async get<T>(request: SourceRequest, parse: Parse<T>, options: GetOptions = {}) {
     const ports = this.#ports;
     const retries = new Retries(ports, request.url, this.#source.attempts);
-    const breaker = defends(ports, 'backoff') ? this.#shared.breaker : undefined;
+    const breaker = isGuarded(ports, 'backoff') ? this.#shared.breaker : undefined;
     let patienceMs = BREAKER_PATIENCE_MS;
     let hasStruck = false;
     for (;;) {
@@ -99,7 +99,7 @@ class Client implements SourceClient {
         return fetched;
       } catch (error) {
         if (error instanceof RequestRejected) await breaker?.close(ports);
-        if (!(error instanceof Setback)) throw error;
+        if (!(error instanceof FailedAttempt)) throw error;
         const waitMs = retries.waitAfterMs(error);
         const isThrottled = error.response && isThrottle(error.response);
         // One strike a request, or a single broken entity would open the breaker.
@@ -112,7 +112,7 @@ class Client implements SourceClient {
     }
   }
 
-  async #wait(waitMs: number, { message }: Setback): Promise<void> {
+  async #wait(waitMs: number, { message }: FailedAttempt): Promise<void> {
     const reason = `Asking the source again in ${Math.ceil(waitMs / 1000)} s: ${message}`;
     if (waitMs >= LOGGED_WAIT_MS) this.#ports.log({ level: 'warn', message: reason });
     await this.#deadline.waitUntil(this.#ports.clock.nowMs() + waitMs, reason);
@@ -128,7 +128,7 @@ class Client implements SourceClient {
     const { status, headers, body } = response;
     if (status >= 300 && !(status === 404 && options.accepts404)) {
       const answer = quote(describeAnswer(response, signIn.secrets));
-      if (isPassingTrouble(response)) throw new Setback(`it answered ${answer}`, response);
+      if (isPassingTrouble(response)) throw new FailedAttempt(`it answered ${answer}`, response);
       throw new RequestRejected(status, `The source answered ${answer} to ${shortened(url)}.`);
     }
 
@@ -152,8 +152,8 @@ class Client implements SourceClient {
       const reason = isXml(response) && reasonOf(response, signIn.secrets);
       const message = reason
         ? `it answered with an error in XML (${quote(reason)})`
-        : printable(error.message, signIn.secrets);
-      throw Object.assign(new Setback(message), { isUnreadable: true });
+        : safeLine(error.message, signIn.secrets);
+      throw Object.assign(new FailedAttempt(message), { isUnreadable: true });
     }
   }
 
@@ -228,7 +228,7 @@ class Client implements SourceClient {
   }
 }
 
-interface Followed extends Exchange {
+interface Followed extends WireReply {
   readonly url: string;
   /** The other origin that the source redirected to. */
   readonly awayTo?: string;

@@ -1,6 +1,12 @@
 import { TruecopyError } from '../../base/errors.js';
 import type { CredentialName, CredentialStore, HttpResponse, Ports } from '../../base/ports.js';
-import { describeAnswer, isPassingTrouble, reasonOf, Setback, statusOf } from './answers.js';
+import {
+  describeAnswer,
+  FailedAttempt,
+  isPassingTrouble,
+  reasonOf,
+  statusTextOf,
+} from './answers.js';
 import type { Deadline } from './deadline.js';
 import type { Secrets } from './secrets.js';
 
@@ -28,7 +34,7 @@ export interface SignInContext {
   readonly secrets: Secrets;
   /** What `{company}` stands for in this sign-in. */
   readonly company: string | undefined;
-  /** One attempt. Rejects with `Setback` when no whole answer comes. */
+  /** One attempt. Rejects with `FailedAttempt` when no whole answer comes. */
   post(url: string, headers: Headers, body: string): Promise<HttpResponse>;
 }
 
@@ -44,7 +50,7 @@ export class SignInRefused extends TruecopyError {
 }
 
 /** The sign-in met trouble that may pass, so the request itself was never sent. */
-export class SignInSetback extends Setback {}
+export class FailedSignInAttempt extends FailedAttempt {}
 
 export function requireSignedIn(
   url: string,
@@ -55,7 +61,7 @@ export function requireSignedIn(
   if (response.status < 300) return;
   const answer = describeAnswer(response, secrets);
   if (isPassingTrouble(response) && !(response.status === 500 && WRONG_CREDENTIALS.test(answer))) {
-    throw new SignInSetback(`the sign-in at ${url} answered ${answer}`, response);
+    throw new FailedSignInAttempt(`the sign-in at ${url} answered ${answer}`, response);
   }
   throw new SignInRefused(`${url} refused the sign-in: ${answer}. ${advice}`);
 }
@@ -69,7 +75,7 @@ export function refusalIn(
 ): SignInRefused {
   const reason = reasonOf(response, secrets) || 'an error with no reason';
   return new SignInRefused(
-    `${url} refused the sign-in: ${statusOf(response)} (${reason}). ${advice}`,
+    `${url} refused the sign-in: ${statusTextOf(response)} (${reason}). ${advice}`,
   );
 }
 

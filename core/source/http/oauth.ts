@@ -2,7 +2,7 @@ import { z } from 'zod';
 import type { HttpResponse } from '../../base/ports.js';
 import type { AuthOf } from '../../settings/auth.js';
 import { reportsFailure } from '../reason.js';
-import { isPassingTrouble, jsonOf, reasonOf, Setback } from './answers.js';
+import { FailedAttempt, isPassingTrouble, jsonOf, reasonOf } from './answers.js';
 import { signInFields, signInText } from './company.js';
 import {
   basicHeader,
@@ -99,7 +99,9 @@ export function readTokens(
     const isRefusal = (reason || reportsFailure(body)) && !PASSING_ERROR.test(reason);
     if (isRefusal) throw refusalIn(url, response, secrets, advice);
     // The body is not quoted: it may hold a token in a shape unknown to us.
-    throw new Setback(`the sign-in at ${url} gave no access_token${reason && ` (${reason})`}`);
+    throw new FailedAttempt(
+      `the sign-in at ${url} gave no access_token${reason && ` (${reason})`}`,
+    );
   }
   const lifeMs = answer.expires_in && answer.expires_in * 1000;
   return {

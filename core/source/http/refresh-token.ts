@@ -4,7 +4,7 @@ import { messageOf, TruecopyError } from '../../base/errors.js';
 import type { CredentialStore } from '../../base/ports.js';
 import type { AuthOf } from '../../settings/auth.js';
 import { updateSourceRecord } from '../../storage/source-record.js';
-import { Setback } from './answers.js';
+import { FailedAttempt } from './answers.js';
 import type { Grant, SignInContext } from './grant.js';
 import { askForTokens, grantOf, readTokens } from './oauth.js';
 
@@ -134,7 +134,7 @@ async function loadNewestChain(store: TokenStore, rotations: number, context: Si
     if ((stored?.rotations ?? 0) >= rotations || context.ports.isSoleWriter) return chain;
     if (reads === STALE_READS) {
       if (!chain) return undefined;
-      throw new Setback('the stored refresh token is older than the one last saved');
+      throw new FailedAttempt('the stored refresh token is older than the one last saved');
     }
     await context.ports.clock.sleep(LOCK_POLL_MS);
   }

@@ -1,8 +1,8 @@
 import { SourceFailed } from '../../base/errors.js';
-import { defends } from '../../base/guards.js';
+import { isGuarded } from '../../base/guards.js';
 import type { Ports } from '../../base/ports.js';
-import { type Setback, shortened } from './answers.js';
-import { SignInSetback } from './grant.js';
+import { type FailedAttempt, shortened } from './answers.js';
+import { FailedSignInAttempt } from './grant.js';
 import { askedWaitMs, isThrottle, MAX_ASKED_WAIT_MS } from './throttle.js';
 
 const BASE_BACKOFF_MS = 250;
@@ -11,7 +11,7 @@ const MAX_BACKOFF_MS = 30_000;
 const THROTTLE_PATIENCE_MS = 75_000;
 /** A source that says when to come back is working, so it gets more attempts. */
 const MAX_THROTTLES = 30;
-const LASTING_SETBACKS = 3;
+const LASTING_FAILURES = 3;
 const ATTEMPTS_WITHOUT_BACKOFF = 4;
 
 /** A request ran out of attempts on trouble that may pass. */
@@ -35,11 +35,11 @@ export class Retries {
   }
 
   /** The wait before the next attempt. Throws when there is to be none. */
-  waitAfterMs(setback: Setback): number {
-    const { response } = setback;
-    if (!defends(this.#ports, 'backoff')) {
+  waitAfterMs(failedAttempt: FailedAttempt): number {
+    const { response } = failedAttempt;
+    if (!isGuarded(this.#ports, 'backoff')) {
       if (++this.#failures >= ATTEMPTS_WITHOUT_BACKOFF)
-        throw new SourceFailed(this.#gaveUp(setback));
+        throw new SourceFailed(this.#gaveUp(failedAttempt));
       return 0;
     }
     const askedMs = response && askedWaitMs(response, this.#ports.clock.nowMs());
@@ -49,21 +49,21 @@ export class Retries {
     if (this.#askedWaitMs > MAX_ASKED_WAIT_MS) {
       const minutes = Math.ceil(this.#askedWaitMs / 60_000);
       throw new SourceFailed(
-        `${this.#gaveUp(setback)} It asks for a wait of ${minutes} minutes; the limit is 60.`,
+        `${this.#gaveUp(failedAttempt)} It asks for a wait of ${minutes} minutes; the limit is 60.`,
       );
     }
-    if (isThrottled && askedMs === undefined) return this.#untimedWaitAfterMs(setback);
-    if (count >= (isThrottled ? MAX_THROTTLES : this.#attempts)) throw this.#down(setback);
+    if (isThrottled && askedMs === undefined) return this.#untimedWaitAfterMs(failedAttempt);
+    if (count >= (isThrottled ? MAX_THROTTLES : this.#attempts)) throw this.#down(failedAttempt);
 
     const jitter = this.#ports.random();
     if (isThrottled) return (askedMs ?? 0) + BASE_BACKOFF_MS * (1 + jitter);
     return Math.max(askedMs ?? 0, backoffMs(count, jitter));
   }
 
-  #untimedWaitAfterMs(setback: Setback): number {
+  #untimedWaitAfterMs(failedAttempt: FailedAttempt): number {
     const count = ++this.#untimedThrottles;
     if (count >= this.#attempts && this.#untimedWaitMs >= THROTTLE_PATIENCE_MS) {
-      throw this.#down(setback);
+      throw this.#down(failedAttempt);
     }
     const waitMs = backoffMs(count, this.#ports.random());
     this.#untimedWaitMs += waitMs;
@@ -72,16 +72,16 @@ export class Retries {
 
   /** Whether this request has failed too often for it to be chance. */
   get isLasting(): boolean {
-    return this.#failures + this.#throttles >= LASTING_SETBACKS;
+    return this.#failures + this.#throttles >= LASTING_FAILURES;
   }
 
   /** The cause is given where it says something about this request, which a sign-in does not. */
-  #down(setback: Setback): SourceDown {
-    const cause = setback instanceof SignInSetback ? undefined : setback;
-    return new SourceDown(this.#gaveUp(setback), { cause });
+  #down(failedAttempt: FailedAttempt): SourceDown {
+    const cause = failedAttempt instanceof FailedSignInAttempt ? undefined : failedAttempt;
+    return new SourceDown(this.#gaveUp(failedAttempt), { cause });
   }
 
-  #gaveUp({ message }: Setback): string {
+  #gaveUp({ message }: FailedAttempt): string {
     const count = this.#failures + this.#throttles;
     const attempts = count === 1 ? '1 attempt' : `${count} attempts`;
     const cause = message.replace(/\.$/, '');

@@ -3,7 +3,7 @@ import type { AuthOf } from '../../settings/auth.js';
 import { PRESETS } from '../../settings/presets.js';
 import type { SourceSettings } from '../../settings/settings.js';
 import { reportsFailure } from '../reason.js';
-import { describeAnswer, jsonOf, reasonOf, Setback, statusOf } from './answers.js';
+import { describeAnswer, FailedAttempt, jsonOf, reasonOf, statusTextOf } from './answers.js';
 import { signInFields, signInText } from './company.js';
 import {
   type Grant,
@@ -43,7 +43,7 @@ export async function logIn(
     if (reportsFailure(jsonOf(response))) throw refusalIn(loginUrl, response, secrets, ADVICE);
     if (cookies.length === 0) {
       const reason = reasonOf(response, secrets);
-      const answer = reason && `, and answered ${statusOf(response)} (${reason})`;
+      const answer = reason && `, and answered ${statusTextOf(response)} (${reason})`;
       throw new SignInRefused(`${loginUrl} set no session cookie${answer}. ${ADVICE}`);
     }
   } catch (error) {
@@ -68,7 +68,7 @@ export async function logOut(
     const response = await post(logoutUrl, { ...JSON_BODY, ...headers }, '{}');
     // A 401 says that the session has ended already.
     if (response.status < 400 || response.status === 401) return;
-    throw new Setback(`${logoutUrl} answered ${describeAnswer(response, secrets)}`);
+    throw new FailedAttempt(`${logoutUrl} answered ${describeAnswer(response, secrets)}`);
   } catch (error) {
     const cause = secrets.redact(messageOf(error)).replace(/\.$/, '');
     const message = `The session could not be closed: ${cause}. Check source.auth.logoutUrl.`;

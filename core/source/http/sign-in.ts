@@ -1,5 +1,5 @@
 import { createHash } from 'node:crypto';
-import { defends } from '../../base/guards.js';
+import { isGuarded } from '../../base/guards.js';
 import type { CredentialStore, Ports } from '../../base/ports.js';
 import type { SourceSettings } from '../../settings/settings.js';
 import { readSourceRecord, updateSourceRecord } from '../../storage/source-record.js';
@@ -56,7 +56,7 @@ export class SignIn {
   canRenew(ports: Ports): boolean {
     const { type } = this.#source.auth;
     return (
-      (type.startsWith('oauth2') || type === 'session-cookie') && defends(ports, 'token-renewal')
+      (type.startsWith('oauth2') || type === 'session-cookie') && isGuarded(ports, 'token-renewal')
     );
   }
 
@@ -67,7 +67,7 @@ export class SignIn {
     this.#sessions.set(key, session);
     if (session.grant && !session.isSpent) {
       const isDue = ports.clock.nowMs() >= session.grant.renewAtMs;
-      if (!isDue || !defends(ports, 'token-renewal')) return session.grant;
+      if (!isDue || !isGuarded(ports, 'token-renewal')) return session.grant;
     }
     session.underWay ??= this.#signIn(caller, session).finally(() => {
       session.underWay = undefined;

@@ -1,7 +1,7 @@
 import { LimitExceeded, messageOf, Pause, SourceFailed } from '../../base/errors.js';
 import type { HttpRequest, HttpResponse, Ports, SourcePorts } from '../../base/ports.js';
 import type { SourceSettings } from '../../settings/settings.js';
-import { printable, Setback } from './answers.js';
+import { FailedAttempt, safeLine } from './answers.js';
 import type { ApiKey } from './api-key.js';
 import type { Budget } from './budget.js';
 import { filledFor } from './company.js';
@@ -28,7 +28,7 @@ interface WireOptions {
   onResponse(statusClass: string): void;
 }
 
-export interface Exchange {
+export interface WireReply {
   readonly response: HttpResponse;
   readonly requestedAtMs: number;
   readonly elapsedMs: number;
@@ -49,7 +49,7 @@ export class Wire {
   }
 
   /** The reply holds no credential, so nothing that is made from it can. */
-  async get(url: string, asked: Headers, proof: Headers, maxBodyBytes: number): Promise<Exchange> {
+  async get(url: string, asked: Headers, proof: Headers, maxBodyBytes: number): Promise<WireReply> {
     const { source, ports, signIn, onResponse } = this.#options;
     if (!this.isOwn(url)) {
       throw new SourceFailed(
@@ -67,7 +67,7 @@ export class Wire {
       onResponse(response.status === 429 ? '429' : `${Math.floor(response.status / 100)}xx`);
       return { response, requestedAtMs, elapsedMs: ports.clock.nowMs() - requestedAtMs };
     } catch (error) {
-      if (error instanceof Setback) onResponse('network');
+      if (error instanceof FailedAttempt) onResponse('network');
       throw error;
     }
   }
@@ -92,8 +92,8 @@ export class Wire {
       try {
         return await this.#send({ method: 'POST', url, headers, body, timeoutMs, maxBodyBytes });
       } catch (error) {
-        if (!(error instanceof Setback)) throw error;
-        throw new Setback(`the ${purpose} at ${address} failed: ${error.message}`);
+        if (!(error instanceof FailedAttempt)) throw error;
+        throw new FailedAttempt(`the ${purpose} at ${address} failed: ${error.message}`);
       }
     };
   }
@@ -140,7 +140,7 @@ export class Wire {
 /** Names the mend for the connection failures that no retry would cure. */
 function failureOf(error: unknown, url: string, secrets: Secrets): Error {
   const code = String((error as { code?: unknown } | undefined)?.code ?? '');
-  const cause = printable(messageOf(error) || code, secrets);
+  const cause = safeLine(messageOf(error) || code, secrets);
   const lasting = (advice: string) =>
     new SourceFailed(`Cannot ask ${new URL(url).origin}: ${cause}. ${advice}`);
   if (UNTRUSTED_CERTIFICATE.test(code)) {
@@ -152,7 +152,7 @@ function failureOf(error: unknown, url: string, secrets: Secrets): Error {
   if (code === 'UND_ERR_INVALID_ARG') {
     return lasting('Look for an unusual character in the credentials and in source.headers.');
   }
-  return new Setback(cause);
+  return new FailedAttempt(cause);
 }
 
 function lowerCased(headers: Headers): Headers {

@@ -14,7 +14,7 @@ export interface RowKind {
   readonly navigation?: string;
 }
 
-export interface Survey {
+export interface BodySurvey {
   /** Some member anywhere in it may be one that is left out. */
   readonly holdsOmitted: boolean;
   readonly hasRows: boolean;
@@ -25,7 +25,7 @@ export interface Survey {
 const topOf = (source: string) => pathOf(source)[0] as string;
 
 /** Looks through a whole reply, since a parser takes only some of it: a count comes with a row too. */
-export function bodySurveyor(kinds: readonly RowKind[]): (response: SourceResponse) => Survey {
+export function bodySurveyor(kinds: readonly RowKind[]): (response: SourceResponse) => BodySurvey {
   const excluded = new Set(
     kinds.flatMap(({ omissions }) => omissions.exclude.map((name) => lastMemberOf(pathOf(name)))),
   );

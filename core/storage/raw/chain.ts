@@ -5,18 +5,18 @@ import type { CarriedClose, Restatement } from '../closes.js';
 import { lost } from '../documents.js';
 import { firstTableOf, layout } from '../layout.js';
 import {
+  type CommitLogHead,
   headAt,
-  type LedgerHead,
   READS_AT_ONCE,
-  requireLedgerEntry,
-  type StoredEntry,
+  requireCommitRecord,
+  type StoredRecord,
 } from './commit-log.js';
 
 const RECORD_NAME = /\/(\d{8})\.json$/;
 
-/** What a whole ledger says, beside the merges and closes that a rebuild replays in order. */
+/** What a whole commit log says, beside the merges and closes that a rebuild replays in order. */
 export interface Chain {
-  head: LedgerHead;
+  head: CommitLogHead;
   /** The latest. Undefined if nothing was ever merged. */
   schema?: EntitySchema;
   /** Every table that held the entity, the latest last. */
@@ -32,8 +32,8 @@ export interface Chain {
 }
 
 /** How many records there should be. A listing shows those that lie beyond a gap. */
-export async function storedLedgerLength(objects: ObjectStore, view: string): Promise<number> {
-  const keys = await objects.list(layout.ledger(view));
+export async function storedCommitLogLength(objects: ObjectStore, view: string): Promise<number> {
+  const keys = await objects.list(layout.commitLog(view));
   return Number(keys.flatMap((key) => RECORD_NAME.exec(key)?.[1] ?? []).at(-1) ?? 0);
 }
 
@@ -41,9 +41,9 @@ export async function storedLedgerLength(objects: ObjectStore, view: string): Pr
 export async function readChain(
   objects: ObjectStore,
   view: string,
-  known: LedgerHead,
+  known: CommitLogHead,
 ): Promise<Chain> {
-  const length = Math.max(known.ledgerLength, await storedLedgerLength(objects, view));
+  const length = Math.max(known.ledgerLength, await storedCommitLogLength(objects, view));
   const numbers = Array.from({ length }, (_, index) => index + 1);
   const chain: Chain = {
     head: { ledgerLength: 0 },
@@ -58,17 +58,17 @@ export async function readChain(
     if ((ofRecords.get(key) ?? hash) !== hash)
       throw lost(objects, key, 'is not the record that was written there');
   };
-  const read = (number: number) => requireLedgerEntry(objects, view, number);
+  const read = (number: number) => requireCommitRecord(objects, view, number);
   for await (const stored of pMapIterable(numbers, read, { concurrency: READS_AT_ONCE })) {
     const { number, entry, hash } = stored;
-    const key = layout.ledgerEntry(view, number);
+    const key = layout.commitRecord(view, number);
     ofRecords.set(key, hash);
     const isInPlace =
       entry.previous === undefined
         ? chain.head.ledgerHash === undefined
         : (entry.previous === null) === (number === 1);
-    if (!isInPlace) throw lost(objects, key, 'does not belong at its place in the ledger');
-    if (entry.previous) expectHash(layout.ledgerEntry(view, number - 1), entry.previous);
+    if (!isInPlace) throw lost(objects, key, 'does not belong at its place in the commit log');
+    if (entry.previous) expectHash(layout.commitRecord(view, number - 1), entry.previous);
     for (const [held, heldHash] of Object.entries(entry.holds ?? {})) expectHash(held, heldHash);
     if (number === known.ledgerLength && known.ledgerHash) expectHash(key, known.ledgerHash);
     takeIn(chain, view, stored);
@@ -76,7 +76,7 @@ export async function readChain(
   return chain;
 }
 
-function takeIn(chain: Chain, view: string, stored: StoredEntry): void {
+function takeIn(chain: Chain, view: string, stored: StoredRecord): void {
   const { entry } = stored;
   chain.head = headAt(stored);
   for (const [key, hash] of Object.entries(entry.holds ?? {})) chain.hashes.set(key, hash);

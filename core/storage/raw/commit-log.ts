@@ -28,7 +28,7 @@ interface Entry<Kind extends string> {
 }
 
 /** Its id is the read's, whose manifest holds the scope and the settings. */
-export interface MergedEntry extends Entry<'merged'> {
+export interface MergedRecord extends Entry<'merged'> {
   readonly runId: string;
   readonly table?: string;
   readonly schema: EntitySchema;
@@ -42,16 +42,16 @@ export interface MergedEntry extends Entry<'merged'> {
 }
 
 /** Its id is the new table's name. One that changed types is `retyped`, and has the schema. */
-export interface RebuiltEntry extends Entry<'rebuilt' | 'retyped'> {
+export interface RebuiltRecord extends Entry<'rebuilt' | 'retyped'> {
   readonly schema?: EntitySchema;
   /** By their numbers, the right times of the records that a wrong clock dated. */
   readonly timesMs?: Readonly<Record<number, number>>;
 }
 
-export type LedgerEntry = Chained &
+export type CommitRecord = Chained &
   (
-    | MergedEntry
-    | RebuiltEntry
+    | MergedRecord
+    | RebuiltRecord
     | Entry<'sealed'>
     | (Entry<'closed'> & { readonly close: Close })
     | (Entry<'carried'> & { readonly closes: readonly CarriedClose[] })
@@ -70,40 +70,40 @@ export interface Chained {
 }
 
 /** The record that something stands at. Its hash is unknown where it is of format 1. */
-export interface LedgerHead {
+export interface CommitLogHead {
   ledgerLength: number;
   ledgerHash?: string;
 }
 
-export interface StoredEntry {
+export interface StoredRecord {
   readonly number: number;
-  readonly entry: LedgerEntry;
+  readonly entry: CommitRecord;
   readonly hash: string;
 }
 
-export async function getLedgerEntry(
+export async function getCommitRecord(
   objects: ObjectStore,
   view: string,
   number: number,
-): Promise<StoredEntry | undefined> {
-  const key = layout.ledgerEntry(view, number);
+): Promise<StoredRecord | undefined> {
+  const key = layout.commitRecord(view, number);
   const bytes = await objects.get(key);
   if (!bytes) return undefined;
-  const entry = decodeDocument(textOf(bytes), objects.locate(key), entryOfFormat1);
+  const entry = decodeDocument(textOf(bytes), objects.locate(key), recordOfFormat1);
   return { number, entry, hash: sha256Of(bytes) };
 }
 
-export async function requireLedgerEntry(
+export async function requireCommitRecord(
   objects: ObjectStore,
   view: string,
   number: number,
-): Promise<StoredEntry> {
-  const stored = await getLedgerEntry(objects, view, number);
-  if (!stored) throw lost(objects, layout.ledgerEntry(view, number));
+): Promise<StoredRecord> {
+  const stored = await getCommitRecord(objects, view, number);
+  if (!stored) throw lost(objects, layout.commitRecord(view, number));
   return stored;
 }
 
-export function headAt({ number, entry, hash }: StoredEntry): LedgerHead {
+export function headAt({ number, entry, hash }: StoredRecord): CommitLogHead {
   return { ledgerLength: number, ledgerHash: entry.previous === undefined ? undefined : hash };
 }
 
@@ -111,20 +111,20 @@ export function headAt({ number, entry, hash }: StoredEntry): LedgerHead {
  * Appends once however often it is called, and moves `head` to the entry. It may lag at first, when
  * a run died between appending and saving its state.
  */
-export async function appendToLedger(
+export async function appendToCommitLog(
   objects: ObjectStore,
   view: string,
-  head: LedgerHead,
-  entry: LedgerEntry,
+  head: CommitLogHead,
+  entry: CommitRecord,
 ): Promise<void> {
   for (let at = head; ; ) {
     const number = at.ledgerLength + 1;
     const text = encodeDocument(await chained(objects, view, at, entry));
-    if (await objects.putIfAbsent(layout.ledgerEntry(view, number), Buffer.from(text))) {
+    if (await objects.putIfAbsent(layout.commitRecord(view, number), Buffer.from(text))) {
       Object.assign(head, { ledgerLength: number, ledgerHash: sha256Of(text) });
       return;
     }
-    const stored = await requireLedgerEntry(objects, view, number);
+    const stored = await requireCommitRecord(objects, view, number);
     at = headAt(stored);
     if (stored.entry.kind === entry.kind && stored.entry.id === entry.id) {
       Object.assign(head, at);
@@ -134,7 +134,12 @@ export async function appendToLedger(
 }
 
 /** The first record after those of format 1 seals them, and what they name. */
-async function chained(objects: ObjectStore, view: string, head: LedgerHead, entry: LedgerEntry) {
+async function chained(
+  objects: ObjectStore,
+  view: string,
+  head: CommitLogHead,
+  entry: CommitRecord,
+) {
   const { ledgerLength, ledgerHash } = head;
   if (ledgerHash || ledgerLength === 0) return { ...entry, previous: ledgerHash ?? null };
   const numbers = Array.from({ length: ledgerLength }, (_, index) => index + 1);
@@ -144,14 +149,14 @@ async function chained(objects: ObjectStore, view: string, head: LedgerHead, ent
     return bytes ? [[key, sha256Of(bytes)] as const] : [];
   };
   const withManifest = async (number: number) => {
-    const { entry, hash } = await requireLedgerEntry(objects, view, number);
+    const { entry, hash } = await requireCommitRecord(objects, view, number);
     const manifest = entry.kind === 'merged' ? await hashOf(layout.manifest(view, entry.id)) : [];
-    return [[layout.ledgerEntry(view, number), hash] as const, ...manifest];
+    return [[layout.commitRecord(view, number), hash] as const, ...manifest];
   };
   const records = await pMap(numbers, withManifest, options);
   const audits = await pMap(await objects.list(layout.audits(view)), hashOf, options);
   const sealed = Object.fromEntries([...records, ...audits].flat());
-  const previous = sealed[layout.ledgerEntry(view, ledgerLength)];
+  const previous = sealed[layout.commitRecord(view, ledgerLength)];
   return { ...entry, holds: { ...sealed, ...entry.holds }, previous };
 }
 
@@ -171,7 +176,7 @@ const ENTRY_SHAPE = z.object({ id: z.string(), atMs: z.number() }).and(
   ]),
 );
 
-export function entryOfFormat1(entry: LedgerEntry): LedgerEntry {
+export function recordOfFormat1(entry: CommitRecord): CommitRecord {
   ENTRY_SHAPE.parse(entry);
   return entry;
 }

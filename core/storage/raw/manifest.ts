@@ -15,7 +15,7 @@ import {
 } from '../documents.js';
 import { layout } from '../layout.js';
 import type { OpenRead, ReadSettings } from '../read/open-read.js';
-import type { Chained, MergedEntry } from './commit-log.js';
+import type { Chained, MergedRecord } from './commit-log.js';
 import { READ_MEMBERS, readOfFormat1 } from './format-1.js';
 
 /** The facts of a finished read: enough to stage it again with no source and no settings file. */
@@ -79,7 +79,7 @@ async function hashOfStored(objects: ObjectStore, key: string): Promise<string> 
   return sha256Of(bytes);
 }
 
-/** What a ledger record must hold to seal a finished read. The manifest holds the rest. */
+/** What a commit record must hold to seal a finished read. The manifest holds the rest. */
 export async function hashesOfRead(objects: ObjectStore, read: OpenRead): Promise<Hashes> {
   const { view } = read.settings.entity;
   const key = layout.manifest(view, read.readId);
@@ -98,7 +98,7 @@ export async function hashesOfRead(objects: ObjectStore, read: OpenRead): Promis
 export async function loadManifest(
   objects: ObjectStore,
   view: string,
-  { id, schema, previous }: MergedEntry & Chained,
+  { id, schema, previous }: MergedRecord & Chained,
   hash: string | undefined,
 ): Promise<Manifest> {
   const key = layout.manifest(view, id);
@@ -107,7 +107,7 @@ export async function loadManifest(
   // Format 1 has no hash to go by, but both documents hold these.
   const isOfRecord = manifest.readId === id && isDeepStrictEqual(manifest.schema, schema);
   if (previous === undefined && !isOfRecord)
-    throw lost(objects, key, 'does not agree with its record in the ledger');
+    throw lost(objects, key, 'does not agree with its record in the commit log');
   return manifest;
 }
 

@@ -7,7 +7,7 @@ import { isFinished, mayBeCapped, SLACK_ROWS } from './cursor.js';
 import { expectedRows } from './kinds.js';
 import { type OpenRead, pagedSlices, type Slice, sumOverSlices } from './open-read.js';
 
-export interface Counts {
+export interface SourceCounts {
   readonly before: number;
   readonly after: number;
 }
@@ -22,7 +22,7 @@ export type Completeness = 'whole' | 'uncounted' | 'gap' | 'short';
 
 export const hasGap = (completeness: Completeness) => ['gap', 'short'].includes(completeness);
 
-function countsOfSlice({ cursor }: Slice, keys: number): Counts | undefined {
+function countsOfSlice({ cursor }: Slice, keys: number): SourceCounts | undefined {
   const { countBefore: before = 0, countAfter: after } = cursor;
   if (after === undefined) return undefined;
   const isCapped = before === after && mayBeCapped(after) && keys > after + SLACK_ROWS;
@@ -32,19 +32,22 @@ function countsOfSlice({ cursor }: Slice, keys: number): Counts | undefined {
   return { before: mayHaveShifted ? after : before, after };
 }
 
-function countsBySlice(read: OpenRead, keys: number): (Counts | undefined)[] {
+function countsBySlice(read: OpenRead, keys: number): (SourceCounts | undefined)[] {
   const slices = pagedSlices(read);
   return slices.map((slice) => countsOfSlice(slice, slices.length > 1 ? slice.cursor.rows : keys));
 }
 
 /** The source's counts around a sweep that found `keys` distinct keys, if they are exact. */
-export function exactCounts(read: OpenRead, keys: number): Counts | undefined {
+export function exactCounts(read: OpenRead, keys: number): SourceCounts | undefined {
   return sumOf(countsBySlice(read, keys), (counts) => counts);
 }
 
-function sumOf(all: readonly (Counts | undefined)[], pick: (counts: Counts) => Counts) {
+function sumOf(
+  all: readonly (SourceCounts | undefined)[],
+  pick: (counts: SourceCounts) => SourceCounts,
+) {
   if (all.includes(undefined)) return undefined;
-  return (all as Counts[])
+  return (all as SourceCounts[])
     .map(pick)
     .reduce(
       (sum, { before, after }) => ({ before: sum.before + before, after: sum.after + after }),
@@ -52,7 +55,7 @@ function sumOf(all: readonly (Counts | undefined)[], pick: (counts: Counts) => C
     );
 }
 
-function judge(read: OpenRead, counts: Counts | undefined, keys: number): Completeness {
+function judge(read: OpenRead, counts: SourceCounts | undefined, keys: number): Completeness {
   if (!counts) return 'uncounted';
   const { before, after } = counts;
   const gapRows = Math.max(0, Math.min(before, after) - keys, keys - Math.max(before, after));
@@ -93,7 +96,7 @@ export function completenessOf(read: OpenRead, keys: number): Completeness {
     .map((slice) => judgeSlice(read, slice));
   // A slice is judged by its rows, which holds only while no key came twice.
   if (keys < sumOverSlices(read, ({ cursor }) => cursor.rows)) {
-    const lowToHigh = ({ before, after }: Counts) => ({
+    const lowToHigh = ({ before, after }: SourceCounts) => ({
       before: Math.min(before, after),
       after: Math.max(before, after),
     });

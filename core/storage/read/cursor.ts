@@ -1,4 +1,4 @@
-import type { FamilyPosition, KeyParts, Position } from '../../base/exchange.js';
+import type { ChildPosition, KeyParts, Position } from '../../base/exchange.js';
 import type { Paging } from '../../settings/settings.js';
 
 /**
@@ -49,10 +49,10 @@ export interface Cursor {
   /** Brent's cycle detection: fingerprints of the first, the last and one earlier page. */
   trail: { first?: string; last?: string; anchor?: string; length: number; shifts?: number };
   /** The families of the last page whose rows go on elsewhere. They are read before the next page. */
-  relatives?: Relative[];
-  families?: FamilyEvidence;
+  relatives?: PendingChildren[];
+  families?: ChildEvidence;
   /** Kept where the next sweep may be sliced by key. */
-  landmarks?: Landmarks;
+  landmarks?: KeySamples;
   /** The slice began again, because the source had forgotten its own link. */
   hasRestarted?: true;
   /** The slice asks for one count and no rows. */
@@ -79,7 +79,7 @@ export function mayBeCapped(count: number): boolean {
 }
 
 /** A family of the last page that is still to be read. */
-export interface Relative extends FamilyPosition {
+export interface PendingChildren extends ChildPosition {
   /** Set while asking whether anything follows the rows that came with the parent. */
   readonly isProbe?: true;
   /** The probe can be spared if enough before it find nothing. */
@@ -92,7 +92,7 @@ export interface Relative extends FamilyPosition {
   };
 }
 
-export interface FamilyEvidence {
+export interface ChildEvidence {
   longest: number;
   /** How many of that length have been asked for. */
   probesOfLongest: number;
@@ -105,7 +105,7 @@ export interface FamilyEvidence {
 }
 
 /** Keys that a read passed, about evenly spaced, in the source's order. */
-export interface Landmarks {
+export interface KeySamples {
   keys: KeyParts[];
   pagesApart: number;
 }

@@ -4,7 +4,7 @@ import type { DeadLetters } from './dead-letters.js';
 
 export interface Confirmation {
   portions: number;
-  /** The checksum of each portion's raw segment. */
+  /** The checksum of each chunk's raw segment. */
   readonly segments: string[];
   stagedRows: number;
   tombstones: number;
@@ -64,7 +64,7 @@ export interface Group {
 type Counts = Readonly<Record<keyof typeof COUNTS, number>>;
 
 /** The engine's own count of a batch, against the table. */
-export type Census = Counts & {
+export type BatchCounts = Counts & {
   readonly groups: readonly Group[];
   /** The newest stamp among the rows that the polls missed. */
   readonly newestMissed?: string;
@@ -72,10 +72,10 @@ export type Census = Counts & {
   readonly hints?: { readonly rows: number; readonly keys: number };
 };
 
-export const EMPTY_CENSUS = {
+export const EMPTY_BATCH_COUNTS = {
   ...(Object.fromEntries(Object.keys(COUNTS).map((name) => [name, 0])) as Counts),
   groups: [],
-} satisfies Census;
+} satisfies BatchCounts;
 
 /**
  * - `reread`: drop this sweep and read again.
@@ -124,7 +124,7 @@ export interface DeleteCount {
   readonly unapprovedRows: number;
 }
 
-/** What a merge deleted, as its ledger record keeps it for the cap. */
+/** What a merge deleted, as its commit record keeps it for the cap. */
 export interface Deletes {
   /** When its read began. */
   readonly atMs: number;

@@ -5,7 +5,7 @@ export function listsCandidates({ kind }: Pick<Described, 'kind'>): boolean {
   return kind === 'deleted' || kind === 'outside';
 }
 
-export function hasHints(read: Described): boolean {
+export function hasListedKeys(read: Described): boolean {
   return listsParents(read) || listsCandidates(read);
 }
 

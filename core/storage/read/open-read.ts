@@ -8,7 +8,7 @@ import type { Hashes } from '../documents.js';
 import type { KeyList } from '../key-list.js';
 import type { Cursor, ListEnd } from './cursor.js';
 import type {
-  Census,
+  BatchCounts,
   Confirmation,
   Decision,
   LostColumn,
@@ -75,7 +75,7 @@ export interface OpenRead {
   /** Set while a long sweep waits, after a failure, for the next run to resume it. */
   suspension?: { readonly pages: number; readonly failures: number };
   /** The engine's view of the batch as read. */
-  census?: Census;
+  census?: BatchCounts;
   decision?: Decision;
   objection?: { readonly reason: Objection; readonly snapshot: string | null };
   /** The keys the table has and the sweep lacks. */
@@ -92,7 +92,7 @@ export interface OpenRead {
   held?: Record<string, LostColumn>;
   confirmation?: Confirmation;
   /** The engine's view of the batch once Confirm has added to it. */
-  finalCensus?: Census;
+  finalCensus?: BatchCounts;
   /** Stored before the MERGE is sent. From then on the read is finished, never dropped. */
   write?: {
     readonly statement: Statement;
@@ -143,7 +143,7 @@ export function reachedStampOf(read: OpenRead): string | undefined {
     .at(-1);
 }
 
-export function hintRowsOf(read: OpenRead): number {
+export function listedKeyRowsOf(read: OpenRead): number {
   return sumOverSlices(read, ({ tally }) => tally.hintRows);
 }
 

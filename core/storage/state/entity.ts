@@ -4,7 +4,7 @@ import type { SeenValues } from '../../schema/value-watch.js';
 import type { Omissions } from '../../settings/omissions.js';
 import type { Close, Restatement } from '../closes.js';
 import type { Hashes } from '../documents.js';
-import type { LedgerHead } from '../raw/commit-log.js';
+import type { CommitLogHead } from '../raw/commit-log.js';
 import { noDeadLetters } from '../read/dead-letters.js';
 import type { OpenRead } from '../read/open-read.js';
 import type { CompanyState } from './company.js';
@@ -13,7 +13,7 @@ import type { OpenRun } from './run.js';
 import type { Table } from './table.js';
 
 /** An entity's lease, checkpoint and write marker: one compare-and-swap object. */
-export interface EntityState extends LedgerHead {
+export interface EntityState extends CommitLogHead {
   /** The run at work on the entity, with its lease. */
   run?: OpenRun;
   read?: OpenRead;
@@ -21,7 +21,7 @@ export interface EntityState extends LedgerHead {
   /** What the settings left out when they were last seen. */
   omissions?: Omissions;
   purge?: OpenPurge;
-  /** A close that is decided, but may not be in the ledger yet. */
+  /** A close that is decided, but may not be in the commit log yet. */
   closing?: Close;
   table?: Table;
   /** Set from when the copy leaves the settings until it is back and has caught up. It has no views meanwhile. */
@@ -35,7 +35,7 @@ export interface EntityState extends LedgerHead {
   stagedCrcs?: Record<string, Record<string, number>>;
   /** The last check of the tables did not pass, so even a quiet poll calls for the engine. */
   doubtsTables?: true;
-  /** Undefined until they have been held against the ledger. */
+  /** Undefined until they have been held against the commit log. */
   audits?: AuditTally;
   /** By how much our clock led the source's, if it did when the merges were dated. */
   wasAheadMs?: number;
@@ -54,7 +54,7 @@ export interface EntityState extends LedgerHead {
   /** Those of `companies` that the last sync had to read. */
   listedCompanies?: readonly string[];
   /** As the last run left it. The freshness view reads it here, so it costs no write of its own. */
-  watermark?: Watermark;
+  watermark?: StoredFreshness;
   /** Changes to closed periods that were loaded up to this time have been weighed. */
   reviewedUpToMs?: number;
   /** A checksum of the `periods` that they were reviewed by. */
@@ -88,7 +88,7 @@ export function completenessOfCopy({
  * How far an entity's copy can be relied on. Times are ISO 8601 in UTC, or null for never. With
  * several companies, a read or a sweep counts once all of them have had it.
  */
-export interface Watermark {
+export interface StoredFreshness {
   readonly entity: string;
   readonly view: string;
   /** The highest stamp read so far. */
@@ -105,7 +105,7 @@ export interface Watermark {
   readonly staleAt: string | null;
 }
 
-/** The files that `_deleted_rows` reads, as they should be. It spares a run the reading of the ledger. */
+/** The files that `_deleted_rows` reads, as they should be. It spares a run the reading of the commit log. */
 export interface AuditTally {
   files: number;
   readonly digest: Digest;

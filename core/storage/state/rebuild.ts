@@ -33,7 +33,7 @@ export interface OpenRebuild {
   /** Set when it is there to correct what a wrong clock dated. `timesMs` has the result. */
   redating?: Redating;
   timesMs?: Record<number, number>;
-  /** How many the ledger had when it began. */
+  /** How many the commit log had when it began. */
   records?: number;
   schema?: EntitySchema;
   closes?: Close[];
@@ -41,12 +41,12 @@ export interface OpenRebuild {
   snapshots?: Snapshots;
   /** The audit files that it has made again. */
   audits?: Hashes;
-  /** The ledger entry being staged, and how many of its segments are. */
+  /** The commit record being staged, and how many of its segments are. */
   entry: number;
   segmentsStaged: number;
   /** The last entry before that one which has a schema. */
   shapedBy?: number;
-  /** Many ledger entries are replayed by one statement. */
+  /** Many commit records are replayed by one statement. */
   batch: {
     number: number;
     stagedRows: number;

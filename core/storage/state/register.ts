@@ -5,7 +5,7 @@ import { STATES_PREFIX } from '../layout.js';
 /** Beside the entities' states, which analysts may read. No view starts with an underscore. */
 export const REGISTER_KEY = `${STATES_PREFIX}_copies.json`;
 
-export interface Copy {
+export interface RegisteredCopy {
   /** All that is stored of the copy is under this name. */
   readonly view: string;
   readonly entity: string;
@@ -25,7 +25,7 @@ export interface Copy {
 export interface Register {
   /** A checksum of the settings that it was made for. */
   readonly settings: string;
-  readonly copies: readonly Copy[];
+  readonly copies: readonly RegisteredCopy[];
   /** Views that show what has left the settings, and have yet to be dropped. */
   readonly staleViews: readonly string[];
 }

@@ -1,7 +1,7 @@
 import type { EntityOutcome, Problem, ReadRecord } from '../../base/outcome.js';
 import type { Task } from '../../base/task.js';
 import type { EntitySettings } from '../../settings/settings.js';
-import type { Copy } from './register.js';
+import type { RegisteredCopy } from './register.js';
 
 export interface PlannedRead {
   readonly company: string;
@@ -50,7 +50,7 @@ export interface Standing {
   readonly objection?: string;
   readonly withdrawnBy?: string;
   /** The entity's copies under views that it had before. */
-  readonly formers?: readonly Pick<Copy, 'view' | 'isInherited'>[];
+  readonly formers?: readonly Pick<RegisteredCopy, 'view' | 'isInherited'>[];
 }
 
 /** The source is counted before a run's sweeps and after them, since it moves while they read. */

@@ -9,7 +9,7 @@ export type Snapshots = Record<string, string | null>;
 
 export interface Table {
   readonly name: string;
-  /** As the ledger's last record left them. Undefined in format 1. */
+  /** As the commit log's last record left them. Undefined in format 1. */
   snapshots?: Snapshots;
   /** What the engine was given to keep with the views. */
   viewsMark?: string;
@@ -26,9 +26,9 @@ export interface Table {
   extraViews?: string[];
   /** The settings that did not fit when the views were made. */
   viewFaults?: Problem[];
-  /** In the ledger's order. */
+  /** In the commit log's order. */
   closes?: Close[];
-  /** Those of them that the ledger has on record as made under an earlier `view`. */
+  /** Those of them that the commit log has on record as made under an earlier `view`. */
   carried?: CarriedClose[];
   /** Where the rows are of those closes that were made under an earlier `view`. */
   formers?: FormerHistory[];
@@ -38,7 +38,7 @@ export interface Table {
   hasHistory: boolean;
   /** Of the last merge. Each is later than the one before, so that versions have an order. */
   loadedAtMs: number;
-  /** Undefined in format 1. A rebuild may have corrected the time that the ledger has. */
+  /** Undefined in format 1. A rebuild may have corrected the time that the commit log has. */
   readonly firstLoadMs?: number;
   maintainedAtMs: number;
   commitsSinceMaintenance: number;

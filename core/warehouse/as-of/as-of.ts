@@ -5,7 +5,7 @@ import { SettingsError, TruecopyError } from '../../base/errors.js';
 import type { Ports } from '../../base/ports.js';
 import { needsHistory, viewNamesOf } from '../../settings/kept.js';
 import type { EntitySettings, Settings } from '../../settings/settings.js';
-import { getLedgerEntry } from '../../storage/raw/commit-log.js';
+import { getCommitRecord } from '../../storage/raw/commit-log.js';
 import { readEntityState } from '../../storage/state/load.js';
 import { renderSql } from '../sql/render.js';
 import { HEALTH_VIEWS } from '../views/health-views.js';
@@ -106,7 +106,7 @@ async function pastViewsOf(entity: EntitySettings, past: Past, target: SqlTarget
 
 async function firstLoadOf(view: string, { objects }: Past['ports']): Promise<number | undefined> {
   for (let number = 1; ; number++) {
-    const { entry } = (await getLedgerEntry(objects, view, number)) ?? {};
+    const { entry } = (await getCommitRecord(objects, view, number)) ?? {};
     if (!entry || entry.kind === 'merged') return entry?.atMs;
   }
 }

@@ -35,15 +35,10 @@ export function renderSql(engine: Target, name: string, values: object): string 
   ).trim();
 }
 
-/** The same `occasion` and text give the same token, so a step that runs again rejoins its statement. */
-export function statement(
-  engine: Target,
-  name: string,
-  values: object,
-  occasion: string,
-): Statement {
+/** The same `seed` and text give the same token, so a step that runs again rejoins its statement. */
+export function statement(engine: Target, name: string, values: object, seed: string): Statement {
   const sql = renderSql(engine, name, values);
-  return { sql, token: tokenFor(`${occasion}\n${sql}`) };
+  return { sql, token: tokenFor(`${seed}\n${sql}`) };
 }
 
 /** For results that are known to be small. */

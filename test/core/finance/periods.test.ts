@@ -113,7 +113,7 @@ it('closes only a copy that is current, sound, and swept since the revision wind
     'begins on',
   );
 
-  // It is in the ledger, but the run dies before its state says so.
+  // It is in the commit log, but the run dies before its state says so.
   const mend = home.wrapPorts((ports) => ({
     ...ports,
     objects: intercept(ports.objects, async (method, args, call) => {
@@ -229,7 +229,7 @@ it.each(['invoices__1', 'invoices__1__history'])(
       entity: { periods },
     });
     await home.close('2026-01');
-    // Where the history is changed, the table is changed to match, so only the ledger can tell.
+    // Where the history is changed, the table is changed to match, so only the commit log can tell.
     const sql = [...new Set(['invoices__1', table])]
       .map((name) => `UPDATE truecopy_tables.${name} SET amount = 9`)
       .join(';');

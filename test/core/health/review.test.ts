@@ -1,7 +1,7 @@
 import { describe, expect, it } from 'vitest';
 import type { EntityOutcome } from '../../../core/base/outcome.js';
 import type { ObjectStore } from '../../../core/base/ports.js';
-import { reviewOf } from '../../../core/monitor/health/report-data.js';
+import { reportDataOf } from '../../../core/monitor/health/report-data.js';
 import type { Status } from '../../../core/monitor/health/status.js';
 import { resolveSettings } from '../../../core/settings/parse.js';
 import { findRun, journalRun } from '../../../core/storage/reports/journal.js';
@@ -72,7 +72,7 @@ describe('activity', () => {
       entities: [{ entity: 'Orders', lastRun: runAt(untilMs) }],
     } as unknown as Status;
     const review = (days: number) =>
-      reviewOf(settings, { objects }, status, { days, maxDeletedRows: 0 });
+      reportDataOf(settings, { objects }, status, { days, maxDeletedRows: 0 });
 
     const { unit, intervals } = (await review(5)).activity;
     expect(unit).toBe('day');

@@ -94,10 +94,10 @@ describe('retries', () => {
     expect(world.elapsedMs).toBe(0);
   });
 
-  it('without the backoff defence, retries three times at once', async () => {
+  it('without the backoff guard, retries three times at once', async () => {
     const world = new World();
-    const withoutDefences = new Set(['backoff'] as const);
-    await failureOf(world.worker(world.inProcess(inTurn(throttle('9'))), { withoutDefences })());
+    const withoutGuards = new Set(['backoff'] as const);
+    await failureOf(world.worker(world.inProcess(inTurn(throttle('9'))), { withoutGuards })());
     expect(world.sent.map((one) => one.atMs)).toEqual([0, 0, 0, 0]);
   });
 });

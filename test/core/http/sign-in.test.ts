@@ -95,11 +95,11 @@ describe('OAuth client credentials', () => {
     expect(source.issued).toBe(4);
   });
 
-  it('never renews without that defence', async () => {
+  it('never renews without that guard', async () => {
     const world = new World(oauth('https://login.test'));
     const source = tokenSource({ lifeS: 1 });
-    const withoutDefences = new Set(['token-renewal'] as const);
-    const get = world.worker(world.inProcess(source.handle), { withoutDefences });
+    const withoutGuards = new Set(['token-renewal'] as const);
+    const get = world.worker(world.inProcess(source.handle), { withoutGuards });
     await get();
     await world.clock.sleep(5000);
     source.valid = 'none';

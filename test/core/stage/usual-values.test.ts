@@ -2,7 +2,11 @@ import { createHash } from 'node:crypto';
 import fc from 'fast-check';
 import { LosslessNumber } from 'lossless-json';
 import { describe, expect, it } from 'vitest';
-import { shapeOf, UNUSUAL, writeUsual } from '../../../core/pipeline/1-read/stage/fast-values.js';
+import {
+  NEEDS_SLOW_PATH,
+  shapeOf,
+  writeFast,
+} from '../../../core/pipeline/1-read/stage/fast-values.js';
 import { rowTyper } from '../../../core/pipeline/1-read/stage/type-row.js';
 import { valueReader } from '../../../core/schema/values.js';
 
@@ -14,8 +18,8 @@ const columnOf = (type: string, name = 'a'): any =>
 /** The bytes around the value are what an earlier row could have left there. */
 function shortCut(type: string, raw: unknown, options = {}, leftOver = '0') {
   const bytes = Buffer.alloc(200, leftOver);
-  const end = writeUsual(shapeOf(columnOf(type), options), raw, bytes, 10);
-  return end === UNUSUAL ? undefined : bytes.toString('latin1', 10, end);
+  const end = writeFast(shapeOf(columnOf(type), options), raw, bytes, 10);
+  return end === NEEDS_SLOW_PATH ? undefined : bytes.toString('latin1', 10, end);
 }
 
 /** Every text one edit away, where a short cut is likeliest to be wrong. */

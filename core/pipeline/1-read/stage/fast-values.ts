@@ -4,7 +4,7 @@ import { isRealDay, MICROSECOND_LENGTH, yearsOfBlanks } from '../../../schema/va
 // `valueReader` defines a value's text. This is a short cut to the same bytes for the spellings that
 // most sources use, which makes no strings. It refuses nothing: any other value is left to the reader.
 
-export const UNUSUAL = -1;
+export const NEEDS_SLOW_PATH = -1;
 /** More than is added to a text, or written for anything else, with its quotes and comma. */
 export const SPARE_BYTES = 32;
 
@@ -25,7 +25,7 @@ const LOWER_CASE = Uint8Array.from({ length: TILDE + 1 }, (_, code) =>
   String.fromCharCode(code).toLowerCase().charCodeAt(0),
 );
 
-export interface Shape {
+export interface ValueShape {
   readonly kind: 'text' | 'guid' | 'boolean' | 'number' | 'day' | 'instant' | 'none';
   maxWholeDigits: number;
   maxFractionDigits: number;
@@ -35,8 +35,8 @@ export interface Shape {
   readonly blankYears: readonly number[];
 }
 
-export function shapeOf(column: Column, options: { blankDates?: readonly string[] }): Shape {
-  const shape = (kind: Shape['kind'], maxWholeDigits = 0, maxFractionDigits = 0) => ({
+export function shapeOf(column: Column, options: { blankDates?: readonly string[] }): ValueShape {
+  const shape = (kind: ValueShape['kind'], maxWholeDigits = 0, maxFractionDigits = 0) => ({
     kind,
     maxWholeDigits,
     maxFractionDigits,
@@ -66,20 +66,21 @@ export function shapeOf(column: Column, options: { blankDates?: readonly string[
 }
 
 /** Writes the value's text, which needs no escape in JSON, from `at` on. Returns where it ends. */
-export function writeUsual(shape: Shape, raw: unknown, bytes: Uint8Array, at: number): number {
+export function writeFast(shape: ValueShape, raw: unknown, bytes: Uint8Array, at: number): number {
   const { kind } = shape;
   let end: number;
-  if (kind === 'none') return UNUSUAL;
+  if (kind === 'none') return NEEDS_SLOW_PATH;
   if (typeof raw === 'string') end = writePlain(raw, bytes, at);
   else if (typeof raw === 'number' && kind === 'number') end = writeNumber(raw, bytes, at);
   else if (typeof raw === 'boolean' && kind === 'boolean')
     return writePlain(raw ? 'true' : 'false', bytes, at);
-  else return UNUSUAL;
-  if (end === UNUSUAL || kind === 'text') return end;
+  else return NEEDS_SLOW_PATH;
+  if (end === NEEDS_SLOW_PATH || kind === 'text') return end;
   if (kind === 'number') return endOfNumber(shape, bytes, at, end);
   if (kind === 'instant') return endOfInstant(shape, bytes, at, end);
-  if (kind === 'day') return end === at + DAY_LENGTH && isDay(shape, bytes, at) ? end : UNUSUAL;
-  if (kind !== 'guid') return UNUSUAL;
+  if (kind === 'day')
+    return end === at + DAY_LENGTH && isDay(shape, bytes, at) ? end : NEEDS_SLOW_PATH;
+  if (kind !== 'guid') return NEEDS_SLOW_PATH;
   for (let index = at; index < end; index++) {
     bytes[index] = LOWER_CASE[bytes[index] as number] as number;
   }
@@ -90,7 +91,8 @@ export function writePlain(text: string, bytes: Uint8Array, at: number): number 
   const { length } = text;
   for (let index = 0; index < length; index++) {
     const code = text.charCodeAt(index);
-    if (code < SPACE || code > TILDE || code === QUOTE || code === BACKSLASH) return UNUSUAL;
+    if (code < SPACE || code > TILDE || code === QUOTE || code === BACKSLASH)
+      return NEEDS_SLOW_PATH;
     bytes[at + index] = code;
   }
   return at + length;
@@ -111,27 +113,27 @@ export function writeNumber(value: number, bytes: Uint8Array, at: number): numbe
 }
 
 /** Drops the zeros that end a fraction. */
-function endOfNumber(shape: Shape, bytes: Uint8Array, at: number, written: number): number {
+function endOfNumber(shape: ValueShape, bytes: Uint8Array, at: number, written: number): number {
   const start = bytes[at] === MINUS ? at + 1 : at;
   const point = endOfDigits(bytes, start, written);
   const isPadded = bytes[start] === ZERO && point > start + 1;
-  if (point === start || isPadded) return UNUSUAL;
-  if (point - start > shape.maxWholeDigits && bytes[start] !== ZERO) return UNUSUAL;
+  if (point === start || isPadded) return NEEDS_SLOW_PATH;
+  if (point - start > shape.maxWholeDigits && bytes[start] !== ZERO) return NEEDS_SLOW_PATH;
   let end = written;
   if (point < end) {
-    if (bytes[point] !== POINT || endOfDigits(bytes, point + 1, end) < end) return UNUSUAL;
+    if (bytes[point] !== POINT || endOfDigits(bytes, point + 1, end) < end) return NEEDS_SLOW_PATH;
     while (bytes[end - 1] === ZERO) end--;
-    if (end - point - 1 > shape.maxFractionDigits) return UNUSUAL;
+    if (end - point - 1 > shape.maxFractionDigits) return NEEDS_SLOW_PATH;
     if (end === point + 1) end = point;
   }
   const isMinusZero = start > at && end === start + 1 && bytes[start] === ZERO;
-  return isMinusZero ? UNUSUAL : end;
+  return isMinusZero ? NEEDS_SLOW_PATH : end;
 }
 
 /** Turns ISO 8601 in UTC into `YYYY-MM-DD HH:MM:SS.ffffff`. */
-function endOfInstant(shape: Shape, bytes: Uint8Array, at: number, written: number): number {
+function endOfInstant(shape: ValueShape, bytes: Uint8Array, at: number, written: number): number {
   const end = bytes[written - 1] === LETTER_Z ? written - 1 : written;
-  if (!(end < written ? shape.takesUtc : shape.takesBare)) return UNUSUAL;
+  if (!(end < written ? shape.takesUtc : shape.takesBare)) return NEEDS_SLOW_PATH;
   const point = at + SECOND_LENGTH;
   const last = at + MICROSECOND_LENGTH;
   const hasFraction =
@@ -144,7 +146,7 @@ function endOfInstant(shape: Shape, bytes: Uint8Array, at: number, written: numb
     !isDay(shape, bytes, at) ||
     !isClock(bytes, at + DAY_LENGTH)
   ) {
-    return UNUSUAL;
+    return NEEDS_SLOW_PATH;
   }
   for (let index = end; index < last; index++) bytes[index] = ZERO;
   bytes[at + DAY_LENGTH] = SPACE;
@@ -153,7 +155,7 @@ function endOfInstant(shape: Shape, bytes: Uint8Array, at: number, written: numb
 }
 
 /** `YYYY-MM-DD` */
-function isDay({ blankYears }: Shape, bytes: Uint8Array, at: number): boolean {
+function isDay({ blankYears }: ValueShape, bytes: Uint8Array, at: number): boolean {
   const year = twoDigits(bytes, at) * 100 + twoDigits(bytes, at + 2);
   return (
     !blankYears.includes(year) &&

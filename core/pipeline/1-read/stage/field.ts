@@ -1,12 +1,12 @@
 import { type Column, decimalFacets } from '../../../schema/types.js';
 import type { ColumnWatch, ValueWatch } from '../../../schema/value-watch.js';
 import { type ValueRules, valueReader } from '../../../schema/values.js';
-import { type Shape, shapeOf } from './fast-values.js';
+import { shapeOf, type ValueShape } from './fast-values.js';
 
 /** How one column's values are written: by the short cut where they have its shape, else by `read`. */
 export interface Field {
   readonly source: string;
-  readonly shape: Shape;
+  readonly shape: ValueShape;
   readonly read: (raw: unknown) => string | null;
 }
 
@@ -23,7 +23,7 @@ export function fieldOf(column: Column, rules: ValueRules, watch?: ValueWatch): 
 }
 
 /** The short cut takes a kind of value once the watch has met it, so watching costs nothing per value. */
-function opening(shape: Shape, watch: ColumnWatch): ColumnWatch {
+function opening(shape: ValueShape, watch: ColumnWatch): ColumnWatch {
   return {
     admits(digits) {
       if (!watch.admits(digits)) return false;

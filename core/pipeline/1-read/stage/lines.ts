@@ -33,7 +33,7 @@ export function tombstoneLine(key: string, more = ''): string {
 }
 
 /** A deleted row's key or a parent's, with its parts as the values. */
-export function hintLine(key: KeyParts): string {
+export function listedKeyLine(key: KeyParts): string {
   const text = keyText(key);
   return `{"k":${JSON.stringify(text)},"h":"","n":0,"gone":false,"v":${text}}\n`;
 }

@@ -1,12 +1,12 @@
 import { addToDigest, contentHash } from '../../../base/digest.js';
-import type { Family, KeyParts, Page, SourceRow } from '../../../base/exchange.js';
+import type { ChildRows, KeyParts, Page, SourceRow } from '../../../base/exchange.js';
 import { keyText } from '../../../schema/keys.js';
 import type { EntitySchema } from '../../../schema/types.js';
 import { addDeadLetter } from '../../../storage/read/dead-letters.js';
 import { noMembers } from '../../../storage/read/members.js';
 import { MAX_RECENT_ROWS, remember, type Tally } from '../../../storage/read/tally.js';
 import type { ByteWriter } from './byte-writer.js';
-import { hintLine, orderOf, writeRow } from './lines.js';
+import { listedKeyLine, orderOf, writeRow } from './lines.js';
 import type { MemberCounter } from './members.js';
 import type { RowTyper } from './type-row.js';
 
@@ -69,7 +69,8 @@ export function stagePage(
     for (const row of rows) noteStamp(tally, staging.readStamp(row), bounds);
     const keys = families?.map(({ parent }) => parent) ?? rows.map(staging.readKey);
     stageOutside(keys, tally, staging, staged);
-  } else if (families) for (const family of families) stageFamily(family, tally, staging, staged);
+  } else if (families)
+    for (const family of families) stageChildRows(family, tally, staging, staged);
   else if (staging.makes === 'rows') stageRows(rows, tally, staging, staged, bounds);
   else stageKeys(rows, tally, staging, staged);
 }
@@ -90,7 +91,7 @@ function stageOutside(keys: readonly KeyParts[], tally: Tally, staging: Staging,
     tally.rowsRead++;
     if (key in staging.inside) continue;
     if (tally.outside.length < MAX_RECENT_ROWS) tally.outside.push(key);
-    if (!staging.outside?.has(key)) stageHint(parts, tally, staged);
+    if (!staging.outside?.has(key)) stageListedKey(parts, tally, staged);
   }
 }
 
@@ -143,7 +144,7 @@ function stageKeys(rows: readonly SourceRow[], tally: Tally, staging: Staging, s
     const key = keyText(parts);
     const order = orderOf(tally.rowsRead++, staging.slice, staging.sliceCount);
     addToDigest(tally.digest, contentHash(key));
-    if (staging.makes === 'hints') stageHint(parts, tally, staged);
+    if (staging.makes === 'hints') stageListedKey(parts, tally, staged);
     else {
       tally.stagedRows++;
       writeRow(staged.lines, { key, reason: '' }, order);
@@ -151,13 +152,13 @@ function stageKeys(rows: readonly SourceRow[], tally: Tally, staging: Staging, s
   }
 }
 
-function stageHint(key: KeyParts, tally: Tally, staged: Staged): void {
+function stageListedKey(key: KeyParts, tally: Tally, staged: Staged): void {
   tally.hintRows++;
-  staged.hints.json(hintLine(key));
+  staged.hints.json(listedKeyLine(key));
 }
 
 /** A family is staged whole or not at all, since a row left out would look deleted. */
-function stageFamily(family: Family, tally: Tally, staging: Staging, staged: Staged): void {
+function stageChildRows(family: ChildRows, tally: Tally, staging: Staging, staged: Staged): void {
   const { merged, typeRow } = staging;
   const key = keyText(family.parent);
   if (merged) {
@@ -175,7 +176,7 @@ function stageFamily(family: Family, tally: Tally, staging: Staging, staged: Sta
     }
     if (merged[key] !== undefined) tally.superseded[key] = true;
   }
-  stageHint(family.parent, tally, staged);
+  stageListedKey(family.parent, tally, staged);
   addToDigest(tally.digest, contentHash(key));
   if (staging.makes === 'keys') stageKeys(family.rows, tally, staging, staged);
   else stageRows(family.rows, tally, { ...staging, merged: undefined }, staged);

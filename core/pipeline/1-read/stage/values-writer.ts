@@ -2,7 +2,7 @@ import type { SourceRow } from '../../../base/exchange.js';
 import type { EntitySchema } from '../../../schema/types.js';
 import type { ValueWatch } from '../../../schema/value-watch.js';
 import type { EntitySettings } from '../../../settings/settings.js';
-import { SPARE_BYTES, UNUSUAL, writePlain, writeUsual } from './fast-values.js';
+import { NEEDS_SLOW_PATH, SPARE_BYTES, writeFast, writePlain } from './fast-values.js';
 import { type Field, fieldOf } from './field.js';
 
 const QUOTE = 34;
@@ -48,7 +48,7 @@ export function valuesWriter(
   function writeText(text: string | null, at: number): number {
     if (text === null) return writePlain('null', buffer, at);
     const end = writePlain(text, reaching(at + text.length), at + 1);
-    if (end !== UNUSUAL) return inQuotes(at, end);
+    if (end !== NEEDS_SLOW_PATH) return inQuotes(at, end);
     const json = JSON.stringify(text);
     return at + reaching(at + Buffer.byteLength(json)).write(json, at);
   }
@@ -61,8 +61,8 @@ export function valuesWriter(
       const { source, shape, read } = fields[index] as Field;
       const raw = row[source];
       const bytes = reaching(typeof raw === 'string' ? at + raw.length : at);
-      const end = writeUsual(shape, raw, bytes, at + 1);
-      if (end === UNUSUAL) {
+      const end = writeFast(shape, raw, bytes, at + 1);
+      if (end === NEEDS_SLOW_PATH) {
         const text = read(raw);
         if (index === stampIndex) stamp = text;
         at = writeText(text, at);

@@ -4,16 +4,16 @@ import type { EntitySchema } from '../../../schema/types.js';
 import { historyTableOf } from '../../../settings/kept.js';
 import { RESTATEMENTS_KEPT } from '../../../storage/closes.js';
 import { type Chain, readChain } from '../../../storage/raw/chain.js';
-import { appendToLedger } from '../../../storage/raw/commit-log.js';
+import { appendToCommitLog } from '../../../storage/raw/commit-log.js';
 import type { OpenRebuild } from '../../../storage/state/rebuild.js';
 import { tablesOf } from '../../../storage/state/table.js';
 import { unpartitioned } from '../../../warehouse/sql/columns.js';
 import type { Context } from '../../context.js';
 import { startRebuild } from '../../start-rebuild.js';
 import { countLoads, createTable, snapshotsOf } from '../../table.js';
-import { replayLedger } from './replay.js';
+import { replayCommitLog } from './replay.js';
 
-/** Replays the ledger, and nothing else, into a new table. */
+/** Replays the commit log, and nothing else, into a new table. */
 export async function rebuildStep(context: Context): Promise<void> {
   const { state, entity, ports } = context;
   const rebuild = state.rebuild ?? startRebuild(context);
@@ -35,7 +35,7 @@ export async function rebuildStep(context: Context): Promise<void> {
     }
     rebuild.schema = schema;
   }
-  await replayLedger(context, rebuild, chain);
+  await replayCommitLog(context, rebuild, chain);
   await swapTables(context, rebuild, chain);
 }
 
@@ -49,7 +49,8 @@ async function swapTables(context: Context, rebuild: OpenRebuild, chain: Chain):
   const kind = retyped ? 'retyped' : 'rebuilt';
   const entry = { kind, id: name, atMs, schema: retyped, timesMs, holds: rebuild.audits } as const;
   // An earlier attempt may have come this far.
-  if (!chain.tables.has(name)) await appendToLedger(ports.objects, entity.view, chain.head, entry);
+  if (!chain.tables.has(name))
+    await appendToCommitLog(ports.objects, entity.view, chain.head, entry);
   const unused = mends ? await tablesLeftBehind(context, chain, name) : [];
   // Nothing can fail from here on. An old state that stood at the head would pass for a new one.
   Object.assign(state, chain.head);
@@ -86,7 +87,7 @@ async function swapTables(context: Context, rebuild: OpenRebuild, chain: Chain):
   state.rebuild = undefined;
   state.audits = undefined;
   run.hasRebuilt = true;
-  run.notices.push(`${entity.view} was rebuilt from ${counted(replayed, 'ledger record')}.`);
+  run.notices.push(`${entity.view} was rebuilt from ${counted(replayed, 'commit record')}.`);
   // The old table is dropped next, so the state must already name the new one.
   await context.save();
 }

@@ -3,7 +3,7 @@ import type { ObjectStore, TextRow } from '../../../base/ports.js';
 import type { EntitySchema } from '../../../schema/types.js';
 import { getHashed, type Hashes, unlessDamaged } from '../../../storage/documents.js';
 import type { Chain } from '../../../storage/raw/chain.js';
-import { type MergedEntry, requireLedgerEntry } from '../../../storage/raw/commit-log.js';
+import { type MergedRecord, requireCommitRecord } from '../../../storage/raw/commit-log.js';
 import { auditFile, firstDeletedRows, writeAudit } from '../../../storage/reports/deleted-rows.js';
 import type { LostAudit } from '../../../storage/state/rebuild.js';
 import { auditedColumns } from '../../../warehouse/sql/columns.js';
@@ -13,7 +13,7 @@ import type { Context } from '../../context.js';
 export async function isAuditWhole(
   objects: ObjectStore,
   view: string,
-  { id, confirmations, previous }: MergedEntry & { previous?: unknown },
+  { id, confirmations, previous }: MergedRecord & { previous?: unknown },
   { hashes }: Chain,
 ): Promise<boolean> {
   if (confirmations.length === 0) return true;
@@ -49,7 +49,7 @@ export async function remakeAudits(
   );
   const rows = engine.query(query)[Symbol.asyncIterator]();
   const entryAt = async (number: number) =>
-    (await requireLedgerEntry(objects, view, number)).entry as MergedEntry;
+    (await requireCommitRecord(objects, view, number)).entry as MergedRecord;
   const files: Record<string, string> = {};
   try {
     let next = await rows.next();

@@ -4,7 +4,7 @@ import type { EntitySchema } from '../../../schema/types.js';
 import { historyTableOf } from '../../../settings/kept.js';
 import { layout } from '../../../storage/layout.js';
 import type { Chain } from '../../../storage/raw/chain.js';
-import { type MergedEntry, requireLedgerEntry } from '../../../storage/raw/commit-log.js';
+import { type MergedRecord, requireCommitRecord } from '../../../storage/raw/commit-log.js';
 import { batchName, type OpenRebuild, type Redating } from '../../../storage/state/rebuild.js';
 import { mergedColumns, unpartitioned } from '../../../warehouse/sql/columns.js';
 import { statement } from '../../../warehouse/sql/render.js';
@@ -14,14 +14,14 @@ import type { Context } from '../../context.js';
 import { isAuditWhole, remakeAudits } from './remake-audits.js';
 import { restagers } from './restage.js';
 
-/** Keeps one statement well inside Athena's time limit. A batch ends only between ledger entries. */
+/** Keeps one statement well inside Athena's time limit. A batch ends only between commit records. */
 const BATCH_ROWS = 10_000_000;
 
-/** Goes on from the rebuild's checkpoint to the end of the ledger. */
-export async function replayLedger(context: Context, rebuild: OpenRebuild, chain: Chain) {
+/** Goes on from the rebuild's checkpoint to the end of the commit log. */
+export async function replayCommitLog(context: Context, rebuild: OpenRebuild, chain: Chain) {
   const { objects } = context.ports;
   for (; rebuild.entry <= chain.head.ledgerLength; rebuild.entry++, rebuild.segmentsStaged = 0) {
-    const { entry } = await requireLedgerEntry(objects, context.entity.view, rebuild.entry);
+    const { entry } = await requireCommitRecord(objects, context.entity.view, rebuild.entry);
     const atMs = timeOf(entry, rebuild, chain);
     if (entry.kind === 'merged') await stageEntry(context, rebuild, { ...entry, atMs }, chain);
     if ('schema' in entry && entry.schema) rebuild.shapedBy = rebuild.entry;
@@ -37,7 +37,7 @@ function timeOf(entry: { kind: string; atMs: number }, rebuild: OpenRebuild, cha
   const atMs = rebuild.timesMs?.[number] ?? chain.timesMs.get(number) ?? entry.atMs;
   const isDated = entry.kind === 'merged' || entry.kind === 'closed';
   if (!redating || !isDated || atMs <= redating.nowMs || rebuild.timesMs?.[number]) return atMs;
-  const { clocksMs } = entry as Partial<MergedEntry>;
+  const { clocksMs } = entry as Partial<MergedRecord>;
   const rightMs = rightTimeMs({ clocksMs }, redating, rebuild.loadedAtMs);
   rebuild.timesMs = { ...rebuild.timesMs, [number]: rightMs };
   return rightMs;
@@ -46,7 +46,7 @@ function timeOf(entry: { kind: string; atMs: number }, rebuild: OpenRebuild, cha
 async function stageEntry(
   context: Context,
   rebuild: OpenRebuild,
-  entry: MergedEntry,
+  entry: MergedRecord,
   chain: Chain,
 ) {
   const { objects } = context.ports;
@@ -81,7 +81,7 @@ async function stageEntry(
     if (lines.length > 0) await context.stage(batchName(rebuild), name, lines.join(''));
     rebuild.batch.stagedRows += lines.length;
     rebuild.segmentsStaged++;
-    await context.saveNowAndThen();
+    await context.saveIfDue();
     context.pauseIfOutOfTime();
   }
   const isRedated = entry.confirmations.length > 0 && rebuild.timesMs?.[number] !== undefined;
@@ -139,13 +139,13 @@ async function replayBatch(context: Context, rebuild: OpenRebuild): Promise<void
     await context.save();
   }
   await replay(table);
-  context.spend(batch);
+  context.releaseBatch(batch);
   rebuild.batch = { number: number + 1, stagedRows: 0 };
 }
 
 /** By the first of its clocks that can have been right, given the time of the merge before it. */
 export function rightTimeMs(
-  { clocksMs = [] }: Partial<MergedEntry>,
+  { clocksMs = [] }: Partial<MergedRecord>,
   { nowMs, skewMs, wasAheadMs = 0 }: Redating,
   lastMs: number,
 ): number {

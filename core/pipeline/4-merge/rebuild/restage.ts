@@ -8,7 +8,7 @@ import type { Omissions } from '../../../settings/omissions.js';
 import { openProtocol } from '../../../source/protocols/open-protocol.js';
 import type { Collection } from '../../../source/source.js';
 import { layout } from '../../../storage/layout.js';
-import type { MergedEntry } from '../../../storage/raw/commit-log.js';
+import type { MergedRecord } from '../../../storage/raw/commit-log.js';
 import { loadManifest, type Manifest } from '../../../storage/raw/manifest.js';
 import { replyIn } from '../../../storage/raw/parsed.js';
 import { type Exchange, loadSegment } from '../../../storage/raw/segment.js';
@@ -30,7 +30,7 @@ const ROWS_PER_SEGMENT = 2 ** 26;
 export async function restagers(
   objects: ObjectStore,
   view: string,
-  { entry, number, manifestHash }: { entry: MergedEntry; number: number; manifestHash?: string },
+  { entry, number, manifestHash }: { entry: MergedRecord; number: number; manifestHash?: string },
   target: EntitySchema,
   omissions: Omissions,
 ): Promise<(() => Promise<string[]>)[]> {

@@ -6,14 +6,14 @@ import type { CarriedClose, Close, FormerHistory } from '../../../storage/closes
 import { lost, unlessDamaged } from '../../../storage/documents.js';
 import { layout } from '../../../storage/layout.js';
 import { readChain } from '../../../storage/raw/chain.js';
-import { getLedgerEntry } from '../../../storage/raw/commit-log.js';
+import { getCommitRecord } from '../../../storage/raw/commit-log.js';
 import { loadEntityState } from '../../../storage/state/load.js';
 import { ownCloses, type Table } from '../../../storage/state/table.js';
 import { closesOf } from '../../4-merge/former-closes.js';
 import { rebuildStep } from '../../4-merge/rebuild/rebuild-step.js';
 import type { Context } from '../../context.js';
 import { abandonRebuild } from '../../start-rebuild.js';
-import { isBehindLedger } from '../recover/check-raw.js';
+import { isBehindCommitLog } from '../recover/check-raw.js';
 import { standingOfTables } from '../recover/check-tables.js';
 import { startOver } from '../recover/start-over.js';
 import { FormerContext, type FormerCopy } from './former-context.js';
@@ -58,7 +58,7 @@ export async function carryCloses(context: Context): Promise<Problem[]> {
   const orphans = await keepOnRecord(context, carried);
   for (const view of new Set(orphans.map(({ formerView }) => formerView))) {
     const closes = orphans.filter(({ formerView }) => formerView === view);
-    faults.push(lostRowsProblem({ view, closes }, lost(ports.objects, layout.ledger(view))));
+    faults.push(lostRowsProblem({ view, closes }, lost(ports.objects, layout.commitLog(view))));
   }
   const closes = [...orphans, ...carried, ...own];
   table.closes = closes.length > 0 ? closes : undefined;
@@ -70,7 +70,7 @@ export async function carryCloses(context: Context): Promise<Problem[]> {
 }
 
 /**
- * The new copy's own ledger names what it carries, so that no period reopens when a former copy is
+ * The new copy's own commit log names what it carries, so that no period reopens when a former copy is
  * lost. Resolves to the closes that only this record still knows.
  */
 async function keepOnRecord(context: Context, carried: readonly CarriedClose[]) {
@@ -116,7 +116,7 @@ async function formersWithCloses(
 /** The time of a copy's first load, as corrected if a wrong clock dated it. */
 async function startOf(objects: ObjectStore, view: string): Promise<number | undefined> {
   const chain = await readChain(objects, view, { ledgerLength: 0 }).catch(unlessDamaged);
-  const first = await getLedgerEntry(objects, view, 1).catch(unlessDamaged);
+  const first = await getCommitRecord(objects, view, 1).catch(unlessDamaged);
   return chain?.timesMs.get(1) ?? first?.entry.atMs;
 }
 
@@ -135,7 +135,7 @@ async function tableWithHistory(context: Context, former: Former): Promise<Table
     isThere &&
     !state.rebuild &&
     !(run.hasRebuilt && table.maintainedAtMs < run.startedAtMs) &&
-    !(await isBehindLedger(ports.objects, view, state).catch(unlessDamaged)) &&
+    !(await isBehindCommitLog(ports.objects, view, state).catch(unlessDamaged)) &&
     (await standingOfTables(engine, view, state)) !== 'other rows';
   if (isInStep) return table;
   const ofFormer = new FormerContext(context, former);

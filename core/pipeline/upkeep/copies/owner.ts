@@ -4,9 +4,9 @@ import { checksumOf, getDocument, unlessDamaged } from '../../../storage/documen
 import { layout } from '../../../storage/layout.js';
 import { manifestOfFormat1 } from '../../../storage/raw/manifest.js';
 import type { EntityState } from '../../../storage/state/entity.js';
-import type { Copy } from '../../../storage/state/register.js';
+import type { RegisteredCopy } from '../../../storage/state/register.js';
 
-export type Owner = Pick<Copy, 'entity' | 'selection' | 'path'>;
+export type Owner = Pick<RegisteredCopy, 'entity' | 'selection' | 'path'>;
 
 export function asOwner({ name, path, filter, query, headers }: EntitySettings): Owner {
   return {
@@ -23,7 +23,7 @@ export function isSameOwner(one: Owner, other: Owner): boolean {
 
 /** Whether anything has been merged under this name. */
 export async function isLoaded(objects: ObjectStore, view: string, state: EntityState) {
-  return !!(state.table ?? state.read?.write ?? (await objects.get(layout.ledgerEntry(view, 1))));
+  return !!(state.table ?? state.read?.write ?? (await objects.get(layout.commitRecord(view, 1))));
 }
 
 /** The entity of the last read whose manifest can be read. A later run that was ok knows its newer name. */

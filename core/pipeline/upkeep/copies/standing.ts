@@ -46,7 +46,7 @@ async function markAsLeft(view: string, ports: Stores): Promise<void> {
     state.watermark = undefined;
     if (state.table) state.table.isPublished = false;
     if (state.read && !state.read.write) {
-      for (const batch of [state.read.readId, layout.hintsOf(state.read.readId)]) {
+      for (const batch of [state.read.readId, layout.listedKeysOf(state.read.readId)]) {
         await ports.objects.discardStaged(layout.batch(view, batch));
         delete state.stagedCrcs?.[batch];
       }

@@ -5,7 +5,7 @@ import type { EntitySettings, Settings } from '../../../settings/settings.js';
 import { checksumOf } from '../../../storage/documents.js';
 import type { EntityState } from '../../../storage/state/entity.js';
 import { loadEntityState } from '../../../storage/state/load.js';
-import type { Copy, Register } from '../../../storage/state/register.js';
+import type { Register, RegisteredCopy } from '../../../storage/state/register.js';
 import { holdsUnlistedCompanies } from '../../2-plan/unlisted-companies.js';
 import { asOwner, isLoaded, isSameOwner, storedOwner } from './owner.js';
 
@@ -14,11 +14,11 @@ const READS_AT_ONCE = 10;
 export type Stores = Pick<Ports, 'objects' | 'state'>;
 
 interface Found {
-  readonly copy: Copy;
+  readonly copy: RegisteredCopy;
   readonly state: EntityState;
 }
 
-export interface Survey {
+export interface CopySurvey {
   readonly register: Register;
   /** The copies that have left the settings, or come back, since the stored register was made. */
   readonly moved: readonly string[];
@@ -43,7 +43,7 @@ export async function surveyCopies(
   ports: Stores,
   stored: Register | undefined,
   listViews = () => ports.objects.folders('raw/'),
-): Promise<Survey> {
+): Promise<CopySurvey> {
   const checksum = checksumOfSettings(settings);
   if (stored?.settings === checksum) return { register: stored, moved: [] };
   const { entities } = settings;
@@ -55,13 +55,13 @@ export async function surveyCopies(
     concurrency: READS_AT_ONCE,
   });
   const found = all.filter((each) => each !== undefined);
-  const userOf = (copy: Copy) =>
+  const userOf = (copy: RegisteredCopy) =>
     entities.find((entity) => entity.view === copy.view && isSameOwner(copy, asOwner(entity)));
-  const heirOf = (copy: Copy) =>
+  const heirOf = (copy: RegisteredCopy) =>
     entities.find(({ name }) => name === copy.entity) ??
     found.flatMap((each) => (each.copy.entity === copy.entity && userOf(each.copy)) || [])[0];
 
-  const copies = found.map(({ copy }): Copy => {
+  const copies = found.map(({ copy }): RegisteredCopy => {
     const user = userOf(copy);
     if (user) return { ...served(user), withdrawnBy: copy.withdrawnBy };
     const left = { ...copy, hasLeft: true };
@@ -88,7 +88,7 @@ export async function surveyCopies(
   };
 }
 
-function served(entity: EntitySettings): Copy {
+function served(entity: EntitySettings): RegisteredCopy {
   return { view: entity.view, ...asOwner(entity), views: viewNamesOf(entity), hasLeft: false };
 }
 

@@ -7,13 +7,13 @@ import { layout } from '../../../storage/layout.js';
 import { writeManifest } from '../../../storage/raw/manifest.js';
 import { encodeSegment } from '../../../storage/raw/segment.js';
 import { noDeadLetters } from '../../../storage/read/dead-letters.js';
-import { type Confirmation, EMPTY_CENSUS } from '../../../storage/read/evidence.js';
+import { type Confirmation, EMPTY_BATCH_COUNTS } from '../../../storage/read/evidence.js';
 import type { OpenRead } from '../../../storage/read/open-read.js';
 import { companyState } from '../../../storage/state/entity.js';
 import type { Table } from '../../../storage/state/table.js';
 import { textLiteral } from '../../../warehouse/sql/dialect.js';
 import { statement } from '../../../warehouse/sql/render.js';
-import { readSettings } from '../../1-read/open-step.js';
+import { settingsOfRead } from '../../1-read/open-step.js';
 import { tombstoneLine } from '../../1-read/stage/lines.js';
 import { batchValues } from '../../2-plan/batch.js';
 import {
@@ -78,14 +78,14 @@ function emptyRead({ state, run, entity, settings, ports }: Context): OpenRead {
     hasLookup: false,
     startedAtMs: nowMs,
     touchedAtMs: nowMs,
-    settings: readSettings(settings, entity),
+    settings: settingsOfRead(settings, entity),
     schema: (state.table as Table).schema,
     scope: '',
     definition: '',
     timeByStepMs: {},
     slices: [],
     hasManifest: true,
-    census: EMPTY_CENSUS,
+    census: EMPTY_BATCH_COUNTS,
     decision: 'confirm',
   };
 }

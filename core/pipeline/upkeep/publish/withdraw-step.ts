@@ -5,7 +5,7 @@ import { statement } from '../../../warehouse/sql/render.js';
 import type { Context } from '../../context.js';
 import { isOurs } from '../copies/restored-views.js';
 import { followSettings, standingOf } from '../copies/standing.js';
-import { followKeptSettings } from './follow-settings.js';
+import { applyViewSettings } from './apply-view-settings.js';
 
 /**
  * Drops the views of whatever has left the settings, whichever entity they were made for. It comes
@@ -17,10 +17,10 @@ export async function withdrawStep(context: Context): Promise<void> {
   const { staleViews } = register;
   const engine = context.engine();
   const definitions = await engine.views?.();
-  const occasion = `${run.runId} ${register.settings}`;
+  const seed = `${run.runId} ${register.settings}`;
   for (const view of staleViews) {
     if (definitions && !isOurs(definitions.get(view), engine)) continue;
-    await engine.execute(statement(engine, 'drop-view', { view }, occasion));
+    await engine.execute(statement(engine, 'drop-view', { view }, seed));
   }
   if (staleViews.length > 0) {
     run.notices.push(`What has left the settings is no longer served: ${staleViews.join(', ')}.`);
@@ -37,5 +37,5 @@ export async function withdrawStep(context: Context): Promise<void> {
   }
   run.standing = standingOf(await followSettings(settings, ports), entity);
   if (run.standing.objection) throw new SettingsError(run.standing.objection);
-  followKeptSettings(context);
+  applyViewSettings(context);
 }

@@ -1,7 +1,7 @@
 import type { Omissions } from '../../../settings/omissions.js';
 import { sha256Of } from '../../../storage/documents.js';
 import { layout } from '../../../storage/layout.js';
-import { appendToLedger } from '../../../storage/raw/commit-log.js';
+import { appendToCommitLog } from '../../../storage/raw/commit-log.js';
 import type { DeletedRow } from '../../../storage/reports/deleted-rows.js';
 import type { OpenPurge } from '../../../storage/state/entity.js';
 import type { Table } from '../../../storage/state/table.js';
@@ -29,13 +29,13 @@ export async function cleanFiles(context: Context, purge: OpenPurge, omissions: 
     const bytes = await rewriteLines(objects, key, editOf(key));
     if (bytes && isAudit(key)) purge.audits = { ...purge.audits, [key]: sha256Of(bytes) };
     purge.lastKey = key;
-    await context.saveNowAndThen();
+    await context.saveIfDue();
     context.pauseIfOutOfTime();
   }
   await cleanStates(context, clean);
   if (!purge.audits) return;
   const seal = { id: table.name, atMs: ports.clock.nowMs(), holds: purge.audits };
-  await appendToLedger(objects, entity.view, state, { kind: 'sealed', ...seal });
+  await appendToCommitLog(objects, entity.view, state, { kind: 'sealed', ...seal });
 }
 
 /** In the order of their keys: deleted rows, verifications and the journal. */

@@ -2,7 +2,7 @@ import pMap from 'p-map';
 import { HOUR_MS } from '../../../base/clock.js';
 import { digestText, emptyDigest } from '../../../base/digest.js';
 import { Damaged } from '../../../base/errors.js';
-import { defends } from '../../../base/guards.js';
+import { isGuarded } from '../../../base/guards.js';
 import type { Ports } from '../../../base/ports.js';
 import { decompress, getHashed, sha256Of, unlessDamaged } from '../../../storage/documents.js';
 import { layout } from '../../../storage/layout.js';
@@ -16,7 +16,7 @@ import { startRebuild } from '../../start-rebuild.js';
 /** In a bucket, which checks its own bytes, more files than one round of reads are only counted meanwhile. */
 const READ_EVERY_MS = 20 * HOUR_MS;
 
-/** The first audit file that is lost or damaged; or else their tally, unless the ledger is damaged too. */
+/** The first audit file that is lost or damaged; or else their tally, unless the commit log is damaged too. */
 export async function lookAtAudits(
   { objects, clock }: Pick<Ports, 'objects' | 'clock'>,
   view: string,
@@ -41,7 +41,7 @@ export async function lookAtAudits(
   // One of a merge that was given up has no hash to go by, and cannot be made again.
   for (const key of keys.filter((each) => chain?.hashes.has(each) === false)) {
     await decompress(await getHashed(objects, key, undefined)).catch(() => {
-      const finding = `${objects.locate(key)} is damaged, and no ledger record names it.`;
+      const finding = `${objects.locate(key)} is damaged, and no commit record names it.`;
       throw new Damaged(finding, 'Restore it from a backup, or delete it.');
     });
   }
@@ -51,7 +51,7 @@ export async function lookAtAudits(
 /** Comes last in a run, so that a lost audit holds no change back. */
 export async function checkAuditsStep(context: Context): Promise<void> {
   const { state, run, entity, ports } = context;
-  if (defends(ports, 'storage-checks')) {
+  if (isGuarded(ports, 'storage-checks')) {
     const { spoilt, tally } = await lookAtAudits(ports, entity.view, state);
     state.audits = tally ?? state.audits;
     if (spoilt) {

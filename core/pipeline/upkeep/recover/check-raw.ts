@@ -1,14 +1,14 @@
 import { isDeepStrictEqual } from 'node:util';
 import { Damaged } from '../../../base/errors.js';
-import { defends } from '../../../base/guards.js';
+import { isGuarded } from '../../../base/guards.js';
 import type { ObjectStore } from '../../../base/ports.js';
 import { lost, unlessDamaged } from '../../../storage/documents.js';
 import { readKeySet } from '../../../storage/key-list.js';
 import { layout } from '../../../storage/layout.js';
 import {
-  getLedgerEntry,
-  type LedgerEntry,
-  requireLedgerEntry,
+  type CommitRecord,
+  getCommitRecord,
+  requireCommitRecord,
 } from '../../../storage/raw/commit-log.js';
 import type { CompanyState } from '../../../storage/state/company.js';
 import type { EntityState } from '../../../storage/state/entity.js';
@@ -17,12 +17,12 @@ import type { Context } from '../../context.js';
 import { forgetFutureTimes } from './clock.js';
 import { startOver } from './start-over.js';
 
-/** Holds the state against the ledger, in a few small reads, and starts over from raw if it is behind. */
+/** Holds the state against the commit log, in a few small reads, and starts over from raw if it is behind. */
 export async function checkRawStep(context: Context): Promise<void> {
   const { state, run, entity, ports } = context;
-  const isChecked = defends(ports, 'storage-checks');
+  const isChecked = isGuarded(ports, 'storage-checks');
   const isLost = !state.table && state.ledgerLength === 0;
-  if ((isChecked || isLost) && (await isBehindLedger(ports.objects, entity.view, state))) {
+  if ((isChecked || isLost) && (await isBehindCommitLog(ports.objects, entity.view, state))) {
     startOver(context, `The state of ${entity.name} ${isLost ? 'was lost' : 'is older than raw'}`);
   }
   if (isChecked) {
@@ -34,7 +34,7 @@ export async function checkRawStep(context: Context): Promise<void> {
 }
 
 /** Throws where raw is the one that is behind, or damaged. */
-export async function isBehindLedger(
+export async function isBehindCommitLog(
   objects: ObjectStore,
   view: string,
   state: EntityState,
@@ -42,24 +42,24 @@ export async function isBehindLedger(
   await requireHead(objects, view, state);
   const known = Math.max(state.ledgerLength, state.rebuild?.records ?? 0);
   for (let number = known + 1; ; number++) {
-    const stored = await getLedgerEntry(objects, view, number);
+    const stored = await getCommitRecord(objects, view, number);
     if (stored && !isAccountedFor(stored.entry, state)) return true;
     if (stored) continue;
-    if (!(await objects.get(layout.ledgerEntry(view, number + 1)))) return false;
+    if (!(await objects.get(layout.commitRecord(view, number + 1)))) return false;
     // It may have been written since the look before.
-    if (await objects.get(layout.ledgerEntry(view, number))) return true;
-    throw lost(objects, layout.ledgerEntry(view, number));
+    if (await objects.get(layout.commitRecord(view, number))) return true;
+    throw lost(objects, layout.commitRecord(view, number));
   }
 }
 
 async function requireHead(objects: ObjectStore, view: string, state: EntityState): Promise<void> {
   const { ledgerLength, ledgerHash } = state;
   if (ledgerLength === 0) return;
-  const head = await getLedgerEntry(objects, view, ledgerLength);
+  const head = await getCommitRecord(objects, view, ledgerLength);
   if (head && head.hash === (ledgerHash ?? head.hash)) return;
   const how = head ? 'is not the record that was written there' : 'is missing';
   throw new Damaged(
-    `${objects.locate(layout.ledgerEntry(view, ledgerLength))} ${how}, so raw is older than the state, or was changed.`,
+    `${objects.locate(layout.commitRecord(view, ledgerLength))} ${how}, so raw is older than the state, or was changed.`,
     `Restore the newest ${objects.locate(`raw/${view}/`)}. To go back to what raw holds instead, and lose what came after, ` +
       `delete ${objects.locate(layout.entityState(view))} and run \`truecopy rebuild\`.`,
   );
@@ -71,11 +71,11 @@ async function tieClosesOfFormat1({ state, entity, ports: { objects } }: Context
     state.ledgerHash || state.rebuild?.mends || !state.table ? [] : ownCloses(state.table);
   const unmet = new Map(closes.map((close) => [close.period, close]));
   for (let number = state.ledgerLength; number > 0 && unmet.size > 0; number--) {
-    const { entry } = await requireLedgerEntry(objects, entity.view, number);
+    const { entry } = await requireCommitRecord(objects, entity.view, number);
     if (entry.kind !== 'closed') continue;
     if (!isDeepStrictEqual(entry.close, unmet.get(entry.id))) {
       throw new Damaged(
-        `${objects.locate(layout.ledgerEntry(entity.view, number))} does not hold the close that ${objects.locate(layout.entityState(entity.view))} has, so one of them is damaged.`,
+        `${objects.locate(layout.commitRecord(entity.view, number))} does not hold the close that ${objects.locate(layout.entityState(entity.view))} has, so one of them is damaged.`,
         'Restore both from a backup.',
       );
     }
@@ -84,7 +84,7 @@ async function tieClosesOfFormat1({ state, entity, ports: { objects } }: Context
 }
 
 /** A run can die between a record and its checkpoint. The state then holds the work that it is of. */
-function isAccountedFor(entry: LedgerEntry, { read, closing, rebuild }: EntityState): boolean {
+function isAccountedFor(entry: CommitRecord, { read, closing, rebuild }: EntityState): boolean {
   switch (entry.kind) {
     case 'merged':
       return entry.id === read?.readId && entry.atMs === read.write?.loadedAtMs;

@@ -1,10 +1,10 @@
 import { crc32 } from 'node:zlib';
-import { defends } from '../../../base/guards.js';
+import { isGuarded } from '../../../base/guards.js';
 import type { Engine } from '../../../base/ports.js';
 import { historyTableOf } from '../../../settings/kept.js';
 import { checksumOf } from '../../../storage/documents.js';
 import { firstTableOf } from '../../../storage/layout.js';
-import { requireLedgerEntry } from '../../../storage/raw/commit-log.js';
+import { requireCommitRecord } from '../../../storage/raw/commit-log.js';
 import { stagedKey } from '../../../storage/staged-files.js';
 import type { EntityState } from '../../../storage/state/entity.js';
 import { type Table, tablesOf } from '../../../storage/state/table.js';
@@ -17,12 +17,12 @@ import { startOver } from './start-over.js';
 /** What can be learnt of the tables with no query. */
 export type TableMarks = Pick<Engine, 'isAt' | 'markOfViews' | 'definitionOf'>;
 
-export type Standing = 'agrees' | 'gone' | 'other rows' | 'other views';
+export type TableStanding = 'agrees' | 'gone' | 'other rows' | 'other views';
 
 /** Holds the tables, their views and the staged files against the state. */
 export async function checkTablesStep(context: Context): Promise<void> {
   const { state, run, entity, ports } = context;
-  if (defends(ports, 'storage-checks')) {
+  if (isGuarded(ports, 'storage-checks')) {
     const engine = context.engine();
     state.doubtsTables = true;
     const standing = await standingOfTables(engine, entity.view, state);
@@ -56,7 +56,7 @@ export async function standingOfTables(
   marks: TableMarks,
   view: string,
   { table, read, rebuild, hasLeft }: EntityState,
-): Promise<Standing> {
+): Promise<TableStanding> {
   const { write, history } = read ?? {};
   if (rebuild || !(table ?? write)) return 'agrees';
   const name = table?.name ?? firstTableOf(view);
@@ -98,7 +98,7 @@ async function adoptFormat1(context: Context): Promise<boolean> {
   const { rows, rowsThen, rowsLater } = await countLoads(context, table.name, table.loadedAtMs);
   if (rows !== table.rows || rowsLater > 0) return false;
   for (let number = state.ledgerLength; rowsThen === 0 && rows > 0 && number > 0; number--) {
-    const { entry } = await requireLedgerEntry(ports.objects, entity.view, number);
+    const { entry } = await requireCommitRecord(ports.objects, entity.view, number);
     if (entry.kind !== 'merged') continue;
     // A merge that only deleted leaves its time on no row.
     if (entry.confirmations.length === 0) return false;

@@ -47,7 +47,7 @@ async function surplusOver(context: Context, chain: Chain): Promise<string | und
   const known = [...chain.tables, name, context.state.table?.name ?? name];
   const isUnnamed = await readsOtherTable(context, known);
   if (isUnnamed && (await isViewReadable(context))) return 'reads a table';
-  return records > 0 ? `was made from ${counted(records, 'ledger record')}` : undefined;
+  return records > 0 ? `was made from ${counted(records, 'commit record')}` : undefined;
 }
 
 /** Whether the view reads a table of this entity's that is none of these. */

@@ -3,7 +3,7 @@ import { abandonRebuild, startRebuild } from '../../start-rebuild.js';
 
 /**
  * Makes the table and the state again from raw, and has the source swept after that. Until the new
- * table is whole the state keeps its place in the ledger, so a failure is found again by the next run.
+ * table is whole the state keeps its place in the commit log, so a failure is found again by the next run.
  */
 export function startOver(context: Context, finding: string): void {
   const { state, run } = context;

@@ -7,7 +7,7 @@ import type { SourceSettings } from '../../../settings/settings.js';
 import { Address } from '../../../source/address.js';
 import type { SourceClient } from '../../../source/http/client.js';
 import { JSON_HEADERS } from '../../../source/protocols/rest/list.js';
-import { membersOf, troubleOf } from '../../trials/envelope.js';
+import { envelopeMembersOf, troubleOf } from '../../trials/envelope.js';
 
 /** Lists of objects that stand beside the rows, or in their place. */
 const NOT_ROWS = /^_?(errors?|faults?|warnings|links|included|columns|facets)$/;
@@ -36,7 +36,9 @@ export async function askFirstReply(
     const list = pointerReader(rowsPointer)(body);
     const items = rowsOf(list);
     reason = TROUBLE;
-    const emptyList = membersOf(body).find(({ value }) => Array.isArray(value) && !value[0]);
+    const emptyList = envelopeMembersOf(body).find(
+      ({ value }) => Array.isArray(value) && !value[0],
+    );
     const trouble = items.length === 0 && troubleOf(body, undefined, emptyList?.pointer);
     if (trouble) throw new UnreadableBody(trouble);
     return { body, rowsPointer, items };
@@ -59,7 +61,7 @@ function rowsOf(value: unknown): SourceRow[] {
 
 /** The list that is named as the route or as rows usually are, or else the longest. */
 function likelyRows(body: unknown, path: string): string {
-  const lists = membersOf(body)
+  const lists = envelopeMembersOf(body)
     .filter(({ name }) => name === snakeCase(routeName(path)) || !NOT_ROWS.test(name))
     .filter(({ value }) => rowsOf(value).length > 0)
     .toSorted((a, b) => rowsOf(b.value).length - rowsOf(a.value).length);

@@ -7,7 +7,7 @@ import { findPageSize } from '../../trials/page-size.js';
 import type { Reply } from '../../trials/reply.js';
 import { countMembers, endsRuns, findFlag, promisesMore } from '../../trials/signs.js';
 import { type Subject, withRest } from '../../trials/subject.js';
-import { brokeOff, keysIn, pagesIn, type Survey, surveyList } from '../../trials/survey.js';
+import { brokeOff, keysIn, type ListSurvey, pagesIn, surveyList } from '../../trials/survey.js';
 
 /** A list this long may have been cut at a page size. */
 const USUAL_PAGE_SIZES = /^(5|\d*0|[127]5|16|32|64|128|256|512)$/;
@@ -55,7 +55,7 @@ export async function proposeList(subject: Subject, bare: Reply): Promise<ListPr
   const paging = given ?? ({ ...way, ...findFlag(surveys), ...pastEnd } as RestPaging);
   const doubts = [
     ...(trial.paging ? [] : ['The list is too short to try `rest.paging` on a second page.']),
-    ...doubtsAbout(survey, paging, count),
+    ...uncheckedIn(survey, paging, count),
   ];
   return { paging, pageSize, count, pages: pagesIn(survey), otherReplies, doubts };
 }
@@ -97,7 +97,11 @@ export function notFoundOut(sign: string): string {
   return `Its paging was not found out, and ${sign}. It does not sync until you set \`rest.paging\`, whose \`type\` is \`none\` if one reply holds every row.`;
 }
 
-function doubtsAbout(survey: Survey, paging: RestPaging, count: FoundCount | undefined): string[] {
+function uncheckedIn(
+  survey: ListSurvey,
+  paging: RestPaging,
+  count: FoundCount | undefined,
+): string[] {
   const { ending, length, past, pages } = survey;
   const keys = keysIn(pages);
   const rows = counted(length ?? keys.length, 'row');

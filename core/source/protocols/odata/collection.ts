@@ -74,7 +74,7 @@ export class ODataCollection implements Collection {
       entity.filter && `(${fillCompany(entity.filter, company)})`,
       this.#companyFilter(company),
     ]);
-    this.#projection = projection ?? { $select: selectOf(entity, schema, manner)?.join(',') };
+    this.#projection = projection ?? { $select: selectOptionOf(entity, schema, manner)?.join(',') };
     this.#finishers = [
       undeclaredGatherer(schema, entity, isAnnotationOfRow),
       companyMarker(entity, schema, company),
@@ -228,8 +228,8 @@ export class ODataCollection implements Collection {
     const $top = this.#can('top') ? Math.max(pageSize, 3) : undefined;
     const request = (keys: readonly KeyParts[]) => this.#rows([this.#keys.oneOf(keys)], { $top });
     const parse = (response: SourceResponse) => this.parsePage(response);
-    const familyOf = (key: KeyParts) => lookup === 'filter-one-field' && this.#keys.prefix(key);
-    const byFilter = [inBatches(request, pageSize, familyOf), oneAtATime].map((grouping) => ({
+    const childRowsOf = (key: KeyParts) => lookup === 'filter-one-field' && this.#keys.prefix(key);
+    const byFilter = [inBatches(request, pageSize, childRowsOf), oneAtATime].map((grouping) => ({
       ...grouping,
       request,
       parse,
@@ -264,7 +264,7 @@ export class ODataCollection implements Collection {
 }
 
 /** The properties to ask for; undefined for all. */
-export function selectOf(
+export function selectOptionOf(
   { select, exclude }: EntitySettings,
   { columns, traits }: EntitySchema,
   { named }: Manner,

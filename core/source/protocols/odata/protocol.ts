@@ -14,9 +14,9 @@ import type { EntitySettings, SourceSettings } from '../../../settings/settings.
 import { Address, splitQuery } from '../../address.js';
 import { entityError, type Property, shapeSchema } from '../../shape.js';
 import type { Collection, Protocol } from '../../source.js';
+import { ChildCollection } from './child-collection.js';
 import { ODataCollection } from './collection.js';
 import { csdlOf } from './csdl.js';
-import { FamilyCollection } from './family.js';
 import { type EntitySetModel, listChildren, resolvePath } from './model.js';
 import { linkToParent } from './parent-link.js';
 
@@ -39,13 +39,13 @@ export function odataProtocol(source: SourceSettings): Protocol {
   };
 }
 
-function collection(...parts: ConstructorParameters<typeof FamilyCollection>): Collection {
+function collection(...parts: ConstructorParameters<typeof ChildCollection>): Collection {
   const [source, entity, schema, ...more] = parts;
   const { traits } = schema;
-  if (traits?.parent?.isOnlyWay) return new FamilyCollection(...parts);
+  if (traits?.parent?.isOnlyWay) return new ChildCollection(...parts);
   const canFollow = traits?.parent && entity.parentEntity?.stamp !== undefined;
   return Object.assign(new ODataCollection(...parts), {
-    polled: canFollow ? new FamilyCollection(...parts) : undefined,
+    polled: canFollow ? new ChildCollection(...parts) : undefined,
     // A poll through the parent lists whole families, which shows by itself that a row has left.
     unfiltered:
       entity.filter === undefined || traits?.parent

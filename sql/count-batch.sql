@@ -51,10 +51,10 @@ SELECT
   0 AS unstamped,
   0 AS missed_by_polls,
   {{/stamp}}
-  {{#countedHints}}
+  {{#countedListedKeys}}
   (SELECT count(*) FROM {{> staged-batch}} line) AS hint_rows,
   (SELECT count(DISTINCT k) FROM {{> staged-batch}} line) AS hint_keys,
-  {{/countedHints}}
+  {{/countedListedKeys}}
   count(CASE WHEN fate <> 'elsewhere' OR {{isHinted}} THEN stored_key END) AS live_rows,
   count(stored_key) AS stored_rows,
   count(CASE WHEN fate = 'missing' THEN 1 END) AS missing_rows,

@@ -7,7 +7,7 @@ import { hasCaughtUp } from '../copies/standing.js';
 import { isDismissal } from './dismissal.js';
 
 /** Brings the table and its views in step with settings that changed what is kept. */
-export function followKeptSettings(context: Context): void {
+export function applyViewSettings(context: Context): void {
   const { state, run, entity } = context;
   const { table, read } = state;
   if (!table) return;

@@ -1,4 +1,4 @@
-import type { Family, Page } from '../../base/exchange.js';
+import type { ChildRows, Page } from '../../base/exchange.js';
 import { counted } from '../../base/wording.js';
 import { keyPartsReader, keyText } from '../../schema/keys.js';
 import type { ParentLink } from '../../schema/types.js';
@@ -6,7 +6,7 @@ import type { EntitySettings } from '../../settings/settings.js';
 import type { Collection } from '../../source/source.js';
 import { attempt, attemptPage, keysOf, type Subject } from '../trials/subject.js';
 import { type Check, check, worstStatus } from './check.js';
-import { checkPaging, PLAIN, type Sample } from './paging.js';
+import { checkPaging, PLAIN, type SampledRows } from './paging.js';
 
 const NAME = 'parent';
 
@@ -15,7 +15,7 @@ export interface ParentFindings {
   /** Whether a poll can ask for the rows of changed parents only. */
   readonly works: boolean;
   /** Whether the source says how many rows each parent has. */
-  readonly countsFamilies?: boolean;
+  readonly countsChildRows?: boolean;
 }
 
 const linkOf = ({ schema }: Subject) => schema.traits?.parent as ParentLink;
@@ -42,7 +42,7 @@ export function parentsOf(subject: Subject, pages: Collection): Subject {
 }
 
 /** A sample of parents, as one of the rows under them. */
-export function childrenIn(sample: Sample): Sample {
+export function childrenIn(sample: SampledRows): SampledRows {
   const rows = (sample.page.value.families ?? []).flatMap((family) => family.rows);
   return { ...sample, page: { ...sample.page, value: { rows } } };
 }
@@ -59,7 +59,7 @@ export async function checkPolledParents(subject: Subject, pages: Collection) {
 export async function checkParent(
   subject: Subject,
   parents: Subject,
-  { start, page }: Sample,
+  { start, page }: SampledRows,
 ): Promise<ParentFindings> {
   const { name, stamp } = parents.entity;
   const stampedFromMs = page.serverTimeMs ?? page.requestedAtMs;
@@ -77,14 +77,14 @@ export async function checkParent(
   const { hasNestedCounts } = subject.collection.polled ?? subject.collection;
   const again = hasNestedCounts ? await attemptPage(parents, start) : undefined;
   const withCounts = (again && 'value' in again && again.value.families) || families;
-  const countsFamilies =
+  const countsChildRows =
     again !== undefined && 'value' in again && withCounts.every(({ count }) => count !== undefined);
   return {
     check:
       (await cutFault(subject, withCounts)) ??
       check(NAME, stamp && rows > 0 ? 'ok' : 'note', found + effect),
     works: stamp !== undefined,
-    countsFamilies,
+    countsChildRows,
   };
 }
 
@@ -115,7 +115,10 @@ async function onwardFault(subject: Subject, { families = [] }: Page): Promise<C
 }
 
 /** A limit on `$expand` would stop the longest family, so that one is asked for at its own address. */
-async function cutFault(subject: Subject, families: readonly Family[]): Promise<Check | undefined> {
+async function cutFault(
+  subject: Subject,
+  families: readonly ChildRows[],
+): Promise<Check | undefined> {
   const { relatives } = subject.collection.polled ?? subject.collection;
   const [longest] = families
     .filter(({ next }) => next === undefined)

@@ -1,5 +1,5 @@
 import type {
-  FamilyPosition,
+  ChildPosition,
   KeyParts,
   Manner,
   Page,
@@ -23,7 +23,7 @@ import { inBatches, oneAtATime, onlyFor, PATH_SEPARATOR } from '../../batches.js
 import { companyMarker, fillCompany } from '../../companies.js';
 import type { Collection, Lookup } from '../../source.js';
 import { undeclaredGatherer } from '../../undeclared.js';
-import { HEADERS, ODataCollection, selectOf } from './collection.js';
+import { HEADERS, ODataCollection, selectOptionOf } from './collection.js';
 import { allOf, KeyWriter } from './keys.js';
 import type { Version } from './literals.js';
 import { parseEntity, parseExpanded, parseFeed } from './replies.js';
@@ -32,7 +32,7 @@ import { parseEntity, parseExpanded, parseFeed } from './replies.js';
 const ROWS_PER_PARENT = 10;
 
 /** A child's rows, read by paging its parents with `$expand`. The counts are those of the parents. */
-export class FamilyCollection implements Collection {
+export class ChildCollection implements Collection {
   readonly scope: Collection['scope'];
   readonly pagings: Collection['pagings'];
   readonly counters: Collection['counters'];
@@ -62,7 +62,7 @@ export class FamilyCollection implements Collection {
     company: string | undefined,
     manner: Manner = {},
   ) {
-    this.#selected = selectOf(entity, schema, manner);
+    this.#selected = selectOptionOf(entity, schema, manner);
     this.#entity = entity;
     this.#schema = schema;
     this.#link = schema.traits?.parent as ParentLink;
@@ -101,7 +101,7 @@ export class FamilyCollection implements Collection {
     this.hasNestedCounts = this.#version === 4;
     this.lookups = entity.lookup === 'none' ? [] : this.#lookups(parent.filter);
     this.relatives = {
-      request: (position) => this.#familyRequest(position),
+      request: (position) => this.#childRequest(position),
       parse: (response, parentKey) => {
         const family = { ...this.#family(parentKey, parseFeed(response)), isSequel: true as const };
         return { rows: family.rows, families: [family] };
@@ -153,7 +153,7 @@ export class FamilyCollection implements Collection {
     return { parent, rows, count, next: nextLink && this.#address.adopt(nextLink) };
   }
 
-  #familyRequest({ parent, link, skipRows, isUnordered }: FamilyPosition) {
+  #childRequest({ parent, link, skipRows, isUnordered }: ChildPosition) {
     const headers = HEADERS[this.#version];
     if (link !== undefined) return this.#address.follow(link, headers);
     const options = {
@@ -203,11 +203,11 @@ export class FamilyCollection implements Collection {
   #lookups(parentFilter: string | undefined): Lookup[] {
     const ofParents = this.#parents.lookups.slice(-2);
     const byKey = ofParents.slice(0, 1).flatMap((lookup) => this.#keysLookup(lookup));
-    const byFamily = ofParents.map((lookup) => this.#familyLookup(lookup));
-    if (this.#filter !== undefined) return [...byKey, ...byFamily];
-    if (parentFilter === undefined) return [...byKey, this.#pathLookup(), ...byFamily];
+    const byParent = ofParents.map((lookup) => this.#childLookup(lookup));
+    if (this.#filter !== undefined) return [...byKey, ...byParent];
+    if (parentFilter === undefined) return [...byKey, this.#pathLookup(), ...byParent];
     // Raw names a lookup by its place in this list, so this one stands last, and is asked first.
-    return [...byKey, ...byFamily, { ...this.#pathLookup(), ignoresFilter: true }];
+    return [...byKey, ...byParent, { ...this.#pathLookup(), ignoresFilter: true }];
   }
 
   /** The parent, expanded to just the rows in question. Only v4 can say that. */
@@ -216,7 +216,7 @@ export class FamilyCollection implements Collection {
     const own = ownKey.filter((source) => !on.includes(source));
     const writer = new KeyWriter({ ...this.#schema, key: own }, undefined, this.#version);
     if (this.#version === 2 || own.length === 0 || !writer.isExact) return [];
-    const whole = this.#familyLookup(ofParents);
+    const whole = this.#childLookup(ofParents);
     const way = this.#parents.lookups.indexOf(ofParents);
     const request = (keys: readonly KeyParts[]) => {
       const parents = this.#parentsWithRows(
@@ -224,15 +224,15 @@ export class FamilyCollection implements Collection {
       );
       return (parents.lookups[way] as Lookup).request([this.#partsOf(keys[0] ?? [], on)]);
     };
-    const familyOf = (key: KeyParts) =>
+    const childRowsOf = (key: KeyParts) =>
       `${whole.parentOf?.(key)} ${writer.prefix(this.#partsOf(key, own))}`;
-    const { group, canJoin } = inBatches(request, this.#entity.pageSize, familyOf);
+    const { group, canJoin } = inBatches(request, this.#entity.pageSize, childRowsOf);
     const groupAskable: Lookup['group'] = (keys) => group(whole.group(keys).flat());
     return [{ ...whole, namesOnlyParent: false, request, canJoin, group: groupAskable }];
   }
 
   /** One parent a request, since a reply cut short of a second one would look like its absence. */
-  #familyLookup(ofParents: Lookup): Lookup {
+  #childLookup(ofParents: Lookup): Lookup {
     const parentKey = (key: KeyParts) => this.#partsOf(key, this.#link.on);
     const parentOf = (key: KeyParts) => keyText(parentKey(key));
     return {
