@@ -1,6 +1,6 @@
 import { isDeepStrictEqual } from 'node:util';
 import pMap from 'p-map';
-import { GUARDS, type Guard } from '../core/base/guards.js';
+import { GUARDS, type Guard } from './ablation/guards.js';
 import { type Mess, withoutMess } from './mess.js';
 import { simulatePlant } from './plant/simulate.js';
 import { JOBS, OPERATIONS, type Row } from './plant/tables.js';

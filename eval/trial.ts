@@ -1,5 +1,6 @@
-import type { Guard } from '../core/base/guards.js';
 import type { Http } from '../core/base/ports.js';
+import type { Guard } from './ablation/guards.js';
+import { loadWithout } from './ablation/load-without.js';
 import { createErp } from './erp/erp.js';
 import { erpSettings } from './erp/settings.js';
 import { erpHttp } from './erp/transports.js';
@@ -49,8 +50,12 @@ async function extractOf(copy: Copy): Promise<Extract> {
   );
 }
 
-export async function runTrial(trial: Trial): Promise<TrialResult> {
-  const { seed, mess, days, pollHours, withoutGuards } = trial;
+export async function runTrial({ withoutGuards, ...trial }: Trial): Promise<TrialResult> {
+  if (withoutGuards?.length) {
+    const cut = await loadWithout<{ runTrial: typeof runTrial }>(withoutGuards, 'eval/trial.ts');
+    return cut.runTrial(trial);
+  }
+  const { seed, mess, days, pollHours } = trial;
   const tables = PLANT_TABLES.filter(({ name }) => trial.tableNames?.includes(name) ?? true);
   const history = simulatePlant(seed, mess, days, tables);
   const clock = new SimulatedClock(history.startMs);
@@ -78,7 +83,7 @@ export async function runTrial(trial: Trial): Promise<TrialResult> {
   if (trial.extractor === 'naive') return measure(new NaiveExtractor(ORIGIN, http));
   if (trial.extractor === 'sweeping') return measure(new SweepingExtractor(ORIGIN, http, clock));
   const settings = erpSettings(ORIGIN);
-  return withScratchCopy({ settings, tables, clock, seed, http, withoutGuards }, (truecopy) =>
+  return withScratchCopy({ settings, tables, clock, seed, http }, (truecopy) =>
     measure(truecopy, () => truecopy.query(MARGIN_SQL)),
   );
 }

@@ -1,5 +1,3 @@
-import type { Guard } from './guards.js';
-
 /** Everything the pipeline needs from its home. A step gets `source` or `engine`, as its role allows. */
 export interface Ports {
   readonly objects: ObjectStore;
@@ -13,8 +11,6 @@ export interface Ports {
   readonly isSoleWriter?: boolean;
   readonly source?: SourcePorts;
   readonly engine?: Engine;
-  /** For the ablation alone, which measures what each guard is worth. No setting reaches it. */
-  readonly withoutGuards?: ReadonlySet<Guard>;
 }
 
 export interface SourcePorts {

@@ -25,11 +25,14 @@ export function isSync(action: Task['action']): boolean {
 
 export type Role = 'source' | 'engine';
 
+/** Invoke `next` with the same task, after `waitSeconds`. */
+export interface NextTurn {
+  readonly next: Role;
+  readonly waitSeconds: number;
+}
+
 /** How an invocation ends. */
-export type Handoff =
-  /** Invoke `next` with the same task, after `waitSeconds`. */
-  | { readonly next: Role; readonly waitSeconds: number }
-  | { readonly next: 'done'; readonly outcome: EntityOutcome };
+export type Handoff = NextTurn | { readonly next: 'done'; readonly outcome: EntityOutcome };
 
 export const ENTITIES_AT_ONCE = 3;
 

@@ -2,10 +2,11 @@ import { SettingsError, TruecopyError } from '../base/errors.js';
 import type { CloseOrder } from '../base/task.js';
 import { counted } from '../base/wording.js';
 import { viewSubjectOf } from '../pipeline/7-publish/view-settings.js';
-import type { Context } from '../pipeline/context.js';
+import type { EngineContext, StepContext } from '../pipeline/context.js';
 import { localTime } from '../settings/calendar.js';
 import type { Close } from '../storage/closes.js';
-import type { Table } from '../storage/state/table.js';
+import { beginClose, endClose } from '../storage/state/entity-transitions.js';
+import { withClose } from '../storage/state/table-transitions.js';
 import { textLiteral } from '../warehouse/sql/dialect.js';
 import { rowsOf, statement } from '../warehouse/sql/render.js';
 import { financeValues } from '../warehouse/views/history-views.js';
@@ -15,9 +16,9 @@ import { closablePeriod, closeOf, objectionsToClose } from './closes.js';
 import { zoneDoubt } from './zone-doubt.js';
 
 /** Decides on a close under the lease, and stores it in the state for `lockStep` to finish. */
-export async function closeStep(context: Context): Promise<void> {
+export async function closeStep(context: EngineContext, order: CloseOrder): Promise<void> {
   const { state, run, entity, settings, ports } = context;
-  const { close: name, force } = run.action as CloseOrder;
+  const { close: name, force } = order;
   const { calendar } = settings;
   const nowMs = ports.clock.nowMs();
   if (!entity.periods) throw new SettingsError(`${entity.name} has no \`periods\` to close.`);
@@ -48,7 +49,7 @@ export async function closeStep(context: Context): Promise<void> {
   // A setting always settles it, so there is nothing for --force to overrule.
   if (doubt) throw new TruecopyError('close-refused', `${name} was not closed. ${doubt}`);
 
-  const subject = viewSubjectOf(context);
+  const subject = viewSubjectOf(context, state.table);
   const close: Close = {
     ...boundsOf(subject, period, next),
     closedAtMs: nowMs,
@@ -60,13 +61,13 @@ export async function closeStep(context: Context): Promise<void> {
   objections.push(...objectionsToBounds(subject, close));
   refuseUnlessForced();
   const { rowsInNoPeriod, ...totals } = await survey(context, subject, close);
-  state.closing = { ...close, ...totals, overruled: objections };
+  beginClose(state, { ...close, ...totals, overruled: objections });
   run.notices.push(...looseEnds(subject, close, rowsInNoPeriod));
   run.hasClosed = true;
   await context.save();
 }
 
-async function survey(context: Context, subject: ViewSubject, close: Close) {
+async function survey(context: EngineContext, subject: ViewSubject, close: Close) {
   const engine = context.engine();
   const values = financeValues({ ...subject, table: withClose(subject.table, close) });
   const closing = textLiteral(close.period);
@@ -97,16 +98,10 @@ function looseEnds({ table, entity }: ViewSubject, close: Close, rowsInNoPeriod:
   return notices;
 }
 
-function withClose(table: Table, close: Close): Table {
-  return { ...table, closes: [...(table.closes ?? []), close], isPublished: false };
-}
-
 /** Comes before all else in any run, so that the commit log and the state agree on what is closed. */
-export async function lockStep(context: Context): Promise<void> {
+export async function lockStep(context: StepContext, close: Close): Promise<void> {
   const { state, run } = context;
-  const close = state.closing as Close;
   await context.record({ kind: 'closed', id: close.period, atMs: close.closedAtMs, close });
-  state.table = withClose(state.table as Table, close);
-  state.closing = undefined;
+  endClose(state, close);
   run.notices.push(`${close.period} was closed with ${counted(close.rows, 'row')}.`);
 }

@@ -2,11 +2,13 @@ import { isoTime, timestampText } from '../base/clock.js';
 import type { Problem } from '../base/outcome.js';
 import type { TextRow } from '../base/ports.js';
 import { viewSubjectOf } from '../pipeline/7-publish/view-settings.js';
-import type { Context } from '../pipeline/context.js';
+import type { EngineContext, StepContext } from '../pipeline/context.js';
 import type { PeriodSettings } from '../settings/finance.js';
 import { RESTATEMENTS_KEPT, type Restatement } from '../storage/closes.js';
 import { checksumOf } from '../storage/documents.js';
+import { noteForLater } from '../storage/state/entity-transitions.js';
 import type { Table } from '../storage/state/table.js';
+import { annotate } from '../storage/state/table-transitions.js';
 import { statement } from '../warehouse/sql/render.js';
 import { financeValues } from '../warehouse/views/history-views.js';
 import { describeMovement, exactAmount, isRestated, type Movement } from './restatement.js';
@@ -15,11 +17,10 @@ const MAX_LINES = 10;
 type Values = ReturnType<typeof financeValues>;
 
 /** One query after each change: have closed periods been restated, and do they still tie? */
-export async function restatementStep(context: Context): Promise<void> {
+export async function restatementStep(context: EngineContext, table: Table): Promise<void> {
   const { state, run, entity } = context;
   const engine = context.engine();
-  const table = state.table as Table;
-  const values = financeValues(viewSubjectOf(context));
+  const values = financeValues(viewSubjectOf(context, table));
   const { alertPercent } = entity.periods as PeriodSettings;
   // Other columns or another limit can make old changes a restatement, so all are judged again.
   const reviewedBy = checksumOf(JSON.stringify(entity.periods));
@@ -40,20 +41,20 @@ export async function restatementStep(context: Context): Promise<void> {
     }
   }
 
-  if (restated.length > 0) await recordRestatement(context, restated, reviewedBy);
-  table.review = { loadedAtMs: table.loadedAtMs, problem: ties.problem(entity.view) };
-  state.reviewedUpToMs = table.loadedAtMs;
-  state.reviewedBy = reviewedBy;
+  if (restated.length > 0)
+    await recordRestatement(context, restated, `${isoTime(table.loadedAtMs)} ${reviewedBy}`);
+  const { loadedAtMs } = table;
+  annotate(table, { review: { loadedAtMs, problem: ties.problem(entity.view) } });
+  noteForLater(state, { reviewedUpToMs: loadedAtMs, reviewedBy });
 }
 
 async function recordRestatement(
-  context: Context,
+  context: StepContext,
   restated: readonly { period: string; line: string }[],
-  reviewedBy: string,
+  occasion: string,
 ): Promise<void> {
   const { state, entity, ports } = context;
   const { alertPercent } = entity.periods as PeriodSettings;
-  const occasion = `${isoTime((state.table as Table).loadedAtMs)} ${reviewedBy}`;
   const lines = restated.map(({ line }) => line).sort();
   const hidden = lines.splice(MAX_LINES).length;
   const message = [
@@ -68,7 +69,8 @@ async function recordRestatement(
     problem: { code: 'restated', message, occasion },
   };
   await context.record({ kind: 'restated', id: occasion, atMs: restatement.atMs, restatement });
-  state.restatements = [...(state.restatements ?? []), restatement].slice(-RESTATEMENTS_KEPT);
+  const restatements = [...(state.restatements ?? []), restatement].slice(-RESTATEMENTS_KEPT);
+  noteForLater(state, { restatements });
 }
 
 function movementOf(row: TextRow, amount: string): Movement {

@@ -2,6 +2,7 @@ import { crc32 } from 'node:zlib';
 import { MINUTE_MS } from '../base/clock.js';
 import { LeaseLost, Pause } from '../base/errors.js';
 import type { Engine, LogEvent, Ports, SourcePorts } from '../base/ports.js';
+import type { Role } from '../base/task.js';
 import type { EntitySettings, Settings } from '../settings/settings.js';
 import { openSourceClient, type SourceClient } from '../source/http/client.js';
 import { openProtocol } from '../source/protocols/open-protocol.js';
@@ -12,6 +13,7 @@ import { appendToCommitLog, type CommitRecord } from '../storage/raw/commit-log.
 import { hasListedKeys } from '../storage/read/kinds.js';
 import { writeStaged } from '../storage/staged-files.js';
 import type { EntityState } from '../storage/state/entity.js';
+import { endRead, noteForLater } from '../storage/state/entity-transitions.js';
 import type { OpenRun } from '../storage/state/run.js';
 
 /** Longer than a Lambda can live, with room for its retry to start. */
@@ -33,7 +35,14 @@ export interface ContextOptions {
   readonly run: OpenRun;
 }
 
-/** What the steps of one invocation share. They change `state` in place, and save it when it matters. */
+/** What a step gets that needs neither the source nor the engine. */
+export interface StepContext extends Omit<Context, 'ports' | 'sourcePorts' | 'client' | 'engine'> {
+  readonly ports: Omit<Ports, Role>;
+}
+export interface SourceContext extends StepContext, Pick<Context, 'sourcePorts' | 'client'> {}
+export interface EngineContext extends StepContext, Pick<Context, 'engine'> {}
+
+/** What the steps of one invocation share. They change `state` by its transitions, and save it when it matters. */
 export class Context {
   readonly settings: Settings;
   readonly entity: EntitySettings;
@@ -100,9 +109,10 @@ export class Context {
     const { objects } = this.ports;
     await writeStaged(objects, { view: this.entity.view, batch, name }, content);
     if (!objects.isLocal) return;
-    this.state.stagedCrcs ??= {};
-    this.state.stagedCrcs[batch] ??= {};
-    this.state.stagedCrcs[batch][name] = crc32(content);
+    const { stagedCrcs = {} } = this.state;
+    stagedCrcs[batch] ??= {};
+    stagedCrcs[batch][name] = crc32(content);
+    noteForLater(this.state, { stagedCrcs });
   }
 
   /** Appends to the commit log, and moves the state to that record. */
@@ -122,7 +132,7 @@ export class Context {
     if (read && hasListedKeys(read)) this.releaseBatch(layout.listedKeysOf(read.readId));
     // An earlier run's read may have passed for the cause of a record that the state lacks.
     if (read && read.openedByRunId !== this.run.runId) this.run.checked = undefined;
-    this.state.read = undefined;
+    endRead(this.state);
   }
 
   get isOutOfTime(): boolean {

@@ -8,17 +8,17 @@ import { storedColumns } from '../warehouse/sql/columns.js';
 import { SPELLINGS } from '../warehouse/sql/dialect.js';
 import { PARTITION_COLUMN } from '../warehouse/sql/partitions.js';
 import { rowsOf, statement } from '../warehouse/sql/render.js';
-import type { Context } from './context.js';
+import type { EngineContext, StepContext } from './context.js';
 
 /** Under a day, so that it follows each nightly sweep. */
 const MAINTAIN_EVERY_MS = 20 * HOUR_MS;
 
-export function tableNameOf({ state, entity }: Context): string {
+export function tableNameOf({ state, entity }: StepContext): string {
   return state.table?.name ?? firstTableOf(entity.view);
 }
 
 export async function snapshotsOf(
-  context: Context,
+  context: EngineContext,
   table: Pick<Table, 'name' | 'hasHistory'>,
 ): Promise<Snapshots> {
   const snapshots: Snapshots = {};
@@ -26,13 +26,17 @@ export async function snapshotsOf(
   return snapshots;
 }
 
-export function execute(context: Context, name: string, values: object): Promise<void> {
+export function execute(context: EngineContext, name: string, values: object): Promise<void> {
   const engine = context.engine();
   const seed = `${context.run.runId} ${context.state.readsOpened} ${context.state.ledgerLength}`;
   return engine.execute(statement(engine, name, values, seed));
 }
 
-export function createTable(context: Context, table: string, schema: EntitySchema): Promise<void> {
+export function createTable(
+  context: EngineContext,
+  table: string,
+  schema: EntitySchema,
+): Promise<void> {
   const { ddlType } = SPELLINGS[context.engine().dialect];
   const columns = storedColumns(schema).map(({ name, type }) => ({ name, type: ddlType(type) }));
   const partitionColumn = schema.partitionedBy && PARTITION_COLUMN;
@@ -57,7 +61,7 @@ export function tableGone(view: string): TruecopyError {
 }
 
 /** Makes the table on first sight. One that has since vanished is never made again empty. */
-export async function requireTable(context: Context, read: OpenRead): Promise<void> {
+export async function requireTable(context: EngineContext, read: OpenRead): Promise<void> {
   const table = tableNameOf(context);
   const existing = await context.engine().columns(table);
   if (context.state.table) {
@@ -73,7 +77,7 @@ export async function requireTable(context: Context, read: OpenRead): Promise<vo
 
 /** Adds and widens columns until the table can hold `schema`. */
 export async function reshapeTable(
-  context: Context,
+  context: EngineContext,
   table: string,
   schema: EntitySchema,
 ): Promise<void> {
@@ -86,14 +90,14 @@ export async function reshapeTable(
   }
 }
 
-export function isMaintenanceDue({ state: { table }, ports }: Context): boolean {
+export function isMaintenanceDue({ state: { table }, ports }: StepContext): boolean {
   if (!table || table.commitsSinceMaintenance === 0) return false;
   return ports.clock.nowMs() - table.maintainedAtMs >= MAINTAIN_EVERY_MS;
 }
 
 /** The table's rows, and how many of them were merged at that time and after it. */
 export async function countLoads(
-  context: Context,
+  context: EngineContext,
   table: string,
   loadedAtMs: number,
   database = context.engine().tablesDatabase,

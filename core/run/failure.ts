@@ -9,20 +9,28 @@ import {
 import type { Problem } from '../base/outcome.js';
 import { subjectOf } from '../base/wording.js';
 import { isWorthResuming, pagesRead } from '../pipeline/1-read/outage.js';
-import { owedAgain } from '../pipeline/1-read/schedule.js';
 import { restartsWider } from '../pipeline/4-merge/make-room.js';
 import { readRecord } from '../pipeline/6-record/read-record.js';
-import type { Context } from '../pipeline/context.js';
+import type { StepContext } from '../pipeline/context.js';
+import { followUp } from '../pipeline/follow-up.js';
 import { abandonRebuild } from '../pipeline/start-rebuild.js';
 import type { OpenRead } from '../storage/read/open-read.js';
+import { endSweep, learn, replaceProblems } from '../storage/state/company-transitions.js';
 import { companyState } from '../storage/state/entity.js';
-import { isCheck, type Step } from './next-step.js';
+import { halt } from '../storage/state/run-transitions.js';
+import type { Subjects } from './next-step.js';
 
 /** The more there is to lose, the more runs in a row may fail to add to it. */
 const patienceOf = (pages: number) => Math.max(3, Math.min(24, pages / 200));
 
+/** An error that is not one of ours says nothing of what is stored, so the check must run again. */
+export function takeFailedCheck({ run }: StepContext, error: unknown): void {
+  if (!(error instanceof TruecopyError)) throw error;
+  halt(run, { code: error.code, message: messageOf(error) });
+}
+
 /** Turns a step's error into evidence, and leaves the state so that the run can go on or end. */
-export function takeFailure(context: Context, step: Step, error: unknown): void {
+export function takeFailure(context: StepContext, step: keyof Subjects, error: unknown): void {
   if (step === 'rebuild' && restartsWider(context, error)) return;
   const { state, run } = context;
   const { read } = state;
@@ -33,15 +41,12 @@ export function takeFailure(context: Context, step: Step, error: unknown): void 
     message: read?.company ? `Company ${read.company}: ${message}` : message,
   };
 
-  if (isCheck(step)) {
-    if (!(error instanceof TruecopyError)) throw error;
-    halt(context, { code, message });
-  } else if (step === 'maintain') {
+  if (step === 'maintain') {
     run.isMaintenanceDue = false;
     run.problems.push({ code, message: `The table is right, but was not compacted: ${message}` });
   } else if (!read || step === 'withdraw') {
     if (step === 'rebuild') abandonRebuild(context);
-    halt(context, problem);
+    halt(run, problem);
   } else if (step === 'audit' && error instanceof StatementFailed) {
     const failure = `The merge committed, but the rows that left could not be read: ${message}`;
     read.audit = { rows: 0, problem: { code: 'audit-failed', message: failure } };
@@ -52,21 +57,22 @@ export function takeFailure(context: Context, step: Step, error: unknown): void 
     run.reads.push(readRecord(read, 'abandoned', context.ports.objects));
     context.closeRead();
   } else if (canResume(read, error)) {
-    halt(context, { code, message: `${problem.message} The next run resumes this sweep.` });
+    halt(run, { code, message: `${problem.message} The next run resumes this sweep.` });
   } else {
     abandon(context, read, problem);
     // The splits may be what the source turned down, or ignored.
-    if (!isPassing(error) && step === 'read') companyState(state, read.company).splits = undefined;
+    if (!isPassing(error) && step === 'read')
+      learn(companyState(state, read.company), { splits: undefined });
   }
 }
 
 /** Plans another read in place of one that the source will not serve, where another can tell as much. */
-function readsOtherwise({ state, run, entity }: Context, read: OpenRead, error: unknown): boolean {
+function readsOtherwise(context: StepContext, read: OpenRead, error: unknown): boolean {
+  const { state, run, entity } = context;
   const company = companyState(state, read.company);
-  const name = read.company ?? '';
   if (read.kind === 'outside' && (error instanceof RequestRejected || read.doubtfulEnd)) {
-    company.outside = { ...company.outside, isRefused: true };
-    run.plannedReads?.unshift({ company: name, only: 'keys', because: 'count' });
+    learn(company, { outside: { ...company.outside, isRefused: true } });
+    followUp(context, read, 'rows lost unseen');
     return true;
   }
   const { doubtfulEnd: end } = read;
@@ -77,13 +83,8 @@ function readsOtherwise({ state, run, entity }: Context, read: OpenRead, error: 
   run.notices.push(
     `A poll of ${subjectOf(entity.name, read.company)} could not tell that its list had ended, so a counted sweep takes its place. ${messageOf(error)}`,
   );
-  run.plannedReads?.unshift({ company: name, because: 'poll' });
+  followUp(context, read, 'poll without an end');
   return true;
-}
-
-function halt({ run }: Context, problem: Problem): void {
-  run.failures.push(problem);
-  run.isHalted = true;
 }
 
 function isPassing(error: unknown): boolean {
@@ -102,7 +103,7 @@ function canResume(read: OpenRead, error: unknown): boolean {
 }
 
 /** Nothing was written, so the watermark and the table stay as they were. */
-function abandon(context: Context, read: OpenRead, problem: Problem): void {
+function abandon(context: StepContext, read: OpenRead, problem: Problem): void {
   const { state, run, entity, ports } = context;
   run.reads.push(readRecord(read, 'abandoned', ports.objects));
   context.closeRead();
@@ -111,8 +112,8 @@ function abandon(context: Context, read: OpenRead, problem: Problem): void {
   if (read.kind !== 'sweep') return;
 
   const company = companyState(state, read.company);
-  company.sweepOwed = owedAgain(company, ports.clock.nowMs());
-  company.open = [
+  endSweep(company, false, ports.clock.nowMs());
+  replaceProblems(company, [
     ...company.open.filter(({ code }) => code !== 'sweep-overdue'),
     {
       code: 'sweep-overdue',
@@ -120,5 +121,5 @@ function abandon(context: Context, read: OpenRead, problem: Problem): void {
         `The last sweep of ${subjectOf(entity.name, read.company)} failed, so deletes and unstamped ` +
         `edits may be missing. \`truecopy sync --sweep\` tries again now. The cause: ${problem.message}`,
     },
-  ];
+  ]);
 }

@@ -1,98 +1,117 @@
-import type { StepName } from '../base/outcome.js';
-import { isSync, type Role } from '../base/task.js';
-import { countStepDue } from '../monitor/checks/active-count.js';
-import { isPurgeDue } from '../pipeline/1-read/follow-omissions.js';
+import type { ReadKind } from '../base/outcome.js';
+import { type CloseOrder, isSync } from '../base/task.js';
+import type { Close } from '../storage/closes.js';
 import { matchesBaseline } from '../storage/read/completeness.js';
 import { expectedRows } from '../storage/read/kinds.js';
-import { listedKeyRowsOf, type OpenRead, stagedRowsOf } from '../storage/read/open-read.js';
-import type { EntityState } from '../storage/state/entity.js';
-import type { OpenRun } from '../storage/state/run.js';
+import {
+  type CountedRead,
+  hasDeleted,
+  hasMissingKeys,
+  listedKeyRowsOf,
+  type OpenRead,
+  type ReadThatDeleted,
+  type ReadWithMissingKeys,
+  stagedRowsOf,
+  type WrittenRead,
+} from '../storage/read/open-read.js';
+import type { EntityState, OpenPurge } from '../storage/state/entity.js';
+import type { ActiveCount, OpenRun } from '../storage/state/run.js';
+import type { Table } from '../storage/state/table.js';
 
-export type CheckStep = 'check-raw' | 'check-tables' | 'check-audits';
+/** Each step, and what it works on. */
+export interface Subjects {
+  withdraw: undefined;
+  'check-raw': undefined;
+  'check-tables': undefined;
+  'check-audits': undefined;
+  open: undefined;
+  read: OpenRead;
+  plan: OpenRead;
+  confirm: ReadWithMissingKeys;
+  merge: CountedRead | WrittenRead;
+  audit: ReadThatDeleted;
+  history: WrittenRead;
+  record: OpenRead;
+  purge: OpenPurge;
+  rebuild: undefined;
+  publish: Table;
+  close: CloseOrder;
+  lock: Close;
+  restatements: Table;
+  'count-source': ActiveCount;
+  'count-copy': ActiveCount;
+  maintain: Table;
+}
 
-export type Step =
-  | StepName
-  | CheckStep
-  | 'withdraw'
-  | 'open'
-  | 'purge'
-  | 'rebuild'
-  | 'publish'
-  | 'close'
-  | 'lock'
-  | 'review'
-  | 'count-source'
-  | 'count-copy'
-  | 'maintain'
-  | 'finish';
+export type Next<Name extends keyof Subjects = keyof Subjects> = {
+  [Each in Name]: readonly [step: Each, subject: Subjects[Each]];
+}[Name];
 
-/** Steps that are not listed need neither the source nor the engine. */
-export const ROLE_OF_STEP: Partial<Record<Step, Role>> = {
-  open: 'source',
-  read: 'source',
-  confirm: 'source',
-  'count-source': 'source',
-  'check-tables': 'engine',
-  withdraw: 'engine',
-  plan: 'engine',
-  merge: 'engine',
-  audit: 'engine',
-  history: 'engine',
-  rebuild: 'engine',
-  publish: 'engine',
-  close: 'engine',
-  review: 'engine',
-  'count-copy': 'engine',
-  maintain: 'engine',
-};
-
-export const isCheck = (step: Step) => step.startsWith('check-');
-
-/** Comes before any other step. Tables wait for the engine, since a quiet poll must not call for it. */
-export function checkDue(run: OpenRun, hasEngine: boolean): CheckStep | 'withdraw' | undefined {
-  const { checked, isHalted, standing } = run;
-  if (isHalted) return undefined;
+/** What comes next, from the entity's state and the run's evidence so far. Undefined at the run's end. */
+export function nextStep(state: EntityState, run: OpenRun, hasEngine = false): Next | undefined {
+  const { table, read, purge, closing } = state;
+  const { action, standing, checked } = run;
+  if (run.isHalted) return undefined;
   // Damage to this entity must not keep another's stale views in place.
-  if (standing?.hasStaleViews || standing?.objection) return 'withdraw';
-  if (!checked) return 'check-raw';
-  return checked === 'raw' && hasEngine ? 'check-tables' : undefined;
-}
-
-/** What comes next, from the entity's state and the evidence so far. */
-export function nextStep(state: EntityState, run: OpenRun): Step {
-  if (run.isHalted) return 'finish';
-  if (state.closing) return 'lock';
-  if (state.read) return countStepDue(state, run) ?? nextStepOfRead(state.read, state);
-  if (isPurgeDue(state)) return 'purge';
-  if (state.rebuild || (run.action === 'rebuild' && !run.hasRebuilt)) return 'rebuild';
-  if (state.table && !state.table.isPublished) return 'publish';
-  if (typeof run.action === 'object' && !run.hasClosed) return 'close';
-  if (isSync(run.action) && run.plannedReads?.length !== 0) return 'open';
+  if (standing?.hasStaleViews || standing?.objection) return ['withdraw', undefined];
+  if (!checked) return ['check-raw', undefined];
+  // Tables wait for the engine, since a quiet poll must not call for it.
+  if (checked === 'raw' && (hasEngine || state.doubtsTables)) return ['check-tables', undefined];
+  if (closing) return ['lock', closing];
+  if (read) return countBefore(read, run) ?? nextStepOfRead(read, table);
+  if (purge && isPurgeDue(state, purge)) return ['purge', purge];
+  if (state.rebuild || (action === 'rebuild' && !run.hasRebuilt)) return ['rebuild', undefined];
+  if (table && !table.isPublished) return ['publish', table];
+  if (typeof action === 'object' && !run.hasClosed) return ['close', action];
+  if (isSync(action) && run.plannedReads?.length !== 0) return ['open', undefined];
   // Unlike a quiet poll, a sweep that a person asks for may call for the engine.
-  if (run.action === 'sweep' && run.checked === 'raw') return 'check-tables';
-  if (state.table && !run.hasCheckedAudits) return 'check-audits';
-  if (state.table?.review && state.table.review.loadedAtMs !== state.table.loadedAtMs)
-    return 'review';
-  return countStepDue(state, run) ?? (run.isMaintenanceDue ? 'maintain' : 'finish');
+  if (action === 'sweep' && checked === 'raw') return ['check-tables', undefined];
+  if (!table) return undefined;
+  if (!run.hasCheckedAudits) return ['check-audits', undefined];
+  if (table.review && table.review.loadedAtMs !== table.loadedAtMs) return ['restatements', table];
+  return countAfter(state, run) ?? (run.isMaintenanceDue ? ['maintain', table] : undefined);
 }
 
-function nextStepOfRead(read: OpenRead, state: EntityState): StepName {
+function nextStepOfRead(read: OpenRead, table: Table | undefined): Next {
   if (read.write) {
-    if (!read.write.isCommitted) return 'merge';
-    if (read.confirmation?.tombstones && !read.audit) return 'audit';
-    return read.write.keepsHistory && !read.history?.isDone ? 'history' : 'record';
+    if (!read.write.isCommitted) return ['merge', read];
+    if (hasDeleted(read) && !read.audit) return ['audit', read];
+    return read.write.keepsHistory && !read.history?.isDone ? ['history', read] : ['record', read];
   }
-  if (!read.hasManifest) return 'read';
-  if (read.decision === 'reread') return 'record';
+  if (!read.hasManifest) return ['read', read];
+  if (read.decision === 'reread') return ['record', read];
   const isEmpty = expectedRows(read) !== 'all' && stagedRowsOf(read) + listedKeyRowsOf(read) === 0;
-  if (isEmpty || matchesBaseline(read)) return 'record';
-  if (!read.census) return 'plan';
-  if (read.decision === 'refuse') return 'record';
+  if (isEmpty || matchesBaseline(read)) return ['record', read];
+  if (!read.census) return ['plan', read];
+  if (read.decision === 'refuse') return ['record', read];
   if (read.decision === 'confirm') {
-    if (!read.confirmation?.isDone) return 'confirm';
-    if (read.confirmation.stagedRows > 0 && !read.finalCensus) return 'plan';
+    const { isDone, stagedRows } = read.confirmation ?? {};
+    if (!isDone && hasMissingKeys(read)) return ['confirm', read];
+    if (stagedRows && !read.finalCensus) return ['plan', read];
   }
   const { inserted, updated, deleted } = read.finalCensus ?? read.census;
-  const isNewShape = JSON.stringify(read.schema) !== JSON.stringify(state.table?.schema);
-  return inserted + updated + deleted > 0 || isNewShape ? 'merge' : 'record';
+  const isNewShape = JSON.stringify(read.schema) !== JSON.stringify(table?.schema);
+  return inserted + updated + deleted > 0 || isNewShape ? ['merge', read] : ['record', read];
+}
+
+/** Once the new table stands, its views are published first, which drops the old one. */
+function isPurgeDue({ rebuild, table }: EntityState, { staleTable }: OpenPurge): boolean {
+  if (rebuild) return false;
+  return !table || table.isPublished || table.name === (staleTable ?? table.name);
+}
+
+const seesEveryKey = ({ kind }: { kind: ReadKind }) => kind === 'sweep' || kind === 'keys';
+
+/** Only a sweep finds deletes, so only around one should the active counts agree. */
+function countBefore(read: OpenRead, { activeCount }: OpenRun): Next | undefined {
+  const isDue = activeCount?.next === 'before' && seesEveryKey(read) && !read.hasManifest;
+  return isDue ? ['count-source', activeCount] : undefined;
+}
+
+/** A difference is tried again in each run. */
+function countAfter(state: EntityState, { activeCount, reads }: OpenRun): Next | undefined {
+  if (!activeCount || activeCount.next === 'done') return undefined;
+  const hasSwept = reads.some((each) => each.ending === 'committed' && seesEveryKey(each));
+  if (!hasSwept && !state.isActiveCountOwed) return undefined;
+  return [activeCount.next === 'copy' ? 'count-copy' : 'count-source', activeCount];
 }

@@ -5,12 +5,15 @@ import { subjectOf } from '../base/wording.js';
 import { collectionOf } from '../pipeline/1-read/collections.js';
 import { settingsOfRead } from '../pipeline/1-read/open-step.js';
 import { readRecord } from '../pipeline/6-record/read-record.js';
-import type { Context } from '../pipeline/context.js';
+import type { StepContext } from '../pipeline/context.js';
+import { followUp } from '../pipeline/follow-up.js';
 import { sourceFor } from '../settings/companies.js';
 import type { EntitySettings, SourceSettings } from '../settings/settings.js';
 import { companiesOf } from '../source/companies.js';
 import { restSettings } from '../source/protocols/rest/collection.js';
 import { listsParents, type OpenRead } from '../storage/read/open-read.js';
+import { forgetConfirmation } from '../storage/read/read-transitions.js';
+import { oweSweep } from '../storage/state/company-transitions.js';
 import { companyState } from '../storage/state/entity.js';
 
 /** These say when to read, what to make of the table or when to alert. Any other may alter a read. */
@@ -25,7 +28,7 @@ const ABOUT_DELETES = ['lookup', 'maxDeletePercent', 'allowDeleteRows', 'overCap
 const PAGE_SIZES = ['pageSize', 'keyPageSize'];
 
 /** Goes on with the open read under today's settings, or else drops it and says why. */
-export function resumeOrDrop(context: Context, read: OpenRead, isNewRun: boolean): void {
+export function resumeOrDrop(context: StepContext, read: OpenRead, isNewRun: boolean): void {
   const { state, run, entity, ports } = context;
   const changed = changedSettings(context, read);
   const cause = changed.length > 0 ? changeOf(changed) : otherCause(context, read, isNewRun);
@@ -41,17 +44,13 @@ export function resumeOrDrop(context: Context, read: OpenRead, isNewRun: boolean
   run.reads.push(readRecord(read, 'abandoned', ports.objects));
   context.closeRead();
   if (read.kind === 'sweep' && !changed.includes('companies'))
-    companyState(state, read.company).sweepOwed ??= { failures: 0, retryAtMs: 0 };
+    oweSweep(companyState(state, read.company));
   if (read.openedByRunId === run.runId && !changed.includes('companies'))
-    run.plannedReads?.unshift({ company: read.company ?? '' });
+    followUp(context, read, 'read left work');
 }
 
-function resume(context: Context, read: OpenRead, isNewRun: boolean): void {
-  if (isNewRun && read.confirmation) {
-    // A key that was absent then may be live now. Asking again overwrites the same staged files.
-    read.confirmation = undefined;
-    read.finalCensus = undefined;
-  }
+function resume(context: StepContext, read: OpenRead, isNewRun: boolean): void {
+  if (isNewRun && read.confirmation) forgetConfirmation(read);
   // A manifest has fixed the settings by which the read is replayed.
   if (read.hasManifest) return;
   const { source, entity } = settingsOfRead(context.settings, context.entity);
@@ -64,7 +63,7 @@ function changeOf(changed: readonly string[]): string {
   return `${changed.map((name) => `\`${name}\``).join(', ')} changed in the settings`;
 }
 
-function otherCause({ run, ports }: Context, read: OpenRead, isNewRun: boolean) {
+function otherCause({ run, ports }: StepContext, read: OpenRead, isNewRun: boolean) {
   const isCounted = read.slices.some(({ cursor }) => cursor.countBefore !== undefined);
   // Only a count can vouch for pages that were let in with fewer checks.
   if (read.settings.entity.isFormat1 && (listsParents(read) || !isCounted)) {
@@ -76,7 +75,7 @@ function otherCause({ run, ports }: Context, read: OpenRead, isNewRun: boolean) 
   return isSync(run.action) ? undefined : 'this command works on the table before the next sync';
 }
 
-function changedSettings({ settings, entity }: Context, read: OpenRead): string[] {
+function changedSettings({ settings, entity }: StepContext, read: OpenRead): string[] {
   const then = meaningOf(read, read.settings.source, read.settings.entity);
   const now = meaningOf(read, settings.source, entity);
   const names = new Set([...Object.keys(then), ...Object.keys(now)]);

@@ -3,6 +3,7 @@ import { followOmissions } from '../pipeline/1-read/follow-omissions.js';
 import type { Context } from '../pipeline/context.js';
 import { tableNameOf } from '../pipeline/table.js';
 import { applyViewSettings } from '../pipeline/upkeep/publish/apply-view-settings.js';
+import { withdrawWrite } from '../storage/read/read-transitions.js';
 import { resumeOrDrop } from './resume.js';
 
 /**
@@ -30,5 +31,5 @@ async function withdrawUnsentMerge(context: Context): Promise<void> {
   const { engine, isSoleWriter } = context.ports;
   if (!read?.write?.keepsHistory || read.write.isCommitted || !isSoleWriter || !engine) return;
   const snapshot = await engine.snapshot(tableNameOf(context));
-  if (snapshot === read.write.snapshotBefore) read.write = undefined;
+  if (snapshot === read.write.snapshotBefore) withdrawWrite(read);
 }

@@ -43,7 +43,7 @@ const SAMPLE_CONTROLS = 3;
 /** Has the engine set the two sides against each other, and stores the rows that need a second look. */
 export async function compareStep(context: VerifyContext): Promise<void> {
   const { part, progress, run } = context;
-  const read = part.read as OpenRead;
+  const read = context.sourceRead;
   const { against, sampleRows } = progress.task;
   const engine = context.engine();
   part.columns = comparedColumns(context, read);
@@ -156,10 +156,10 @@ async function storeSuspects(context: VerifyContext, query: Statement) {
   return found;
 }
 
-function suspectReader({ part, progress }: VerifyContext): (row: TextRow) => Suspect {
+function suspectReader({ part, progress, sourceRead }: VerifyContext): (row: TextRow) => Suspect {
   const columns = part.columns as Column[];
   const readers = columns.map(engineTextReader);
-  const readKey = keyPartsReader((part.read as OpenRead).schema);
+  const readKey = keyPartsReader(sourceRead.schema);
   const readTime = keyReader({ source: '', name: '', type: 'timestamp' });
   const cellsOf = (json: string | null | undefined): Cells => {
     const texts: Cells = JSON.parse(json as string);
@@ -181,8 +181,8 @@ function suspectReader({ part, progress }: VerifyContext): (row: TextRow) => Sus
 }
 
 /** Returns whether the read shows absence. */
-function noteRead({ part, progress, entity, state }: VerifyContext, keys: number): boolean {
-  const read = part.read as OpenRead;
+function noteRead(context: VerifyContext, keys: number): boolean {
+  const { progress, entity, state, sourceRead: read } = context;
   const listed = listsParents(read) ? sumOverSlices(read, ({ cursor }) => cursor.rows) : keys;
   const counts = exactCounts(read, listed);
   const isShort = hasGap(completenessOf(read, listed)) || unprovenSlices(read).length > 0;
@@ -216,8 +216,7 @@ function noteRead({ part, progress, entity, state }: VerifyContext, keys: number
 
 /** A sample of the copy holds no missing row, but the counts can show that some are. */
 function noteCounts(context: VerifyContext, copyRows: number, hasCopyMoved: boolean): false {
-  const { part, progress, entity, state } = context;
-  const read = part.read as OpenRead;
+  const { progress, entity, state, sourceRead: read } = context;
   // A sample rests on the sweeps for what it cannot see.
   if (companyState(state, read.company).completeness !== 'proven') progress.isUnproven = true;
   const [all, stamped] = read.slices.map(({ cursor }) => cursor.countBefore);

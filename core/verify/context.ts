@@ -64,6 +64,11 @@ export class VerifyContext extends Context {
     return this.progress.part as Part;
   }
 
+  /** The finished read of the source, which every step after the reading works on. */
+  get sourceRead(): OpenRead {
+    return this.part.read as OpenRead;
+  }
+
   /** The state of the copy itself, as it is now. */
   copyState(): Promise<EntityState> {
     return readEntityState(this.entity.view, this.#realPorts);

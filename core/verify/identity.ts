@@ -1,9 +1,9 @@
-import type { Context } from '../pipeline/context.js';
+import type { SourceContext } from '../pipeline/context.js';
 import { credentialsNeeded } from '../source/http/credentials.js';
 import { MIN_DISTINCTIVE_LENGTH } from '../source/http/guessable.js';
 
 /** Who the source took us for. A long name may be a key, so it is shortened. */
-export async function identityOf(context: Context): Promise<string> {
+export async function identityOf(context: SourceContext): Promise<string> {
   const { source } = context.settings;
   if (source.auth.type === 'none') return 'no sign-in';
   const name = credentialsNeeded(source).find((each) => ['username', 'clientId'].includes(each));

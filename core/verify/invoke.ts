@@ -1,15 +1,15 @@
-import { LeaseLost, messageOf, Pause, TruecopyError } from '../base/errors.js';
+import { LeaseLost, messageOf, TruecopyError } from '../base/errors.js';
 import type { Problem } from '../base/outcome.js';
 import type { Ports } from '../base/ports.js';
-import type { Role } from '../base/task.js';
+import type { NextTurn } from '../base/task.js';
 import { openStep } from '../pipeline/1-read/open-step.js';
 import { pagesRead } from '../pipeline/1-read/outage.js';
-import { StateNotSaved } from '../pipeline/context.js';
+import { runSteps, type Step } from '../pipeline/step-loop.js';
 import { findEntity } from '../settings/parse.js';
 import type { Settings } from '../settings/settings.js';
 import { isHeld, loadEntityState } from '../storage/state/load.js';
 import type { OpenRun } from '../storage/state/run.js';
-import { startProgress, startState, type VerifyState } from '../storage/verify/progress.js';
+import { endVerification, startState, type VerifyState } from '../storage/verify/progress.js';
 import { storeVerification, type Verification } from '../storage/verify/result.js';
 import type { VerifyTask } from '../storage/verify/task.js';
 import { compareStep } from './compare-step.js';
@@ -19,17 +19,7 @@ import { openPartStep, readPartStep } from './read-steps.js';
 import { recheckStep } from './recheck-step.js';
 import { tallyStep } from './tally-step.js';
 
-/** Waits in a row, with nothing gained, after which the source counts as down. */
-const MAX_STALLS = 12;
-
-interface Step {
-  readonly role?: Role;
-  readonly run: (context: VerifyContext) => Promise<void>;
-}
-
-export type VerifyHandoff =
-  | { readonly next: Role; readonly waitSeconds: number }
-  | { readonly next: 'done'; readonly result: Verification };
+export type VerifyHandoff = NextTurn | { readonly next: 'done'; readonly result: Verification };
 
 export interface TurnLimits {
   readonly deadlineMs: number;
@@ -65,11 +55,21 @@ export async function invokeVerification(
   if (earlier && isHeld(earlier, ports, task.runId)) return done(conclude(context, held));
   if (earlier?.run && !isOwn) releaseAll(context, earlier);
   try {
-    const ending = await runSteps(context);
-    if ('next' in ending) return ending;
+    let failure: Problem | undefined;
+    const fail = (error: unknown) => {
+      failure = {
+        code: error instanceof TruecopyError ? error.code : 'run-failed',
+        message: messageOf(error),
+      };
+    };
+    const turn = await runSteps(context, {
+      nextStep: () => (failure ? undefined : nextStepOf(context, fail)),
+      progressMark: () => progressMarkOf(context),
+    });
+    if (turn) return turn;
+    const ending = conclude(context, failure);
     releaseAll(context, state);
-    Object.assign(state, { run: undefined, read: undefined, table: undefined, companies: {} });
-    state.progress = { ...startProgress(task), result: ending };
+    endVerification(state, ending);
     await context.save();
     return await done(ending);
   } catch (error) {
@@ -85,8 +85,14 @@ function releaseAll(context: VerifyContext, state: VerifyState): void {
 }
 
 /** Undefined once every company is done. */
-function nextStep({ state, run, progress: { part, companiesLeft } }: VerifyContext) {
-  const step = (role: Step['role'], work: Step['run']): Step => ({ role, run: work });
+function nextStepOf(context: VerifyContext, fail: Step['fail']): Step | undefined {
+  const { state, run, progress } = context;
+  const { part, companiesLeft } = progress;
+  const step = (role: Step['role'], work: (context: VerifyContext) => Promise<void>): Step => ({
+    role,
+    run: () => work(context),
+    fail,
+  });
   if (!part) return companiesLeft?.length === 0 ? undefined : step('source', openPartStep);
   if (state.read || !part.read) return step('source', readPartStep);
   if (!part.comparison) return step('engine', compareStep);
@@ -96,36 +102,7 @@ function nextStep({ state, run, progress: { part, companiesLeft } }: VerifyConte
   return step(undefined, tallyStep);
 }
 
-async function runSteps(context: VerifyContext): Promise<VerifyHandoff | Verification> {
-  const { ports } = context;
-  const handOff = async (next: Role, waitMs: number) => {
-    const waitSeconds = Math.max(0, Math.ceil(waitMs / 1000));
-    await context.save(waitSeconds * 1000);
-    return { next, waitSeconds };
-  };
-  for (let isFirst = true; ; isFirst = false) {
-    const step = nextStep(context);
-    if (!step) return conclude(context);
-    const { role } = step;
-    if (role && (!ports[role] || (context.isOutOfTime && !isFirst))) return handOff(role, 0);
-    try {
-      await context.hold();
-      await step.run(context);
-    } catch (error) {
-      if (error instanceof LeaseLost || error instanceof StateNotSaved) throw error;
-      if (error instanceof Pause && !(role === 'source' && isStalled(context))) {
-        return handOff(role ?? 'source', error.untilMs - ports.clock.nowMs());
-      }
-      const ownCode = error instanceof TruecopyError ? error.code : 'run-failed';
-      const code = error instanceof Pause ? 'source-failed' : ownCode;
-      return conclude(context, { code, message: messageOf(error) });
-    }
-  }
-}
-
-function isStalled({ run, state, progress }: VerifyContext): boolean {
+function progressMarkOf({ state, progress }: VerifyContext): string {
   const pages = state.read && pagesRead(state.read);
-  const at = [state.readsOpened, pages, progress.part?.recheckedPortions].join();
-  run.stalls = { at, count: run.stalls?.at === at ? run.stalls.count + 1 : 1 };
-  return run.stalls.count > MAX_STALLS;
+  return [state.readsOpened, pages, progress.part?.recheckedPortions].join();
 }

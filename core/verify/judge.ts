@@ -2,7 +2,6 @@ import { timestampText } from '../base/clock.js';
 import { earliestPolled } from '../pipeline/1-read/poll-window.js';
 import type { Column } from '../schema/types.js';
 import { lowestInsertStamp, lowestStamp } from '../source/stamp.js';
-import type { OpenRead } from '../storage/read/open-read.js';
 import { companyState } from '../storage/state/entity.js';
 import type { Comparison } from '../storage/verify/progress.js';
 import type { WrongKind } from '../storage/verify/result.js';
@@ -40,7 +39,7 @@ export class Judge {
 
   constructor(context: VerifyContext) {
     const { entity, state, part, progress } = context;
-    const { schema, company } = part.read as OpenRead;
+    const { schema, company } = context.sourceRead;
     const known = companyState(state, company);
     const { watermarkMs, recent } = known;
     this.#context = context;

@@ -9,8 +9,12 @@ import { evolveSchema } from '../settings/evolve.js';
 import { companiesOf } from '../source/companies.js';
 import type { OpenRead, Slice } from '../storage/read/open-read.js';
 import { emptyTally } from '../storage/read/tally.js';
-import { companyState, type EntityState } from '../storage/state/entity.js';
+import { learn } from '../storage/state/company-transitions.js';
+import { companyState } from '../storage/state/entity.js';
+import { adoptCopy, beginRead, endRead } from '../storage/state/entity-transitions.js';
 import type { PlannedRead } from '../storage/state/run.js';
+import { listCompanies, planReads } from '../storage/state/run-transitions.js';
+import type { Part } from '../storage/verify/progress.js';
 import type { VerifyContext } from './context.js';
 import { identityOf } from './identity.js';
 import { byAnotherWay } from './other-way.js';
@@ -32,14 +36,15 @@ export async function openPartStep(context: VerifyContext): Promise<void> {
     throw new TruecopyError('schema-changed', message);
   }
   progress.identity = await identityOf(context);
-  run.companies ??= companiesOf(entity, schema).map((company) => company ?? '');
-  const [company = '', ...rest] = progress.companiesLeft ?? run.companies;
-  adopt(context, copy, company);
-  const read = (await open(context, { company })) as OpenRead;
+  const { companies = companiesOf(entity, schema).map((company) => company ?? '') } = run;
+  listCompanies(run, companies);
+  const [company = '', ...rest] = progress.companiesLeft ?? companies;
+  adoptCopy(state, copy, company);
+  const read = await openSweep(context, company);
   const collection = context.protocol().collection(entity, read.schema, read.company);
   const isSampled = progress.task.sampleRows !== undefined;
   if (isSampled) read.slices = collection.counters.length > 0 ? countsForSample(context, read) : [];
-  else state.read = byAnotherWay(context, read);
+  else beginRead(state, byAnotherWay(context, read));
 
   const before = { ledgerLength: copy.ledgerLength, loadedAtMs: copy.table?.loadedAtMs ?? 0 };
   const nothingYet = { recheckedPortions: 0, wrongRows: 0, decidedRows: 0, previews: [] };
@@ -54,19 +59,18 @@ export async function openPartStep(context: VerifyContext): Promise<void> {
   progress.scopes.push({ ...(company && { company }), ...collection.scope });
 }
 
-/** Takes what the copy knows of a company, but for what would let a read skip its rows. */
-function adopt({ state }: VerifyContext, copy: EntityState, company: string): void {
-  state.table = copy.table;
-  state.metMembers = copy.metMembers;
-  state.seenValues = copy.seenValues;
-  state.fleetingMembers = copy.fleetingMembers;
-  state.companies = { [company]: { ...companyState(copy, company), applied: {} } };
+/** A verification's run is a sweep that was asked for, so a read is always due. */
+async function openSweep(context: VerifyContext, company: string): Promise<OpenRead> {
+  planReads(context.run, [{ company }]);
+  await openStep(context);
+  return context.state.read as OpenRead;
 }
 
-async function open(context: VerifyContext, ...planned: PlannedRead[]) {
-  context.run.plannedReads = planned;
-  await openStep(context);
-  return context.state.read;
+async function reopen(context: VerifyContext, { company, isByUsualWay }: Part): Promise<OpenRead> {
+  const opened = await openSweep(context, company);
+  const read = isByUsualWay ? opened : byAnotherWay(context, opened);
+  beginRead(context.state, read);
+  return read;
 }
 
 /** All rows, then those that the next poll will ask for. */
@@ -88,13 +92,9 @@ function countsForSample({ entity, state }: VerifyContext, read: OpenRead): Slic
 
 export async function readPartStep(context: VerifyContext): Promise<void> {
   const { state, part, progress, entity } = context;
-  if (!state.read) {
-    const opened = (await open(context, { company: part.company })) as OpenRead;
-    if (!part.isByUsualWay) state.read = byAnotherWay(context, opened);
-  }
-  const read = state.read as OpenRead;
+  const read = state.read ?? (await reopen(context, part));
   const isDone = await readOrMakeWay(context, read);
-  state.read = undefined;
+  endRead(state);
   if (!isDone) return context.releaseRead(read);
   if (part.read) {
     part.previews.push(read);
@@ -115,8 +115,8 @@ export async function readPartStep(context: VerifyContext): Promise<void> {
     );
   }
   // Stored with the checkpoint, so that a comparison which is taken up again judges alike.
-  adopt(context, await context.copyState(), part.company);
-  context.run.plannedReads = previewsOf(context, part.company);
+  adoptCopy(state, await context.copyState(), part.company);
+  planReads(context.run, previewsOf(context, part.company));
 }
 
 /** Resolves to false where the read has shown that it is of no use. */
@@ -143,7 +143,9 @@ async function readOrMakeWay(context: VerifyContext, read: OpenRead): Promise<bo
     progress.notices.push('The settings skip the first page. Lower `first` under `rest.paging`.');
   }
   const company = companyState(state, read.company);
-  company.habits = { ...company.habits, manner: manner ?? { ...read.manner, earlierPages } };
+  learn(company, {
+    habits: { ...company.habits, manner: manner ?? { ...read.manner, earlierPages } },
+  });
   return false;
 }
 

@@ -5,7 +5,6 @@ import { KeyLookup } from '../pipeline/3-confirm/key-lookup.js';
 import { asListed, lackingIn } from '../pipeline/3-confirm/likeness.js';
 import type { Column } from '../schema/types.js';
 import { valueWatch } from '../schema/value-watch.js';
-import type { OpenRead } from '../storage/read/open-read.js';
 import type { Comparison } from '../storage/verify/progress.js';
 import { indexOfSource } from '../warehouse/sql/columns.js';
 import type { VerifyContext } from './context.js';
@@ -66,7 +65,7 @@ interface Rechecked {
 
 function asker(context: VerifyContext) {
   const { part, entity } = context;
-  const read = part.read as OpenRead;
+  const read = context.sourceRead;
   const { schema } = read;
   const subject = lookupSubject(context, read, collectionOf(context.protocol(), read));
   const listed = listedMembers(context, read);

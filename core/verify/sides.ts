@@ -58,7 +58,7 @@ function exportSpelling({ schema }: OpenRead, { columns, isLoose }: StagedExport
 export function sideValues(context: VerifyContext, formerCompanies: readonly string[]) {
   const { dialect } = context.engine();
   const { against } = context.progress.task;
-  const read = context.part.read as OpenRead;
+  const read = context.sourceRead;
   const compared = context.part.columns as Column[];
   const spelling = against ? exportSpelling(read, against) : viewSpelling(read, dialect);
   const key = keyColumns(read.schema);

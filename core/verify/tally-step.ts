@@ -3,7 +3,6 @@ import { keyColumns, keyPartsOf } from '../schema/keys.js';
 import type { Column } from '../schema/types.js';
 import { inGroups, KEYS_PER_FILE } from '../storage/key-list.js';
 import { layout } from '../storage/layout.js';
-import type { OpenRead } from '../storage/read/open-read.js';
 import { places } from '../storage/verify/places.js';
 import type { Difference } from '../storage/verify/result.js';
 import { announcementTest } from './announced.js';
@@ -67,7 +66,7 @@ function count(context: VerifyContext, finding: Finding): Difference {
   const { kind, source, copy } = finding;
   const served = source && 'cells' in source ? source.cells : undefined;
   const parts = keyPartsOf(finding.key);
-  const key = keyColumns((part.read as OpenRead).schema).map(({ name }, at) => [name, parts[at]]);
+  const key = keyColumns(context.sourceRead.schema).map(({ name }, at) => [name, parts[at]]);
   const positions =
     kind === 'different' && served && copy
       ? differingCells(served, copy, against?.isLoose ?? false)
@@ -116,12 +115,15 @@ function shortened(difference: Difference): Difference {
   return { ...difference, ...(cells && { cells }) };
 }
 
-async function countRespelledKeys({ progress, part }: VerifyContext, all: AsyncIterable<Finding>) {
+async function countRespelledKeys(
+  { progress, sourceRead }: VerifyContext,
+  all: AsyncIterable<Finding>,
+) {
   const keys = { missing: new Set<string>(), extra: new Set<string>() };
   for await (const { kind, key } of all) {
     if (kind === 'missing' || kind === 'extra') keys[kind].add(keyAsSaved(key));
   }
   const rows = [...keys.missing].filter((key) => keys.extra.has(key)).length;
-  const names = keyColumns((part.read as OpenRead).schema).map(({ name }) => name);
+  const names = keyColumns(sourceRead.schema).map(({ name }) => name);
   if (rows > 0) addLoss(progress, names.join(', '), 'key', rows);
 }

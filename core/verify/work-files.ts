@@ -1,5 +1,4 @@
 import { lost } from '../storage/documents.js';
-import type { OpenRead } from '../storage/read/open-read.js';
 import { readStaged, stagedKey, writeStaged } from '../storage/staged-files.js';
 import { places } from '../storage/verify/places.js';
 import type { VerifyContext } from './context.js';
@@ -10,8 +9,8 @@ interface Contents {
   findings: Finding[];
 }
 
-function fileOf({ entity, part }: VerifyContext, kind: keyof Contents, chunk: number) {
-  const batch = places.workOf((part.read as OpenRead).readId);
+function fileOf({ entity, sourceRead }: VerifyContext, kind: keyof Contents, chunk: number) {
+  const batch = places.workOf(sourceRead.readId);
   return { view: entity.view, batch, name: `${kind}-${chunk}` };
 }
 

@@ -1,7 +1,6 @@
 import { randomBytes } from 'node:crypto';
 import type { DuckDBInstance } from '@duckdb/node-api';
 import { type Laptop, openLaptop } from '../../cli/laptop/home.js';
-import type { Guard } from '../../core/base/guards.js';
 import type { EntityOutcome } from '../../core/base/outcome.js';
 import type { Clock, Http, Ports, TextRow } from '../../core/base/ports.js';
 import { drive } from '../../core/run/drive.js';
@@ -26,7 +25,6 @@ export interface TruecopyOptions {
   readonly stores?: Pick<Ports, 'objects' | 'state'>;
   /** Held open from run to run, and closed with the extractor. */
   readonly database: DuckDBInstance;
-  readonly withoutGuards?: readonly Guard[];
 }
 
 /** The product as `truecopy sync` runs it, one table at a time like the baselines. */
@@ -60,7 +58,6 @@ export class TruecopyExtractor implements Extractor {
       engine: this.#engine,
       random: () => random.next(),
       source: source && { ...source, http: options.http ?? source.http },
-      withoutGuards: new Set(options.withoutGuards),
     };
   }
 

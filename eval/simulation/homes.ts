@@ -1,6 +1,5 @@
 import { MINUTE_MS } from '../../core/base/clock.js';
 import { messageOf } from '../../core/base/errors.js';
-import type { Guard } from '../../core/base/guards.js';
 import type { EntityOutcome } from '../../core/base/outcome.js';
 import type { Ports, SourcePorts } from '../../core/base/ports.js';
 import type { Role, Task } from '../../core/base/task.js';
@@ -26,7 +25,6 @@ export interface Parts {
   readonly warehouse: Warehouse;
   readonly objects: MemoryObjects;
   readonly state: MemoryState;
-  readonly withoutGuards: ReadonlySet<Guard>;
 }
 
 export type Run = Omit<Task, 'entity'> & { readonly entities?: readonly string[] };
@@ -40,7 +38,6 @@ export function portsOf(process: Process, parts: Omit<Parts, 'settings'>): Ports
     log: () => {},
     codeVersion: 'simulation',
     isSoleWriter: parts.world.swarm.home === 'laptop',
-    withoutGuards: parts.withoutGuards,
   };
 }
 

@@ -1,6 +1,6 @@
 import { Command, Option } from 'commander';
 import { EXIT_CODES } from '../../cli/exit-codes.js';
-import { GUARDS, type Guard, PROOFS } from '../../core/base/guards.js';
+import { GUARDS, type Guard, PROOFS } from '../ablation/guards.js';
 import { wholeNumberOption } from '../script.js';
 import { type Case, caseOf, describeCase, parseCase } from './cases.js';
 import { Database } from './database.js';

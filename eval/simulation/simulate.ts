@@ -1,4 +1,5 @@
-import type { Guard } from '../../core/base/guards.js';
+import type { Guard } from '../ablation/guards.js';
+import { loadWithout } from '../ablation/load-without.js';
 import { type Case, caseOf, isDialect } from './cases.js';
 import { Checker, type Rules } from './checker.js';
 import type { Database } from './database.js';
@@ -28,7 +29,6 @@ export interface SeedResult {
 interface Stage {
   readonly seed: number;
   readonly database: Database;
-  readonly without?: Guard;
 }
 
 /** The same seed and code always give the same result, whatever `database` was used for before. */
@@ -37,7 +37,14 @@ export async function simulate(
   database: Database,
   { without, swarm = caseOf(seed) }: { without?: Guard; swarm?: Case } = {},
 ): Promise<SeedResult> {
-  const stage = { seed, database, without };
+  if (without) {
+    const cut = await loadWithout<{ simulate: typeof simulate }>(
+      [without],
+      'eval/simulation/simulate.ts',
+    );
+    return cut.simulate(seed, database, { swarm });
+  }
+  const stage = { seed, database };
   const { world, checker, tell } = isDialect(swarm)
     ? stageDialect(stage, swarm)
     : stageSwarm(stage, swarm);
@@ -73,7 +80,7 @@ function stageDialect(stage: Stage, dialect: Dialect) {
 }
 
 function homeOf<Drawn extends Conditions>(stage: Stage, world: World<Drawn>, rules: Rules) {
-  const { database, without } = stage;
+  const { database } = stage;
   const objects = new MemoryObjects(world, database.folder);
   const checker = new Checker(world, database, rules, objects.contents);
   const home = {
@@ -81,7 +88,6 @@ function homeOf<Drawn extends Conditions>(stage: Stage, world: World<Drawn>, rul
     warehouse: new Warehouse(world, database, checker),
     objects,
     state: new MemoryState(),
-    withoutGuards: new Set(without && [without]),
   };
   return { checker, home };
 }

@@ -1,6 +1,6 @@
 import { once } from 'node:events';
 import { Worker } from 'node:worker_threads';
-import type { Guard } from '../../core/base/guards.js';
+import type { Guard } from '../ablation/guards.js';
 import type { SeedResult } from './simulate.js';
 
 export interface Order {

@@ -1,5 +1,5 @@
 import { afterAll, beforeAll, describe, expect, it } from 'vitest';
-import { GUARDS, PROOFS } from '../../core/base/guards.js';
+import { GUARDS, PROOFS } from '../../eval/ablation/guards.js';
 import { caseOf, describeCase, parseCase } from '../../eval/simulation/cases.js';
 import { Database } from '../../eval/simulation/database.js';
 import { shrink } from '../../eval/simulation/shrink.js';

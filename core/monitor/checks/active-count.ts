@@ -1,52 +1,34 @@
 import { RequestRejected, SourceFailed, StatementFailed } from '../../base/errors.js';
-import type { ReadKind } from '../../base/outcome.js';
 import { counted } from '../../base/wording.js';
 import { ask } from '../../pipeline/1-read/ask.js';
-import type { Context } from '../../pipeline/context.js';
+import type { EngineContext, SourceContext, StepContext } from '../../pipeline/context.js';
 import type { EntitySchema } from '../../schema/types.js';
 import { companiesOf } from '../../source/companies.js';
 import type { Collection } from '../../source/source.js';
 import { checksumOf } from '../../storage/documents.js';
 import { layout } from '../../storage/layout.js';
 import { encodeSegment } from '../../storage/raw/segment.js';
-import type { EntityState } from '../../storage/state/entity.js';
-import type { ActiveCount, OpenRun } from '../../storage/state/run.js';
+import { noteForLater } from '../../storage/state/entity-transitions.js';
+import type { ActiveCount } from '../../storage/state/run.js';
 import type { Table } from '../../storage/state/table.js';
 import { rowsOf, statement } from '../../warehouse/sql/render.js';
 
-const seesEveryKey = ({ kind }: { kind: ReadKind }) => kind === 'sweep' || kind === 'keys';
-
-/** Only a sweep finds deletes, so only then should the counts agree. A difference is tried each run. */
-export function countStepDue(
-  { read, table, isActiveCountOwed }: EntityState,
-  { activeCount, reads }: OpenRun,
-): 'count-source' | 'count-copy' | undefined {
-  if (!activeCount || activeCount.next === 'done') return undefined;
-  if (read) {
-    const isAboutToSweep = activeCount.next === 'before' && seesEveryKey(read) && !read.hasManifest;
-    return isAboutToSweep ? 'count-source' : undefined;
-  }
-  const hasSwept = reads.some((each) => each.ending === 'committed' && seesEveryKey(each));
-  if (!table || !(hasSwept || isActiveCountOwed)) return undefined;
-  return activeCount.next === 'copy' ? 'count-copy' : 'count-source';
-}
-
-export async function countSourceStep(context: Context): Promise<void> {
-  const { state, run } = context;
-  const count = run.activeCount as ActiveCount;
+export async function countSourceStep(context: SourceContext, count: ActiveCount): Promise<void> {
+  const { state } = context;
   // From here on, a run that dies leaves the comparison to the next.
-  state.isActiveCountOwed = true;
+  noteForLater(state, { isActiveCountOwed: true });
   try {
     count.atSource.push(await countAtSource(context, count.settings.source));
   } catch (error) {
     if (!(error instanceof SourceFailed)) throw error;
     // The sweep must go on. The second count will meet the same fault, and tell of it.
-    if (!state.read) return fail(context, `The source could not be counted: ${error.message}`);
+    if (!state.read)
+      return fail(context, count, `The source could not be counted: ${error.message}`);
   }
   count.next = state.read ? 'after' : 'copy';
 }
 
-async function countAtSource(context: Context, condition: string): Promise<number> {
+async function countAtSource(context: SourceContext, condition: string): Promise<number> {
   const { state, entity, settings } = context;
   const { schema } = state.read ?? (state.table as Table);
   const filters = entity.filter ? [entity.filter, condition] : [condition];
@@ -63,7 +45,7 @@ async function countAtSource(context: Context, condition: string): Promise<numbe
 }
 
 async function countCollection(
-  context: Context,
+  context: SourceContext,
   schema: EntitySchema,
   { counters }: Collection,
 ): Promise<number> {
@@ -83,10 +65,9 @@ async function countCollection(
   throw failure;
 }
 
-export async function countCopyStep(context: Context): Promise<void> {
+export async function countCopyStep(context: EngineContext, count: ActiveCount): Promise<void> {
   const { state, run, entity } = context;
   const engine = context.engine();
-  const count = run.activeCount as ActiveCount;
   const { copy: condition, toleranceRows } = count.settings;
   const values = { view: entity.view, condition };
   let ours: number;
@@ -96,22 +77,27 @@ export async function countCopyStep(context: Context): Promise<void> {
     ours = Number(row?.active_rows);
   } catch (error) {
     if (!(error instanceof StatementFailed)) throw error;
-    return fail(context, `entities.${entity.name}.activeCount.copy did not run: ${error.message}`);
+    return fail(
+      context,
+      count,
+      `entities.${entity.name}.activeCount.copy did not run: ${error.message}`,
+    );
   }
   const [least, most] = [Math.min(...count.atSource), Math.max(...count.atSource)];
   if (ours < least - toleranceRows || ours > most + toleranceRows) {
     const theirs = [...new Set([least, most])].map((rows) => rows.toLocaleString('en-US'));
     return fail(
       context,
+      count,
       `${entity.view} has ${counted(ours, 'active row')}, and the source counts ${theirs.join(' to ')}. ` +
         `\`truecopy verify --entity ${entity.view}\` lists the keys that differ.`,
     );
   }
-  state.isActiveCountOwed = undefined;
+  noteForLater(state, { isActiveCountOwed: undefined });
   count.next = 'done';
 }
 
-function fail({ run }: Context, message: string): void {
+function fail({ run }: StepContext, count: ActiveCount, message: string): void {
   run.failures.push({ code: 'active-count-differs', message });
-  (run.activeCount as ActiveCount).next = 'done';
+  count.next = 'done';
 }

@@ -14,6 +14,7 @@ import {
   type CommitRecord,
   requireCommitRecord,
 } from '../../storage/raw/commit-log.js';
+import { approveDeletes } from '../../storage/state/company-transitions.js';
 import type { EntityState } from '../../storage/state/entity.js';
 import {
   isHeld,
@@ -21,6 +22,7 @@ import {
   readEntityState,
   SYNC_REMAKES_STATE,
 } from '../../storage/state/load.js';
+import { annotate } from '../../storage/state/table-transitions.js';
 
 export interface Refusal {
   readonly company?: string;
@@ -75,7 +77,7 @@ function acceptLoss(state: EntityState, { company = '', columns = [] }: Refusal)
     // Another company may still send it.
     return !lost || (lost.isAbsent && isAbsentEverywhere(state, source));
   });
-  table.decided = { ...decided, drops: [...new Set([...decided.drops, ...drops])] };
+  annotate(table, { decided: { ...decided, drops: [...new Set([...decided.drops, ...drops])] } });
 }
 
 function isAbsentEverywhere({ companies, listedCompanies }: EntityState, source: string): boolean {
@@ -133,8 +135,7 @@ export async function approveRefusals(
     const entry = { kind: 'approved', id: readId, atMs, list } as const;
     if (company.approved?.some(({ folder }) => folder === list.folder)) continue;
     if (!(await isOnRecord(ports, entity.view, state, readId))) await append(entry);
-    company.approved = [...(company.approved ?? []), list];
-    company.sweepOwed = { failures: 0, retryAtMs: 0 };
+    approveDeletes(company, list);
   }
   if (!(await ports.state.write(layout.entityState(entity.view), encodeDocument(state), version)))
     throw busy;

@@ -7,7 +7,7 @@ import { SourceDown } from '../../source/http/retries.js';
 import { type Censor, censorOf } from '../../source/omit/censor.js';
 import type { ParsedReply } from '../../storage/raw/parsed.js';
 import type { Exchange } from '../../storage/raw/segment.js';
-import type { Context } from '../context.js';
+import type { SourceContext, StepContext } from '../context.js';
 import { orWaitOutOutage } from './outage.js';
 
 export interface Question<T> {
@@ -33,7 +33,7 @@ export interface Answer<T> {
 export const BROKEN = 500;
 export const GONE = 410;
 
-const censors = new WeakMap<Context, { schema: EntitySchema; censor: Censor | undefined }>();
+const censors = new WeakMap<StepContext, { schema: EntitySchema; censor: Censor | undefined }>();
 
 /** Whether each attempt was answered with an error or with nonsense. An outage looks different. */
 export function isBroken(error: unknown): error is SourceDown {
@@ -43,7 +43,7 @@ export function isBroken(error: unknown): error is SourceDown {
 
 /** Sends a request. A rejection is an answer too, since it decides what is asked next. */
 export async function ask<T extends ParsedReply>(
-  context: Context,
+  context: SourceContext,
   schema: EntitySchema,
   question: Question<T>,
 ): Promise<Answer<T>> {
@@ -58,7 +58,7 @@ export async function ask<T extends ParsedReply>(
 
 /** As if the source had forgotten the link, after which a slice starts again once. */
 function lostLink(
-  { entity, ports }: Context,
+  { entity, ports }: StepContext,
   { purpose, keys }: Pick<Question<never>, 'purpose' | 'keys'>,
 ) {
   const rejection =
@@ -73,7 +73,7 @@ function lostLink(
 }
 
 /** One for each invocation and schema, since it remembers the values that it has cut. */
-function censorFor(context: Context, schema: EntitySchema): Censor | undefined {
+function censorFor(context: StepContext, schema: EntitySchema): Censor | undefined {
   const known = censors.get(context);
   if (known?.schema === schema) return known.censor;
   const censor = censorOf({ ...context.settings, entity: context.entity, schema });
@@ -82,7 +82,7 @@ function censorFor(context: Context, schema: EntitySchema): Censor | undefined {
 }
 
 async function send<T>(
-  context: Context,
+  context: StepContext,
   client: SourceClient,
   question: Question<T>,
 ): Promise<Answer<T>> {

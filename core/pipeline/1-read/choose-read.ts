@@ -1,6 +1,5 @@
 import { HOUR_MS } from '../../base/clock.js';
 import type { Selection } from '../../base/exchange.js';
-import { isGuarded } from '../../base/guards.js';
 import type { ReadKind } from '../../base/outcome.js';
 import type { EntitySchema } from '../../schema/types.js';
 import type { Paging } from '../../settings/settings.js';
@@ -9,7 +8,7 @@ import type { OpenRead, Slice } from '../../storage/read/open-read.js';
 import { emptyTally } from '../../storage/read/tally.js';
 import type { CompanyState } from '../../storage/state/company.js';
 import type { PlannedRead } from '../../storage/state/run.js';
-import type { Context } from '../context.js';
+import type { StepContext } from '../context.js';
 import { startCursor } from './cursor.js';
 import { avoidedWays } from './habits.js';
 import { keySelections } from './key-slices.js';
@@ -24,7 +23,7 @@ const LAST_DAY = 2_932_532;
 
 /** What is known when a read is about to open. */
 export interface ReadInputs {
-  readonly context: Context;
+  readonly context: StepContext;
   readonly planned: PlannedRead;
   readonly known: CompanyState;
   readonly schema: EntitySchema;
@@ -38,11 +37,11 @@ export interface ReadInputs {
 /** Undefined when the planned read is not due. */
 export function kindToRead(inputs: ReadInputs, collection: Collection): ReadKind | undefined {
   const { context, planned, known, definition, nowMs } = inputs;
-  const { entity, settings, ports, run } = context;
+  const { entity, settings, run } = context;
   const schedule = {
     nowMs,
     entity,
-    nightly: isGuarded(ports, 'nightly-sweep') ? settings.sweep : undefined,
+    nightly: settings.sweep,
     definition,
     hidesInserts: inputs.hidesInserts,
     isSweepAsked: run.action === 'sweep' || planned.because !== undefined,
@@ -129,21 +128,19 @@ export function slicesToRead(
 }
 
 function startOfPoll({ context, known, schema, lead }: ReadInputs, kind: ReadKind) {
-  const { entity, ports } = context;
+  const { entity } = context;
   const marks = (kind === 'outside' && known.outside) || known;
   const watermarkMs = (kind === 'deleted' && known.deletedWatermarkMs) || marks.watermarkMs;
-  if (watermarkMs === undefined || !isGuarded(ports, 'overlap')) return watermarkMs;
-  const goesByStamps = isGuarded(ports, 'read-evidence') && isGuarded(ports, 'source-clock');
-  if (kind === 'deleted' || !goesByStamps)
-    return watermarkMs - entity.overlap - lead.lagMs - lead.shiftMs;
+  if (watermarkMs === undefined) return undefined;
+  if (kind === 'deleted') return watermarkMs - entity.overlap - lead.lagMs - lead.shiftMs;
   return pollStartMs(marks, lead, entity, schema);
 }
 
 /** A poll counts every row too, which shows the inserts that no stamp announces. */
-function totalOfPoll({ context, known }: ReadInputs, { counters, relatives }: Collection) {
+function totalOfPoll({ known }: ReadInputs, { counters, relatives }: Collection) {
   const counter = known.habits?.counter;
   const canCount = counter !== undefined && counter < counters.length && !relatives;
-  if (!canCount || !isGuarded(context.ports, 'read-evidence')) return undefined;
+  if (!canCount) return undefined;
   return { phase: 'count-before', counter, total: {} } as const;
 }
 
@@ -162,14 +159,12 @@ export function isReread({ because }: PlannedRead): boolean {
  * falling short its reread tries the others in turn.
  */
 function choosePaging(
-  { context, planned, known, nowMs }: ReadInputs,
+  { planned, known, nowMs }: ReadInputs,
   kind: ReadKind,
   collection: Collection,
 ): Paging {
   const avoided = avoidedWays(known.habits ?? {}, nowMs);
-  const offered = collection.pagings.filter(
-    (by) => by !== 'key' || isGuarded(context.ports, 'key-paging'),
-  );
+  const { pagings: offered } = collection;
   const working = offered.filter((by) => !avoided.includes(`paging ${by}`));
   const pagings = working.length > 0 ? working : offered;
   const proven = Math.max(0, pagings.indexOf(known.paging ?? 'key'));

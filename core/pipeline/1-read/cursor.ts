@@ -236,11 +236,11 @@ function positionAfter(cursor: Cursor, page: Page, route: Route): Position | und
   if (by === 'link' && page.next !== undefined) return { by, next: page.next };
   const rows = listedIn(page, route);
   if (page.saysMore === false) {
-    if (believesFlag(cursor, rows.length, route)) return undefined;
+    if (believesFlag(cursor, rows.length)) return undefined;
     cursor.isPastFlag = true;
     if (by === 'link') return page.pastFlag === undefined ? undefined : { by, next: page.pastFlag };
   }
-  if (rows.length === 0 || (!route.asksOnceMore && page.next === undefined)) return undefined;
+  if (rows.length === 0) return undefined;
   // A short page proves nothing, since sources cut pages without saying so. An empty one does.
   if (by === 'key') return { by, after: rows.keyAt(rows.length - 1) };
   if (by === 'offset') return { by, skipRows: cursor.rows };

@@ -5,7 +5,8 @@ import type { EntitySettings } from '../../settings/settings.js';
 import { checksumOf, compress } from '../../storage/documents.js';
 import { layout } from '../../storage/layout.js';
 import type { EntityState } from '../../storage/state/entity.js';
-import type { Context } from '../context.js';
+import { noteForLater } from '../../storage/state/entity-transitions.js';
+import type { SourceContext } from '../context.js';
 import { fetchMetadata } from './fetch-metadata.js';
 import { awaitsPurge } from './follow-omissions.js';
 
@@ -19,7 +20,7 @@ const fetches = new WeakMap<SourcePorts, { runId: string; metadata: Promise<Meta
 
 /** The entity as the source describes it now. A description not seen before is kept in raw. */
 export async function describeEntity(
-  context: Context,
+  context: SourceContext,
   copy = context.state,
 ): Promise<EntitySchema> {
   const { state, ports } = context;
@@ -36,7 +37,7 @@ export async function describeEntity(
   const { bytes, checksum } = await sharedMetadata(context);
   if (state.metadataChecksum !== checksum) {
     await ports.objects.putIfAbsent(layout.metadata(checksum), await compress(bytes));
-    state.metadataChecksum = checksum;
+    noteForLater(state, { metadataChecksum: checksum });
   }
   return withoutFleeting(protocol.describe(entity, bytes), copy);
 }
@@ -55,7 +56,7 @@ export function withMetMembers(
   return { ...entity, metMembers: [...columns, ...metMembers] };
 }
 
-async function sharedMetadata(context: Context): Promise<Metadata> {
+async function sharedMetadata(context: SourceContext): Promise<Metadata> {
   const sourcePorts = context.sourcePorts();
   let fetch = fetches.get(sourcePorts);
   if (fetch?.runId !== context.run.runId) {
@@ -70,7 +71,7 @@ async function sharedMetadata(context: Context): Promise<Metadata> {
   }
 }
 
-async function readMetadata(context: Context): Promise<Metadata> {
+async function readMetadata(context: SourceContext): Promise<Metadata> {
   const { value: bytes } = await fetchMetadata(context.client(), context.settings.source);
   return { bytes, checksum: checksumOf(bytes) };
 }

@@ -9,16 +9,17 @@ import {
 } from '../../settings/omissions.js';
 import { checkNotNeeded } from '../../source/needed-columns.js';
 import type { EntityState } from '../../storage/state/entity.js';
-import type { Context } from '../context.js';
+import { beginPurge } from '../../storage/state/entity-transitions.js';
+import type { StepContext } from '../context.js';
 
-type Subject = Pick<Context, 'entity' | 'settings'>;
+type Subject = Pick<StepContext, 'entity' | 'settings'>;
 
 export function omissionsNow({ entity, settings }: Subject): Omissions {
   return omissionsOf(entity, settings.entities);
 }
 
 /** Throws where they would empty a column that a closed period or the key needs. */
-export function omissionsToReplay(context: Context): Omissions {
+export function omissionsToReplay(context: StepContext): Omissions {
   const { entity, state } = context;
   const omissions = omissionsNow(context);
   const schema = state.rebuild?.schema;
@@ -27,19 +28,13 @@ export function omissionsToReplay(context: Context): Omissions {
 }
 
 /** Notes a change. The purge itself waits for a merge or a rebuild that is under way. */
-export function followOmissions(context: Context): void {
+export function followOmissions(context: StepContext): void {
   const { state } = context;
   const [earlier, now] = [state.omissions ?? NO_OMISSIONS, omissionsNow(context)];
   if (isDeepStrictEqual(earlier, now)) return;
   const isMixed = state.rebuild ?? state.purge?.staleTable;
-  state.purge = { earlier: isMixed ? undefined : (state.purge ?? { earlier }).earlier };
-  state.omissions = omitsAnything(now) ? now : undefined;
-}
-
-/** Once the new table stands, its views are published first, which drops the old one. */
-export function isPurgeDue({ purge, rebuild, table }: EntityState): boolean {
-  if (!purge || rebuild) return false;
-  return !table || table.isPublished || table.name === (purge.staleTable ?? table.name);
+  const purge = { earlier: isMixed ? undefined : (state.purge ?? { earlier }).earlier };
+  beginPurge(state, purge, omitsAnything(now) ? now : undefined);
 }
 
 /** Whether a table of this schema holds other values under the one than under the other. */

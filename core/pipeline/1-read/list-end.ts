@@ -47,13 +47,9 @@ export function isEnd(cursor: Cursor, end: ListEnd, route: Route): boolean {
 const hashOf = (remark: Remark) => contentHash(gistOf(remark));
 
 /** Throws where the reply reports trouble, since its list may then be empty or cut for that reason. */
-export function checkRemarks(
-  page: Page,
-  cursor: Cursor,
-  route: Pick<Route, 'habits' | 'believesSource'>,
-): void {
+export function checkRemarks(page: Page, cursor: Cursor, route: Pick<Route, 'habits'>): void {
   const { envelope, rows } = page;
-  if (!envelope || route.believesSource) return;
+  if (!envelope) return;
   const usual = cursor.usualRemarks ?? route.habits?.usualRemarks;
   const isUsual = usual && ((remark: Remark) => usual.includes(hashOf(remark)));
   if (rows.length === 0) {
@@ -79,8 +75,8 @@ export function noteRemarks(cursor: Cursor, { envelope, rows }: Page): void {
  * Whether a flag's word that the list ends here is taken. A count that ties bears it out, and so
  * does a page shorter than an earlier one. Otherwise the read asks once more.
  */
-export function believesFlag(cursor: Cursor, pageRows: number, route: Route): boolean {
-  if (route.believesSource || pageRows === 0) return true;
+export function believesFlag(cursor: Cursor, pageRows: number): boolean {
+  if (pageRows === 0) return true;
   return hasReachedCount(cursor) || pageRows < cursor.largestPageRows;
 }
 

@@ -1,5 +1,3 @@
-import { isoTime } from '../../base/clock.js';
-import { isGuarded } from '../../base/guards.js';
 import { beforeGrowth } from '../../schema/growth.js';
 import type { EntitySchema } from '../../schema/types.js';
 import { evolveSchema } from '../../settings/evolve.js';
@@ -10,9 +8,11 @@ import { checksumOf } from '../../storage/documents.js';
 import type { OpenRead, ReadSettings } from '../../storage/read/open-read.js';
 import type { CompanyState } from '../../storage/state/company.js';
 import { companyState } from '../../storage/state/entity.js';
+import { beginRead, newReadId } from '../../storage/state/entity-transitions.js';
 import { loadEntityState } from '../../storage/state/load.js';
 import type { PlannedRead } from '../../storage/state/run.js';
-import type { Context } from '../context.js';
+import { listCompanies, planReads, takePlannedRead } from '../../storage/state/run-transitions.js';
+import type { SourceContext, StepContext } from '../context.js';
 import { startRebuild } from '../start-rebuild.js';
 import { baselineOf, isReread, kindToRead, type ReadInputs, slicesToRead } from './choose-read.js';
 import { pagesOf } from './collections.js';
@@ -20,7 +20,7 @@ import { describeEntity } from './describe.js';
 import { type Lead, leadOf } from './poll-window.js';
 
 /** Looks at the source's schema and the entity's state, and opens the read they call for. */
-export async function openStep(context: Context): Promise<void> {
+export async function openStep(context: SourceContext): Promise<void> {
   const { state, run, entity } = context;
   const described = await describeEntity(context);
   const { schema, notices, needsRebuild } = evolveSchema(state.table, described, entity);
@@ -28,17 +28,24 @@ export async function openStep(context: Context): Promise<void> {
   if (needsRebuild) return void startRebuild(context, schema);
 
   if (!run.plannedReads) {
-    run.companies = companiesOf(entity, schema).map((company) => company ?? '');
-    run.plannedReads = run.companies.flatMap((company) => readsOf(context, company));
+    const companies = companiesOf(entity, schema).map((company) => company ?? '');
+    listCompanies(run, companies);
+    planReads(
+      run,
+      companies.flatMap((company) => readsOf(context, company)),
+    );
   }
-  while (!state.read && run.plannedReads.length > 0) {
-    state.read = await openRead(context, schema, run.plannedReads.shift() as PlannedRead);
+  while (!state.read) {
+    const planned = takePlannedRead(run);
+    if (!planned) return;
+    const read = await openRead(context, schema, planned);
+    if (read) beginRead(state, read);
   }
-  if (state.read) await context.save();
+  await context.save();
 }
 
 /** Only those that can be due, since finding that one is not may take a change of role. */
-function readsOf({ settings, entity }: Context, company: string): PlannedRead[] {
+function readsOf({ settings, entity }: StepContext, company: string): PlannedRead[] {
   const hasBin = (entity.rest?.deleted ?? settings.source.rest?.deleted) !== undefined;
   return [
     ...(hasBin ? [{ company, only: 'deleted' as const }] : []),
@@ -48,7 +55,7 @@ function readsOf({ settings, entity }: Context, company: string): PlannedRead[] 
 }
 
 async function openRead(
-  context: Context,
+  context: StepContext,
   schema: EntitySchema,
   planned: PlannedRead,
 ): Promise<OpenRead | undefined> {
@@ -67,15 +74,12 @@ async function openRead(
   const described = {
     kind,
     company,
-    schema: isGuarded(ports, 'value-evidence') ? withRoomForOthers(schema, entity) : schema,
+    schema: withRoomForOthers(schema, entity),
     settings: settingsOfRead(settings, entity),
     manner: known.habits?.manner,
   };
-  const time = isoTime(nowMs)
-    .replace(/[-:]|\.\d+/g, '')
-    .toLowerCase();
   return {
-    readId: `${time}-${checksumOf(`${run.runId} ${ports.random()} ${state.readsOpened++}`).slice(0, 8)}`,
+    readId: newReadId(state, run.runId, nowMs, ports.random()),
     openedByRunId: run.runId,
     ...described,
     isReread: isReread(planned),
@@ -103,7 +107,7 @@ function definitionOf(scope: string, schema: EntitySchema, entity: EntitySetting
 
 /** Rows that are polled by their parent's stamp need what the parent's own polls do. */
 async function needsOfPolls(
-  { entity, ports }: Context,
+  { entity, ports }: StepContext,
   known: CompanyState,
 ): Promise<Pick<ReadInputs, 'lead' | 'hidesInserts'>> {
   const parent = entity.parentEntity;

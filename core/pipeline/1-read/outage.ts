@@ -3,7 +3,7 @@ import { Pause } from '../../base/errors.js';
 import { SourceDown } from '../../source/http/retries.js';
 import { expectedRows } from '../../storage/read/kinds.js';
 import { type OpenRead, sumOverSlices } from '../../storage/read/open-read.js';
-import type { Context } from '../context.js';
+import type { StepContext } from '../context.js';
 
 /** A sweep shorter than this starts afresh after a failure, which is cheap and gives newer rows. */
 const RESUMABLE_PAGES = 50;
@@ -21,7 +21,7 @@ export function isWorthResuming(read: OpenRead): boolean {
  * Turns the error into a pause where a long sweep should sit an outage out. The driver allows about
  * an hour of those. Later runs do not wait at the same page again, since it may be broken for good.
  */
-export function orWaitOutOutage(context: Context, error: unknown): unknown {
+export function orWaitOutOutage(context: StepContext, error: unknown): unknown {
   const { state, run, ports } = context;
   const { read } = state;
   if (!(error instanceof SourceDown && read && isWorthResuming(read))) return error;

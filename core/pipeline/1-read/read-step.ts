@@ -2,7 +2,6 @@ import pMap from 'p-map';
 import { isEveryDay } from '../../base/day-ranges.js';
 import { Pause } from '../../base/errors.js';
 import type { SourceRow } from '../../base/exchange.js';
-import { isGuarded } from '../../base/guards.js';
 import type { ReadKind } from '../../base/outcome.js';
 import { keyPartsReader } from '../../schema/keys.js';
 import { UNDECLARED_PROPERTIES } from '../../schema/types.js';
@@ -14,9 +13,10 @@ import { writeManifest } from '../../storage/raw/manifest.js';
 import { type Cursor, isFinished } from '../../storage/read/cursor.js';
 import { expectedRows } from '../../storage/read/kinds.js';
 import { daysOf, membersOf, type OpenRead, type Slice } from '../../storage/read/open-read.js';
+import { decideToReread } from '../../storage/read/read-transitions.js';
 import { companyState } from '../../storage/state/entity.js';
 import { indexOfSource } from '../../warehouse/sql/columns.js';
-import type { Context } from '../context.js';
+import type { SourceContext, StepContext } from '../context.js';
 import { pagesOf } from './collections.js';
 import { orWaitOutOutage } from './outage.js';
 import { FURTHEST_ZONE_MS, leadOf } from './poll-window.js';
@@ -47,7 +47,7 @@ const MAKES: Record<ReadKind, Staging['makes']> = {
 type SharedStaging = Omit<Staging, 'slice'>;
 
 /** Pages the source into raw and staged files, and ends with the manifest. */
-export async function readStep(context: Context, read: OpenRead): Promise<void> {
+export async function readStep(context: SourceContext, read: OpenRead): Promise<void> {
   const { entity, ports } = context;
   const staging = stagingOf(context, read);
   const route = routeOf(context, read, staging);
@@ -79,39 +79,36 @@ export async function readStep(context: Context, read: OpenRead): Promise<void> 
     throw orWaitOutOutage(context, errors.find((error) => !(error instanceof Pause)) ?? errors[0]);
 
   read.trials ??= await runTrials(context, read, route, staging);
-  if (read.trials.manner ?? read.trials.fleeting) read.decision = 'reread';
+  if (read.trials.manner ?? read.trials.fleeting) decideToReread(read);
   settleSchema(context, read);
   await writeManifest(ports.objects, read, route.collection.scope);
   read.hasManifest = true;
 }
 
 /** The column for undeclared members stays only if a row has needed it. */
-function settleSchema({ state }: Context, read: OpenRead): void {
+function settleSchema({ state }: StepContext, read: OpenRead): void {
   const at = indexOfSource(read.schema, UNDECLARED_PROPERTIES);
   const isInTable = state.table && indexOfSource(state.table.schema, UNDECLARED_PROPERTIES) >= 0;
   if (!isInTable && !membersOf(read)?.filled[at]) read.schema = withoutLearntColumn(read.schema);
 }
 
-function routeOf(context: Context, read: OpenRead, staging: SharedStaging): Route {
-  const { ports, state } = context;
+function routeOf(context: StepContext, read: OpenRead, staging: SharedStaging): Route {
+  const { state } = context;
   const { habits } = companyState(state, read.company);
   const isPoll = expectedRows(read) !== 'all';
   const isPolledLater = read.kind === 'sweep' && !read.pass && !!read.settings.entity.stamp;
-  const believesSource = !isGuarded(ports, 'read-evidence');
   return {
     ...pagesOf(context.protocol(), read),
     readKey: staging.readKey,
-    asksOnceMore: isGuarded(ports, 'ask-once-more'),
     isStampedLately: stampTest(read, staging),
     hashWithoutKey: isPolledLater ? hasherWithoutKey(staging) : undefined,
     habits,
     isPoll,
     knownEnds: isPoll ? habits?.ends : undefined,
-    believesSource,
   };
 }
 
-function stagingOf({ state }: Context, read: OpenRead): SharedStaging {
+function stagingOf({ state }: StepContext, read: OpenRead): SharedStaging {
   const { schema, settings } = read;
   const { entity } = settings;
   const known = companyState(state, read.company);
@@ -153,7 +150,7 @@ function stampTest({ schema, settings }: OpenRead, { readStamp }: SharedStaging)
   };
 }
 
-function progressReporter(context: Context, read: OpenRead) {
+function progressReporter(context: StepContext, read: OpenRead) {
   const rowsBySlice = read.slices.map(({ cursor }) => cursor.rows);
   const isWhole = isEveryDay(daysOf(read));
   return (index: number, { cursor }: Slice) => {

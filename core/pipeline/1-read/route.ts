@@ -7,7 +7,6 @@ export interface Route {
   readonly collection: Collection;
   readonly readKey: (row: SourceRow) => KeyParts;
   readonly pageSize: number;
-  readonly asksOnceMore: boolean;
   /** Whether the row was stamped while this cursor was reading its last two pages. */
   readonly isStampedLately?: (row: SourceRow, cursor: Cursor) => boolean;
   /** Set where a later poll may need to recognise the list's first row under another key. */
@@ -16,8 +15,6 @@ export interface Route {
   readonly isPoll?: boolean;
   /** Ends that a counted sweep has vouched for, where this read has no count of its own. */
   readonly knownEnds?: readonly ListEnd[];
-  /** For the ablation: takes a list for whole wherever it seems to end. */
-  readonly believesSource?: boolean;
   /** The last key of a slice by key. */
   readonly upTo?: KeyParts;
 }

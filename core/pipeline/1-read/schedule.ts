@@ -1,5 +1,5 @@
 import { DateTime } from 'luxon';
-import { DAY_MS, HOUR_MS, MINUTE_MS } from '../../base/clock.js';
+import { DAY_MS, MINUTE_MS } from '../../base/clock.js';
 import type { EntitySettings, Settings } from '../../settings/settings.js';
 import type { CompanyState } from '../../storage/state/company.js';
 
@@ -64,13 +64,6 @@ export function lastOccurrenceMs(
   const today = DateTime.fromMillis(nowMs, { zone: timeZone }).startOf('day');
   const on = (daysAgo: number) => today.minus({ days: daysAgo }).set({ hour, minute }).toMillis();
   return on(daysEarlier + (on(0) > nowMs ? 1 : 0));
-}
-
-/** After a sweep that failed or left something open: the next poll, then 1, 2, 4 and 8 hours. */
-export function owedAgain(company: CompanyState, nowMs: number): CompanyState['sweepOwed'] {
-  const failures = (company.sweepOwed?.failures ?? 0) + 1;
-  const waitMs = failures === 1 ? 0 : Math.min(2 ** (failures - 2), 8) * HOUR_MS;
-  return { failures, retryAtMs: nowMs + waitMs };
 }
 
 export function isKeySweepDue(

@@ -6,7 +6,7 @@ import { matchesBaseline } from '../../storage/read/completeness.js';
 import type { Cursor } from '../../storage/read/cursor.js';
 import { expectedRows } from '../../storage/read/kinds.js';
 import { listsParents, type OpenRead, type Slice } from '../../storage/read/open-read.js';
-import type { Context } from '../context.js';
+import type { StepContext } from '../context.js';
 import { linksOf } from './cursor.js';
 import { ByteWriter } from './stage/byte-writer.js';
 import type { Staged } from './stage/stage-page.js';
@@ -31,7 +31,7 @@ const emptyBuffers = (): Buffers => ({
  * gets a new checkpoint only once everything up to it is stored.
  */
 export class SegmentWriter {
-  readonly #context: Context;
+  readonly #context: StepContext;
   readonly #read: OpenRead;
   readonly #slice: number;
   // One is filled while the other is stored. New ones would pile up until a full garbage collection.
@@ -42,7 +42,7 @@ export class SegmentWriter {
   #segmentCount: number;
   #storing: Promise<void> = Promise.resolve();
 
-  constructor(context: Context, read: OpenRead, slice: number) {
+  constructor(context: StepContext, read: OpenRead, slice: number) {
     this.#context = context;
     this.#read = read;
     this.#slice = slice;

@@ -6,7 +6,7 @@ import { type ParsedReply, replyIn } from '../../storage/raw/parsed.js';
 import { decodeSegment, type Exchange } from '../../storage/raw/segment.js';
 import type { ListEnd } from '../../storage/read/cursor.js';
 import type { OpenRead, Slice } from '../../storage/read/open-read.js';
-import type { Context } from '../context.js';
+import type { SourceContext } from '../context.js';
 import { type Answer, ask, BROKEN } from './ask.js';
 import {
   advanceByChildren,
@@ -41,7 +41,7 @@ const ENDS = new Map<number, ListEnd>([
 ]);
 
 export interface SliceJob {
-  readonly context: Context;
+  readonly context: SourceContext;
   readonly read: OpenRead;
   readonly route: Route;
   readonly staging: Staging;

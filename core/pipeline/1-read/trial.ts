@@ -13,7 +13,7 @@ import { layout } from '../../storage/layout.js';
 import { type Exchange, encodeSegment } from '../../storage/raw/segment.js';
 import type { Cursor } from '../../storage/read/cursor.js';
 import { type OpenRead, pagedSlices, type Slice } from '../../storage/read/open-read.js';
-import type { Context } from '../context.js';
+import type { SourceContext } from '../context.js';
 import { ask } from './ask.js';
 import { startCursor } from './cursor.js';
 import { checkRemarks } from './list-end.js';
@@ -26,13 +26,13 @@ export type Readers = Pick<
 
 /** Sends the requests by which a finished read is checked, and keeps their replies for raw. */
 export class Trial {
-  readonly context: Context;
+  readonly context: SourceContext;
   readonly read: OpenRead;
   readonly collection: Collection;
   readonly readers: Readers;
   readonly #exchanges: Exchange[] = [];
 
-  constructor(context: Context, read: OpenRead, collection: Collection, readers: Readers) {
+  constructor(context: SourceContext, read: OpenRead, collection: Collection, readers: Readers) {
     this.context = context;
     this.read = read;
     this.collection = collection;

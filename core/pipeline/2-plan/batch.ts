@@ -9,13 +9,13 @@ import type { OpenRead } from '../../storage/read/open-read.js';
 import { indexOfSource, storedValue } from '../../warehouse/sql/columns.js';
 import { dmlType, SPELLINGS, textLiteral } from '../../warehouse/sql/dialect.js';
 import { dayOfValue, inPartitions } from '../../warehouse/sql/partitions.js';
-import type { Context } from '../context.js';
+import type { EngineContext } from '../context.js';
 import { tableNameOf } from '../table.js';
 
 const MIN_BUFFER_BYTES = 64 * 1024;
 
 /** What the statements about a read's batch share. */
-export function batchValues(context: Context, read: OpenRead) {
+export function batchValues(context: EngineContext, read: OpenRead) {
   const { keyPart } = SPELLINGS[context.engine().dialect];
   const index = companyKeyIndex(read.settings.entity, read.schema);
   const companyOf = (key: string) =>
@@ -41,7 +41,7 @@ function maxLineBytesOf({ slices, confirmation }: OpenRead): number | undefined 
 }
 
 /** As `batchValues`, with which of the table's rows the read should have brought. */
-export function absenceValues(context: Context, read: OpenRead) {
+export function absenceValues(context: EngineContext, read: OpenRead) {
   const expected = expectedRows(read);
   const values = batchValues(context, read);
   if (expected === 'none') return values;

@@ -3,13 +3,13 @@ import { type BatchCounts, COUNTS } from '../../storage/read/evidence.js';
 import { hasListedKeys } from '../../storage/read/kinds.js';
 import type { OpenRead } from '../../storage/read/open-read.js';
 import { rowsOf, statement } from '../../warehouse/sql/render.js';
-import type { Context } from '../context.js';
+import type { EngineContext } from '../context.js';
 import { absenceValues, batchValues } from './batch.js';
 import { groupOfKey } from './groups.js';
 import { stampValues } from './unstamped.js';
 
 export async function countBatch(
-  context: Context,
+  context: EngineContext,
   read: OpenRead,
   seed: string,
 ): Promise<BatchCounts> {

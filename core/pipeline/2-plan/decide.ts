@@ -12,7 +12,7 @@ export interface CountEvidence {
 }
 
 /** Undefined when it takes the list of missing keys to decide. */
-export function decideByCounts(evidence: CountEvidence): Decision | undefined {
+export function decideByCounts(evidence: CountEvidence): 'reread' | 'apply' | undefined {
   const { completeness, areCountsEqual, hasRepeats, isReread, missingRows } = evidence;
   const isDoubted = hasRepeats || (hasGap(completeness) && areCountsEqual);
   if (isDoubted && !isReread) return 'reread';

@@ -7,12 +7,12 @@ import { storedValue } from '../../warehouse/sql/columns.js';
 import { SPELLINGS, textLiteral } from '../../warehouse/sql/dialect.js';
 import { PARTITION_COLUMN } from '../../warehouse/sql/partitions.js';
 import { rowsOf, statement } from '../../warehouse/sql/render.js';
-import type { Context } from '../context.js';
+import type { EngineContext } from '../context.js';
 import { batchValues } from './batch.js';
 
 /** The partitions in which the table holds any key of the batch. */
 export async function locateBatch(
-  context: Context,
+  context: EngineContext,
   read: OpenRead,
   schema: EntitySchema,
   seed: string,

@@ -6,7 +6,7 @@ import { membersOf, type OpenRead } from '../../storage/read/open-read.js';
 import { companyState } from '../../storage/state/entity.js';
 import { indexOfSource, storedValue } from '../../warehouse/sql/columns.js';
 import { rowsOf, statement } from '../../warehouse/sql/render.js';
-import type { Context } from '../context.js';
+import type { EngineContext, StepContext } from '../context.js';
 import { batchValues } from './batch.js';
 
 // A permission that is withdrawn, or a member that is renamed, looks like an edit that empties one
@@ -22,7 +22,7 @@ const MANY_VALUES = 100;
 type Lost = Record<string, LostColumn>;
 
 /** Of those found earlier, the columns that this read must still not blank. */
-export function columnsStillLost({ state }: Context, read: OpenRead): Lost {
+export function columnsStillLost({ state }: StepContext, read: OpenRead): Lost {
   const members = read.kind === 'sweep' ? membersOf(read) : undefined;
   const { lost = {} } = companyState(state, read.company);
   const isStillLost = ([source, { share, approvedFrom = Infinity }]: [string, LostColumn]) => {
@@ -36,7 +36,7 @@ export function columnsStillLost({ state }: Context, read: OpenRead): Lost {
 
 /** It costs a query only where the rows, as they were counted on their way in, give cause for one. */
 export async function columnsNewlyLost(
-  context: Context,
+  context: EngineContext,
   read: OpenRead,
   census: BatchCounts,
   seed: string,

@@ -1,6 +1,5 @@
 import { unionOf } from '../../base/day-ranges.js';
 import { TruecopyError } from '../../base/errors.js';
-import { isGuarded } from '../../base/guards.js';
 import { counted } from '../../base/wording.js';
 import { readKeySet, writeKeyList } from '../../storage/key-list.js';
 import { layout } from '../../storage/layout.js';
@@ -10,11 +9,13 @@ import {
   countedKeysOf,
   listedKeyRowsOf,
   type OpenRead,
+  type Plan,
   stagedRowsOf,
 } from '../../storage/read/open-read.js';
+import { notePlan } from '../../storage/read/read-transitions.js';
 import { companyState } from '../../storage/state/entity.js';
 import { rowsOf, statement } from '../../warehouse/sql/render.js';
-import type { Context } from '../context.js';
+import type { EngineContext, StepContext } from '../context.js';
 import { requireTable, tableNameOf } from '../table.js';
 import { absenceValues } from './batch.js';
 import { countBatch } from './count-batch.js';
@@ -26,8 +27,8 @@ import { NO_DELETES, recentDeletes } from './recent-deletes.js';
 import { countUnstampedColumns } from './unstamped.js';
 
 /** Has the engine count the batch, and decides what may be done with it. */
-export async function planStep(context: Context, read: OpenRead): Promise<void> {
-  const { run, ports } = context;
+export async function planStep(context: EngineContext, read: OpenRead): Promise<void> {
+  const { run } = context;
   await requireTable(context, read);
   const seed = `${run.runId} ${read.readId} ${read.confirmation?.segments.join() ?? 'as read'}`;
   const stored = context.state.table?.schema;
@@ -41,29 +42,28 @@ export async function planStep(context: Context, read: OpenRead): Promise<void> 
   }
   const keys = countedKeysOf(read, census);
   const counts = exactCounts(read, keys);
-  read.decision = decideByCounts({
-    completeness: isGuarded(ports, 'count-check') ? completenessOf(read, keys) : 'whole',
+  let decision = decideByCounts({
+    completeness: completenessOf(read, keys),
     areCountsEqual: counts?.before === counts?.after,
-    hasRepeats: isGuarded(ports, 'read-evidence') && repeatedRows(read, keys) > 0,
+    hasRepeats: repeatedRows(read, keys) > 0,
     // A key sweep that falls short is followed by a sweep instead.
     isReread: read.isReread || read.kind !== 'sweep',
     missingRows: census.groups.reduce((sum, group) => sum + group.missingRows, 0),
   });
-  if (read.decision !== 'reread' && isGuarded(ports, 'value-evidence')) {
-    await weighLostColumns(context, read, census, seed);
-  }
-  const groups = read.decision
-    ? census.groups
+  if (decision !== 'reread' && (await makesWayForSweep(context, read, census, seed)))
+    decision = 'reread';
+  const plan = decision
+    ? { census, decision }
     : await weighMissingKeys(context, read, census, seed);
-  const willMerge = read.decision !== 'reread' && read.decision !== 'refuse';
+  const willMerge = plan.decision !== 'reread' && plan.decision !== 'refuse';
   if (read.kind === 'sweep' && census.unstamped > 0 && willMerge) {
     read.unstampedColumns = await countUnstampedColumns(context, read, seed);
   }
-  read.census = { ...census, groups };
+  notePlan(read, plan);
 }
 
 /** Each run asks anew, since the files may have expired since another did. */
-export async function countStaged(context: Context, batch: string): Promise<number> {
+export async function countStaged(context: EngineContext, batch: string): Promise<number> {
   const engine = context.engine();
   const values = { view: context.entity.view, batch };
   const [row] = await rowsOf(engine, statement(engine, 'count-staged', values, context.run.runId));
@@ -71,8 +71,8 @@ export async function countStaged(context: Context, batch: string): Promise<numb
 }
 
 /** A batch the engine cannot see looks like an empty source, and nothing raises an error. */
-export function preflight(context: Context, stagedRows: number, seenRows: number): void {
-  if (seenRows === stagedRows || !isGuarded(context.ports, 'preflight')) return;
+export function preflight(context: StepContext, stagedRows: number, seenRows: number): void {
+  if (seenRows === stagedRows) return;
   throw new TruecopyError(
     'preflight-failed',
     `${counted(stagedRows, 'row')} of ${context.entity.name} were staged, but the engine sees ` +
@@ -80,9 +80,9 @@ export function preflight(context: Context, stagedRows: number, seenRows: number
   );
 }
 
-/** Only a sweep can tell whether every row has lost a column, so a poll that fears it makes way for one. */
-async function weighLostColumns(
-  context: Context,
+/** Holds the columns that are lost. Only a sweep can tell whether every row has lost one, so a poll that fears it makes way. */
+async function makesWayForSweep(
+  context: EngineContext,
   read: OpenRead,
   census: BatchCounts,
   seed: string,
@@ -92,18 +92,18 @@ async function weighLostColumns(
     ({ kind, company }) => kind === 'sweep' && company === read.company,
   );
   const found = isSweep || !hasMadeWay ? await columnsNewlyLost(context, read, census, seed) : {};
-  if (isSweep || Object.keys(found).length === 0) {
-    read.held = { ...columnsStillLost(context, read), ...found };
-  } else read.decision = 'reread';
+  if (!isSweep && Object.keys(found).length > 0) return true;
+  read.held = { ...columnsStillLost(context, read), ...found };
+  return false;
 }
 
-/** Resolves to the groups, with what the cap made of them. */
+/** Lists the missing keys, and holds them against the cap. */
 async function weighMissingKeys(
-  context: Context,
+  context: EngineContext,
   read: OpenRead,
   census: BatchCounts,
   seed: string,
-) {
+): Promise<Plan> {
   const { ports, entity, state } = context;
   const engine = context.engine();
   const company = companyState(state, read.company);
@@ -123,17 +123,17 @@ async function weighMissingKeys(
       yield key;
     }
   }
-  read.missing = await writeKeyList(
+  const missing = await writeKeyList(
     ports.objects,
     layout.missingKeys(entity.view, read.readId),
     missingKeys(),
   );
   read.missingDays = unionOf([...days].map((day) => ({ from: day, before: day + 1 })));
   const missingRows = census.groups.reduce((sum, group) => sum + group.missingRows, 0);
-  if (read.missing.count !== missingRows) {
+  if (missing.count !== missingRows) {
     throw new TruecopyError(
       'preflight-failed',
-      `The engine counted ${counted(missingRows, 'missing key')} of ${entity.name}, then listed ${read.missing.count}. Nothing was changed.`,
+      `The engine counted ${counted(missingRows, 'missing key')} of ${entity.name}, then listed ${missing.count}. Nothing was changed.`,
     );
   }
 
@@ -148,12 +148,12 @@ async function weighMissingKeys(
     hasLookup: read.hasLookup,
     hasScopeChanged: company.scope !== undefined && company.scope !== read.scope,
   };
-  const objection = isGuarded(ports, 'delete-cap') ? objectionTo(evidence, entity) : undefined;
+  const objection = objectionTo(evidence, entity);
   read.restsOnLookup = objectionTo(evidence, { ...entity, overCap: 'refuse' }) === 'cap';
   read.objection = objection && {
     reason: objection,
     snapshot: await engine.snapshot(tableNameOf(context)),
   };
-  read.decision = decideByCap(objection, company.refusal !== undefined || read.kind !== 'sweep');
-  return evidence.groups;
+  const decision = decideByCap(objection, company.refusal !== undefined || read.kind !== 'sweep');
+  return { census: { ...census, groups: evidence.groups }, decision, missing };
 }

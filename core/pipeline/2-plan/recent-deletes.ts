@@ -2,7 +2,7 @@ import { DAY_MS, MINUTE_MS } from '../../base/clock.js';
 import { requireCommitRecord } from '../../storage/raw/commit-log.js';
 import type { DeleteCount, Deletes } from '../../storage/read/evidence.js';
 import type { OpenRead } from '../../storage/read/open-read.js';
-import type { Context } from '../context.js';
+import type { StepContext } from '../context.js';
 
 /** Nightly sweeps start a little early or late, and each night has a cap of its own. */
 const WINDOW_MS = DAY_MS - 15 * MINUTE_MS;
@@ -21,7 +21,7 @@ export function deletesOf({ startedAtMs, census, finalCensus }: OpenRead): Delet
 
 /** By company, for the day before the read. They come from the commit log, which outlasts the state. */
 export async function recentDeletes(
-  { state, entity, ports }: Context,
+  { state, entity, ports }: StepContext,
   { startedAtMs }: OpenRead,
 ): Promise<Map<string, DeleteCount>> {
   const counts = new Map<string, DeleteCount>();

@@ -6,11 +6,11 @@ import type { Table } from '../../storage/state/table.js';
 import { indexOfSource, stagedValue, storedValue } from '../../warehouse/sql/columns.js';
 import { rowsOf, statement } from '../../warehouse/sql/render.js';
 import { earliestPolled } from '../1-read/poll-window.js';
-import type { Context } from '../context.js';
+import type { EngineContext } from '../context.js';
 import { batchValues } from './batch.js';
 
 /** Undefined unless the table already has the stamp's column. */
-export function stampValues(context: Context, read: OpenRead) {
+export function stampValues(context: EngineContext, read: OpenRead) {
   const { entity } = read.settings;
   const stored = context.state.table?.schema;
   const index = stored ? indexOfSource(stored, entity.stamp) : -1;
@@ -29,7 +29,7 @@ export function stampValues(context: Context, read: OpenRead) {
 
 /** For the stamp audit. It must run before the merge, which overwrites the evidence. */
 export async function countUnstampedColumns(
-  context: Context,
+  context: EngineContext,
   read: OpenRead,
   seed: string,
 ): Promise<Record<string, number>> {

@@ -1,18 +1,17 @@
 import { addToDigest, contentHash, emptyDigest } from '../../base/digest.js';
 import { valueWatch } from '../../schema/value-watch.js';
-import type { Collection } from '../../source/source.js';
 import { sha256Of } from '../../storage/documents.js';
-import { type KeyList, readKeyFiles, readKeySet } from '../../storage/key-list.js';
+import { readKeyFiles, readKeySet } from '../../storage/key-list.js';
 import { layout } from '../../storage/layout.js';
 import { type Exchange, encodeSegment } from '../../storage/raw/segment.js';
 import { addDeadLetter, noDeadLetters } from '../../storage/read/dead-letters.js';
 import type { Confirmation } from '../../storage/read/evidence.js';
-import type { OpenRead } from '../../storage/read/open-read.js';
+import type { OpenRead, ReadWithMissingKeys } from '../../storage/read/open-read.js';
 import { companyState } from '../../storage/state/entity.js';
 import { collectionOf } from '../1-read/collections.js';
 import { rowLine, tombstoneLine } from '../1-read/stage/lines.js';
 import { rowTyper } from '../1-read/stage/type-row.js';
-import type { Context } from '../context.js';
+import type { SourceContext, StepContext } from '../context.js';
 import { openExamination } from './examination.js';
 import { type Findings, findingsRecord, readFindings } from './findings.js';
 
@@ -20,7 +19,10 @@ import { type Findings, findingsRecord, readFindings } from './findings.js';
 const KEYS_PER_CHUNK = 250;
 
 /** Turns each missing key into a tombstone or an update, or leaves it unknown. */
-export async function confirmStep(context: Context, read: OpenRead): Promise<void> {
+export async function confirmStep(
+  context: SourceContext,
+  read: ReadWithMissingKeys,
+): Promise<void> {
   read.confirmation ??= {
     portions: 0,
     segments: [],
@@ -36,12 +38,12 @@ export async function confirmStep(context: Context, read: OpenRead): Promise<voi
   const collection = collectionOf(context.protocol(), read);
   const examine = await openExamination(context, read, collection);
   const first = confirmation.portions * KEYS_PER_CHUNK;
-  for await (const keys of readKeyFiles(context.ports.objects, read.missing as KeyList, first)) {
+  for await (const keys of readKeyFiles(context.ports.objects, read.missing, first)) {
     for (let start = 0; start < keys.length; start += KEYS_PER_CHUNK) {
       const chunk = keys.slice(start, start + KEYS_PER_CHUNK);
       const { exchanges, rejection, isDoubtful, ...findings } = await examine(chunk);
       exchanges.push(findingsRecord(context.entity.name, context.ports.clock.nowMs(), findings));
-      await storeChunk(context, read, collection, exchanges);
+      await storeChunk(context, read, confirmation, exchanges);
       count(confirmation, chunk, findings);
       confirmation.isDoubtful ||= isDoubtful;
       confirmation.rejection = rejection ?? confirmation.rejection;
@@ -53,7 +55,7 @@ export async function confirmStep(context: Context, read: OpenRead): Promise<voi
   confirmation.isDone = true;
 }
 
-async function approvedAmong({ state, ports }: Context, read: OpenRead, keys: string[] = []) {
+async function approvedAmong({ state, ports }: StepContext, read: OpenRead, keys: string[] = []) {
   if (keys.length === 0) return undefined;
   const { approved = [] } = companyState(state, read.company);
   const approvedKeys = await readKeySet(ports.objects, approved);
@@ -70,21 +72,20 @@ function count(confirmation: Confirmation, keys: readonly string[], findings: Fi
 }
 
 async function storeChunk(
-  context: Context,
+  context: StepContext,
   read: OpenRead,
-  collection: Collection,
+  confirmation: Confirmation,
   exchanges: Exchange[],
 ) {
   const { objects } = context.ports;
   const { view } = context.entity;
-  const confirmation = read.confirmation as Confirmation;
   const segment = await encodeSegment(exchanges);
   const checksum = sha256Of(segment);
   await objects.putIfAbsent(layout.confirmation(view, read.readId, checksum), segment);
 
   const { tombstones, nearMisses } = readFindings(
     exchanges,
-    collection,
+    collectionOf(context.protocol(), read),
     rowTyper(read.schema, read.settings.entity, valueWatch(read, context.state)),
   );
   const lines = [

@@ -1,5 +1,4 @@
 import type { SourceRow } from '../../base/exchange.js';
-import { isGuarded } from '../../base/guards.js';
 import { isObject } from '../../base/json.js';
 import { keyPartsReader } from '../../schema/keys.js';
 import { UNDECLARED_PROPERTIES } from '../../schema/types.js';
@@ -13,7 +12,7 @@ import { countedKeysOf, membersOf, type OpenRead } from '../../storage/read/open
 import { companyState } from '../../storage/state/entity.js';
 import { rowTyper } from '../1-read/stage/type-row.js';
 import { groupOfKey } from '../2-plan/groups.js';
-import type { Context } from '../context.js';
+import type { SourceContext, StepContext } from '../context.js';
 import type { Findings } from './findings.js';
 import { KeyLookup, type LookupSubject } from './key-lookup.js';
 import { asListed, lackingIn } from './likeness.js';
@@ -25,12 +24,12 @@ export interface Examined extends Findings {
 }
 
 /** What the list's rows hold: by this read where it brought every row, or else by the last sweep. */
-export function listedMembers({ state }: Context, read: OpenRead): Members | undefined {
+export function listedMembers({ state }: StepContext, read: OpenRead): Members | undefined {
   const ofRead = read.kind === 'sweep' ? membersOf(read) : undefined;
   return ofRead?.rows ? ofRead : companyState(state, read.company).members;
 }
 
-export function lookupSubject(context: Context, read: OpenRead, collection: Collection) {
+export function lookupSubject(context: StepContext, read: OpenRead, collection: Collection) {
   const earlier = companyState(context.state, read.company).members;
   return {
     collection,
@@ -43,13 +42,10 @@ export function lookupSubject(context: Context, read: OpenRead, collection: Coll
 
 /** Resolves to the function that finds out what has become of some missing keys. */
 export async function openExamination(
-  context: Context,
+  context: SourceContext,
   read: OpenRead,
   collection: Collection,
 ): Promise<(keys: string[]) => Promise<Examined>> {
-  const { ports } = context;
-  if (!isGuarded(ports, 'confirm'))
-    return async (keys) => ({ absent: keys, present: [], exchanges: [] });
   const subject = lookupSubject(context, read, collection);
   const groupOf = groupOfKey(read);
   const listed = listedMembers(context, read);
@@ -61,7 +57,6 @@ export async function openExamination(
     for (const group of read.census?.groups ?? []) {
       const own = keys.filter((key) => groupOf(key) === group.company);
       await keyLookup.about(own, group.controls);
-      if (!isGuarded(ports, 'lookup-evidence')) continue;
       await forgetStubs(keyLookup, own, group, read, listed);
       for (const key of await unlikeTheList(keyLookup, own, group, read, listed)) unlike.add(key);
     }
@@ -89,13 +84,12 @@ export async function openExamination(
  * The weaker proof, for keys that no lookup answers for: the counted read before this one lacked
  * the key too, or a person approved it.
  */
-function goneWithoutAnswer(context: Context, read: OpenRead): Promise<Set<string>> {
+function goneWithoutAnswer(context: StepContext, read: OpenRead): Promise<Set<string>> {
   const { ports, state } = context;
   const { suspects, approved = [] } = companyState(state, read.company);
   const isSecond = isWitness(read, countedKeysOf(read)) && !read.restsOnLookup;
   const witnesses = suspects && isSecond ? [suspects] : [];
   if (!read.hasLookup) return readKeySet(ports.objects, [...witnesses, ...approved]);
-  if (!isGuarded(ports, 'lookup-evidence')) return Promise.resolve(new Set());
   // Deletes that were approved for their number were promised a lookup all the same.
   return readKeySet(ports.objects, [...witnesses, ...approved.filter((list) => list.isUnanswered)]);
 }

@@ -6,7 +6,6 @@ import {
   type SourceResponse,
   type SourceRow,
 } from '../../base/exchange.js';
-import { isGuarded } from '../../base/guards.js';
 import { keyPartsOf, keyText } from '../../schema/keys.js';
 import type { EntitySchema } from '../../schema/types.js';
 import { plainNumber } from '../../schema/values-number.js';
@@ -16,7 +15,7 @@ import { removalsOf } from '../../source/removal.js';
 import type { Collection, Lookup } from '../../source/source.js';
 import type { Exchange } from '../../storage/raw/segment.js';
 import { ask, GONE, isBroken } from '../1-read/ask.js';
-import type { Context } from '../context.js';
+import type { SourceContext } from '../context.js';
 
 export type LookupAnswer = 'present' | 'absent';
 
@@ -63,19 +62,18 @@ export class KeyLookup {
   isDoubtful = false;
   /** The last reason a lookup was turned down. */
   rejection: string | undefined;
-  readonly #context: Context;
+  readonly #context: SourceContext;
   readonly #subject: LookupSubject;
   /** Keys that exist, though perhaps outside the filter. */
   readonly #existing = new Set<string>();
 
-  constructor(context: Context, subject: LookupSubject) {
+  constructor(context: SourceContext, subject: LookupSubject) {
     this.#context = context;
     this.#subject = subject;
   }
 
   /** `controls` are live keys of the same company; there are none when its table has emptied. */
-  async about(keys: readonly string[], liveKeys: readonly string[]): Promise<void> {
-    const controls = isGuarded(this.#context.ports, 'control-key') ? liveKeys : [];
+  async about(keys: readonly string[], controls: readonly string[]): Promise<void> {
     const { lookups } = this.#subject.collection;
     const rank = (lookup: Lookup) => (lookup.ignoresFilter ? 0 : 1);
     for (const lookup of lookups.toSorted((a, b) => rank(a) - rank(b))) {
@@ -147,15 +145,11 @@ export class KeyLookup {
 
   /** After a merge of two rows, the address of the one that went answers with the survivor. */
   #hasReplaced(lookup: Lookup, [asked]: readonly string[], [served]: readonly string[]): boolean {
-    if (!lookup.isAddress || !asked || !served || !this.#weighsAnswers) return false;
+    if (!lookup.isAddress || !asked || !served) return false;
     // A route that takes 007 for 7 says nothing about 007.
     const asNumbers = (key: string) =>
       `${keyPartsOf(key).map((part) => plainNumber(part) ?? part)}`;
     return asNumbers(asked) !== asNumbers(served);
-  }
-
-  get #weighsAnswers(): boolean {
-    return isGuarded(this.#context.ports, 'lookup-evidence');
   }
 
   /** Whether the lookup finds a key that is known to be live. */
@@ -211,7 +205,7 @@ export class KeyLookup {
     const [keys, hidden]: [string[], string[]] = [[], []];
     for (const row of rows) {
       const key = keyText(readKey(row));
-      const marks = this.#weighsAnswers ? removalsOf(row) : [];
+      const marks = removalsOf(row);
       const telling = marks.filter(([member]) => !listedMarks.includes(member));
       if (telling.some(([, removal]) => removal === 'deleted')) continue;
       if (telling.length > 0) hidden.push(key);

@@ -5,10 +5,10 @@ import { getCommitRecord } from '../../storage/raw/commit-log.js';
 import type { EntityState } from '../../storage/state/entity.js';
 import { loadEntityState } from '../../storage/state/load.js';
 import { ownCloses } from '../../storage/state/table.js';
-import type { Context } from '../context.js';
+import type { StepContext } from '../context.js';
 
 /** A new copy is dated after what it carries, whatever our clock says. */
-export async function lastFormerCutMs({ run, ports }: Context): Promise<number> {
+export async function lastFormerCutMs({ run, ports }: StepContext): Promise<number> {
   const cutsMs = [0];
   for (const { view } of run.standing?.formers ?? []) {
     const { state } = await loadEntityState(view, ports);

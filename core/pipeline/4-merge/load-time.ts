@@ -1,9 +1,9 @@
 import { isFuture } from '../../base/clock.js';
 import { type OpenRead, sourceClockOf } from '../../storage/read/open-read.js';
-import type { Context } from '../context.js';
+import type { StepContext } from '../context.js';
 
 /** Now, by our clock and by the source's if it tells the time. */
-export function clocksNow({ ports }: Context, read: OpenRead): [ours: number, source?: number] {
+export function clocksNow({ ports }: StepContext, read: OpenRead): [ours: number, source?: number] {
   const nowMs = Math.floor(ports.clock.nowMs());
   const answeredMs = sourceClockOf(read)?.answeredMs;
   if (answeredMs === undefined) return [nowMs];

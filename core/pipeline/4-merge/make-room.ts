@@ -4,8 +4,10 @@ import { seenIn } from '../../schema/value-watch.js';
 import { TooManyDigits } from '../../schema/values.js';
 import { retypingNotice, widensInPlace } from '../../settings/evolve.js';
 import { type OpenRead, stagedRowsOf } from '../../storage/read/open-read.js';
+import { noteForLater } from '../../storage/state/entity-transitions.js';
+import { unpublish } from '../../storage/state/table-transitions.js';
 import { countStaged, preflight } from '../2-plan/plan-step.js';
-import type { Context } from '../context.js';
+import type { EngineContext, StepContext } from '../context.js';
 import { abandonRebuild, startRebuild } from '../start-rebuild.js';
 import { rebuildStep } from './rebuild/rebuild-step.js';
 
@@ -14,7 +16,7 @@ import { rebuildStep } from './rebuild/rebuild-step.js';
  * the table is rebuilt while the staged rows wait: they are text, and no hash depends on a type.
  * Resolves to false where the read must be made again.
  */
-export async function makeRoom(context: Context, read: OpenRead): Promise<boolean> {
+export async function makeRoom(context: EngineContext, read: OpenRead): Promise<boolean> {
   const { state, run, entity } = context;
   while (state.table) {
     const { schema } = state.table;
@@ -38,25 +40,26 @@ export async function makeRoom(context: Context, read: OpenRead): Promise<boolea
 }
 
 /** Raw may hold a larger number than the state knows of, which leaves less room after the point. */
-async function rebuildUnlessTooLarge(context: Context): Promise<boolean> {
+async function rebuildUnlessTooLarge(context: EngineContext): Promise<boolean> {
   const { state } = context;
   try {
     await rebuildStep(context);
     return true;
   } catch (error) {
     const misfit = misfitIn(error);
-    state.seenValues ??= {};
-    const seen = misfit && seenIn(state.seenValues, misfit.column);
+    const { seenValues = {} } = state;
+    noteForLater(state, { seenValues });
+    const seen = misfit && seenIn(seenValues, misfit.column);
     if (!seen || misfit.digits.whole <= (seen.wholeDigits ?? 0)) throw error;
     seen.wholeDigits = misfit.digits.whole;
     abandonRebuild(context);
-    if (state.table) state.table.isPublished = false;
+    if (state.table) unpublish(state.table);
     return false;
   }
 }
 
 /** A column that is converted to a decimal with no scale learns it from the values in raw. */
-export function restartsWider(context: Context, error: unknown): boolean {
+export function restartsWider(context: StepContext, error: unknown): boolean {
   const retyped = context.state.rebuild?.retyped;
   const misfit = misfitIn(error);
   if (!retyped || !misfit) return false;

@@ -1,65 +1,72 @@
 import { DAY_MS, timestampText } from '../../base/clock.js';
 import { StatementFailed } from '../../base/errors.js';
 import { needsHistory } from '../../settings/kept.js';
-import type { BatchCounts } from '../../storage/read/evidence.js';
-import { type OpenRead, stagedRowsOf } from '../../storage/read/open-read.js';
+import {
+  type CountedRead,
+  stagedRowsOf,
+  type Write,
+  type WrittenRead,
+} from '../../storage/read/open-read.js';
+import { beginWrite, decideToReread, withdrawWrite } from '../../storage/read/read-transitions.js';
 import { mergedColumns } from '../../warehouse/sql/columns.js';
 import { textLiteral } from '../../warehouse/sql/dialect.js';
 import { statement } from '../../warehouse/sql/render.js';
 import { batchValues } from '../2-plan/batch.js';
 import { countStaged, preflight } from '../2-plan/plan-step.js';
-import type { Context } from '../context.js';
+import type { EngineContext } from '../context.js';
 import { requireCommit, reshapeTable, tableNameOf } from '../table.js';
 import { lastFormerCutMs } from './former-closes.js';
 import { clocksNow, nextLoadMs } from './load-time.js';
 import { makeRoom } from './make-room.js';
 
 /** One MERGE, one commit. The statement is stored first, so whoever comes next can see it to its end. */
-export async function mergeStep(context: Context, read: OpenRead): Promise<void> {
-  if (!read.write && !(await makeRoom(context, read))) {
-    read.decision = 'reread';
-    return;
-  }
+export async function mergeStep(
+  context: EngineContext,
+  read: CountedRead | WrittenRead,
+): Promise<void> {
+  if (!read.write && !(await makeRoom(context, read))) return decideToReread(read);
+  if (read.write) await preflightAgain(context, read);
+  const write = read.write ? read.write : await storeMerge(context, read);
   const engine = context.engine();
   const table = tableNameOf(context);
-  if (read.write) await preflightAgain(context, read, read.write);
-  else {
-    const { runId } = context.run;
-    const known = context.state.table;
-    const clocksMs = clocksNow(context, read);
-    const loadedAtMs = nextLoadMs(clocksMs, known?.loadedAtMs ?? (await lastFormerCutMs(context)));
-    const census = (read.finalCensus ?? read.census) as BatchCounts;
-    await reshapeTable(context, table, read.schema);
-    const values = {
-      ...batchValues(context, read),
-      columns: mergedColumns(engine.dialect, read.schema, { held: Object.keys(read.held ?? {}) }),
-      hasRepeats: census.stagedRows > census.keys + (read.confirmation?.tombstones ?? 0),
-      runId: textLiteral(runId),
-      loadedAt: timestampText(loadedAtMs),
-    };
-    read.write = {
-      statement: statement(engine, 'merge', values, read.readId),
-      runId,
-      loadedAtMs,
-      clocksMs,
-      keepsHistory: known?.hasHistory ?? needsHistory(context.entity),
-      snapshotBefore: await engine.snapshot(table),
-    };
-    await context.save();
-  }
-  await engine.merge(read.write.statement, { table, keepsBefore: !!read.confirmation?.tombstones });
+  await engine.merge(write.statement, { table, keepsBefore: !!read.confirmation?.tombstones });
   const snapshotAfter = await engine.snapshot(table);
-  requireCommit(read, table, read.write.snapshotBefore, snapshotAfter);
-  read.write.snapshotAfter = snapshotAfter;
-  read.write.isCommitted = true;
+  requireCommit(read, table, write.snapshotBefore, snapshotAfter);
+  write.snapshotAfter = snapshotAfter;
+  write.isCommitted = true;
+}
+
+async function storeMerge(context: EngineContext, read: CountedRead): Promise<Write> {
+  const engine = context.engine();
+  const table = tableNameOf(context);
+  const { runId } = context.run;
+  const known = context.state.table;
+  const clocksMs = clocksNow(context, read);
+  const loadedAtMs = nextLoadMs(clocksMs, known?.loadedAtMs ?? (await lastFormerCutMs(context)));
+  const counts = read.finalCensus ?? read.census;
+  await reshapeTable(context, table, read.schema);
+  const values = {
+    ...batchValues(context, read),
+    columns: mergedColumns(engine.dialect, read.schema, { held: Object.keys(read.held ?? {}) }),
+    hasRepeats: counts.stagedRows > counts.keys + (read.confirmation?.tombstones ?? 0),
+    runId: textLiteral(runId),
+    loadedAt: timestampText(loadedAtMs),
+  };
+  const write = beginWrite(read, {
+    statement: statement(engine, 'merge', values, read.readId),
+    runId,
+    loadedAtMs,
+    clocksMs,
+    keepsHistory: known?.hasHistory ?? needsHistory(context.entity),
+    snapshotBefore: await engine.snapshot(table),
+  });
+  await context.save();
+  return write;
 }
 
 /** Staged files expire on AWS, and a merge that waited that long would commit nothing and succeed. */
-async function preflightAgain(
-  context: Context,
-  read: OpenRead,
-  write: NonNullable<OpenRead['write']>,
-): Promise<void> {
+async function preflightAgain(context: EngineContext, read: WrittenRead): Promise<void> {
+  const { write } = read;
   const { ports, run } = context;
   const hasWaited = write.runId !== run.runId && ports.clock.nowMs() - read.startedAtMs > DAY_MS;
   if (ports.isSoleWriter || !hasWaited) return;
@@ -71,7 +78,7 @@ async function preflightAgain(
   try {
     preflight(context, stagedRowsOf(read), seenRows);
   } catch (error) {
-    read.write = undefined;
+    withdrawWrite(read);
     throw error;
   }
 }

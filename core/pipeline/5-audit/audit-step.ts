@@ -1,22 +1,20 @@
 import { isoTime } from '../../base/clock.js';
 import { addToDigest, contentHash, digestText, emptyDigest } from '../../base/digest.js';
-import { isGuarded } from '../../base/guards.js';
 import { counted } from '../../base/wording.js';
 import { layout } from '../../storage/layout.js';
-import type { Confirmation } from '../../storage/read/evidence.js';
-import type { OpenRead } from '../../storage/read/open-read.js';
+import type { ReadThatDeleted } from '../../storage/read/open-read.js';
 import { writeAudit } from '../../storage/reports/deleted-rows.js';
 import { auditedColumns } from '../../warehouse/sql/columns.js';
 import { statement } from '../../warehouse/sql/render.js';
-import type { Context } from '../context.js';
+import type { EngineContext } from '../context.js';
 import { tableNameOf } from '../table.js';
 
 /** Stores the whole rows that left the table, and checks that they are exactly the tombstones. */
-export async function auditStep(context: Context, read: OpenRead): Promise<void> {
+export async function auditStep(context: EngineContext, read: ReadThatDeleted): Promise<void> {
   const { ports, entity, state, run } = context;
   const engine = context.engine();
-  const { runId, loadedAtMs, snapshotBefore } = read.write as NonNullable<OpenRead['write']>;
-  const { tombstones, tombstoneDigest } = read.confirmation as Confirmation;
+  const { runId, loadedAtMs, snapshotBefore } = read.write;
+  const { tombstones, tombstoneDigest } = read.confirmation;
   const table = tableNameOf(context);
   // The earlier snapshot may lack the columns that this read added.
   const schema = state.table?.schema ?? read.schema;
@@ -36,8 +34,5 @@ export async function auditStep(context: Context, read: OpenRead): Promise<void>
   const message =
     `${counted(rows, 'row')} left ${entity.view}, and they are not the ${counted(tombstones, 'confirmed delete')}. ` +
     `They are stored in ${ports.objects.locate(folder)}. The next run sweeps, which restores any live row.`;
-  read.audit =
-    ties || !isGuarded(ports, 'audit')
-      ? { rows, files }
-      : { rows, files, problem: { code: 'audit-failed', message } };
+  read.audit = ties ? { rows, files } : { rows, files, problem: { code: 'audit-failed', message } };
 }

@@ -1,5 +1,4 @@
 import { isoTime } from '../../base/clock.js';
-import { isGuarded } from '../../base/guards.js';
 import type { EntityOutcome, Problem, Verdict } from '../../base/outcome.js';
 import type { Ports } from '../../base/ports.js';
 import { isSync } from '../../base/task.js';
@@ -8,7 +7,8 @@ import type { EntitySettings } from '../../settings/settings.js';
 import { deadLetterProblems } from '../../storage/read/dead-letters.js';
 import { journalRun } from '../../storage/reports/journal.js';
 import { completenessOfCopy } from '../../storage/state/entity.js';
-import type { Context } from '../context.js';
+import { endRun, noteForLater } from '../../storage/state/entity-transitions.js';
+import type { StepContext } from '../context.js';
 import { freshnessOf } from './freshness.js';
 import { columnProblems, droppedColumns } from './settle-columns.js';
 
@@ -44,10 +44,10 @@ export function skippedOutcome(
 }
 
 /** Gives the run its verdict, stores its record, and frees the entity. */
-export async function finishRun(context: Context): Promise<EntityOutcome> {
+export async function finishRun(context: StepContext): Promise<EntityOutcome> {
   const { state, run, entity, settings, ports } = context;
-  state.listedCompanies = run.companies ?? state.listedCompanies;
-  const { lapses, ...watermark } = freshnessOf(state, entity, settings, ports.clock.nowMs());
+  if (run.companies) noteForLater(state, { listedCompanies: run.companies });
+  const { lapses, ...freshness } = freshnessOf(state, entity, settings, ports.clock.nowMs());
   const found = [...run.failures, ...run.problems, ...lastingProblems(context)];
   const problems = [...new Map(found.map((problem) => [problem.message, problem])).values()];
   if (isSync(run.action)) problems.push(...lapses);
@@ -63,7 +63,7 @@ export async function finishRun(context: Context): Promise<EntityOutcome> {
     verdict,
     startedAt: isoTime(run.startedAtMs),
     rows: state.table?.rows,
-    lastReadAt: watermark.lastReadAt ?? undefined,
+    lastReadAt: freshness.lastReadAt ?? undefined,
     completeness: completenessOfCopy(state),
     reads: run.reads,
     requests: run.requests,
@@ -74,22 +74,20 @@ export async function finishRun(context: Context): Promise<EntityOutcome> {
   for (const earlier of run.unfinished ?? [])
     await journalRun(ports.objects, earlier, { keepsExisting: true });
   await journalRun(ports.objects, outcome);
-  state.lastOutcome = outcome;
   for (const restatement of untold) restatement.isTold = true;
-  if (isSync(run.action)) {
-    state.lastSync = { verdict, codes: problems.map(({ code }) => code) };
-  }
-  state.watermark = state.hasLeft
+  const codes = problems.map(({ code }) => code);
+  const lastSync = isSync(run.action) ? { verdict, codes } : state.lastSync;
+  const watermark = state.hasLeft
     ? undefined
-    : { ...watermark, verdict: state.lastSync?.verdict ?? null };
-  state.run = undefined;
+    : { ...freshness, verdict: lastSync?.verdict ?? null };
+  endRun(state, { lastOutcome: outcome, lastSync, watermark });
   await context.save();
   context.log(verdict);
   return outcome;
 }
 
-function lastingProblems(context: Context): Problem[] {
-  const { state, run, entity, ports } = context;
+function lastingProblems(context: StepContext): Problem[] {
+  const { state, run, entity } = context;
   // The state is another entity's.
   if (run.standing?.objection) return [];
   const isSaid = (problem: Problem) =>
@@ -103,19 +101,16 @@ function lastingProblems(context: Context): Problem[] {
     ...deadLetterProblems(subjectOf(entity.name, name), deadLetters),
   ]);
   const { viewFaults = [], review } = state.table ?? {};
-  const ofColumns = isGuarded(ports, 'value-evidence')
-    ? columnProblems(entity.name, droppedColumns(state), cutLists)
-    : [];
   return [
     ...ofCompanies,
-    ...ofColumns,
+    ...columnProblems(entity.name, droppedColumns(state), cutLists),
     ...viewFaults,
     ...withheldProblems(context),
     ...(review?.problem ? [review.problem] : []),
   ];
 }
 
-function withheldProblems({ state, entity }: Context): Problem[] {
+function withheldProblems({ state, entity }: StepContext): Problem[] {
   if (!state.hasLeft) return [];
   const message = `${entity.name} is back in the settings, and its views return once a sweep has caught up with the source. Run \`truecopy sync\`.`;
   return [{ code: 'sweep-overdue', message }];

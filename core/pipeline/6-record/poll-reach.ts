@@ -1,5 +1,4 @@
 import { DAY_MS, HOUR_MS } from '../../base/clock.js';
-import { isGuarded } from '../../base/guards.js';
 import type { Problem } from '../../base/outcome.js';
 import { counted, subjectOf } from '../../base/wording.js';
 import { instantOfStamp, lowestStamp } from '../../source/stamp.js';
@@ -13,8 +12,9 @@ import {
   sourceClockOf,
 } from '../../storage/read/open-read.js';
 import type { CompanyState } from '../../storage/state/company.js';
+import { learn } from '../../storage/state/company-transitions.js';
 import { FURTHEST_ZONE_MS, leadOf } from '../1-read/poll-window.js';
-import type { Context } from '../context.js';
+import type { StepContext } from '../context.js';
 import { deadLettersOf } from './read-record.js';
 
 // What reads show about whether the polls find every change, and what is done about it.
@@ -24,20 +24,24 @@ const MAX_LEAD_MS = 7 * DAY_MS;
 /** A shift grows by this much when summer time begins. */
 const SUMMER_TIME_MS = HOUR_MS;
 
-function widen(context: Context, read: OpenRead, company: CompanyState, ms: number, why: string) {
-  const { run, entity, ports } = context;
+function widen(
+  context: StepContext,
+  read: OpenRead,
+  company: CompanyState,
+  ms: number,
+  why: string,
+) {
+  const { run, entity } = context;
   const hours = Math.ceil(ms / HOUR_MS);
-  if (!isGuarded(ports, 'read-evidence') || !isGuarded(ports, 'overlap') || ms > MAX_LEAD_MS)
-    return;
-  if (ms <= leadOf(company, entity).lagMs) return;
-  company.lag = { ms: hours * HOUR_MS, overlapMs: entity.overlap };
+  if (ms > MAX_LEAD_MS || ms <= leadOf(company, entity).lagMs) return;
+  learn(company, { lag: { ms: hours * HOUR_MS, overlapMs: entity.overlap } });
   run.notices.push(
     `Polls of ${subjectOf(entity.name, read.company)} now start ${counted(hours, 'hour')} earlier, because ${why}. A change of \`overlap\` undoes that.`,
   );
 }
 
 /** After a poll, and before its watermark moves: were its new rows stamped before the last poll? */
-export function noteLateStamps(context: Context, read: OpenRead, company: CompanyState): void {
+export function noteLateStamps(context: StepContext, read: OpenRead, company: CompanyState): void {
   const { entity } = context;
   const [stamp, clock] = [reachedStampOf(read), sourceClockOf(read)];
   const { watermarkMs, reachedStamp = '' } = company;
@@ -53,7 +57,7 @@ export function noteLateStamps(context: Context, read: OpenRead, company: Compan
 }
 
 /** After a sweep, and before its watermark moves. The result stays open until a later sweep. */
-export function weighPolls(context: Context, read: OpenRead, company: CompanyState): Problem[] {
+export function weighPolls(context: StepContext, read: OpenRead, company: CompanyState): Problem[] {
   const { run, entity } = context;
   const subject = subjectOf(entity.name, read.company);
   const wasPolledInFull = countDeadLetters(company.deadLetters) === 0 && !company.sweepOwed;
@@ -78,39 +82,37 @@ export function weighPolls(context: Context, read: OpenRead, company: CompanySta
         `The source shifts the time in a filter, so polls of ${subject} start ${counted(shiftMs / HOUR_MS, 'hour')} earlier.`,
       );
     }
-    company.filterShiftMs = shiftMs;
+    learn(company, { filterShiftMs: shiftMs });
   }
   // Once is no proof, since the row that was asked for may just have been deleted.
   const hasFailedBefore = company.hasFilterFailed;
-  company.hasFilterFailed = filterShiftMs === null || undefined;
+  learn(company, { hasFilterFailed: filterShiftMs === null || undefined });
   if (!(hasFailedBefore && company.hasFilterFailed)) return [];
   const message = `Asked for the rows of ${subject} by their stamp, the source leaves out one that it has just served, so polls find nothing. Correct the filter (\`rest.since\` and \`rest.times\` for REST), or remove \`stamp\`.`;
   return [{ code: 'polls-missed-changes', message }];
 }
 
 /** After a sweep: what tells the polls of a new row that has no stamp. */
-export function noteInserts(
-  { run, entity, ports }: Context,
-  read: OpenRead,
-  company: CompanyState,
-) {
+export function noteInserts({ run, entity }: StepContext, read: OpenRead, company: CompanyState) {
   const counts = exactCounts(read, countedKeysOf(read));
-  // The count of a sweep by day is of those days, so the next poll takes the first one.
-  company.countedRows = read.pass ? undefined : counts?.after;
-  company.unexplainedRows = undefined;
   const hasUnstamped = read.slices.some(({ tally }) => tally.sawUnstamped);
-  company.hasUnstampedRows = hasUnstamped || undefined;
+  learn(company, {
+    // The count of a sweep by day is of those days, so the next poll takes the first one.
+    countedRows: read.pass ? undefined : counts?.after,
+    unexplainedRows: undefined,
+    hasUnstampedRows: hasUnstamped || undefined,
+  });
   const isToldOtherwise =
     (entity.parentEntity ?? entity).insertStamp ||
     entity.created ||
     (counts && !listsParents(read));
-  const hides = hasUnstamped && !isToldOtherwise && isGuarded(ports, 'read-evidence');
+  const hides = hasUnstamped && !isToldOtherwise;
   if (hides && !company.hidesInserts) {
     run.notices.push(
       `Some rows of ${subjectOf(entity.name, read.company)} have no stamp, and there is no count to show a new one, so each run reads every row. \`insertStamp\` or \`sweepEvery\` ends that.`,
     );
   }
-  company.hidesInserts = hides || undefined;
+  learn(company, { hidesInserts: hides || undefined });
 }
 
 /** Whether a poll asked in vain for a count that the read before it was given. */
@@ -124,7 +126,7 @@ export function unexplainedRows(read: OpenRead, company: CompanyState): number |
   const { before, after = before } = read.slices[0]?.cursor.total ?? {};
   const earlier = company.countedRows;
   if (before === undefined) return undefined;
-  company.countedRows = after;
+  learn(company, { countedRows: after });
   const brought = (read.census?.inserted ?? 0) + countDeadLetters(deadLettersOf(read));
   return earlier === undefined ? undefined : before - earlier - brought;
 }

@@ -1,21 +1,21 @@
 import { DAY_MS, isFuture, isoTime, MINUTE_MS } from '../../base/clock.js';
-import { isGuarded } from '../../base/guards.js';
 import { requireCommitRecord } from '../../storage/raw/commit-log.js';
 import type { OpenRead } from '../../storage/read/open-read.js';
+import { noteForLater } from '../../storage/state/entity-transitions.js';
 import { clocksNow } from '../4-merge/load-time.js';
-import type { Context } from '../context.js';
+import type { StepContext } from '../context.js';
 import { startRebuild } from '../start-rebuild.js';
 
 /** After a read: rebuilds a table whose merges are dated in the future, if it is our clock that is right. */
-export async function redateIfAhead(context: Context, read: OpenRead): Promise<void> {
+export async function redateIfAhead(context: StepContext, read: OpenRead): Promise<void> {
   const { state, run, entity, ports } = context;
   const [nowMs, sourceMs] = clocksNow(context, read);
   const loadedAtMs = state.table?.loadedAtMs ?? 0;
   // A read that was opened under the wrong clock cannot tell the source's time now.
   if (read.openedByRunId !== run.runId) return;
   if (sourceMs !== undefined && !isFuture(loadedAtMs, nowMs))
-    state.wasAheadMs = isFuture(nowMs, sourceMs) ? nowMs - sourceMs : undefined;
-  if (!isFuture(loadedAtMs, nowMs) || !isGuarded(ports, 'storage-checks')) return;
+    noteForLater(state, { wasAheadMs: isFuture(nowMs, sourceMs) ? nowMs - sourceMs : undefined });
+  if (!isFuture(loadedAtMs, nowMs)) return;
   const isOursRight =
     sourceMs === undefined
       ? (await requireCommitRecord(ports.objects, entity.view, 1)).entry.atMs <= nowMs

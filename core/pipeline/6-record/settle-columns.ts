@@ -7,43 +7,48 @@ import type { LostColumn } from '../../storage/read/evidence.js';
 import type { Members } from '../../storage/read/members.js';
 import { daysOf, membersOf, type OpenRead } from '../../storage/read/open-read.js';
 import type { CompanyState } from '../../storage/state/company.js';
+import { learn } from '../../storage/state/company-transitions.js';
 import type { EntityState } from '../../storage/state/entity.js';
+import { noteForLater } from '../../storage/state/entity-transitions.js';
+import { planReads } from '../../storage/state/run-transitions.js';
 import type { Table } from '../../storage/state/table.js';
+import { annotate } from '../../storage/state/table-transitions.js';
 import { indexOfSource } from '../../warehouse/sql/columns.js';
 import { approveCommand } from '../2-plan/refusal.js';
-import type { Context } from '../context.js';
+import type { StepContext } from '../context.js';
 
 const MAX_NAMES_SHOWN = 8;
 
 /** A row whose column was held has the hash of what was served, so only a new salt gets it written. */
 export function rewriteEveryRow(table: Table): Required<Decided> {
   const decided = { drops: table.decided?.drops ?? [], hashSalt: (table.schema.hashSalt ?? 0) + 1 };
-  table.decided = decided;
+  annotate(table, { decided });
   return decided;
 }
 
 /** After a read that is to be made again: what the next must do otherwise. */
 export function learnFromTrials(
-  { state, run, entity }: Context,
+  { state, run, entity }: StepContext,
   read: OpenRead,
   company: CompanyState,
 ) {
   const { manner = read.manner, fleeting } = read.trials ?? {};
-  company.habits = { ...company.habits, manner };
+  learn(company, { habits: { ...company.habits, manner } });
   if (!fleeting) return;
-  state.fleetingMembers = [...new Set([...(state.fleetingMembers ?? []), ...fleeting])];
+  const fleetingMembers = [...new Set([...(state.fleetingMembers ?? []), ...fleeting])];
+  noteForLater(state, { fleetingMembers });
   run.notices.push(
     `Undeclared members of ${entity.name} that differ in every reply are not copied: ${named(fleeting)}. Raw keeps them.`,
   );
 }
 
 /** After a merged read: what its rows showed of the source's columns. */
-export function settleColumns(context: Context, read: OpenRead, company: CompanyState): void {
+export function settleColumns(context: StepContext, read: OpenRead, company: CompanyState): void {
   const { state, run } = context;
   const members = membersOf(read);
   const isSweep = read.kind === 'sweep';
   const earlier = company.lost ?? {};
-  if (isSweep) company.lost = read.held;
+  if (isSweep) learn(company, { lost: read.held });
   if (!members?.rows || !state.table) return;
 
   const filled = (source: string) => members.filled[indexOfSource(read.schema, source)] ?? 0;
@@ -57,17 +62,23 @@ export function settleColumns(context: Context, read: OpenRead, company: Company
   const isStale = Object.entries(earlier).some(isLeftStale);
   if (isStale) rewriteEveryRow(state.table);
   if (isStale || stillDropped.length < drops.length) {
-    state.table.decided = { ...state.table.decided, drops: stillDropped };
-    run.plannedReads = run.companies?.map((name) => ({ company: name }));
+    annotate(state.table, { decided: { ...state.table.decided, drops: stillDropped } });
+    planReads(
+      run,
+      run.companies?.map((name) => ({ company: name })),
+    );
   }
 
   announceOthers(context, read, members, company.members);
   const excluded = state.metMembers?.filter((name) => context.entity.exclude?.includes(name)) ?? [];
   const others = Object.values(state.companies).flatMap((each) => each.members?.others ?? []);
-  state.metMembers = [...new Set([...excluded, ...others, ...members.others])];
-  company.cutLists = [...new Set([...((!isWhole && company.cutLists) || []), ...members.cut])];
-  if (isSweep) company.members = members;
-  else if (company.members && read.write) company.members = withPoll(company.members, members);
+  noteForLater(state, { metMembers: [...new Set([...excluded, ...others, ...members.others])] });
+  learn(company, {
+    cutLists: [...new Set([...((!isWhole && company.cutLists) || []), ...members.cut])],
+  });
+  if (isSweep) learn(company, { members });
+  else if (company.members && read.write)
+    learn(company, { members: withPoll(company.members, members) });
 }
 
 function withPoll(swept: Members, polled: Members): Members {
@@ -78,7 +89,12 @@ function withPoll(swept: Members, polled: Members): Members {
   return { ...swept, filled, marks };
 }
 
-function announceOthers({ run, entity }: Context, read: OpenRead, now: Members, before?: Members) {
+function announceOthers(
+  { run, entity }: StepContext,
+  read: OpenRead,
+  now: Members,
+  before?: Members,
+) {
   const column = read.schema.columns[indexOfSource(read.schema, UNDECLARED_PROPERTIES)];
   const added = now.others.filter((name) => !before?.others.includes(name));
   if (!column?.isLearnt || added.length === 0 || !read.write) return;

@@ -10,8 +10,11 @@ import {
 import { noDeadLetters } from '../../storage/read/dead-letters.js';
 import type { Pass } from '../../storage/read/evidence.js';
 import { daysOf, type OpenRead, pagedSlices, sumOverSlices } from '../../storage/read/open-read.js';
-import type { CompanyState, Reconciliation } from '../../storage/state/company.js';
-import type { Context } from '../context.js';
+import type { Reconciliation } from '../../storage/state/company.js';
+import { learn } from '../../storage/state/company-transitions.js';
+import { companyState } from '../../storage/state/entity.js';
+import type { StepContext } from '../context.js';
+import { followUp } from '../follow-up.js';
 import { carryDeadLetters } from './carry-dead-letters.js';
 import { moveWatermark } from './watermark.js';
 
@@ -19,13 +22,13 @@ const MAX_GUESSED_DAYS = 10 * 366;
 
 /** After a sweep by day: moves the reconciliation on, and keeps the days that are not settled. */
 export function settleDays(
-  context: Context,
+  context: StepContext,
   read: OpenRead,
-  company: CompanyState,
+  pass: Pass,
   completeness: Completeness,
 ): void {
-  const { run, entity } = context;
-  const pass = read.pass as Pass;
+  const { state, entity } = context;
+  const company = companyState(state, read.company);
   const asked = daysOf(read);
   const isWhole = isEveryDay(asked);
   const earlier = company.reconciliation;
@@ -44,28 +47,25 @@ export function settleDays(
     deadLetters: isNewPass ? noDeadLetters() : earlier?.deadLetters,
     passFromMs: isNewPass ? read.startedAtMs : earlier?.passFromMs,
   };
-  company.reconciliation = reconciliation;
+  learn(company, { reconciliation });
   carryDeadLetters(read, company);
   if (pass.nextDay === undefined && unsettled.length === 0 && reconciliation.deadLetters) {
-    company.deadLetters = reconciliation.deadLetters;
-    company.reconciledAtMs = reconciliation.passFromMs;
-    company.keysSeenAtMs = Math.max(company.keysSeenAtMs ?? 0, reconciliation.passFromMs ?? 0);
+    const { deadLetters, passFromMs } = reconciliation;
+    const keysSeenAtMs = Math.max(company.keysSeenAtMs ?? 0, passFromMs ?? 0);
+    learn(company, { deadLetters, reconciledAtMs: passFromMs, keysSeenAtMs });
     reconciliation.deadLetters = undefined;
   }
 
-  const name = read.company ?? '';
   // A stamp can move on a row of any age, so only a poll or a whole read moves the watermark past it.
   const isPolledByStamp = entity.stamp !== entity.created;
   const isRecent = ({ before = Infinity }: DayRange) => before >= dayOf(company.watermarkMs ?? 0);
   const sawEveryNewRow = isPolledByStamp
     ? isEveryDay(proven)
     : read.hasWindow && !unsettled.some(isRecent);
-  if (sawEveryNewRow || company.watermarkMs === undefined) moveWatermark(context, read, company);
-  else if (isPolledByStamp) run.plannedReads?.unshift({ company: name, only: 'incremental' });
-  if (read.hasWindow) company.lastSweepAtMs = read.startedAtMs;
-  if (unprovenSlices(read).length > 0 && !read.isReread) {
-    run.plannedReads?.unshift({ company: name, because: 'unsettled' });
-  }
+  if (sawEveryNewRow || company.watermarkMs === undefined) moveWatermark(read, company);
+  else if (isPolledByStamp) followUp(context, read, 'stamps not covered');
+  if (read.hasWindow) learn(company, { lastSweepAtMs: read.startedAtMs });
+  if (unprovenSlices(read).length > 0 && !read.isReread) followUp(context, read, 'days unproven');
 }
 
 /** What the next reads need to be cut into even slices. */

@@ -1,8 +1,6 @@
 import { isEveryDay } from '../../base/day-ranges.js';
-import { isGuarded } from '../../base/guards.js';
 import type { Problem } from '../../base/outcome.js';
 import { counted, subjectOf } from '../../base/wording.js';
-import type { KeyList } from '../../storage/key-list.js';
 import {
   type Completeness,
   completenessOf,
@@ -16,9 +14,16 @@ import {
 import { countDeadLetters } from '../../storage/read/dead-letters.js';
 import { countedKeysOf, daysOf, type OpenRead } from '../../storage/read/open-read.js';
 import type { CompanyState } from '../../storage/state/company.js';
+import {
+  endSweep,
+  holdKeys,
+  keepBaseline,
+  learn,
+  replaceProblems,
+} from '../../storage/state/company-transitions.js';
 import { splitsAfter } from '../1-read/key-slices.js';
-import { owedAgain } from '../1-read/schedule.js';
-import type { Context } from '../context.js';
+import type { StepContext } from '../context.js';
+import { followUp } from '../follow-up.js';
 import { isMaintenanceDue } from '../table.js';
 import { noteInserts, weighPolls } from './poll-reach.js';
 import { deadLettersOf } from './read-record.js';
@@ -28,80 +33,76 @@ import { awaitsApproval, contraryEvidence, sweepProblems } from './sweep-problem
 import { moveWatermark } from './watermark.js';
 
 /** After a merged sweep: what it proved, and what it leaves open for the next. */
-export function settleSweep(context: Context, read: OpenRead, company: CompanyState): void {
+export function settleSweep(context: StepContext, read: OpenRead, company: CompanyState): void {
   const { run, ports } = context;
   const nowMs = ports.clock.nowMs();
   const keys = countedKeysOf(read);
-  const completeness = isGuarded(ports, 'count-check') ? completenessOf(read, keys) : 'whole';
+  const completeness = completenessOf(read, keys);
   const ofPolls = weighPolls(context, read, company);
   const ofNearMisses = weighNearMisses(context, read, company);
   noteInserts(context, read, company);
 
-  const earlierRefusal = company.open.filter(({ code }) => code === 'deletes-refused');
-  const contrary = isGuarded(ports, 'read-evidence') ? contraryEvidence(read, keys) : [];
-  company.open = [
+  const isShort = completeness === 'short';
+  replaceProblems(company, [
     ...sweepProblems(read, completeness, ports.objects),
-    ...contrary,
+    ...contraryEvidence(read, keys),
     ...ofNearMisses,
     ...ofPolls,
     ...heldProblems(read),
-  ];
+    ...company.open.filter(({ code }) => isShort && code === 'deletes-refused'),
+  ]);
   const isProven = proofOf(read, keys) === 'proven';
   const isWhole = !read.pass || isEveryDay(daysOf(read));
   const wasProven = isWhole || company.completeness === 'proven';
-  company.completeness = isProven && wasProven ? 'proven' : 'unproven';
-  if (completeness === 'short') {
-    company.open.push(...earlierRefusal);
-    company.suspects = undefined;
-  } else settleDeletes(read, company, isWitness(read, keys));
-  if (read.pass) settleDays(context, read, company, completeness);
+  learn(company, { completeness: isProven && wasProven ? 'proven' : 'unproven' });
+  if (isShort) holdKeys(company, { suspects: undefined });
+  else settleDeletes(read, company, isWitness(read, keys));
+  if (read.pass) settleDays(context, read, read.pass, completeness);
   else settleWhole(context, read, company, completeness);
-  if (!hasGap(completeness)) company.paging = read.slices.at(-1)?.cursor.pagedBy;
-  company.definition = read.definition;
-  company.scope ??= read.scope;
+  if (!hasGap(completeness)) learn(company, { paging: read.slices.at(-1)?.cursor.pagedBy });
+  learn(company, { definition: read.definition, scope: company.scope ?? read.scope });
 
   const isSettled = company.open.length === 0;
   const isInDoubt = company.hasFilterFailed || (read.settings.entity.isFormat1 && !isProven);
-  company.sweepOwed = isSettled && !isInDoubt ? undefined : owedAgain(company, nowMs);
-  if (!isSettled || read.confirmation?.nearMisses || read.pass) company.applied.sweep = undefined;
+  endSweep(company, isSettled && !isInDoubt, nowMs);
+  if (!isSettled || read.confirmation?.nearMisses || read.pass)
+    keepBaseline(company, 'sweep', undefined);
   else if (read.census)
-    company.applied.sweep = { digest: digestOf(read), keys, checkedAtMs: nowMs };
+    keepBaseline(company, 'sweep', { digest: digestOf(read), keys, checkedAtMs: nowMs });
   if (read.census) run.isMaintenanceDue = isMaintenanceDue(context);
 }
 
 function settleWhole(
-  context: Context,
+  context: StepContext,
   read: OpenRead,
   company: CompanyState,
   completeness: Completeness,
 ): void {
-  const found = deadLettersOf(read);
-  if (completeness !== 'short' || countDeadLetters(found) > 0) company.deadLetters = found;
+  const deadLetters = deadLettersOf(read);
+  if (completeness !== 'short' || countDeadLetters(deadLetters) > 0)
+    learn(company, { deadLetters });
   // A row that the sweep missed may have changed, so the polls go on from where they were.
   const mayLackRows = hasGap(completeness) || repeatedRows(read, countedKeysOf(read)) > 0;
-  if (!mayLackRows || company.watermarkMs === undefined) {
-    moveWatermark(context, read, company);
-  }
-  company.reconciliation = undefined;
+  if (!mayLackRows || company.watermarkMs === undefined) moveWatermark(read, company);
   const { parallel } = context.entity;
-  company.splits = hasGap(completeness) ? undefined : splitsAfter(read.slices, parallel);
+  const splits = hasGap(completeness) ? undefined : splitsAfter(read.slices, parallel);
+  learn(company, { reconciliation: undefined, splits });
   if (company.open.length > 0) return;
-  company.lastSweepAtMs = read.startedAtMs;
-  company.keysSeenAtMs = read.startedAtMs;
-  company.reconciledAtMs = read.startedAtMs;
+  const atMs = read.startedAtMs;
+  learn(company, { lastSweepAtMs: atMs, keysSeenAtMs: atMs, reconciledAtMs: atMs });
 }
 
 /** One near miss is a write that shifted the pages. The same one again is a list that hides rows. */
-function weighNearMisses(context: Context, read: OpenRead, company: CompanyState): Problem[] {
-  const { run, entity, ports } = context;
+function weighNearMisses(context: StepContext, read: OpenRead, company: CompanyState): Problem[] {
+  const { run, entity } = context;
   const subject = subjectOf(entity.name, read.company);
   const { nearMisses = 0, nearMissKeys = [], unrefreshed = 0 } = read.confirmation ?? {};
   const earlier = company.nearMisses ?? [];
-  company.nearMisses = nearMisses > 0 ? nearMissKeys : undefined;
+  learn(company, { nearMisses: nearMisses > 0 ? nearMissKeys : undefined });
   if (nearMisses === 0) return [];
   const lackedBefore = [...earlier, ...(read.confirmation?.approvedNearMisses ?? [])];
   const again = nearMissKeys.filter((key) => lackedBefore.includes(key));
-  if (again.length > 0 && isGuarded(ports, 'lookup-evidence')) {
+  if (again.length > 0) {
     const flag =
       read.settings.source.protocol === 'rest'
         ? ', name the flag that says so as `rest.lookup.gone`'
@@ -114,7 +115,7 @@ function weighNearMisses(context: Context, read: OpenRead, company: CompanyState
   );
   // After a first read that had them, they are as fresh as that one.
   if (unrefreshed === 0 || (read.isReread && earlier.length > 0)) return [];
-  if (!read.pass) run.plannedReads?.unshift({ company: read.company ?? '', because: 'reread' });
+  if (!read.pass) followUp(context, read, 'sweep in doubt');
   const message = `A sweep of ${subject} lacked ${counted(unrefreshed, 'row')} that the lookup shows in another shape than the list does, so they keep their values until a sweep brings them.`;
   return [{ code: 'short-sweep', message }];
 }
@@ -122,12 +123,15 @@ function weighNearMisses(context: Context, read: OpenRead, company: CompanyState
 function settleDeletes(read: OpenRead, company: CompanyState, tiesWithCount: boolean): void {
   const isHeld = read.decision === 'hold';
   const isPending = isHeld || !!read.confirmation?.unknown;
-  const list = read.missing as KeyList;
-  const waiting = isHeld ? list : awaitsApproval(read) && { ...list, isUnanswered: true as const };
-  company.refusal = waiting ? { readId: read.readId, list: waiting } : undefined;
-  company.suspects =
-    isPending && tiesWithCount && !read.confirmation?.isDoubtful ? list : undefined;
+  const { readId, missing } = read;
+  const unanswered = missing && awaitsApproval(read) && { ...missing, isUnanswered: true as const };
+  const list = isHeld ? missing : unanswered;
+  const isSuspect = isPending && tiesWithCount && !read.confirmation?.isDoubtful;
+  holdKeys(company, {
+    refusal: list ? { readId, list } : undefined,
+    suspects: isSuspect ? missing : undefined,
+  });
   if (isPending || unprovenSlices(read).length > 0) return;
-  company.approved = undefined;
-  company.scope = read.scope;
+  holdKeys(company, { approved: undefined });
+  learn(company, { scope: read.scope });
 }

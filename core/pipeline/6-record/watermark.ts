@@ -1,21 +1,20 @@
-import { isGuarded } from '../../base/guards.js';
 import { type OpenRead, reachedStampOf, sourceClockOf } from '../../storage/read/open-read.js';
 import type { CompanyState } from '../../storage/state/company.js';
+import { learn } from '../../storage/state/company-transitions.js';
 import type { Marks } from '../1-read/poll-window.js';
-import type { Context } from '../context.js';
 
 /** `Date` has whole seconds, and the servers of one source differ a little. */
 const CLOCK_TOLERANCE_MS = 5000;
 
-export function moveWatermark(context: Context, read: OpenRead, company: CompanyState): void {
-  const clock = sourceClockOf(read);
+export function moveWatermark(read: OpenRead, company: CompanyState): void {
   const { watermarkMs, reachedStamp } = company;
   // Only a sweep of every row shows, by itself, which rows have left the filter.
   const hasSeenAll = read.kind === 'sweep' && !read.pass;
-  company.outside = hasSeenAll ? undefined : (company.outside ?? { watermarkMs, reachedStamp });
-  Object.assign(company, marksAfter(read, hasSeenAll && reachedStampOf(read) ? {} : company));
-  if (!isGuarded(context.ports, 'source-clock')) company.watermarkMs = read.startedAtMs;
-  company.answeredMs = clock?.answeredMs;
+  learn(company, {
+    outside: hasSeenAll ? undefined : (company.outside ?? { watermarkMs, reachedStamp }),
+    ...marksAfter(read, hasSeenAll && reachedStampOf(read) ? {} : company),
+    answeredMs: sourceClockOf(read)?.answeredMs,
+  });
 }
 
 export function marksAfter(read: OpenRead, earlier: Marks): Marks {

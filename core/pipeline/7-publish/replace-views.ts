@@ -1,19 +1,20 @@
 import type { Register } from '../../storage/state/register.js';
 import type { Table } from '../../storage/state/table.js';
+import { annotate } from '../../storage/state/table-transitions.js';
 import { viewColumns } from '../../warehouse/sql/columns.js';
 import { statement } from '../../warehouse/sql/render.js';
 import type { View } from '../../warehouse/views/history-views.js';
-import type { Context } from '../context.js';
+import type { EngineContext } from '../context.js';
 
 /** With no `views`, the entity has none at all. An older database file may have brought some back. */
 export async function replaceViews(
-  context: Context,
+  context: EngineContext,
+  table: Table,
   views: readonly View[] | undefined,
   { copies }: Register,
 ) {
   const { state, run, entity } = context;
   const engine = context.engine();
-  const table = state.table as Table;
   // A view that was withdrawn in this run needs a new statement, though its text is the same.
   const seed = [run.runId, state.readsOpened, state.ledgerLength, run.standing?.withdrawnBy].join();
   const send = (name: string, values: object) =>
@@ -32,5 +33,5 @@ export async function replaceViews(
   for (const view of table.extraViews ?? []) {
     if (!made.includes(view) && !ofOthers.includes(view)) await send('drop-view', { view });
   }
-  table.extraViews = made;
+  annotate(table, { extraViews: made });
 }

@@ -4,9 +4,9 @@ import { checksumOf } from '../../storage/documents.js';
 import type { Table } from '../../storage/state/table.js';
 import type { ViewSubject } from '../../warehouse/views/view-subject.js';
 import { omissionsNow } from '../1-read/follow-omissions.js';
-import type { Context } from '../context.js';
+import type { EngineContext, StepContext } from '../context.js';
 
-export function viewSettingsOf({ entity, settings, run }: Context): string {
+export function viewSettingsOf({ entity, settings, run }: StepContext): string {
   const { businessDate, periods } = entity;
   const { calendar } = settings;
   const zone = dayZoneOf(entity, calendar);
@@ -17,8 +17,7 @@ export function viewSettingsOf({ entity, settings, run }: Context): string {
   return checksumOf(JSON.stringify([extraViewsOf(entity), shape, ...ifSet]));
 }
 
-export function viewSubjectOf(context: Context): ViewSubject {
-  const { state, entity, settings } = context;
-  const table = state.table as Table;
+export function viewSubjectOf(context: EngineContext, table: Table): ViewSubject {
+  const { entity, settings } = context;
   return { target: context.engine(), table, entity, calendar: settings.calendar };
 }

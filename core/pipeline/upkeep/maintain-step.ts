@@ -1,16 +1,14 @@
 import { type Table, tablesOf } from '../../storage/state/table.js';
+import { noteMaintained } from '../../storage/state/table-transitions.js';
 import { tokenFor } from '../../warehouse/sql/render.js';
-import type { Context } from '../context.js';
+import type { EngineContext } from '../context.js';
 import { snapshotsOf } from '../table.js';
 
 /** Runs under the lease and between reads, so no audit is waiting on a snapshot. */
-export async function maintainStep(context: Context): Promise<void> {
-  const table = context.state.table as Table;
+export async function maintainStep(context: EngineContext, table: Table): Promise<void> {
   for (const name of tablesOf(table)) {
     await context.engine().maintain(name, tokenFor(`${context.run.runId} maintain ${name}`));
   }
-  table.snapshots = await snapshotsOf(context, table);
-  table.maintainedAtMs = context.ports.clock.nowMs();
-  table.commitsSinceMaintenance = 0;
+  noteMaintained(table, await snapshotsOf(context, table), context.ports.clock.nowMs());
   context.run.isMaintenanceDue = false;
 }

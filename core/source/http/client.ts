@@ -1,6 +1,5 @@
 import { RequestRejected, SourceFailed } from '../../base/errors.js';
 import { type SourceRequest, type SourceResponse, UnreadableBody } from '../../base/exchange.js';
-import { isGuarded } from '../../base/guards.js';
 import { MAX_PAGE_BYTES } from '../../base/limits.js';
 import type { Ports, SourcePorts } from '../../base/ports.js';
 import type { SourceSettings } from '../../settings/settings.js';
@@ -88,24 +87,24 @@ class Client implements SourceClient {
   async get<T>(request: SourceRequest, parse: Parse<T>, options: GetOptions = {}) {
     const ports = this.#ports;
     const retries = new Retries(ports, request.url, this.#source.attempts);
-    const breaker = isGuarded(ports, 'backoff') ? this.#shared.breaker : undefined;
+    const { breaker } = this.#shared;
     let patienceMs = BREAKER_PATIENCE_MS;
     let hasStruck = false;
     for (;;) {
-      if (breaker) patienceMs = await breaker.admit(ports, this.#deadline, patienceMs);
+      patienceMs = await breaker.admit(ports, this.#deadline, patienceMs);
       try {
         const fetched = await this.#attempt(request, parse, options);
-        await breaker?.close(ports);
+        await breaker.close(ports);
         return fetched;
       } catch (error) {
-        if (error instanceof RequestRejected) await breaker?.close(ports);
+        if (error instanceof RequestRejected) await breaker.close(ports);
         if (!(error instanceof FailedAttempt)) throw error;
         const waitMs = retries.waitAfterMs(error);
         const isThrottled = error.response && isThrottle(error.response);
         // One strike a request, or a single broken entity would open the breaker.
         if (error.response && retries.isLasting && (isThrottled || !hasStruck)) {
           hasStruck = true;
-          await breaker?.strike(ports, isThrottled ? { waitMs } : undefined);
+          await breaker.strike(ports, isThrottled ? { waitMs } : undefined);
         }
         await this.#wait(waitMs, error);
       }
@@ -148,7 +147,7 @@ class Client implements SourceClient {
       return { value: parse(kept), response: kept, requestedAtMs, elapsedMs, serverTimeMs };
     } catch (error) {
       if (!(error instanceof UnreadableBody)) throw error;
-      if (isWebPage(response) && signIn.canRenew(this.#ports)) signIn.discard(grant);
+      if (isWebPage(response) && signIn.canRenew) signIn.discard(grant);
       const reason = isXml(response) && reasonOf(response, signIn.secrets);
       const message = reason
         ? `it answered with an error in XML (${quote(reason)})`
@@ -170,7 +169,7 @@ class Client implements SourceClient {
         const grant = await signIn.grant(caller, company);
         const exchange = await this.#follow(request, grant, maxBodyBytes);
         const isTurnedAway = exchange.response.status === 401 || exchange.awayTo !== undefined;
-        if (isTurnedAway && (!signIn.canRenew(ports) || renewals === MAX_RENEWALS)) {
+        if (isTurnedAway && (!signIn.canRenew || renewals === MAX_RENEWALS)) {
           throw this.#turnedAway(exchange, options);
         }
         return { ...exchange, grant, isTurnedAway };

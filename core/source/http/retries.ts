@@ -1,5 +1,4 @@
 import { SourceFailed } from '../../base/errors.js';
-import { isGuarded } from '../../base/guards.js';
 import type { Ports } from '../../base/ports.js';
 import { type FailedAttempt, shortened } from './answers.js';
 import { FailedSignInAttempt } from './grant.js';
@@ -12,7 +11,6 @@ const THROTTLE_PATIENCE_MS = 75_000;
 /** A source that says when to come back is working, so it gets more attempts. */
 const MAX_THROTTLES = 30;
 const LASTING_FAILURES = 3;
-const ATTEMPTS_WITHOUT_BACKOFF = 4;
 
 /** A request ran out of attempts on trouble that may pass. */
 export class SourceDown extends SourceFailed {}
@@ -37,11 +35,6 @@ export class Retries {
   /** The wait before the next attempt. Throws when there is to be none. */
   waitAfterMs(failedAttempt: FailedAttempt): number {
     const { response } = failedAttempt;
-    if (!isGuarded(this.#ports, 'backoff')) {
-      if (++this.#failures >= ATTEMPTS_WITHOUT_BACKOFF)
-        throw new SourceFailed(this.#gaveUp(failedAttempt));
-      return 0;
-    }
     const askedMs = response && askedWaitMs(response, this.#ports.clock.nowMs());
     const isThrottled = response !== undefined && isThrottle(response);
     const count = isThrottled ? ++this.#throttles : ++this.#failures;

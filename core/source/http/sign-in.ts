@@ -1,5 +1,4 @@
 import { createHash } from 'node:crypto';
-import { isGuarded } from '../../base/guards.js';
 import type { CredentialStore, Ports } from '../../base/ports.js';
 import type { SourceSettings } from '../../settings/settings.js';
 import { readSourceRecord, updateSourceRecord } from '../../storage/source-record.js';
@@ -53,11 +52,9 @@ export class SignIn {
   }
 
   /** Whether signing in again yields something new to show the source. */
-  canRenew(ports: Ports): boolean {
+  get canRenew(): boolean {
     const { type } = this.#source.auth;
-    return (
-      (type.startsWith('oauth2') || type === 'session-cookie') && isGuarded(ports, 'token-renewal')
-    );
+    return type.startsWith('oauth2') || type === 'session-cookie';
   }
 
   grant(caller: Caller, company: string | undefined): Grant | Promise<Grant> {
@@ -67,7 +64,7 @@ export class SignIn {
     this.#sessions.set(key, session);
     if (session.grant && !session.isSpent) {
       const isDue = ports.clock.nowMs() >= session.grant.renewAtMs;
-      if (!isDue || !isGuarded(ports, 'token-renewal')) return session.grant;
+      if (!isDue) return session.grant;
     }
     session.underWay ??= this.#signIn(caller, session).finally(() => {
       session.underWay = undefined;

@@ -71,8 +71,8 @@ export interface Chained {
 
 /** The record that something stands at. Its hash is unknown where it is of format 1. */
 export interface CommitLogHead {
-  ledgerLength: number;
-  ledgerHash?: string;
+  readonly ledgerLength: number;
+  readonly ledgerHash?: string;
 }
 
 export interface StoredRecord {

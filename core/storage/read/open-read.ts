@@ -37,8 +37,44 @@ export interface Slice {
   upcoming?: { readonly checksum: string; readonly cursor: Cursor };
 }
 
-/** A read and the evidence gathered about it so far. It is the entity's checkpoint. */
-export interface OpenRead {
+/**
+ * A read and the evidence gathered about it so far. It is the entity's checkpoint. It goes through
+ * these phases in this order, by the functions in ./read-transitions.ts.
+ */
+export type OpenRead = UncountedRead | CountedRead | WrittenRead;
+
+/** Its pages are being read, or wait for the engine. */
+export type UncountedRead = ReadEvidence & {
+  /** Its own trials may show that it is of no use. */
+  readonly decision?: 'reread';
+} & { readonly [Name in 'census' | 'missing' | 'write']?: undefined };
+/** The engine has counted it against the table, and what may be done with it is decided. */
+export type CountedRead = ReadEvidence & Plan & { readonly write?: undefined };
+/** Its MERGE is stored, and may have been sent. From then on the read is finished, never dropped. */
+export type WrittenRead = ReadEvidence & Plan & { readonly write: Write };
+
+export type ReadWithMissingKeys = CountedRead & { readonly missing: KeyList };
+export type ReadThatDeleted = WrittenRead & { readonly confirmation: Confirmation };
+
+/** `census` is the engine's count of the batch as read. `missing` are the table's keys that the read lacks. */
+export type Plan = { readonly census: BatchCounts } & (
+  | { readonly decision: 'refuse' | 'hold'; readonly missing: KeyList }
+  | { readonly decision: Exclude<Decision, 'refuse' | 'hold'>; readonly missing?: KeyList }
+);
+
+export interface Write {
+  readonly statement: Statement;
+  readonly runId: string;
+  readonly loadedAtMs: number;
+  readonly snapshotBefore: string | null;
+  readonly keepsHistory: boolean;
+  /** When it was planned, by our clock and then by the source's, in case ours proves wrong. */
+  readonly clocksMs?: readonly (number | undefined)[];
+  isCommitted?: true;
+  snapshotAfter?: string | null;
+}
+
+interface ReadEvidence {
   readonly readId: string;
   readonly openedByRunId: string;
   readonly kind: ReadKind;
@@ -74,13 +110,8 @@ export interface OpenRead {
   manifestHash?: string;
   /** Set while a long sweep waits, after a failure, for the next run to resume it. */
   suspension?: { readonly pages: number; readonly failures: number };
-  /** The engine's view of the batch as read. */
-  census?: BatchCounts;
-  decision?: Decision;
   objection?: { readonly reason: Objection; readonly snapshot: string | null };
-  /** The keys the table has and the sweep lacks. */
-  missing?: KeyList;
-  /** The days on which those rows were made, where the entity has a creation time. */
+  /** The days on which the missing rows were made, where the entity has a creation time. */
   missingDays?: DayRange[];
   /** The partitions that hold the batch's keys. Undefined where the whole table is searched. */
   partitions?: number[];
@@ -93,21 +124,17 @@ export interface OpenRead {
   confirmation?: Confirmation;
   /** The engine's view of the batch once Confirm has added to it. */
   finalCensus?: BatchCounts;
-  /** Stored before the MERGE is sent. From then on the read is finished, never dropped. */
-  write?: {
-    readonly statement: Statement;
-    readonly runId: string;
-    readonly loadedAtMs: number;
-    readonly snapshotBefore: string | null;
-    readonly keepsHistory: boolean;
-    /** When it was planned, by our clock and then by the source's, in case ours proves wrong. */
-    readonly clocksMs?: readonly (number | undefined)[];
-    isCommitted?: true;
-    snapshotAfter?: string | null;
-  };
   /** The append to the history, stored before it is sent, like the MERGE. */
   history?: { readonly statement?: Statement; isDone?: true; snapshotAfter?: string | null };
   audit?: { readonly rows: number; readonly files?: Hashes; readonly problem?: Problem };
+}
+
+export function hasMissingKeys(read: CountedRead): read is ReadWithMissingKeys {
+  return read.missing !== undefined;
+}
+
+export function hasDeleted(read: WrittenRead): read is ReadThatDeleted {
+  return !!read.confirmation?.tombstones;
 }
 
 export function sumOverSlices(read: OpenRead, measure: (slice: Slice) => number): number {

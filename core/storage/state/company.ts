@@ -46,77 +46,82 @@ export interface Applied {
   readonly checkedAtMs: number;
 }
 
-export interface CompanyState {
+/** Changed only by ./company-transitions.ts. */
+export interface CompanyState extends CompanyFacts {
+  /** The last fully applied read of each kind, for as long as the same again would change nothing. */
+  readonly applied: Readonly<Partial<Record<'sweep' | 'keys' | 'deleted', Applied>>>;
+  readonly sweepOwed?: { readonly failures: number; readonly retryAtMs: number };
+  /** Deletes over the cap, waiting for approval or for a good sweep. */
+  readonly refusal?: { readonly readId: string; readonly list: KeyList };
+  readonly approved?: readonly KeyList[];
+  /** What the last counted sweep lacked, for the keys that no lookup can answer for. */
+  readonly suspects?: KeyList;
+  /** Degrades every run until a sweep settles it. */
+  readonly open: readonly Problem[];
+}
+
+/** What reads have shown of a company's rows, and when. None of it is a debt or an alarm. */
+export interface CompanyFacts {
   /** The source's clock at the start of the last merged read. */
-  watermarkMs?: number;
+  readonly watermarkMs?: number;
   /** The source's clock at its first answer to that read. */
-  answeredMs?: number;
+  readonly answeredMs?: number;
   /** The newest stamp that the reads up to the watermark met. */
-  reachedStamp?: string;
+  readonly reachedStamp?: string;
   /** How far the stamps have run behind. It counts for as long as `overlap` stays as it was. */
-  lag?: { readonly ms: number; readonly overlapMs: number };
+  readonly lag?: { readonly ms: number; readonly overlapMs: number };
   /** By how much the source moves the time in a filter, as the last trial showed. */
-  filterShiftMs?: number;
+  readonly filterShiftMs?: number;
   /** The source's last count of every row. */
-  countedRows?: number;
+  readonly countedRows?: number;
   /** The last sweep met rows with no stamp. */
-  hasUnstampedRows?: boolean;
+  readonly hasUnstampedRows?: boolean;
   /** After a poll under a filter: how many rows the count gained beyond those that the poll brought. */
-  unexplainedRows?: number;
+  readonly unexplainedRows?: number;
   /** New rows may have no stamp, and nothing else would tell a poll of them. */
-  hidesInserts?: boolean;
+  readonly hidesInserts?: boolean;
   /** The last sweep's trial of the stamp filter brought nothing. */
-  hasFilterFailed?: boolean;
+  readonly hasFilterFailed?: boolean;
   /** How far the reads outside the filter have come, and what they last found there. */
-  outside?: {
+  readonly outside?: {
     readonly watermarkMs?: number;
     readonly reachedStamp?: string;
     readonly keys?: readonly string[];
     /** The source turns down a request without the filter. */
     readonly isRefused?: true;
   };
-  habits?: Habits;
+  readonly habits?: Habits;
   /** What the rows of the last sweep held. */
-  members?: Members;
+  readonly members?: Members;
   /** The columns whose values the source has stopped sending, by their `source`. */
-  lost?: Record<string, LostColumn>;
+  readonly lost?: Record<string, LostColumn>;
   /** The members in which the source has sent only the first part of a list. */
-  cutLists?: readonly string[];
+  readonly cutLists?: readonly string[];
   /** The first keys that the last sweep lacked, and that the source still had. */
-  nearMisses?: readonly string[];
+  readonly nearMisses?: readonly string[];
   /** The last merged hash of the rows inside the overlap. */
-  recent: Record<string, string>;
+  readonly recent: Record<string, string>;
   /** Of the last merged sweep. */
-  definition?: string;
+  readonly definition?: string;
   /** Of the last sweep whose deletes were all settled. */
-  scope?: string;
-  paging?: Paging;
+  readonly scope?: string;
+  readonly paging?: Paging;
   /** Of the sweeps that its rows rest on. */
-  completeness?: Proof;
+  readonly completeness?: Proof;
   /** When the last sweep that left nothing open began, by our clock. */
-  lastSweepAtMs?: number;
+  readonly lastSweepAtMs?: number;
   /** When the last merged read began, by our clock. */
-  lastReadAtMs?: number;
+  readonly lastReadAtMs?: number;
   /** When every key was last compared with the source, by our clock. */
-  keysSeenAtMs?: number;
+  readonly keysSeenAtMs?: number;
   /** Every row has been compared with the source since this time, by our clock. */
-  reconciledAtMs?: number;
+  readonly reconciledAtMs?: number;
   /** The highest stamp read so far, in canonical text. */
-  newestStamp?: string;
+  readonly newestStamp?: string;
   /** As `watermarkMs`, for the source's list of deleted rows. */
-  deletedWatermarkMs?: number;
-  reconciliation?: Reconciliation;
+  readonly deletedWatermarkMs?: number;
+  readonly reconciliation?: Reconciliation;
   /** Where to slice the next sweep by key. */
-  splits?: KeyParts[];
-  /** The last fully applied read of each kind, for as long as the same again would change nothing. */
-  applied: Partial<Record<'sweep' | 'keys' | 'deleted', Applied>>;
-  sweepOwed?: { readonly failures: number; readonly retryAtMs: number };
-  /** Deletes over the cap, waiting for approval or for a good sweep. */
-  refusal?: { readonly readId: string; readonly list: KeyList };
-  approved?: KeyList[];
-  /** What the last counted sweep lacked, for the keys that no lookup can answer for. */
-  suspects?: KeyList;
-  deadLetters: DeadLetters;
-  /** Degrades every run until a sweep settles it. */
-  open: Problem[];
+  readonly splits?: KeyParts[];
+  readonly deadLetters: DeadLetters;
 }

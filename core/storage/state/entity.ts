@@ -7,68 +7,74 @@ import type { Hashes } from '../documents.js';
 import type { CommitLogHead } from '../raw/commit-log.js';
 import { noDeadLetters } from '../read/dead-letters.js';
 import type { OpenRead } from '../read/open-read.js';
+import { writable } from '../writable.js';
 import type { CompanyState } from './company.js';
 import type { OpenRebuild } from './rebuild.js';
 import type { OpenRun } from './run.js';
 import type { Table } from './table.js';
 
-/** An entity's lease, checkpoint and write marker: one compare-and-swap object. */
-export interface EntityState extends CommitLogHead {
+/** An entity's lease, checkpoint and write marker: one compare-and-swap object. Changed only by ./entity-transitions.ts. */
+export interface EntityState extends CommitLogHead, EntityNotes {
   /** The run at work on the entity, with its lease. */
-  run?: OpenRun;
-  read?: OpenRead;
-  rebuild?: OpenRebuild;
+  readonly run?: OpenRun;
+  readonly read?: OpenRead;
+  readonly rebuild?: OpenRebuild;
   /** What the settings left out when they were last seen. */
-  omissions?: Omissions;
-  purge?: OpenPurge;
+  readonly omissions?: Omissions;
+  readonly purge?: OpenPurge;
   /** A close that is decided, but may not be in the commit log yet. */
-  closing?: Close;
-  table?: Table;
+  readonly closing?: Close;
+  readonly table?: Table;
   /** Set from when the copy leaves the settings until it is back and has caught up. It has no views meanwhile. */
-  hasLeft?: true;
+  readonly hasLeft?: true;
   /** Tables that no view reads, waiting to be dropped. */
-  unusedTables?: string[];
-  /** The reads that merged nothing, until the next record of a read seals them. */
-  unsealed?: Hashes;
-  sealedAtMs?: number;
-  /** The CRC of each staged file that has none of its own, by batch and name. */
-  stagedCrcs?: Record<string, Record<string, number>>;
-  /** The last check of the tables did not pass, so even a quiet poll calls for the engine. */
-  doubtsTables?: true;
-  /** Undefined until they have been held against the commit log. */
-  audits?: AuditTally;
-  /** By how much our clock led the source's, if it did when the merges were dated. */
-  wasAheadMs?: number;
-  readsOpened: number;
-  metadataChecksum?: string;
-  /** The members with no column that rows have had, and the excluded ones among those. */
-  metMembers?: readonly string[];
-  /** Pointers to the undeclared members that differ in each reply, and are not copied. */
-  fleetingMembers?: readonly string[];
-  seenValues?: SeenValues;
+  readonly unusedTables?: readonly string[];
+  readonly readsOpened: number;
   /** By company, or under '' where the entity has none. */
-  companies: Record<string, CompanyState>;
-  lastOutcome?: EntityOutcome;
+  readonly companies: Readonly<Record<string, CompanyState>>;
   /** Of the last run that went to the source, which a rebuild or a close does not. */
-  lastSync?: { readonly verdict: Verdict; readonly codes: readonly ProblemCode[] };
-  /** Those of `companies` that the last sync had to read. */
-  listedCompanies?: readonly string[];
+  readonly lastSync?: { readonly verdict: Verdict; readonly codes: readonly ProblemCode[] };
   /** As the last run left it. The freshness view reads it here, so it costs no write of its own. */
-  watermark?: StoredFreshness;
+  readonly watermark?: StoredFreshness;
+}
+
+/** What runs keep for those that follow. None of it is work under way. */
+export interface EntityNotes {
+  /** Those of `companies` that the last sync had to read. */
+  readonly listedCompanies?: readonly string[];
+  readonly lastOutcome?: EntityOutcome;
+  /** The reads that merged nothing, until the next record of a read seals them. */
+  readonly unsealed?: Hashes;
+  readonly sealedAtMs?: number;
+  /** The CRC of each staged file that has none of its own, by batch and name. */
+  readonly stagedCrcs?: Record<string, Record<string, number>>;
+  /** The last check of the tables did not pass, so even a quiet poll calls for the engine. */
+  readonly doubtsTables?: true;
+  /** Undefined until they have been held against the commit log. */
+  readonly audits?: AuditTally;
+  /** By how much our clock led the source's, if it did when the merges were dated. */
+  readonly wasAheadMs?: number;
+  readonly metadataChecksum?: string;
+  /** The members with no column that rows have had, and the excluded ones among those. */
+  readonly metMembers?: readonly string[];
+  /** Pointers to the undeclared members that differ in each reply, and are not copied. */
+  readonly fleetingMembers?: readonly string[];
+  readonly seenValues?: SeenValues;
   /** Changes to closed periods that were loaded up to this time have been weighed. */
-  reviewedUpToMs?: number;
+  readonly reviewedUpToMs?: number;
   /** A checksum of the `periods` that they were reviewed by. */
-  reviewedBy?: string;
+  readonly reviewedBy?: string;
   /** The latest few, newest last. */
-  restatements?: Restatement[];
+  readonly restatements?: Restatement[];
   /** The active counts were last found to differ, or have yet to be compared after a sweep. */
-  isActiveCountOwed?: true;
+  readonly isActiveCountOwed?: true;
 }
 
 export function companyState(state: EntityState, company: string | undefined): CompanyState {
   const name = company ?? '';
   if (!Object.hasOwn(state.companies, name)) {
-    state.companies[name] = { recent: {}, applied: {}, deadLetters: noDeadLetters(), open: [] };
+    const empty = { recent: {}, applied: {}, deadLetters: noDeadLetters(), open: [] };
+    writable(state.companies)[name] = empty;
   }
   return state.companies[name] as CompanyState;
 }

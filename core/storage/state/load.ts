@@ -5,6 +5,7 @@ import type { Ports } from '../../base/ports.js';
 import { decodeDocument, withMembers } from '../documents.js';
 import { layout } from '../layout.js';
 import { CLOSE_SHAPE, READ_MEMBERS, readOfFormat1, SCHEMA_SHAPE } from '../raw/format-1.js';
+import { oweSweep } from './company-transitions.js';
 import type { EntityState } from './entity.js';
 
 const checkedState = withMembers<EntityState>({
@@ -34,9 +35,7 @@ const checkedState = withMembers<EntityState>({
 
 /** Its sweeps took more on trust, so one is owed: it mends what they got wrong, and says how much is proven. */
 function stateOfFormat1(state: EntityState): EntityState {
-  for (const company of Object.values(checkedState(state).companies)) {
-    company.sweepOwed ??= { failures: 0, retryAtMs: 0 };
-  }
+  for (const company of Object.values(checkedState(state).companies)) oweSweep(company);
   return { ...state, read: state.read && readOfFormat1(state.read) };
 }
 

@@ -18,8 +18,8 @@ export interface OpenRun {
   leaseExpiresAtMs: number;
   standing?: Standing;
   /** Both undefined until the source has described the entity. */
-  companies?: string[];
-  plannedReads?: PlannedRead[];
+  readonly companies?: readonly string[];
+  readonly plannedReads?: readonly PlannedRead[];
   /** Set for a verification, which has no polls to prepare for. */
   readonly isOnlyLooking?: true;
   /** What the run has held the state against so far. */
@@ -30,7 +30,7 @@ export interface OpenRun {
   activeCount?: ActiveCount;
   isMaintenanceDue?: boolean;
   /** Nothing more can be done in this run. */
-  isHalted?: true;
+  readonly isHalted?: true;
   /** Pauses in a row that ended where they began. */
   stalls?: { readonly at: string; readonly count: number };
   /** Runs that died before this one, to be recorded with it. */

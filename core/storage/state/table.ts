@@ -7,41 +7,42 @@ import { type CarriedClose, type Close, type FormerHistory, formerViewOf } from 
 /** The engine's snapshot of each table, by name. */
 export type Snapshots = Record<string, string | null>;
 
+/** Changed only by ./table-transitions.ts. */
 export interface Table {
   readonly name: string;
   /** As the commit log's last record left them. Undefined in format 1. */
-  snapshots?: Snapshots;
+  readonly snapshots?: Snapshots;
   /** What the engine was given to keep with the views. */
-  viewsMark?: string;
-  schema: EntitySchema;
+  readonly viewsMark?: string;
+  readonly schema: EntitySchema;
   /** What has been decided about its columns, for the next read to apply. */
-  decided?: Decided;
+  readonly decided?: Decided;
   /** Live rows. */
-  rows: number;
+  readonly rows: number;
   /** Whether the view shows this table with this schema. */
-  isPublished: boolean;
+  readonly isPublished: boolean;
   /** A checksum of the settings that its views were last made from. */
-  viewSettings?: string;
+  readonly viewSettings?: string;
   /** The views beside the entity's own. */
-  extraViews?: string[];
+  readonly extraViews?: string[];
   /** The settings that did not fit when the views were made. */
-  viewFaults?: Problem[];
+  readonly viewFaults?: Problem[];
   /** In the commit log's order. */
-  closes?: Close[];
+  readonly closes?: Close[];
   /** Those of them that the commit log has on record as made under an earlier `view`. */
-  carried?: CarriedClose[];
+  readonly carried?: CarriedClose[];
   /** Where the rows are of those closes that were made under an earlier `view`. */
-  formers?: FormerHistory[];
+  readonly formers?: FormerHistory[];
   /** Set while its views show closed periods: the load last reviewed, and what did not tie. */
-  review?: { readonly loadedAtMs?: number; readonly problem?: Problem };
+  readonly review?: { readonly loadedAtMs?: number; readonly problem?: Problem };
   /** Whether a second table holds every version that this one has had. */
-  hasHistory: boolean;
+  readonly hasHistory: boolean;
   /** Of the last merge. Each is later than the one before, so that versions have an order. */
-  loadedAtMs: number;
+  readonly loadedAtMs: number;
   /** Undefined in format 1. A rebuild may have corrected the time that the commit log has. */
   readonly firstLoadMs?: number;
-  maintainedAtMs: number;
-  commitsSinceMaintenance: number;
+  readonly maintainedAtMs: number;
+  readonly commitsSinceMaintenance: number;
 }
 
 export function ownCloses({ closes = [] }: Table): Close[] {

@@ -3,6 +3,7 @@ import type { Column } from '../../schema/types.js';
 import type { OpenRead } from '../read/open-read.js';
 import type { EntityState } from '../state/entity.js';
 import type { OpenRun } from '../state/run.js';
+import { openRun } from '../state/run-transitions.js';
 import type { Difference, Verification, WrongKind } from './result.js';
 import type { VerifyTask } from './task.js';
 
@@ -76,16 +77,8 @@ export interface Comparison {
 }
 
 export function startState(task: VerifyTask, startedAtMs: number): VerifyState & { run: OpenRun } {
-  const evidence = { reads: [], failures: [], problems: [], notices: [], requests: {} };
   return {
-    run: {
-      runId: task.runId,
-      action: 'sweep',
-      isOnlyLooking: true,
-      startedAtMs,
-      leaseExpiresAtMs: 0,
-      ...evidence,
-    },
+    run: { ...openRun(task.runId, 'sweep', startedAtMs), isOnlyLooking: true },
     ledgerLength: 0,
     readsOpened: 0,
     companies: {},
@@ -93,7 +86,19 @@ export function startState(task: VerifyTask, startedAtMs: number): VerifyState &
   };
 }
 
-export function startProgress(task: VerifyTask): Progress {
+/** Keeps only the result, for a step that is sent twice. */
+export function endVerification(state: VerifyState, result: Verification): void {
+  const progress = { ...startProgress(state.progress.task), result };
+  Object.assign(state, {
+    run: undefined,
+    read: undefined,
+    table: undefined,
+    companies: {},
+    progress,
+  });
+}
+
+function startProgress(task: VerifyTask): Progress {
   return {
     task,
     identity: 'unknown',

@@ -6,9 +6,9 @@ import { pastViews } from '../../../core/warehouse/as-of/as-of.js';
 import type { Parts } from '../homes.js';
 
 /** For commands that only look. They run within one event, so no fault strikes them. */
-function portsToLook({ world, objects, state, withoutGuards }: Parts): Ports {
+function portsToLook({ world, objects, state }: Parts): Ports {
   const clock = { nowMs: () => world.nowMs + world.clockErrorMs, sleep: async () => {} };
-  return { objects, state, clock, random: () => 0, log() {}, codeVersion: '', withoutGuards };
+  return { objects, state, clock, random: () => 0, log() {}, codeVersion: '' };
 }
 
 /** Whether `truecopy status` exits 0. Only on a laptop can it see the tables. */

@@ -5,10 +5,12 @@ const schema = { columns: ['Id'] };
 const table = { isPublished: true, schema };
 const slices = (stagedRows: number) => [{ cursor: {}, tally: { stagedRows, hintRows: 0 } }];
 
+const stepOf = (state, run) => nextStep(state, { checked: 'tables', ...run })?.[0] ?? 'finish';
+
 const read = { kind: 'sweep', schema, slices: slices(5), hasManifest: true };
 const quiet = { inserted: 0, updated: 0, deleted: 0 };
 const changed = { ...quiet, updated: 1 };
-const asking = { census: quiet, decision: 'confirm' };
+const asking = { census: quiet, decision: 'confirm', missing: {} };
 const answered = { isDone: true, stagedRows: 1, tombstones: 1 };
 const committed = { isCommitted: true };
 
@@ -30,7 +32,7 @@ it.each([
   ['was audited', { write: committed, confirmation: answered, audit: {} }, 'record'],
   ['owes its history', { write: { ...committed, keepsHistory: true } }, 'history'],
 ])('takes a read that %s to its next step', (_, evidence, step) => {
-  expect(nextStep({ table, read: { ...read, ...evidence } }, { action: 'sync' })).toBe(step);
+  expect(stepOf({ table, read: { ...read, ...evidence } }, { action: 'sync' })).toBe(step);
 });
 
 it.each([
@@ -51,7 +53,7 @@ it.each([
   ['a close', {}, { action: { close: '2026-01' } }, 'close'],
   ['a halted run', { read }, { isHalted: true }, 'finish'],
 ])('takes %s to its next step', (_, state, run, step) => {
-  expect(nextStep({ table, ...state }, { action: 'sync', hasCheckedAudits: true, ...run })).toBe(
+  expect(stepOf({ table, ...state }, { action: 'sync', hasCheckedAudits: true, ...run })).toBe(
     step,
   );
 });

@@ -93,13 +93,6 @@ describe('retries', () => {
     expect((await failureOf(get())).message).toMatch(/Daily quota.*120 minutes/);
     expect(world.elapsedMs).toBe(0);
   });
-
-  it('without the backoff guard, retries three times at once', async () => {
-    const world = new World();
-    const withoutGuards = new Set(['backoff'] as const);
-    await failureOf(world.worker(world.inProcess(inTurn(throttle('9'))), { withoutGuards })());
-    expect(world.sent.map((one) => one.atMs)).toEqual([0, 0, 0, 0]);
-  });
 });
 
 describe('a rejected request', () => {

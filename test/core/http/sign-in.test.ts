@@ -95,18 +95,6 @@ describe('OAuth client credentials', () => {
     expect(source.issued).toBe(4);
   });
 
-  it('never renews without that guard', async () => {
-    const world = new World(oauth('https://login.test'));
-    const source = tokenSource({ lifeS: 1 });
-    const withoutGuards = new Set(['token-renewal'] as const);
-    const get = world.worker(world.inProcess(source.handle), { withoutGuards });
-    await get();
-    await world.clock.sleep(5000);
-    source.valid = 'none';
-    expect(await failureOf(get())).toMatchObject({ code: 'sign-in-failed' });
-    expect(source.issued).toBe(1);
-  });
-
   it("retries a token server that is down, and keeps the source's headers from it", async () => {
     const login = await serve(inTurn({ status: 503 }, { body: { access_token: 'abc' } }));
     const { get } = await overHttp(inTurn({}), () => ({

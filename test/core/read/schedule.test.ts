@@ -1,9 +1,6 @@
 import { describe, expect, it } from 'vitest';
-import {
-  chooseReadKind,
-  lastOccurrenceMs,
-  owedAgain,
-} from '../../../core/pipeline/1-read/schedule.js';
+import { chooseReadKind, lastOccurrenceMs } from '../../../core/pipeline/1-read/schedule.js';
+import { owedAgain } from '../../../core/storage/state/company-transitions.js';
 
 const at = (time: string) => Date.parse(`2026-03-${time}Z`);
 const HOUR_MS = 3_600_000;

@@ -5,16 +5,18 @@ import { historyTableOf } from '../../../settings/kept.js';
 import { RESTATEMENTS_KEPT } from '../../../storage/closes.js';
 import { type Chain, readChain } from '../../../storage/raw/chain.js';
 import { appendToCommitLog } from '../../../storage/raw/commit-log.js';
+import type { EntityState } from '../../../storage/state/entity.js';
+import { endRebuild, noteForLater } from '../../../storage/state/entity-transitions.js';
 import type { OpenRebuild } from '../../../storage/state/rebuild.js';
 import { tablesOf } from '../../../storage/state/table.js';
 import { unpartitioned } from '../../../warehouse/sql/columns.js';
-import type { Context } from '../../context.js';
+import type { EngineContext } from '../../context.js';
 import { startRebuild } from '../../start-rebuild.js';
 import { countLoads, createTable, snapshotsOf } from '../../table.js';
 import { replayCommitLog } from './replay.js';
 
 /** Replays the commit log, and nothing else, into a new table. */
-export async function rebuildStep(context: Context): Promise<void> {
+export async function rebuildStep(context: EngineContext): Promise<void> {
   const { state, entity, ports } = context;
   const rebuild = state.rebuild ?? startRebuild(context);
   context.log('rebuilding');
@@ -39,9 +41,13 @@ export async function rebuildStep(context: Context): Promise<void> {
   await swapTables(context, rebuild, chain);
 }
 
-async function swapTables(context: Context, rebuild: OpenRebuild, chain: Chain): Promise<void> {
+async function swapTables(
+  context: EngineContext,
+  rebuild: OpenRebuild,
+  chain: Chain,
+): Promise<void> {
   const { state, run, entity, ports } = context;
-  const { table: name, schema, retyped, hasHistory, loadedAtMs, timesMs, mends } = rebuild;
+  const { table: name, schema, retyped, hasHistory, loadedAtMs, timesMs } = rebuild;
   const { rows } = await countLoads(context, name, loadedAtMs);
   const snapshots = await snapshotsOf(context, { name, hasHistory });
   const atMs = ports.clock.nowMs();
@@ -51,24 +57,10 @@ async function swapTables(context: Context, rebuild: OpenRebuild, chain: Chain):
   // An earlier attempt may have come this far.
   if (!chain.tables.has(name))
     await appendToCommitLog(ports.objects, entity.view, chain.head, entry);
-  const unused = mends ? await tablesLeftBehind(context, chain, name) : [];
+  const leftBehind = rebuild.mends ? await tablesLeftBehind(context, chain, name) : [];
   // Nothing can fail from here on. An old state that stood at the head would pass for a new one.
-  Object.assign(state, chain.head);
-  if (state.table) unused.push(...tablesOf(state.table));
-  state.unusedTables = [...new Set([...(state.unusedTables ?? []), ...unused])];
-  // Each merge in raw was reviewed by the run that made it.
-  if (mends || (timesMs && state.reviewedUpToMs === state.table?.loadedAtMs))
-    state.reviewedUpToMs = loadedAtMs;
-  else if (timesMs)
-    state.reviewedUpToMs = Math.min(state.reviewedUpToMs ?? 0, firstOf(timesMs) - 1);
-  if (mends) {
-    const untold = state.restatements?.filter(({ isTold }) => !isTold) ?? [];
-    state.restatements = chain.restatements.slice(-RESTATEMENTS_KEPT).map((each) => {
-      const isUntold = untold.some(({ problem }) => problem.occasion === each.problem.occasion);
-      return isUntold ? each : { ...each, isTold: true };
-    });
-  }
-  state.table = {
+  carryRestatements(state, rebuild, chain);
+  const table = {
     name,
     schema: schema as EntitySchema,
     snapshots,
@@ -84,18 +76,38 @@ async function swapTables(context: Context, rebuild: OpenRebuild, chain: Chain):
     maintainedAtMs: atMs,
     commitsSinceMaintenance: 0,
   };
-  state.rebuild = undefined;
-  state.audits = undefined;
+  endRebuild(state, table, chain.head, leftBehind);
   run.hasRebuilt = true;
   run.notices.push(`${entity.view} was rebuilt from ${counted(replayed, 'commit record')}.`);
   // The old table is dropped next, so the state must already name the new one.
   await context.save();
 }
 
+/** Each merge in raw was weighed for restatements by the run that made it. */
+function carryRestatements(state: EntityState, rebuild: OpenRebuild, chain: Chain): void {
+  const { mends, timesMs, loadedAtMs } = rebuild;
+  if (mends) {
+    const untold = state.restatements?.filter(({ isTold }) => !isTold) ?? [];
+    const restatements = chain.restatements.slice(-RESTATEMENTS_KEPT).map((each) => {
+      const isUntold = untold.some(({ problem }) => problem.occasion === each.problem.occasion);
+      return isUntold ? each : { ...each, isTold: true as const };
+    });
+    noteForLater(state, { reviewedUpToMs: loadedAtMs, restatements });
+  } else if (timesMs) {
+    const isUpToDate = state.reviewedUpToMs === state.table?.loadedAtMs;
+    const beforeRedatedMs = Math.min(state.reviewedUpToMs ?? 0, firstOf(timesMs) - 1);
+    noteForLater(state, { reviewedUpToMs: isUpToDate ? loadedAtMs : beforeRedatedMs });
+  }
+}
+
 const firstOf = (timesMs: Record<number, number>) => Object.values(timesMs)[0] as number;
 
 /** A state that was lost or old does not name them. */
-async function tablesLeftBehind(context: Context, chain: Chain, newest: string): Promise<string[]> {
+async function tablesLeftBehind(
+  context: EngineContext,
+  chain: Chain,
+  newest: string,
+): Promise<string[]> {
   const found: string[] = [];
   for (const name of [...chain.tables].filter((table) => table !== newest)) {
     for (const table of tablesOf({ name, hasHistory: true })) {

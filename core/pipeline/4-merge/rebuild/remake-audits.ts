@@ -8,7 +8,7 @@ import { auditFile, firstDeletedRows, writeAudit } from '../../../storage/report
 import type { LostAudit } from '../../../storage/state/rebuild.js';
 import { auditedColumns } from '../../../warehouse/sql/columns.js';
 import { statement } from '../../../warehouse/sql/render.js';
-import type { Context } from '../../context.js';
+import type { EngineContext } from '../../context.js';
 
 export async function isAuditWhole(
   objects: ObjectStore,
@@ -31,7 +31,7 @@ export async function isAuditWhole(
 
 /** Runs before the batch is replayed. `values` are those of the replay. Resolves to the files written. */
 export async function remakeAudits(
-  context: Context,
+  context: EngineContext,
   lostAudits: readonly LostAudit[],
   schema: EntitySchema,
   values: { readonly batch: string },

@@ -10,7 +10,7 @@ import { mergedColumns, unpartitioned } from '../../../warehouse/sql/columns.js'
 import { statement } from '../../../warehouse/sql/render.js';
 import { omissionsToReplay } from '../../1-read/follow-omissions.js';
 import { countStaged, preflight } from '../../2-plan/plan-step.js';
-import type { Context } from '../../context.js';
+import type { EngineContext } from '../../context.js';
 import { isAuditWhole, remakeAudits } from './remake-audits.js';
 import { restagers } from './restage.js';
 
@@ -18,7 +18,7 @@ import { restagers } from './restage.js';
 const BATCH_ROWS = 10_000_000;
 
 /** Goes on from the rebuild's checkpoint to the end of the commit log. */
-export async function replayCommitLog(context: Context, rebuild: OpenRebuild, chain: Chain) {
+export async function replayCommitLog(context: EngineContext, rebuild: OpenRebuild, chain: Chain) {
   const { objects } = context.ports;
   for (; rebuild.entry <= chain.head.ledgerLength; rebuild.entry++, rebuild.segmentsStaged = 0) {
     const { entry } = await requireCommitRecord(objects, context.entity.view, rebuild.entry);
@@ -44,7 +44,7 @@ function timeOf(entry: { kind: string; atMs: number }, rebuild: OpenRebuild, cha
 }
 
 async function stageEntry(
-  context: Context,
+  context: EngineContext,
   rebuild: OpenRebuild,
   entry: MergedRecord,
   chain: Chain,
@@ -91,7 +91,7 @@ async function stageEntry(
   }
 }
 
-async function replayBatch(context: Context, rebuild: OpenRebuild): Promise<void> {
+async function replayBatch(context: EngineContext, rebuild: OpenRebuild): Promise<void> {
   const { stagedRows, number, dropped, held, lostAudits } = rebuild.batch;
   if (stagedRows === 0) return;
   const engine = context.engine();

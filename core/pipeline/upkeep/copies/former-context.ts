@@ -1,5 +1,6 @@
 import type { EntityState } from '../../../storage/state/entity.js';
-import { Context } from '../../context.js';
+import { handOverUnusedTables } from '../../../storage/state/table-transitions.js';
+import { Context, type StepContext } from '../../context.js';
 
 export interface FormerCopy {
   readonly view: string;
@@ -9,9 +10,9 @@ export interface FormerCopy {
 
 /** The former copy's state is the checkpoint, and the deadline is that of the run. */
 export class FormerContext extends Context {
-  readonly #parent: Context;
+  readonly #parent: StepContext;
 
-  constructor(parent: Context, { view, state, version }: FormerCopy) {
+  constructor(parent: StepContext, { view, state, version }: FormerCopy) {
     const { settings, entity, ports, run } = parent;
     const ofFormer = { entity: { ...entity, view }, state, version, run: { ...run, notices: [] } };
     super({ settings, ports, deadlineMs: Infinity, ...ofFormer });
@@ -24,9 +25,7 @@ export class FormerContext extends Context {
 
   /** The views may still read its old tables, so they are dropped with the entity's own. */
   async leave(): Promise<void> {
-    const { state } = this.#parent;
-    const unused = this.state.unusedTables?.splice(0) ?? [];
-    state.unusedTables = [...(state.unusedTables ?? []), ...unused];
+    handOverUnusedTables(this.state, this.#parent.state);
     await this.save();
   }
 }

@@ -7,11 +7,13 @@ import { lost, unlessDamaged } from '../../../storage/documents.js';
 import { layout } from '../../../storage/layout.js';
 import { readChain } from '../../../storage/raw/chain.js';
 import { getCommitRecord } from '../../../storage/raw/commit-log.js';
+import { noteForLater, setHasLeft } from '../../../storage/state/entity-transitions.js';
 import { loadEntityState } from '../../../storage/state/load.js';
 import { ownCloses, type Table } from '../../../storage/state/table.js';
+import { annotate } from '../../../storage/state/table-transitions.js';
 import { closesOf } from '../../4-merge/former-closes.js';
 import { rebuildStep } from '../../4-merge/rebuild/rebuild-step.js';
-import type { Context } from '../../context.js';
+import type { EngineContext, StepContext } from '../../context.js';
 import { abandonRebuild } from '../../start-rebuild.js';
 import { isBehindCommitLog } from '../recover/check-raw.js';
 import { standingOfTables } from '../recover/check-tables.js';
@@ -27,9 +29,8 @@ interface Former extends FormerCopy {
  * A new `view` starts a new copy, and the periods that were closed in the entity's former copies stay
  * closed in it. Resolves to a fault for each copy whose reported rows are lost.
  */
-export async function carryCloses(context: Context): Promise<Problem[]> {
+export async function carryCloses(context: EngineContext, table: Table): Promise<Problem[]> {
   const { state, entity, ports } = context;
-  const table = state.table as Table;
   const own = ownCloses(table);
   const hasFormers = context.run.standing?.formers !== undefined;
   const startMs = (hasFormers && (await startOf(ports.objects, entity.view))) || table.loadedAtMs;
@@ -55,17 +56,20 @@ export async function carryCloses(context: Context): Promise<Problem[]> {
     }
   }
   const carried = formers.flatMap((former) => former.closes);
-  const orphans = await keepOnRecord(context, carried);
+  const orphans = await keepOnRecord(context, table, carried);
   for (const view of new Set(orphans.map(({ formerView }) => formerView))) {
     const closes = orphans.filter(({ formerView }) => formerView === view);
     faults.push(lostRowsProblem({ view, closes }, lost(ports.objects, layout.commitLog(view))));
   }
   const closes = [...orphans, ...carried, ...own];
-  table.closes = closes.length > 0 ? closes : undefined;
-  table.formers = histories.length > 0 ? histories : undefined;
+  annotate(table, {
+    closes: closes.length > 0 ? closes : undefined,
+    formers: histories.length > 0 ? histories : undefined,
+  });
   // What has been told of those periods is not told again.
-  state.reviewedUpToMs ??= formers.at(-1)?.state.reviewedUpToMs;
-  state.restatements ??= formers.at(-1)?.state.restatements;
+  const last = formers.at(-1)?.state;
+  const { reviewedUpToMs = last?.reviewedUpToMs, restatements = last?.restatements } = state;
+  noteForLater(state, { reviewedUpToMs, restatements });
   return faults;
 }
 
@@ -73,8 +77,7 @@ export async function carryCloses(context: Context): Promise<Problem[]> {
  * The new copy's own commit log names what it carries, so that no period reopens when a former copy is
  * lost. Resolves to the closes that only this record still knows.
  */
-async function keepOnRecord(context: Context, carried: readonly CarriedClose[]) {
-  const table = context.state.table as Table;
+async function keepOnRecord(context: StepContext, table: Table, carried: readonly CarriedClose[]) {
   const recorded = table.carried ?? [];
   const isIn = (closes: readonly Close[], { period }: Close) =>
     closes.some((close) => close.period === period);
@@ -82,14 +85,14 @@ async function keepOnRecord(context: Context, carried: readonly CarriedClose[]) 
   if (closes.length > 0) {
     const id = closes.map(({ period }) => period).join();
     await context.record({ kind: 'carried', id, atMs: context.ports.clock.nowMs(), closes });
-    table.carried = [...recorded, ...closes];
+    annotate(table, { carried: [...recorded, ...closes] });
   }
   return recorded.filter((close) => !isIn(carried, close) && !isIn(ownCloses(table), close));
 }
 
 /** Oldest first. Where a period was closed in two copies, the later copy has it. */
 async function formersWithCloses(
-  { run, ports }: Context,
+  { run, ports }: StepContext,
   own: readonly Close[],
   ownStartMs: number,
 ): Promise<Former[]> {
@@ -124,7 +127,7 @@ async function startOf(objects: ObjectStore, view: string): Promise<number | und
  * The former copy's history is made again from its raw where it is gone or out of step, and with the
  * entity's own table. One that is there still serves when that raw is damaged.
  */
-async function tableWithHistory(context: Context, former: Former): Promise<Table> {
+async function tableWithHistory(context: EngineContext, former: Former): Promise<Table> {
   const { run, ports } = context;
   const engine = context.engine();
   const { view, state } = former;
@@ -139,7 +142,7 @@ async function tableWithHistory(context: Context, former: Former): Promise<Table
     (await standingOfTables(engine, view, state)) !== 'other rows';
   if (isInStep) return table;
   const ofFormer = new FormerContext(context, former);
-  state.hasLeft = true;
+  setHasLeft(state, true);
   if (!state.rebuild?.hasHistory) startOver(ofFormer, `${view} holds closed periods`);
   try {
     await rebuildStep(ofFormer);

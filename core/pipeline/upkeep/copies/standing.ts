@@ -4,6 +4,7 @@ import { companiesOf } from '../../../source/companies.js';
 import { encodeDocument } from '../../../storage/documents.js';
 import { layout } from '../../../storage/layout.js';
 import type { EntityState } from '../../../storage/state/entity.js';
+import { endRead, leaveSettings } from '../../../storage/state/entity-transitions.js';
 import { loadEntityState } from '../../../storage/state/load.js';
 import { changeRegister, type Register } from '../../../storage/state/register.js';
 import type { Standing } from '../../../storage/state/run.js';
@@ -37,24 +38,17 @@ export function standingOf({ copies, staleViews }: Register, entity: EntitySetti
   };
 }
 
-/** Takes the copy out of `_freshness`, and makes it owe a sweep of every row. */
 async function markAsLeft(view: string, ports: Stores): Promise<void> {
   for (;;) {
     const { state, version } = await loadEntityState(view, ports);
     if (state.hasLeft) return;
-    state.hasLeft = true;
-    state.watermark = undefined;
-    if (state.table) state.table.isPublished = false;
+    leaveSettings(state);
     if (state.read && !state.read.write) {
       for (const batch of [state.read.readId, layout.listedKeysOf(state.read.readId)]) {
         await ports.objects.discardStaged(layout.batch(view, batch));
         delete state.stagedCrcs?.[batch];
       }
-      state.read = undefined;
-    }
-    for (const company of Object.values(state.companies)) {
-      company.definition = undefined;
-      company.lastReadAtMs = undefined;
+      endRead(state);
     }
     if (await ports.state.write(layout.entityState(view), encodeDocument(state), version)) return;
   }

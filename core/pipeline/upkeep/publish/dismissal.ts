@@ -1,15 +1,15 @@
-import { isoTime } from '../../../base/clock.js';
 import { addToDigest, contentHash, emptyDigest } from '../../../base/digest.js';
 import { TruecopyError } from '../../../base/errors.js';
-import { checksumOf, sha256Of } from '../../../storage/documents.js';
+import { sha256Of } from '../../../storage/documents.js';
 import { inGroups, KEYS_PER_FILE } from '../../../storage/key-list.js';
 import { layout } from '../../../storage/layout.js';
 import { writeManifest } from '../../../storage/raw/manifest.js';
 import { encodeSegment } from '../../../storage/raw/segment.js';
 import { noDeadLetters } from '../../../storage/read/dead-letters.js';
 import { type Confirmation, EMPTY_BATCH_COUNTS } from '../../../storage/read/evidence.js';
-import type { OpenRead } from '../../../storage/read/open-read.js';
+import type { CountedRead, OpenRead } from '../../../storage/read/open-read.js';
 import { companyState } from '../../../storage/state/entity.js';
+import { beginRead, forgetCompany, newReadId } from '../../../storage/state/entity-transitions.js';
 import type { Table } from '../../../storage/state/table.js';
 import { textLiteral } from '../../../warehouse/sql/dialect.js';
 import { statement } from '../../../warehouse/sql/render.js';
@@ -22,7 +22,7 @@ import {
   unlistedCompanies,
 } from '../../2-plan/unlisted-companies.js';
 import { findingsRecord } from '../../3-confirm/findings.js';
-import type { Context } from '../../context.js';
+import type { EngineContext, StepContext } from '../../context.js';
 import { requireTable } from '../../table.js';
 
 /** Few enough to list within an invocation. */
@@ -37,7 +37,7 @@ export function isDismissal({ kind, slices }: OpenRead): boolean {
  * Opens a read that deletes the rows of unlisted companies, if any are left. As deletes, they are in
  * the audit, the history and the adjustments, and `rebuild` repeats them.
  */
-export async function dismissUnlisted(context: Context): Promise<void> {
+export async function dismissUnlisted(context: EngineContext, table: Table): Promise<void> {
   const { state, run, entity, ports } = context;
   if (!holdsUnlistedCompanies(state, entity)) return;
   const last = run.reads.at(-1);
@@ -46,12 +46,12 @@ export async function dismissUnlisted(context: Context): Promise<void> {
     throw new TruecopyError('engine-failed', message);
   }
   const listed = listedCompanies(state, entity);
-  const read = emptyRead(context);
+  const read = emptyRead(context, table);
   await requireTable(context, read);
   const confirmation = await stageUnlistedKeys(context, read, listed);
   // A company that is put back starts with a sweep.
   for (const name of unlistedCompanies(state, entity)) {
-    delete state.companies[name];
+    forgetCompany(state, name);
     if (name === '') continue;
     run.notices.push(
       `Company ${name} is no longer listed, so its rows leave ${entity.view}. Raw and _deleted_rows keep them, and listing it again brings them back.`,
@@ -62,16 +62,16 @@ export async function dismissUnlisted(context: Context): Promise<void> {
   // Marks the work as unfinished, until no such key is found.
   companyState(state, '');
   await writeManifest(ports.objects, read, { listedCompanies: listed });
-  state.read = { ...read, confirmation };
+  beginRead(state, { ...read, confirmation });
 }
 
-function emptyRead({ state, run, entity, settings, ports }: Context): OpenRead {
+function emptyRead(
+  { state, run, entity, settings, ports }: StepContext,
+  table: Table,
+): CountedRead {
   const nowMs = ports.clock.nowMs();
-  const time = isoTime(nowMs)
-    .replace(/[-:]|\.\d+/g, '')
-    .toLowerCase();
   return {
-    readId: `${time}-${checksumOf(`${run.runId} ${ports.random()} ${state.readsOpened++}`).slice(0, 8)}`,
+    readId: newReadId(state, run.runId, nowMs, ports.random()),
     openedByRunId: run.runId,
     kind: 'deleted',
     isReread: false,
@@ -79,7 +79,7 @@ function emptyRead({ state, run, entity, settings, ports }: Context): OpenRead {
     startedAtMs: nowMs,
     touchedAtMs: nowMs,
     settings: settingsOfRead(settings, entity),
-    schema: (state.table as Table).schema,
+    schema: table.schema,
     scope: '',
     definition: '',
     timeByStepMs: {},
@@ -91,7 +91,7 @@ function emptyRead({ state, run, entity, settings, ports }: Context): OpenRead {
 }
 
 async function stageUnlistedKeys(
-  context: Context,
+  context: EngineContext,
   read: OpenRead,
   listed: readonly string[],
 ): Promise<Confirmation> {

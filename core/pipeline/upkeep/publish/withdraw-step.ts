@@ -2,7 +2,7 @@ import { SettingsError } from '../../../base/errors.js';
 import { everyViewNameOf } from '../../../settings/kept.js';
 import { changeRegister } from '../../../storage/state/register.js';
 import { statement } from '../../../warehouse/sql/render.js';
-import type { Context } from '../../context.js';
+import type { EngineContext } from '../../context.js';
 import { isOurs } from '../copies/restored-views.js';
 import { followSettings, standingOf } from '../copies/standing.js';
 import { applyViewSettings } from './apply-view-settings.js';
@@ -11,7 +11,7 @@ import { applyViewSettings } from './apply-view-settings.js';
  * Drops the views of whatever has left the settings, whichever entity they were made for. It comes
  * first in any run. Tables and raw stay.
  */
-export async function withdrawStep(context: Context): Promise<void> {
+export async function withdrawStep(context: EngineContext): Promise<void> {
   const { run, entity, settings, ports } = context;
   const register = await followSettings(settings, ports);
   const { staleViews } = register;

@@ -3,21 +3,27 @@ import { sha256Of } from '../../../storage/documents.js';
 import { layout } from '../../../storage/layout.js';
 import { appendToCommitLog } from '../../../storage/raw/commit-log.js';
 import type { DeletedRow } from '../../../storage/reports/deleted-rows.js';
+import { learn, replaceProblems } from '../../../storage/state/company-transitions.js';
 import type { OpenPurge } from '../../../storage/state/entity.js';
+import { noteForLater } from '../../../storage/state/entity-transitions.js';
 import type { Table } from '../../../storage/state/table.js';
 import { places } from '../../../storage/verify/places.js';
-import type { Context } from '../../context.js';
+import type { StepContext } from '../../context.js';
 import { auditCutter } from './audits.js';
 import { type Cleaner, messageCleaner } from './messages.js';
 import { type LineEdit, ofDocuments, ofJson, rewriteLines } from './rewrite.js';
 
 /** Takes what is left out from the state, and from the files that views and reports read in place. */
-export async function cleanFiles(context: Context, purge: OpenPurge, omissions: Omissions) {
+export async function cleanFiles(
+  context: StepContext,
+  table: Table,
+  purge: OpenPurge,
+  omissions: Omissions,
+) {
   const { state, entity, ports } = context;
   const { objects } = ports;
-  const table = state.table as Table;
   const cut = auditCutter(omissions, table.schema);
-  const clean = messageCleaner(context, omissions);
+  const clean = messageCleaner(context, table.schema, omissions);
   const editOf = (key: string): LineEdit => {
     if (isAudit(key)) return ofDocuments<DeletedRow>((line) => ({ ...line, row: cut(line.row) }));
     return key.endsWith('.jsonl') ? ofJson(clean) : ofDocuments(clean);
@@ -39,7 +45,7 @@ export async function cleanFiles(context: Context, purge: OpenPurge, omissions: 
 }
 
 /** In the order of their keys: deleted rows, verifications and the journal. */
-async function keysOf({ entity: { view }, ports: { objects } }: Context): Promise<string[]> {
+async function keysOf({ entity: { view }, ports: { objects } }: StepContext): Promise<string[]> {
   const folderAbove = (key: string) => key.replace(/[^/]+\/?$/, '');
   const lists = await objects.list(folderAbove(layout.missingKeys(view, 'read')));
   return [
@@ -50,13 +56,16 @@ async function keysOf({ entity: { view }, ports: { objects } }: Context): Promis
   ].filter((key) => /\.json(l|\.gz)?$/.test(key));
 }
 
-async function cleanStates({ state, run, entity, ports }: Context, clean: Cleaner): Promise<void> {
+async function cleanStates(
+  { state, run, entity, ports }: StepContext,
+  clean: Cleaner,
+): Promise<void> {
   for (const company of Object.values(state.companies)) {
-    const { deadLetters, open, reconciliation } = company;
-    Object.assign(company, clean({ deadLetters, open, reconciliation }));
+    const { deadLetters, reconciliation } = company;
+    learn(company, clean({ deadLetters, reconciliation }));
+    replaceProblems(company, clean(company.open));
   }
-  state.lastOutcome = clean(state.lastOutcome);
-  state.restatements = clean(state.restatements);
+  noteForLater(state, clean({ lastOutcome: state.lastOutcome, restatements: state.restatements }));
   run.unfinished = clean(run.unfinished);
   run.notices.splice(0, Infinity, ...clean(run.notices));
 

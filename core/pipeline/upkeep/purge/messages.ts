@@ -1,9 +1,9 @@
 import { isObject } from '../../../base/json.js';
+import type { EntitySchema } from '../../../schema/types.js';
 import { type Omissions, reachOf } from '../../../settings/omissions.js';
 import { withShownAddresses } from '../../../source/omit/discreet-client.js';
 import { PlainWords } from '../../../source/omit/plain-words.js';
-import type { Table } from '../../../storage/state/table.js';
-import type { Context } from '../../context.js';
+import type { StepContext } from '../../context.js';
 
 /** Where a message begins to quote the source. */
 const QUOTE = /(\b(?:answered|the reply)\b[^(]*)(\(.*\))/s;
@@ -14,10 +14,10 @@ export type Cleaner = <T>(stored: T) => T;
 
 /** Takes what is left out from the messages in a document, and from a verification's cells. */
 export function messageCleaner(
-  { state, entity, settings }: Context,
+  { entity, settings }: StepContext,
+  schema: EntitySchema,
   omissions: Omissions,
 ): Cleaner {
-  const { schema } = state.table as Table;
   const reach = reachOf(omissions, schema);
   const cut = schema.columns.filter(({ source }) => reach.has(source));
   const sources = schema.columns.map(({ source }) => source);

@@ -1,10 +1,12 @@
 import { type EntitySchema, UNDECLARED_PROPERTIES } from '../../../schema/types.js';
 import { endsHere, isOmitted, type Omissions, reachOf } from '../../../settings/omissions.js';
 import { checkNotNeeded } from '../../../source/needed-columns.js';
+import { forgetBaselines, learn } from '../../../storage/state/company-transitions.js';
 import type { OpenPurge } from '../../../storage/state/entity.js';
+import { endPurge, noteForLater } from '../../../storage/state/entity-transitions.js';
 import type { Table } from '../../../storage/state/table.js';
 import { differIn, omissionsNow } from '../../1-read/follow-omissions.js';
-import type { Context } from '../../context.js';
+import type { StepContext } from '../../context.js';
 import { startRebuild } from '../../start-rebuild.js';
 import { cleanFiles } from './files.js';
 
@@ -12,26 +14,27 @@ import { cleanFiles } from './files.js';
  * Makes the tables again from raw, without what is now left out and with what no longer is, and
  * then cleans the files that views and reports read. Each part can be done twice.
  */
-export async function purgeStep(context: Context): Promise<void> {
+export async function purgeStep(context: StepContext, purge: OpenPurge): Promise<void> {
   const { state, entity } = context;
-  const purge = state.purge as OpenPurge;
   const omissions = omissionsNow(context);
   const { table } = state;
   if (!table || (!purge.staleTable && !differIn(table.schema, purge.earlier, omissions))) {
-    state.purge = undefined;
+    endPurge(state);
   } else if (table.name === (purge.staleTable ?? table.name)) {
     checkNotNeeded(entity, omissions, table);
     purge.staleTable = table.name;
     for (const company of Object.values(state.companies)) {
       // No hash that was remembered is the table's any more, and only a sweep brings a value back.
-      Object.assign(company, { definition: undefined, applied: {}, recent: {} });
+      learn(company, { definition: undefined, recent: {} });
+      forgetBaselines(company);
     }
     startRebuild(context, withOmittedRetired(table.schema, omissions));
   } else {
-    if (reachOf(omissions, table.schema).size > 0) await cleanFiles(context, purge, omissions);
-    state.audits = undefined;
+    if (reachOf(omissions, table.schema).size > 0)
+      await cleanFiles(context, table, purge, omissions);
+    noteForLater(state, { audits: undefined });
     context.run.notices.push(...noticesOf(context, table, purge.earlier));
-    state.purge = undefined;
+    endPurge(state);
   }
 }
 
@@ -49,7 +52,11 @@ function withOmittedRetired(schema: EntitySchema, omissions: Omissions): EntityS
   return { ...schema, columns, ...(hasDropped && { hashSalt: (schema.hashSalt ?? 0) + 1 }) };
 }
 
-function noticesOf(context: Context, { schema }: Table, earlier: Omissions | undefined): string[] {
+function noticesOf(
+  context: StepContext,
+  { schema }: Table,
+  earlier: Omissions | undefined,
+): string[] {
   const { entity, ports } = context;
   const before = earlier && reachOf(earlier, schema);
   const names = [...reachOf(omissionsNow(context), schema)].flatMap(([source, paths]) => {

@@ -2,15 +2,15 @@ import pMap from 'p-map';
 import { HOUR_MS } from '../../../base/clock.js';
 import { digestText, emptyDigest } from '../../../base/digest.js';
 import { Damaged } from '../../../base/errors.js';
-import { isGuarded } from '../../../base/guards.js';
 import type { Ports } from '../../../base/ports.js';
 import { decompress, getHashed, sha256Of, unlessDamaged } from '../../../storage/documents.js';
 import { layout } from '../../../storage/layout.js';
 import { readChain } from '../../../storage/raw/chain.js';
 import { READS_AT_ONCE } from '../../../storage/raw/commit-log.js';
 import type { AuditTally, EntityState } from '../../../storage/state/entity.js';
+import { noteForLater } from '../../../storage/state/entity-transitions.js';
 import { addToTally } from '../../6-record/audit-tally.js';
-import type { Context } from '../../context.js';
+import type { StepContext } from '../../context.js';
 import { startRebuild } from '../../start-rebuild.js';
 
 /** In a bucket, which checks its own bytes, more files than one round of reads are only counted meanwhile. */
@@ -49,15 +49,13 @@ export async function lookAtAudits(
 }
 
 /** Comes last in a run, so that a lost audit holds no change back. */
-export async function checkAuditsStep(context: Context): Promise<void> {
+export async function checkAuditsStep(context: StepContext): Promise<void> {
   const { state, run, entity, ports } = context;
-  if (isGuarded(ports, 'storage-checks')) {
-    const { spoilt, tally } = await lookAtAudits(ports, entity.view, state);
-    state.audits = tally ?? state.audits;
-    if (spoilt) {
-      run.notices.push(`${spoilt} is lost or damaged, so it is made again from raw.`);
-      startRebuild(context);
-    }
+  const { spoilt, tally } = await lookAtAudits(ports, entity.view, state);
+  if (tally) noteForLater(state, { audits: tally });
+  if (spoilt) {
+    run.notices.push(`${spoilt} is lost or damaged, so it is made again from raw.`);
+    startRebuild(context);
   }
   run.hasCheckedAudits = true;
 }

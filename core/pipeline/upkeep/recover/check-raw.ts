@@ -1,6 +1,5 @@
 import { isDeepStrictEqual } from 'node:util';
 import { Damaged } from '../../../base/errors.js';
-import { isGuarded } from '../../../base/guards.js';
 import type { ObjectStore } from '../../../base/ports.js';
 import { lost, unlessDamaged } from '../../../storage/documents.js';
 import { readKeySet } from '../../../storage/key-list.js';
@@ -11,25 +10,23 @@ import {
   requireCommitRecord,
 } from '../../../storage/raw/commit-log.js';
 import type { CompanyState } from '../../../storage/state/company.js';
+import { holdKeys, oweSweepNow } from '../../../storage/state/company-transitions.js';
 import type { EntityState } from '../../../storage/state/entity.js';
 import { ownCloses } from '../../../storage/state/table.js';
-import type { Context } from '../../context.js';
+import type { StepContext } from '../../context.js';
 import { forgetFutureTimes } from './clock.js';
 import { startOver } from './start-over.js';
 
 /** Holds the state against the commit log, in a few small reads, and starts over from raw if it is behind. */
-export async function checkRawStep(context: Context): Promise<void> {
+export async function checkRawStep(context: StepContext): Promise<void> {
   const { state, run, entity, ports } = context;
-  const isChecked = isGuarded(ports, 'storage-checks');
   const isLost = !state.table && state.ledgerLength === 0;
-  if ((isChecked || isLost) && (await isBehindCommitLog(ports.objects, entity.view, state))) {
+  if (await isBehindCommitLog(ports.objects, entity.view, state)) {
     startOver(context, `The state of ${entity.name} ${isLost ? 'was lost' : 'is older than raw'}`);
   }
-  if (isChecked) {
-    await tieClosesOfFormat1(context);
-    forgetFutureTimes(context);
-    for (const company of Object.values(state.companies)) await forgetLostLists(context, company);
-  }
+  await tieClosesOfFormat1(context);
+  forgetFutureTimes(context);
+  for (const company of Object.values(state.companies)) await forgetLostLists(context, company);
   run.checked = 'raw';
 }
 
@@ -66,7 +63,11 @@ async function requireHead(objects: ObjectStore, view: string, state: EntityStat
 }
 
 /** Format 1 has no checksums, so before its records are sealed, the state must bear out its closes. */
-async function tieClosesOfFormat1({ state, entity, ports: { objects } }: Context): Promise<void> {
+async function tieClosesOfFormat1({
+  state,
+  entity,
+  ports: { objects },
+}: StepContext): Promise<void> {
   const closes =
     state.ledgerHash || state.rebuild?.mends || !state.table ? [] : ownCloses(state.table);
   const unmet = new Map(closes.map((close) => [close.period, close]));
@@ -101,10 +102,10 @@ function isAccountedFor(entry: CommitRecord, { read, closing, rebuild }: EntityS
 }
 
 /** A sweep lists the keys again. An approval of them is asked for again too. */
-async function forgetLostLists({ ports, run }: Context, company: CompanyState): Promise<void> {
+async function forgetLostLists({ ports, run }: StepContext, company: CompanyState): Promise<void> {
   const lists = [company.refusal?.list ?? [], company.suspects ?? [], company.approved ?? []];
   if (await readKeySet(ports.objects, lists.flat()).catch(unlessDamaged)) return;
-  Object.assign(company, { refusal: undefined, suspects: undefined, approved: undefined });
-  company.sweepOwed = { failures: 0, retryAtMs: 0 };
+  holdKeys(company, { refusal: undefined, suspects: undefined, approved: undefined });
+  oweSweepNow(company);
   run.notices.push('A list of missing keys is lost or damaged, so a sweep makes it again.');
 }

@@ -1,5 +1,4 @@
 import { crc32 } from 'node:zlib';
-import { isGuarded } from '../../../base/guards.js';
 import type { Engine } from '../../../base/ports.js';
 import { historyTableOf } from '../../../settings/kept.js';
 import { checksumOf } from '../../../storage/documents.js';
@@ -7,8 +6,10 @@ import { firstTableOf } from '../../../storage/layout.js';
 import { requireCommitRecord } from '../../../storage/raw/commit-log.js';
 import { stagedKey } from '../../../storage/staged-files.js';
 import type { EntityState } from '../../../storage/state/entity.js';
+import { noteForLater } from '../../../storage/state/entity-transitions.js';
 import { type Table, tablesOf } from '../../../storage/state/table.js';
-import type { Context } from '../../context.js';
+import { annotate, unpublish } from '../../../storage/state/table-transitions.js';
+import type { EngineContext, StepContext } from '../../context.js';
 import { abandonRebuild, startRebuild } from '../../start-rebuild.js';
 import { countLoads, snapshotsOf, tableGone, tableNameOf } from '../../table.js';
 import { readsOtherTable, recordOfMark, refuseToLoseMerges } from './newer-tables.js';
@@ -20,36 +21,39 @@ export type TableMarks = Pick<Engine, 'isAt' | 'markOfViews' | 'definitionOf'>;
 export type TableStanding = 'agrees' | 'gone' | 'other rows' | 'other views';
 
 /** Holds the tables, their views and the staged files against the state. */
-export async function checkTablesStep(context: Context): Promise<void> {
-  const { state, run, entity, ports } = context;
-  if (isGuarded(ports, 'storage-checks')) {
-    const engine = context.engine();
-    state.doubtsTables = true;
-    const standing = await standingOfTables(engine, entity.view, state);
-    const isFirst = !state.table && !state.read?.write;
-    const isToBeMade = state.rebuild ? state.rebuild.mends && !state.rebuild.schema : isFirst;
-    const isAhead = recordOfMark(await engine.markOfViews?.(entity.view)) > state.ledgerLength;
-    // Until the tables that a rebuild replaced are dropped, the view may read one of them.
-    const isAstray =
-      state.table && !state.unusedTables && (await readsOtherTable(context, [state.table.name]));
-    if (isAstray) (state.table as Table).isPublished = false;
-    if (isToBeMade || isAhead || isAstray || standing === 'gone' || standing === 'other rows')
-      await refuseToLoseMerges(context);
-    const isUnknown = standing === 'agrees' && !state.rebuild && !state.read?.write;
-    if (standing === 'gone' && !state.table) context.closeRead();
-    else if (standing === 'gone' && run.action !== 'rebuild') throw tableGone(entity.view);
-    else if (standing === 'gone' && state.read)
-      startOver(context, `${entity.name} has lost its rows`);
-    else if (standing === 'other rows' || (isUnknown && !(await adoptFormat1(context))))
-      startOver(context, `${entity.name} does not hold what its last merge left`);
-    else if (standing === 'other views' && isAhead)
-      startOver(context, `The views of ${entity.name} are newer than its state`);
-    else if (standing === 'other views') (state.table as Table).isPublished = false;
-    if ((await isStagingDamaged(context)) || (await hasRebuildMoved(context)))
-      await dropStagedWork(context);
-    state.doubtsTables = undefined;
-  }
+export async function checkTablesStep(context: EngineContext): Promise<void> {
+  const { state, run } = context;
+  noteForLater(state, { doubtsTables: true });
+  await repairTables(context);
+  if ((await isStagingDamaged(context)) || (await hasRebuildMoved(context)))
+    await dropStagedWork(context);
+  noteForLater(state, { doubtsTables: undefined });
   run.checked &&= 'tables';
+}
+
+async function repairTables(context: EngineContext): Promise<void> {
+  const { state, run, entity } = context;
+  const { table } = state;
+  const engine = context.engine();
+  const standing = await standingOfTables(engine, entity.view, state);
+  const isFirst = !table && !state.read?.write;
+  const isToBeMade = state.rebuild ? state.rebuild.mends && !state.rebuild.schema : isFirst;
+  const isAhead = recordOfMark(await engine.markOfViews?.(entity.view)) > state.ledgerLength;
+  // Until the tables that a rebuild replaced are dropped, the view may read one of them.
+  const isAstray = table && !state.unusedTables && (await readsOtherTable(context, [table.name]));
+  if (isAstray) unpublish(table);
+  if (isToBeMade || isAhead || isAstray || standing === 'gone' || standing === 'other rows')
+    await refuseToLoseMerges(context);
+  const isUnknown = standing === 'agrees' && !state.rebuild && !state.read?.write;
+  if (standing === 'gone' && !table) context.closeRead();
+  else if (standing === 'gone' && run.action !== 'rebuild') throw tableGone(entity.view);
+  else if (standing === 'gone' && state.read)
+    startOver(context, `${entity.name} has lost its rows`);
+  else if (standing === 'other rows' || (isUnknown && !(await adoptFormat1(context))))
+    startOver(context, `${entity.name} does not hold what its last merge left`);
+  else if (standing === 'other views' && isAhead)
+    startOver(context, `The views of ${entity.name} are newer than its state`);
+  else if (standing === 'other views' && table) unpublish(table);
 }
 
 export async function standingOfTables(
@@ -80,18 +84,17 @@ export async function standingOfTables(
   return table?.isPublished && mark !== table.viewsMark ? 'other views' : 'agrees';
 }
 
-export async function markViews(context: Context): Promise<void> {
+export async function markViews(context: EngineContext, table: Table): Promise<void> {
   const { state, run, entity } = context;
   const engine = context.engine();
   if (!engine.markViews) return;
-  const table = state.table as Table;
   const mark = `${state.ledgerLength} ${checksumOf(`${run.runId} ${table.viewSettings}`)}`;
   await engine.markViews(entity.view, mark);
-  table.viewsMark = mark;
+  annotate(table, { viewsMark: mark });
 }
 
 /** Format 1 kept no snapshot, so the rows themselves must show, once, that they are the last merge's. */
-async function adoptFormat1(context: Context): Promise<boolean> {
+async function adoptFormat1(context: EngineContext): Promise<boolean> {
   const { state, entity, ports } = context;
   const { table } = state;
   if (!table || table.snapshots) return true;
@@ -106,13 +109,13 @@ async function adoptFormat1(context: Context): Promise<boolean> {
   }
   if (table.hasHistory && !(await context.engine().columns(historyTableOf(table.name))))
     return false;
-  table.snapshots = await snapshotsOf(context, table);
-  table.isPublished = false;
+  annotate(table, { snapshots: await snapshotsOf(context, table) });
+  unpublish(table);
   return true;
 }
 
 /** A wrong value in a staged row would be merged under the right hash, and no sweep would mend it. */
-async function isStagingDamaged({ state, entity, ports }: Context): Promise<boolean> {
+async function isStagingDamaged({ state, entity, ports }: StepContext): Promise<boolean> {
   for (const [batch, crcs] of Object.entries(state.stagedCrcs ?? {})) {
     for (const [name, crc] of Object.entries(crcs)) {
       const key = stagedKey(ports.objects, { view: entity.view, batch, name });
@@ -124,7 +127,7 @@ async function isStagingDamaged({ state, entity, ports }: Context): Promise<bool
 }
 
 /** A state may be from the middle of a rebuild whose tables have since gone on, or gone back. */
-async function hasRebuildMoved(context: Context): Promise<boolean> {
+async function hasRebuildMoved(context: EngineContext): Promise<boolean> {
   const { rebuild } = context.state;
   if (!rebuild?.schema) return false;
   for (const name of tablesOf({ ...rebuild, name: rebuild.table })) {
@@ -134,7 +137,7 @@ async function hasRebuildMoved(context: Context): Promise<boolean> {
   return false;
 }
 
-async function dropStagedWork(context: Context): Promise<void> {
+async function dropStagedWork(context: EngineContext): Promise<void> {
   const { state, run } = context;
   const { rebuild, read } = state;
   if (rebuild) {
@@ -149,7 +152,7 @@ async function dropStagedWork(context: Context): Promise<void> {
     if (snapshot !== read.write?.snapshotBefore) return;
     context.closeRead();
   }
-  state.stagedCrcs = undefined;
+  noteForLater(state, { stagedCrcs: undefined });
   run.notices.push(
     'What an earlier run left half done is not as it left it, so that work starts again.',
   );

@@ -4,7 +4,7 @@ import { everyViewNameOf } from '../../../settings/kept.js';
 import { firstTableOf } from '../../../storage/layout.js';
 import { type Chain, readChain } from '../../../storage/raw/chain.js';
 import { tablesOf } from '../../../storage/state/table.js';
-import type { Context } from '../../context.js';
+import type { EngineContext } from '../../context.js';
 import { countLoads, execute } from '../../table.js';
 
 const GO_BACK = 'To go back to what raw holds instead, and lose what came after';
@@ -17,7 +17,7 @@ export const recordOfMark = (mark = '0') => Number.parseInt(mark, 10);
  * Tables that are newer than raw are the only copy of what raw has lost, so a person must decide.
  * One who runs `rebuild` once told so, or once the state is deleted, has decided.
  */
-export async function refuseToLoseMerges(context: Context): Promise<void> {
+export async function refuseToLoseMerges(context: EngineContext): Promise<void> {
   const { state, run, entity, ports } = context;
   const chain = await readChain(ports.objects, entity.view, state);
   const isTold = state.lastOutcome?.problems.some(({ message }) => message.includes(GO_BACK));
@@ -31,7 +31,7 @@ export async function refuseToLoseMerges(context: Context): Promise<void> {
   );
 }
 
-async function surplusOver(context: Context, chain: Chain): Promise<string | undefined> {
+async function surplusOver(context: EngineContext, chain: Chain): Promise<string | undefined> {
   const { entity } = context;
   const engine = context.engine();
   const records = recordOfMark(await engine.markOfViews?.(entity.view)) - chain.head.ledgerLength;
@@ -52,7 +52,7 @@ async function surplusOver(context: Context, chain: Chain): Promise<string | und
 
 /** Whether the view reads a table of this entity's that is none of these. */
 export async function readsOtherTable(
-  context: Context,
+  context: EngineContext,
   tables: readonly string[],
 ): Promise<boolean> {
   const { view } = context.entity;
@@ -62,7 +62,7 @@ export async function readsOtherTable(
 }
 
 /** A rebuild that raw has lost gave the table a name that only the view knows, where it has no mark. */
-async function isViewReadable(context: Context): Promise<boolean> {
+async function isViewReadable(context: EngineContext): Promise<boolean> {
   const { viewsDatabase } = context.engine();
   try {
     await countLoads(context, context.entity.view, 0, viewsDatabase);
@@ -74,7 +74,7 @@ async function isViewReadable(context: Context): Promise<boolean> {
 }
 
 /** Raw holds no merge, so a first load comes next, and must not build on these rows. */
-async function dropUnrecorded(context: Context, chain: Chain): Promise<void> {
+async function dropUnrecorded(context: EngineContext, chain: Chain): Promise<void> {
   const { entity, settings } = context;
   const engine = context.engine();
   const name = firstTableOf(entity.view);

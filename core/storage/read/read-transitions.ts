@@ -1,0 +1,26 @@
+import type { CountedRead, OpenRead, Plan, Write, WrittenRead } from './open-read.js';
+
+export function notePlan(read: OpenRead, plan: Plan): void {
+  Object.assign(read, plan);
+}
+
+/** Gives up a read that must not be merged as it was staged. */
+export function decideToReread(read: OpenRead): void {
+  Object.assign(read, { decision: 'reread' });
+}
+
+export function beginWrite(read: CountedRead, write: Write): Write {
+  Object.assign(read, { write });
+  return write;
+}
+
+/** Only for a MERGE that is known not to have been sent. */
+export function withdrawWrite(read: WrittenRead): void {
+  Object.assign(read, { write: undefined });
+}
+
+/** A key that was absent in an earlier run may be live now. Asking again overwrites the same staged files. */
+export function forgetConfirmation(read: OpenRead): void {
+  read.confirmation = undefined;
+  read.finalCensus = undefined;
+}

@@ -1,0 +1,28 @@
+import type { Problem } from '../../base/outcome.js';
+import { writable } from '../writable.js';
+import type { OpenRun, PlannedRead } from './run.js';
+
+export function openRun(runId: string, action: OpenRun['action'], startedAtMs: number): OpenRun {
+  const evidence = { reads: [], failures: [], problems: [], notices: [], requests: {} };
+  return { runId, action, startedAtMs, leaseExpiresAtMs: startedAtMs, ...evidence };
+}
+
+export function listCompanies(run: OpenRun, companies: readonly string[]): void {
+  writable(run).companies = companies;
+}
+
+/** With undefined, the plan is made anew when the next read is about to open. */
+export function planReads(run: OpenRun, reads: readonly PlannedRead[] | undefined): void {
+  writable(run).plannedReads = reads;
+}
+
+export function takePlannedRead(run: OpenRun): PlannedRead | undefined {
+  const [first, ...rest] = run.plannedReads ?? [];
+  planReads(run, rest);
+  return first;
+}
+
+export function halt(run: OpenRun, problem: Problem): void {
+  run.failures.push(problem);
+  writable(run).isHalted = true;
+}
