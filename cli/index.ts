@@ -2,12 +2,12 @@ export { SettingsError, TruecopyError } from '../core/base/errors.js';
 export type {
   EntityOutcome,
   Problem,
-  ProblemCode,
   ReadRecord,
   RunOutcome,
   Verdict,
 } from '../core/base/outcome.js';
 export type { LogEvent } from '../core/base/ports.js';
+export type { ProblemCode } from '../core/base/problems.js';
 export type { EntityStatus, Status } from '../core/monitor/health/status.js';
 export type { Settings } from '../core/settings/settings.js';
 export type { Verification, VerifyVerdict } from '../core/storage/verify/result.js';

@@ -1,4 +1,4 @@
-import type { ProblemCode } from './outcome.js';
+import type { ProblemCode } from './problems.js';
 
 /** An error whose message is written for the user. `code` names its runbook entry. */
 export class TruecopyError extends Error {

@@ -1,3 +1,5 @@
+import type { ProblemCode } from './problems.js';
+
 /**
  * - `sweep`: every row, or every row made on certain days.
  * - `incremental`: the rows stamped lately, or those under the parents that were.
@@ -11,41 +13,6 @@ export type ReadKind = 'sweep' | 'incremental' | 'keys' | 'deleted' | 'outside';
 export const VERDICTS = ['ok', 'skipped', 'degraded', 'refused', 'failed'] as const;
 
 export type Verdict = (typeof VERDICTS)[number];
-
-/** Each code has a heading in docs/runbook.md. */
-export const PROBLEM_CODES = [
-  'bad-settings',
-  'sign-in-failed',
-  'source-failed',
-  'engine-failed',
-  'run-failed',
-  'entity-held',
-  'schema-changed',
-  'table-missing',
-  'raw-damaged',
-  'preflight-failed',
-  'audit-failed',
-  'deletes-refused',
-  'deletes-unconfirmed',
-  'short-sweep',
-  'counts-differ',
-  'sweep-overdue',
-  'dead-letters',
-  'duplicate-keys',
-  'polls-missed-changes',
-  'column-lost',
-  'values-cut',
-  'not-compared',
-  'not-ready',
-  'lag-exceeded',
-  'restated',
-  'periods-differ',
-  'close-refused',
-  'check-failed',
-  'active-count-differs',
-] as const;
-
-export type ProblemCode = (typeof PROBLEM_CODES)[number];
 
 export interface Problem {
   readonly code: ProblemCode;

@@ -1,7 +1,7 @@
 import { DAY_MS } from '../base/clock.js';
 import { SettingsError } from '../base/errors.js';
-import type { ProblemCode } from '../base/outcome.js';
 import type { Ports } from '../base/ports.js';
+import { meaningOf } from '../base/problems.js';
 import { counted } from '../base/wording.js';
 import { everyRowReadSinceMs, freshnessOf, maxLagOf } from '../pipeline/6-record/freshness.js';
 import {
@@ -17,9 +17,6 @@ import type { Close } from '../storage/closes.js';
 import type { EntityState } from '../storage/state/entity.js';
 import { lastVerification } from '../storage/verify/result.js';
 import { closedElsewhere } from './closed-elsewhere.js';
-
-/** A restatement is no fault of the copy, and staleness is judged afresh. */
-const NO_OBSTACLE: readonly ProblemCode[] = ['restated', 'not-ready', 'lag-exceeded'];
 
 /** Throws where the name was closed for other days, as when each fiscal year has a P1. */
 export function closeOf(state: EntityState, { name, from, before }: Period): Close | undefined {
@@ -52,7 +49,9 @@ export function faultsOfCopy(
   nowMs: number,
 ) {
   const maxLag = maxLagOf(entity);
-  const codes = [...new Set(state.lastSync?.codes)].filter((code) => !NO_OBSTACLE.includes(code));
+  const codes = [...new Set(state.lastSync?.codes)].filter(
+    (code) => !['age', 'figures'].includes(meaningOf(code).about),
+  );
   return { ...freshnessOf(state, { ...entity, maxLag }, settings, nowMs), codes };
 }
 

@@ -4,7 +4,7 @@ import { Stack } from 'aws-cdk-lib';
 import { Vpc } from 'aws-cdk-lib/aws-ec2';
 import { AwsSolutionsChecks } from 'cdk-nag';
 import { describe, expect, it, vi } from 'vitest';
-import { PROBLEM_CODES } from '../../core/base/outcome.js';
+import { PROBLEM_CODES } from '../../core/base/problems.js';
 import { layout } from '../../core/storage/layout.js';
 import { ALARMS, KEPT_DAYS } from '../../eval/cost/assumptions.js';
 import { DemoErpStack, Truecopy, TruecopyPipeline } from '../../infra/index.js';

@@ -1,6 +1,7 @@
 import { gunzipSync } from 'node:zlib';
 import { expect } from 'vitest';
-import type { ProblemCode, ReadRecord, RunOutcome, Verdict } from '../../core/base/outcome.js';
+import type { ReadRecord, RunOutcome, Verdict } from '../../core/base/outcome.js';
+import type { ProblemCode } from '../../core/base/problems.js';
 import { expectExact } from './exact.js';
 import { FakeClock, HOUR_MS } from './fake-clock.js';
 import { type Home, openHome } from './home.js';

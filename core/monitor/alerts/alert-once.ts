@@ -1,13 +1,12 @@
 import { z } from 'zod';
+import { DAY_MS } from '../../base/clock.js';
 import type { CheckOutcome, EntityOutcome } from '../../base/outcome.js';
 import type { Ports } from '../../base/ports.js';
+import { meaningOf } from '../../base/problems.js';
 import { decodeDocument, encodeDocument, withMembers } from '../../storage/documents.js';
 import { type Alert, type Condition, composeAlert } from './compose.js';
 
 export const ALERTS_KEY = 'state/alerts.json';
-const QUIET_MS = 24 * 3_600_000;
-/** Each missed `readyBy` is told once, and the next is 25 hours later when the clocks go back. */
-const quietMsOf = (key: string) => (key.startsWith('not-ready ') ? 2 : 1) * QUIET_MS;
 const MAX_WRITE_ATTEMPTS = 5;
 
 interface StoredAlerts {
@@ -50,13 +49,15 @@ export async function alertOnce(
 /** Overlapping runs are harmless, and the run that holds the entity reports for it. */
 function conditionsOf({ entity, verdict, problems }: Found): Condition[] {
   return problems
-    .filter(({ code }) => code !== 'entity-held')
+    .filter(({ code }) => meaningOf(code).verdict !== 'skipped')
     .map((problem) => ({ entity, verdict, ...problem }));
 }
 
 function keyOf({ entity, code, occasion }: Condition): string {
   return [code, entity, occasion].filter(Boolean).join(' ');
 }
+
+const quietMsOf = (key: string) => meaningOf(key.replace(/ .*/s, '')).quietDays * DAY_MS;
 
 async function readSent({ state, clock, log }: Ports) {
   const stored = await state.read(ALERTS_KEY);

@@ -1,19 +1,11 @@
-import {
-  type Problem,
-  type ProblemCode,
-  VERDICTS,
-  type Verdict,
-  worstVerdict,
-} from '../../base/outcome.js';
+import { type Problem, VERDICTS, type Verdict, worstVerdict } from '../../base/outcome.js';
+import { meaningOf } from '../../base/problems.js';
 import { withoutValues } from './without-values.js';
 
 /** SNS takes a subject of under 100 printable characters, and a body of 256 KiB. */
 const MAX_SUBJECT_LENGTH = 99;
 const MAX_BODY_BYTES = 200_000;
 const MAX_MESSAGE_LENGTH = 4000;
-
-/** Wrong rows may be reaching customers, which is worse than a copy that is late. */
-const URGENT: readonly ProblemCode[] = ['check-failed', 'active-count-differs'];
 
 export interface Condition extends Problem {
   readonly entity: string;
@@ -54,7 +46,7 @@ export function composeAlert(
   return { subject: subjectOf(name, worstFirst), body: body.join('\n\n') };
 }
 
-const isUrgent = ({ code }: Condition) => URGENT.includes(code);
+const isUrgent = ({ code }: Condition) => meaningOf(code).isUrgent;
 
 function paragraphsOf(conditions: readonly Condition[]): string[] {
   const entitiesByText = new Map<string, Set<string>>();

@@ -1,6 +1,7 @@
 import type { DateTime } from 'luxon';
 import { HOUR_MS, isoTime } from '../../base/clock.js';
 import { type EntityOutcome, failsTheRun } from '../../base/outcome.js';
+import { meaningOf } from '../../base/problems.js';
 
 /** With less than this to show, a bar for each day would say too little. */
 const MAX_HOURS_BY_HOUR = 72;
@@ -56,7 +57,9 @@ export class ActivityTally {
   add(runs: readonly EntityOutcome[]): void {
     let lastReadAt: string | undefined;
     // A close that was turned down is no failed run of the copy.
-    for (const run of runs.filter(({ problems }) => problems[0]?.code !== 'close-refused')) {
+    for (const run of runs.filter(
+      ({ problems }) => !problems[0] || meaningOf(problems[0].code).about !== 'request',
+    )) {
       const endedAtMs = Date.parse(run.endedAt);
       const hour = Math.floor((endedAtMs - this.#start.toMillis()) / HOUR_MS);
       const lagMs = lastReadAt === undefined ? undefined : endedAtMs - Date.parse(lastReadAt);

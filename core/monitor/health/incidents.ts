@@ -1,12 +1,9 @@
-import {
-  type EntityOutcome,
-  type ProblemCode,
-  type Verdict,
-  worstVerdict,
-} from '../../base/outcome.js';
+import { type EntityOutcome, type Verdict, worstVerdict } from '../../base/outcome.js';
+import type { ProblemCode } from '../../base/problems.js';
+import { meaningOf } from '../../base/problems.js';
 
-/** These tell of the business, not of the copy, and nothing clears them. */
-const NO_FAULT: readonly ProblemCode[] = ['restated', 'close-refused'];
+/** The rest tell of the business, and nothing clears them. */
+const isFault = (code: ProblemCode) => ['copy', 'age'].includes(meaningOf(code).about);
 
 /** One problem of one entity, through the runs in a row that had it. */
 export interface Incident {
@@ -30,7 +27,7 @@ export function incidentsOf(runs: readonly EntityOutcome[]): Incident[] {
     const earlier = lasting;
     lasting = [];
     for (const { code, message } of problems) {
-      if (NO_FAULT.includes(code) || lasting.some((each) => each.code === code)) continue;
+      if (!isFault(code) || lasting.some((each) => each.code === code)) continue;
       let incident = earlier.find((each) => each.code === code);
       if (!incident) {
         incident = {

@@ -1,5 +1,7 @@
 import { isoTime } from '../../base/clock.js';
-import type { Problem, ProblemCode } from '../../base/outcome.js';
+import type { Problem } from '../../base/outcome.js';
+import type { ProblemCode } from '../../base/problems.js';
+import { meaningOf } from '../../base/problems.js';
 import { counted } from '../../base/wording.js';
 import type { EntitySettings } from '../../settings/settings.js';
 import type { EntityState } from '../../storage/state/entity.js';
@@ -14,23 +16,7 @@ export interface OpenItem {
   readonly command: string;
 }
 
-/** Only a sweep can show that these are over. */
-const CLEARED_BY_SWEEP: readonly ProblemCode[] = [
-  'active-count-differs',
-  'audit-failed',
-  'counts-differ',
-  'dead-letters',
-  'deletes-refused',
-  'deletes-unconfirmed',
-  'duplicate-keys',
-  'not-ready',
-  'short-sweep',
-  'sweep-overdue',
-  'values-cut',
-];
-
-/** These come and go with the clock, so what a run said of them is out of date. */
-const LAPSES: readonly ProblemCode[] = ['not-ready', 'lag-exceeded'];
+const COMMANDS = { sync: 'sync', sweep: 'sync --sweep', rebuild: 'rebuild' };
 
 export function openItemOf(
   { code, message }: Problem,
@@ -42,17 +28,15 @@ export function openItemOf(
       refusal && !approved?.some(({ folder }) => folder === refusal.list.folder),
   );
   const item = (words: string) => ({ code, message, command: `truecopy ${words}` });
-  const isAboutDeletes = code === 'deletes-refused' || code === 'deletes-unconfirmed';
-  const isUndecided = code === 'column-lost' && lostColumnsOf(state).length > 0;
-  if ((isAboutDeletes && needsApproval) || isUndecided) return item(`approve ${view}`);
-  if (code === 'table-missing' || code === 'periods-differ')
-    return item(`rebuild --entity ${view}`);
-  return item(`sync${CLEARED_BY_SWEEP.includes(code) ? ' --sweep' : ''} --entity ${view}`);
+  const { approves, clearedBy } = meaningOf(code);
+  const isUndecided = approves === 'columns' && lostColumnsOf(state).length > 0;
+  if ((approves === 'deletes' && needsApproval) || isUndecided) return item(`approve ${view}`);
+  return item(`${COMMANDS[clearedBy]} --entity ${view}`);
 }
 
 /** What the last sync left open. A rebuild or a close since then has replaced some of its messages. */
 export function problemsOfLastSync({ lastSync, lastOutcome }: EntityState): Problem[] {
-  const codes = [...new Set(lastSync?.codes)].filter((code) => !LAPSES.includes(code));
+  const codes = [...new Set(lastSync?.codes)].filter((code) => meaningOf(code).about !== 'age');
   return codes.flatMap((code) => {
     const told = lastOutcome?.problems.filter((problem) => problem.code === code) ?? [];
     if (told.length > 0) return told;

@@ -2,6 +2,7 @@ import pMap from 'p-map';
 import { isoTime } from '../../base/clock.js';
 import type { CheckOutcome, Proof, Verdict } from '../../base/outcome.js';
 import type { Ports } from '../../base/ports.js';
+import { meaningOf } from '../../base/problems.js';
 import { faultsOfCopy } from '../../periods/closes.js';
 import type { EntitySettings, Settings } from '../../settings/settings.js';
 import { lastChecks } from '../../storage/reports/checks.js';
@@ -156,7 +157,8 @@ function entityStatus(facts: Facts): EntityStatus {
   if (lastSync?.verdict === 'failed' || stopped.length > 0) healths.push('failed');
   if (ofStorage.some(({ code }) => code === 'raw-damaged')) healths.push('failed');
   // The polls after a refusal are only degraded, but it still waits for a person.
-  if (left.some(({ code }) => code === 'deletes-refused')) healths.push('refused');
+  if (left.some(({ code }) => meaningOf(code).verdict === 'refused-then-degraded'))
+    healths.push('refused');
   if (verification?.verdict === 'different') healths.push('different');
   const isUnderWay = run && stopped.length === 0;
   return {

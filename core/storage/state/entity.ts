@@ -1,5 +1,6 @@
 import type { Digest } from '../../base/digest.js';
-import type { EntityOutcome, ProblemCode, Proof, Verdict } from '../../base/outcome.js';
+import type { EntityOutcome, Proof, Verdict } from '../../base/outcome.js';
+import type { ProblemCode } from '../../base/problems.js';
 import type { SeenValues } from '../../schema/value-watch.js';
 import type { Omissions } from '../../settings/omissions.js';
 import type { Close, Restatement } from '../closes.js';
