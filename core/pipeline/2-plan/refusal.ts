@@ -1,5 +1,6 @@
 import type { Problem } from '../../base/outcome.js';
 import type { ObjectStore } from '../../base/ports.js';
+import { meaningOf } from '../../base/problems.js';
 import { counted, subjectOf } from '../../base/wording.js';
 import { type KeyList, locateKeyList } from '../../storage/key-list.js';
 import type { Objection } from '../../storage/read/evidence.js';
@@ -42,8 +43,6 @@ export function refusalProblem(read: OpenRead, list: KeyList, objects: ObjectSto
 
 /** Why a company's deletes wait, for the person who has come to approve them. */
 export function reasonToApprove(open: readonly Problem[]): string | undefined {
-  const problem = open.find(
-    ({ code }) => code === 'deletes-refused' || code === 'deletes-unconfirmed',
-  );
+  const problem = open.find(({ code }) => meaningOf(code).approves === 'deletes');
   return problem?.message.split(WAY_FORWARD)[0];
 }

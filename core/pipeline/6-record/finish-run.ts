@@ -2,6 +2,7 @@ import { isoTime } from '../../base/clock.js';
 import { isGuarded } from '../../base/guards.js';
 import type { EntityOutcome, Problem, Verdict } from '../../base/outcome.js';
 import type { Ports } from '../../base/ports.js';
+import { meaningOf } from '../../base/problems.js';
 import { isSync } from '../../base/task.js';
 import { subjectOf } from '../../base/wording.js';
 import type { EntitySettings } from '../../settings/settings.js';
@@ -55,7 +56,8 @@ export async function finishRun(context: Context): Promise<EntityOutcome> {
   problems.push(...untold.map(({ problem }) => problem));
   let verdict: Verdict = problems.length > 0 ? 'degraded' : 'ok';
   const isRefused = run.reads.some(({ ending }) => ending === 'refused');
-  if (isRefused && problems.some(({ code }) => code === 'deletes-refused')) verdict = 'refused';
+  if (isRefused && problems.some(({ code }) => meaningOf(code).verdict === 'refused-then-degraded'))
+    verdict = 'refused';
   if (run.failures.length > 0) verdict = 'failed';
 
   const outcome: EntityOutcome = {
