@@ -31,6 +31,9 @@ export class SourceFailed extends TruecopyError {
   }
 }
 
+/** With these, sources say that they lack an option. */
+export const LACKS_OPTION_STATUSES: ReadonlySet<number> = new Set([400, 405, 406, 414, 422, 501]);
+
 /** The source understood a request and turned it down, so sending it again would not help. */
 export class RequestRejected extends SourceFailed {
   readonly status: number;
@@ -40,9 +43,8 @@ export class RequestRejected extends SourceFailed {
     this.status = status;
   }
 
-  /** Whether the status is one with which sources say that they lack an option. */
   get lacksOption(): boolean {
-    return [400, 405, 406, 414, 422, 501].includes(this.status);
+    return LACKS_OPTION_STATUSES.has(this.status);
   }
 }
 

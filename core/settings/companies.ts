@@ -19,7 +19,15 @@ export function sourceFor(source: SourceSettings, entity: EntitySettings): Sourc
 /** Whether each company has an address of its own, so that rows do not say whose they are. */
 export function isAddressedByCompany(source: SourceSettings, entity: EntitySettings): boolean {
   const { url, query, headers } = sourceFor(source, entity);
-  return [url, entity.path, entity.filter, ...Object.values(query), ...Object.values(headers)].some(
-    (text) => text?.includes(COMPANY_PLACEHOLDER),
+  return namesCompany(
+    url,
+    entity.path,
+    entity.filter,
+    Object.values(query),
+    Object.values(headers),
   );
+}
+
+export function namesCompany(...settings: unknown[]): boolean {
+  return JSON.stringify(settings).includes(COMPANY_PLACEHOLDER);
 }

@@ -4,18 +4,6 @@ import { COMPANY_OF_READ, type EntitySchema } from '../schema/types.js';
 import { keyReader } from '../schema/values.js';
 import type { EntitySettings } from '../settings/settings.js';
 
-/** Puts the company into part of a request. Inside a quoted literal, its quotes are doubled. */
-export function fillCompany(
-  template: string,
-  company: string | undefined,
-  encode: (text: string) => string = String,
-): string {
-  if (company === undefined) return template;
-  return template.replace(/('?)\{company\}/g, (_, quote: string) =>
-    quote ? `'${encode(company.replaceAll("'", "''"))}` : encode(company),
-  );
-}
-
 /** Which part of the key holds the company, or undefined for an entity that all companies share. */
 export function companyKeyIndex(entity: EntitySettings, schema: EntitySchema): number | undefined {
   const source = schema.key.includes(COMPANY_OF_READ) ? COMPANY_OF_READ : entity.companyColumn;

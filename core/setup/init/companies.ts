@@ -1,11 +1,11 @@
 import { COMPANY_PLACEHOLDER } from '../../settings/companies.js';
 import type { Preset } from '../../settings/presets.js';
 import type { SourceSettings } from '../../settings/settings.js';
-import { Address } from '../../source/address.js';
 import type { SourceClient } from '../../source/http/client.js';
 import type { EntitySetModel } from '../../source/protocols/odata/model.js';
 import { parseFeed } from '../../source/protocols/odata/replies.js';
 import { JSON_HEADERS } from '../../source/protocols/rest/list.js';
+import { Address } from '../../source/request/address.js';
 
 interface Companies {
   readonly source?: { readonly url: string; readonly companies: readonly string[] };

@@ -4,7 +4,8 @@ import { isGuarded } from '../../base/guards.js';
 import { MAX_PAGE_BYTES } from '../../base/limits.js';
 import type { Ports, SourcePorts } from '../../base/ports.js';
 import type { SourceSettings } from '../../settings/settings.js';
-import { splitQuery } from '../address.js';
+import { companyOf } from '../request/company.js';
+import { splitQuery, withMissingOptions } from '../request/query.js';
 import {
   describeAnswer,
   FailedAttempt,
@@ -13,11 +14,9 @@ import {
   safeLine,
   shortened,
 } from './answers.js';
-import { companyOf } from './company.js';
 import { charsetOf, isWebPage, isXml } from './content.js';
 import { Deadline } from './deadline.js';
 import { type Grant, SignInRefused } from './grant.js';
-import { withMissingOptions } from './query.js';
 import { Retries } from './retries.js';
 import { serverTimeOf } from './server-time.js';
 import { type Shared, sharedBy } from './shared.js';

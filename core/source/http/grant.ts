@@ -1,5 +1,6 @@
 import { TruecopyError } from '../../base/errors.js';
 import type { CredentialName, CredentialStore, HttpResponse, Ports } from '../../base/ports.js';
+import type { Headers } from '../request/headers.js';
 import {
   describeAnswer,
   FailedAttempt,
@@ -15,8 +16,6 @@ const WRONG_CREDENTIALS =
   /\b(invalid|incorrect|wrong|bad)[ _](login )?(credentials?|password|user ?name|client|grant)\b|\blocked out\b/i;
 
 export type Credentials = Readonly<Record<CredentialName, string>>;
-export type Headers = Readonly<Record<string, string>>;
-
 /** What a sign-in yields: the headers that prove it. */
 export interface Grant {
   readonly headers: Headers;

@@ -1,8 +1,7 @@
 import type { HttpResponse } from '../../base/ports.js';
 import type { SourceSettings } from '../../settings/settings.js';
-import { splitQuery } from '../address.js';
+import { splitQuery, withMissingOptions } from '../request/query.js';
 import { isWebPage, isXml } from './content.js';
-import { withMissingOptions } from './query.js';
 
 const FORMAT = '%24format=json';
 const NOT_ACCEPTABLE = [406, 415];

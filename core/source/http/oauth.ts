@@ -2,8 +2,8 @@ import { z } from 'zod';
 import type { HttpResponse } from '../../base/ports.js';
 import type { AuthOf } from '../../settings/auth.js';
 import { reportsFailure } from '../reason.js';
+import { signInFields, signInText } from '../request/company.js';
 import { FailedAttempt, isPassingTrouble, jsonOf, reasonOf } from './answers.js';
-import { signInFields, signInText } from './company.js';
 import {
   basicHeader,
   bearerHeader,

@@ -3,8 +3,8 @@ import type { AuthOf } from '../../settings/auth.js';
 import { PRESETS } from '../../settings/presets.js';
 import type { SourceSettings } from '../../settings/settings.js';
 import { reportsFailure } from '../reason.js';
+import { signInFields, signInText } from '../request/company.js';
 import { describeAnswer, FailedAttempt, jsonOf, reasonOf, statusTextOf } from './answers.js';
-import { signInFields, signInText } from './company.js';
 import {
   type Grant,
   refusalIn,

@@ -3,8 +3,8 @@ import { isGuarded } from '../../base/guards.js';
 import type { CredentialStore, Ports } from '../../base/ports.js';
 import type { SourceSettings } from '../../settings/settings.js';
 import { readSourceRecord, updateSourceRecord } from '../../storage/source-record.js';
-import { type ApiKey, apiKeyOf, NO_API_KEY } from './api-key.js';
-import { signsInByCompany } from './company.js';
+import type { ApiKey } from '../request/outgoing.js';
+import { apiKeyOf, NO_API_KEY } from './api-key.js';
 import { credentialsNeeded, rememberCredentials } from './credentials.js';
 import {
   basicHeader,
@@ -18,6 +18,7 @@ import { signInAsClient } from './oauth.js';
 import { signInByRefreshToken } from './refresh-token.js';
 import { Secrets } from './secrets.js';
 import { logIn, logOut } from './session-cookie.js';
+import { signsInByCompany } from './sign-in-scope.js';
 import type { Wire } from './wire.js';
 
 /** Long enough for a run's other entities to fail, short enough not to hold up a mended source. */

@@ -1,14 +1,13 @@
 import { LimitExceeded, messageOf, Pause, SourceFailed } from '../../base/errors.js';
 import type { HttpRequest, HttpResponse, Ports, SourcePorts } from '../../base/ports.js';
 import type { SourceSettings } from '../../settings/settings.js';
+import type { Headers } from '../request/headers.js';
+import { type ApiKey, outgoingGet, outgoingPost, withIdentity } from '../request/outgoing.js';
 import { FailedAttempt, safeLine } from './answers.js';
-import type { ApiKey } from './api-key.js';
 import type { Budget } from './budget.js';
-import { filledFor } from './company.js';
 import type { Deadline } from './deadline.js';
-import type { Headers, SignInContext } from './grant.js';
+import type { SignInContext } from './grant.js';
 import { rememberSignInReply, rememberUnasked } from './issued.js';
-import { withMissingOptions } from './query.js';
 import type { Secrets } from './secrets.js';
 
 const POST_TIMEOUT_MS = { 'sign-in': 60_000, 'sign-out': 10_000 };
@@ -56,13 +55,12 @@ export class Wire {
         `Refused to ask ${new URL(url).origin}: it is not source.url's origin.`,
       );
     }
-    // The request's own come last: they are filled in for its company and its entity.
-    const headers = { ...this.#fixedHeaders(undefined), ...lowerCased(asked), ...proof };
+    const request = outgoingGet(source, url, asked, proof);
     await this.#options.budget?.take(ports, this.#options.deadline);
     const requestedAtMs = ports.clock.nowMs();
     try {
       const timeoutMs = source.timeout;
-      const served = await this.#send({ method: 'GET', url, headers, timeoutMs, maxBodyBytes });
+      const served = await this.#send({ ...request, timeoutMs, maxBodyBytes });
       const response = signIn.secrets.scrub(served);
       onResponse(response.status === 429 ? '429' : `${Math.floor(response.status / 100)}xx`);
       return { response, requestedAtMs, elapsedMs: ports.clock.nowMs() - requestedAtMs };
@@ -85,29 +83,15 @@ export class Wire {
     return async (address, asked, body) => {
       const isOwn = this.isOwn(address);
       if (isOwn) await budget?.take(ports, deadline);
-      const fixed = isOwn && this.#fixedHeaders(company);
-      const headers = { accept: 'application/json', ...fixed, ...asked };
-      const url = isOwn ? withMissingOptions(address, this.#fixedQuery(company)) : address;
+      const request = outgoingPost(address, asked, isOwn ? { source, company } : undefined);
       const maxBodyBytes = SIGN_IN_MAX_BYTES;
       try {
-        return await this.#send({ method: 'POST', url, headers, body, timeoutMs, maxBodyBytes });
+        return await this.#send({ ...request, body, timeoutMs, maxBodyBytes });
       } catch (error) {
         if (!(error instanceof FailedAttempt)) throw error;
         throw new FailedAttempt(`the ${purpose} at ${address} failed: ${error.message}`);
       }
     };
-  }
-
-  #fixedHeaders(company: string | undefined): Headers {
-    return lowerCased(filledFor(company, this.#options.source.headers));
-  }
-
-  /** OData's own options are about rows, and a service may refuse them anywhere else. */
-  #fixedQuery(company: string | undefined): string {
-    return Object.entries(filledFor(company, this.#options.source.query))
-      .filter(([name]) => !name.startsWith('$'))
-      .map((option) => option.map((text) => encodeURIComponent(text.toWellFormed())).join('='))
-      .join('&');
   }
 
   async #send(request: HttpRequest): Promise<HttpResponse> {
@@ -118,12 +102,7 @@ export class Wire {
     const { secrets } = signIn;
     const url = secrets.restore(request.url, Object.values(request.headers).join('\n'));
     try {
-      const response = await sourcePorts.http({
-        ...request,
-        url: apiKey?.addTo(url) ?? url,
-        headers: { 'user-agent': 'truecopy', ...request.headers, ...apiKey?.headers },
-        timeoutMs,
-      });
+      const response = await sourcePorts.http(withIdentity({ ...request, url, timeoutMs }, apiKey));
       if (this.#options.source.auth.type !== 'none') rememberUnasked(response, secrets);
       if (request.method === 'POST') rememberSignInReply(response, secrets);
       return response;
@@ -153,10 +132,4 @@ function failureOf(error: unknown, url: string, secrets: Secrets): Error {
     return lasting('Look for an unusual character in the credentials and in source.headers.');
   }
   return new FailedAttempt(cause);
-}
-
-function lowerCased(headers: Headers): Headers {
-  return Object.fromEntries(
-    Object.entries(headers).map(([name, value]) => [name.toLowerCase(), value]),
-  );
 }

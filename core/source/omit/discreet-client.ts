@@ -1,7 +1,7 @@
 import { unescape as percentDecode } from 'node:querystring';
 import { UnreadableBody } from '../../base/exchange.js';
-import { splitQuery } from '../address.js';
 import type { SourceClient } from '../http/client.js';
+import { splitQuery } from '../request/query.js';
 import type { PlainWords } from './plain-words.js';
 
 const ADDRESS = /https?:\/\/\S*[^\s.,:;]/g;

@@ -4,9 +4,9 @@ import { bodyJson, isObject } from '../../../base/json.js';
 import { pointerReader } from '../../../base/pointer.js';
 import { snakeCase } from '../../../schema/naming.js';
 import type { SourceSettings } from '../../../settings/settings.js';
-import { Address } from '../../../source/address.js';
 import type { SourceClient } from '../../../source/http/client.js';
 import { JSON_HEADERS } from '../../../source/protocols/rest/list.js';
+import { Address } from '../../../source/request/address.js';
 import { envelopeMembersOf, troubleOf } from '../../trials/envelope.js';
 
 /** Lists of objects that stand beside the rows, or in their place. */

@@ -19,10 +19,12 @@ import {
 import { isAnnotationOfRow } from '../../../schema/values-json.js';
 import { sourceFor } from '../../../settings/companies.js';
 import type { EntitySettings, Paging, SourceSettings } from '../../../settings/settings.js';
-import { Address, type QueryOptions } from '../../address.js';
 import { inBatches, oneAtATime, onlyFor, PATH_SEPARATOR } from '../../batches.js';
-import { companyColumnOf, companyKeyIndex, companyMarker, fillCompany } from '../../companies.js';
+import { companyColumnOf, companyKeyIndex, companyMarker } from '../../companies.js';
 import { belowLimit } from '../../count.js';
+import { Address } from '../../request/address.js';
+import { fillCompany } from '../../request/company.js';
+import type { QueryOptions } from '../../request/query.js';
 import type { Collection, Counter, Lookup } from '../../source.js';
 import { lowestInsertStamp, lowestStamp, stampOfKeys } from '../../stamp.js';
 import { undeclaredGatherer } from '../../undeclared.js';

@@ -7,11 +7,13 @@ import {
   type SourceTraits,
   UNDECLARED_PROPERTIES,
 } from '../../../schema/types.js';
-import { COMPANY_PLACEHOLDER } from '../../../settings/companies.js';
+import { COMPANY_PLACEHOLDER, namesCompany } from '../../../settings/companies.js';
 import { didYouMean } from '../../../settings/nearest.js';
 import { NO_ACTIVE_COUNT } from '../../../settings/parent.js';
 import type { EntitySettings, SourceSettings } from '../../../settings/settings.js';
-import { Address, splitQuery } from '../../address.js';
+import { Address } from '../../request/address.js';
+import { sendableFor } from '../../request/company.js';
+import { splitQuery } from '../../request/query.js';
 import { entityError, type Property, shapeSchema } from '../../shape.js';
 import type { Collection, Protocol } from '../../source.js';
 import { ChildCollection } from './child-collection.js';
@@ -57,16 +59,17 @@ function collection(...parts: ConstructorParameters<typeof ChildCollection>): Co
 function metadataRequest(source: SourceSettings): SourceRequest {
   const url = source.url.replace(PARENT_ROW, '');
   const company = source.companies?.[0];
-  if (company === undefined && url.includes(COMPANY_PLACEHOLDER)) {
+  if (company === undefined && namesCompany(url)) {
     throw new SettingsError(
       `source.companies: list the companies here, since $metadata is read at an address that holds ${COMPANY_PLACEHOLDER}.`,
     );
   }
-  const filled = (options: Record<string, string>) =>
-    Object.fromEntries(
-      Object.entries(options).filter(([, text]) => company || !text.includes(COMPANY_PLACEHOLDER)),
-    );
-  const service = { ...source, url, query: filled(source.query), headers: filled(source.headers) };
+  const service = {
+    ...source,
+    url,
+    query: sendableFor(company, source.query),
+    headers: sendableFor(company, source.headers),
+  };
   return new Address(service, '$metadata', company).request({}, { accept: 'application/xml' });
 }
 

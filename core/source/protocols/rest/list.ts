@@ -12,9 +12,10 @@ import { pointerReader } from '../../../base/pointer.js';
 import { plainNumber } from '../../../schema/values-number.js';
 import { REVERSED_FLAG, type RestPaging } from '../../../settings/rest.js';
 import type { EntitySettings, Paging } from '../../../settings/settings.js';
-import type { Address, QueryOptions } from '../../address.js';
 import { envelopeOf, membersAround, saysNothingFound, troubleIn } from '../../envelope.js';
 import { flagAt } from '../../flags.js';
+import type { Address } from '../../request/address.js';
+import type { QueryOptions } from '../../request/query.js';
 import type { Collection } from '../../source.js';
 import type { RowReader } from './rows.js';
 

@@ -1,16 +1,23 @@
 import { unescape as percentDecode } from 'node:querystring';
 import { SettingsError } from '../../base/errors.js';
 import type { SourceRequest } from '../../base/exchange.js';
-import { COMPANY_PLACEHOLDER } from '../../settings/companies.js';
+import { COMPANY_PLACEHOLDER, namesCompany } from '../../settings/companies.js';
 import type { SourceSettings } from '../../settings/settings.js';
-import { splitQuery } from '../address.js';
-import { fillCompany } from '../companies.js';
+import { splitQuery } from './query.js';
+
+/** Puts the company into part of a request. Inside a quoted literal, its quotes are doubled. */
+export function fillCompany(
+  template: string,
+  company: string | undefined,
+  encode: (text: string) => string = String,
+): string {
+  if (company === undefined) return template;
+  return template.replace(/('?)\{company\}/g, (_, quote: string) =>
+    quote ? `'${encode(company.replaceAll("'", "''"))}` : encode(company),
+  );
+}
 
 type Texts = Readonly<Record<string, string>>;
-
-export function namesCompany(...settings: unknown[]): boolean {
-  return JSON.stringify(settings).includes(COMPANY_PLACEHOLDER);
-}
 
 /** The company that a request has where the source's address, query or headers hold `{company}`. */
 export function companyOf(source: SourceSettings, request: SourceRequest): string | undefined {
@@ -38,12 +45,16 @@ function companyIn(template: string, text: string): string | undefined {
   return before.endsWith("'") ? company?.replaceAll("''", "'") : company;
 }
 
-/** Headers or options for one company. With none, those that name it are left out. */
+/** The headers or options that can be sent. With no company, those that name it are left out. */
+export function sendableFor(company: string | undefined, texts: Texts): Texts {
+  return Object.fromEntries(
+    Object.entries(texts).filter(([, text]) => company !== undefined || !namesCompany(text)),
+  );
+}
+
 export function filledFor(company: string | undefined, texts: Texts): Texts {
   return Object.fromEntries(
-    Object.entries(texts)
-      .filter(([, text]) => company !== undefined || !namesCompany(text))
-      .map(([name, text]) => [name, fillCompany(text, company)]),
+    Object.entries(texts).map(([name, text]) => [name, fillCompany(text, company)]),
   );
 }
 
@@ -65,27 +76,4 @@ export function signInFields(fields: Texts | undefined, company: string | undefi
   return Object.fromEntries(
     Object.entries(fields ?? {}).map(([name, text]) => [name, signInText(text, company)]),
   );
-}
-
-/** Whether each company signs in by itself, because the request to sign in names one. */
-export function signsInByCompany(source: SourceSettings): boolean {
-  const { auth, url, query, headers } = source;
-  if (namesCompany(auth)) {
-    if (auth.type === 'oauth2-refresh-token') {
-      throw new SettingsError(
-        `source.auth: a refresh token belongs to one sign-in, so ${COMPANY_PLACEHOLDER} cannot stand here. Give each company a settings file of its own.`,
-      );
-    }
-    if (!namesCompany(url, query, headers)) {
-      throw new SettingsError(
-        `source.auth: ${COMPANY_PLACEHOLDER} stands here, so it must also stand in source.url, source.query or source.headers, such as \`headers: { X-Company: "${COMPANY_PLACEHOLDER}" }\`.`,
-      );
-    }
-    return true;
-  }
-  const isScoped = (address: string) =>
-    new URL(address).origin === new URL(url).origin && namesCompany(query, headers);
-  if (auth.type === 'oauth2-client-credentials') return isScoped(auth.tokenUrl);
-  if (auth.type !== 'session-cookie') return false;
-  return auth.loginUrl ? isScoped(auth.loginUrl) : namesCompany(url, query, headers);
 }

@@ -1,41 +1,17 @@
-import { type SourceRequest, UnreadableBody } from '../base/exchange.js';
-import type { SourceSettings } from '../settings/settings.js';
-import { fillCompany } from './companies.js';
-
-/** Query options by name. One that is undefined is left out, and a list repeats its name. */
-export type QueryOptions = Readonly<
-  Record<string, string | number | readonly string[] | undefined>
->;
-
-type Headers = Readonly<Record<string, string>>;
+import { type SourceRequest, UnreadableBody } from '../../base/exchange.js';
+import type { SourceSettings } from '../../settings/settings.js';
+import { fillCompany } from './company.js';
+import { fixedHeaders, type Headers, withFixedHeaders } from './headers.js';
+import { type QueryOptions, splitQuery, withQueryOptions } from './query.js';
 
 /** A value that is no page number or offset, and long enough to hold the question that it goes on with. */
 const OPAQUE_TOKEN = /^(?=.*\D).{12,}$/;
-
-/** Also encodes the quote, so that a URL is sent just as it is recorded. */
-function encodeOption(text: string): string {
-  return encodeURIComponent(text.toWellFormed()).replaceAll("'", '%27');
-}
 
 /** Encodes a path as typed in the settings, leaving what is already encoded. */
 function encodePath(path: string): string {
   return encodeURI(path.toWellFormed())
     .replace(/%25([\da-f]{2})/gi, '%$1')
     .replaceAll('#', '%23');
-}
-
-export function splitQuery(address: string): [path: string, query: string] {
-  const mark = address.indexOf('?');
-  return mark < 0 ? [address, ''] : [address.slice(0, mark), address.slice(mark + 1)];
-}
-
-function withOptions(url: string, options: QueryOptions): string {
-  const query = Object.entries(options)
-    .flatMap(([name, value = []]) =>
-      [value].flat().map((each) => `${encodeOption(name)}=${encodeOption(String(each))}`),
-    )
-    .join('&');
-  return query ? `${url}${url.includes('?') ? '&' : '?'}${query}` : url;
 }
 
 function lastSegment(path: string): string {
@@ -71,19 +47,14 @@ export class Address {
       ...this.#sourceQuery,
       ...own.map(([name]) => [name, valuesOf(name)]),
     ]);
-    this.headers = Object.fromEntries(
-      Object.entries(source.headers).map(([name, value]) => [
-        name.toLowerCase(),
-        fillCompany(value, company),
-      ]),
-    );
+    this.headers = fixedHeaders(source.headers, company);
   }
 
   /** `suffix` follows the path and is already encoded. */
   request(options: QueryOptions, headers: Headers, suffix = ''): SourceRequest {
     return {
-      url: withOptions(this.url + suffix, { ...this.query, ...options }),
-      headers: this.#withFixedHeaders(headers),
+      url: withQueryOptions(this.url + suffix, { ...this.query, ...options }),
+      headers: withFixedHeaders(headers, this.headers),
     };
   }
 
@@ -101,8 +72,11 @@ export class Address {
     );
     const missing = [...this.#sourceQuery, ...own].filter(([name]) => !present.has(name));
     return {
-      url: withOptions(link, Object.fromEntries(missing.map(([name]) => [name, this.query[name]]))),
-      headers: this.#withFixedHeaders(headers),
+      url: withQueryOptions(
+        link,
+        Object.fromEntries(missing.map(([name]) => [name, this.query[name]])),
+      ),
+      headers: withFixedHeaders(headers, this.headers),
     };
   }
 
@@ -124,12 +98,5 @@ export class Address {
     const isOwnPath =
       (isRelative || !isInService) && lastSegment(pathname) === lastSegment(this.url);
     return (isOwnPath ? this.url : this.#service.origin + pathname) + (query && `?${query}`);
-  }
-
-  #withFixedHeaders(headers: Headers): Headers {
-    const merged = { ...headers, ...this.headers };
-    const { prefer } = this.headers;
-    if (!prefer || !headers.prefer || prefer.includes('maxpagesize')) return merged;
-    return { ...merged, prefer: `${prefer},${headers.prefer}` };
   }
 }
