@@ -2,9 +2,7 @@ import { RequestRejected, SourceFailed } from '../../base/errors.js';
 import type { SourceRequest } from '../../base/exchange.js';
 import { MAX_METADATA_BYTES } from '../../base/limits.js';
 import type { SourceSettings } from '../../settings/settings.js';
-import { splitQuery } from '../../source/address.js';
 import type { Fetched, SourceClient } from '../../source/http/client.js';
-import { withMissingOptions } from '../../source/http/query.js';
 import { csdlOf } from '../../source/protocols/odata/csdl.js';
 import {
   type Followed,
@@ -13,6 +11,7 @@ import {
 } from '../../source/protocols/odata/documents.js';
 import { neededReferences } from '../../source/protocols/odata/missing-types.js';
 import { odataProtocol } from '../../source/protocols/odata/protocol.js';
+import { splitQuery, withMissingOptions } from '../../source/request/query.js';
 
 const MAX_DOCUMENTS = 20;
 const NOTHING = new Uint8Array();

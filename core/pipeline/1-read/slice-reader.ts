@@ -1,5 +1,5 @@
 import { setImmediate as nextTurn } from 'node:timers/promises';
-import { RequestRejected, SourceFailed } from '../../base/errors.js';
+import { LACKS_OPTION_STATUSES, RequestRejected, SourceFailed } from '../../base/errors.js';
 import type { Page } from '../../base/exchange.js';
 import { sha256Of } from '../../storage/documents.js';
 import { type ParsedReply, replyIn } from '../../storage/raw/parsed.js';
@@ -28,8 +28,6 @@ import { SegmentWriter } from './segment-writer.js';
 import { type Staging, stagePage } from './stage/stage-page.js';
 import { checkWithinDays } from './within-days.js';
 
-/** Statuses with which sources say that they lack an option. */
-const UNSUPPORTED = new Set([400, 405, 406, 414, 422, 501]);
 /** Statuses with which sources say that a link or cursor has expired. */
 const EXPIRED = new Set([400, 404, 410]);
 /** Statuses with which some sources answer a request past the end. */
@@ -207,7 +205,7 @@ export class SliceReader {
   }
 }
 
-const lacksOption = (status: number) => UNSUPPORTED.has(status) || status === BROKEN;
+const lacksOption = (status: number) => LACKS_OPTION_STATUSES.has(status) || status === BROKEN;
 
 function countIn({ rejection, status }: Exchange, value: ParsedReply): CountAnswer {
   if (typeof value === 'number' || value === 'capped') return value;
