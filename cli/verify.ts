@@ -5,8 +5,7 @@ import { newRunId } from '../core/base/task.js';
 import { isNamed } from '../core/schema/naming.js';
 import { findEntities } from '../core/settings/parse.js';
 import type { EntitySettings, Settings } from '../core/settings/settings.js';
-import { layout } from '../core/storage/layout.js';
-import { places } from '../core/storage/verify/places.js';
+import { layout, places } from '../core/storage/layout.js';
 import {
   type Verification,
   type VerifyVerdict,

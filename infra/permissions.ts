@@ -1,12 +1,15 @@
 import { ArnFormat, type Stack } from 'aws-cdk-lib';
 import { PolicyStatement } from 'aws-cdk-lib/aws-iam';
-import { ALERTS_KEY } from '../core/monitor/alerts/alert-once.js';
 import { watchMinutes } from '../core/monitor/alerts/watch.js';
 import type { Settings, SourceSettings } from '../core/settings/settings.js';
 import { credentialsNeeded } from '../core/source/http/credentials.js';
 import {
+  ALERTS_KEY,
+  AUDIT_PREFIX,
   DAILY_EMAIL_KEY,
   LAST_CHECKS_KEY,
+  PIPELINE_PREFIXES,
+  RUNS_PREFIX,
   STATES_PREFIX,
   VERIFIED_PREFIX,
 } from '../core/storage/layout.js';
@@ -18,8 +21,7 @@ import {
   TABLES_PREFIX,
 } from '../lambdas/names.js';
 
-const PIPELINE_PREFIXES = ['raw/', 'staged/', 'lists/', 'audit/', 'runs/', 'state/'];
-const VIEWED_PREFIXES = [TABLES_PREFIX, 'runs/', 'audit/', STATES_PREFIX];
+const VIEWED_PREFIXES = [TABLES_PREFIX, RUNS_PREFIX, AUDIT_PREFIX, STATES_PREFIX];
 const READ_WRITE = ['s3:GetObject', 's3:PutObject'];
 const MULTIPART = ['s3:AbortMultipartUpload', 's3:ListMultipartUploadParts'];
 const RUN_QUERIES = [
@@ -149,7 +151,7 @@ export function superviseStatements(
   const isWatching = watchMinutes(settings).length > 0;
   return [
     tellMissingKeys(arns),
-    allow(['s3:GetObject'], arns.under('runs/', ...(isWatching ? watched : []))),
+    allow(['s3:GetObject'], arns.under(RUNS_PREFIX, ...(isWatching ? watched : []))),
     allow(
       READ_WRITE,
       own.map((key) => `${arns.bucket}/${key}`),

@@ -10,6 +10,8 @@ import {
 } from 'aws-cdk-lib/aws-s3';
 import { Construct } from 'constructs';
 import type { Settings } from '../core/settings/settings.js';
+import { RUNS_PREFIX, STAGED_PREFIX, STATE_PREFIX } from '../core/storage/layout.js';
+import { STAGED_COLUMNS } from '../core/storage/staged-line.js';
 import {
   ANALYST_RESULTS_PREFIX,
   type AwsNames,
@@ -110,7 +112,7 @@ export class TruecopyStorage extends Construct {
     new CfnTable(this, 'Staged', {
       catalogId,
       databaseName: names.tablesDatabase,
-      tableInput: stagedTable(`${root}staged/`),
+      tableInput: stagedTable(`${root}${STAGED_PREFIX}`),
     }).node.addDependency(tables);
     new HealthViews(this, 'Health', { names, root }).node.addDependency(views, tables);
   }
@@ -148,11 +150,11 @@ function lifecycleRules(): LifecycleRule[] {
     expiredObjectDeleteMarker: true,
   });
   return [
-    expiring('staged/', STAGED_DAYS),
+    expiring(STAGED_PREFIX, STAGED_DAYS),
     expiring('results/', RESULTS_DAYS),
-    rewritten('state/'),
+    rewritten(STATE_PREFIX),
     // Each version of a day's journal holds all of the one before.
-    rewritten('runs/'),
+    rewritten(RUNS_PREFIX),
     rewritten(TABLES_PREFIX),
     { abortIncompleteMultipartUploadAfter: Duration.days(1) },
   ];
@@ -160,16 +162,6 @@ function lifecycleRules(): LifecycleRule[] {
 
 /** Injected partitions have no range to run out of, and a merge scans only its own batch. */
 function stagedTable(location: string): CfnTable.TableInputProperty {
-  const columns = {
-    k: 'string',
-    h: 'string',
-    n: 'bigint',
-    gone: 'boolean',
-    v: 'array<string>',
-    r: 'string',
-    t: 'string',
-    e: 'bigint',
-  };
   return {
     name: 'staged',
     tableType: 'EXTERNAL_TABLE',
@@ -186,7 +178,7 @@ function stagedTable(location: string): CfnTable.TableInputProperty {
     },
     storageDescriptor: {
       location,
-      columns: Object.entries(columns).map(([name, type]) => ({ name, type })),
+      columns: Object.entries(STAGED_COLUMNS).map(([name, type]) => ({ name, type })),
       inputFormat: 'org.apache.hadoop.mapred.TextInputFormat',
       outputFormat: 'org.apache.hadoop.hive.ql.io.HiveIgnoreKeyTextOutputFormat',
       serdeInfo: {

@@ -5,7 +5,7 @@ import type { Ending } from '../../core/monitor/alerts/endings.js';
 import { findEntity } from '../../core/settings/parse.js';
 import type { Settings } from '../../core/settings/settings.js';
 import { getDocument } from '../../core/storage/documents.js';
-import { places } from '../../core/storage/verify/places.js';
+import { places } from '../../core/storage/layout.js';
 import type { Verification } from '../../core/storage/verify/result.js';
 import { storeTask, type VerifyTask } from '../../core/storage/verify/task.js';
 

@@ -3,10 +3,29 @@
 /** The version of every stored format. A release opens all versions up to its own. */
 export const FORMAT_VERSION = 2;
 
-export const STATES_PREFIX = 'state/entities/';
-export const VERIFIED_PREFIX = 'state/verified/';
-export const LAST_CHECKS_KEY = 'state/checks.json';
-export const DAILY_EMAIL_KEY = 'state/daily-email.json';
+export const RAW_PREFIX = 'raw/';
+export const STAGED_PREFIX = 'staged/';
+const LISTS_PREFIX = 'lists/';
+export const AUDIT_PREFIX = 'audit/';
+export const RUNS_PREFIX = 'runs/';
+export const STATE_PREFIX = 'state/';
+
+/** Every key below is under one of these. */
+export const PIPELINE_PREFIXES = [
+  RAW_PREFIX,
+  STAGED_PREFIX,
+  LISTS_PREFIX,
+  AUDIT_PREFIX,
+  RUNS_PREFIX,
+  STATE_PREFIX,
+];
+
+export const STATES_PREFIX = `${STATE_PREFIX}entities/`;
+export const VERIFIED_PREFIX = `${STATE_PREFIX}verified/`;
+export const SOURCE_RECORD_KEY = `${STATE_PREFIX}source.json`;
+export const ALERTS_KEY = `${STATE_PREFIX}alerts.json`;
+export const LAST_CHECKS_KEY = `${STATE_PREFIX}checks.json`;
+export const DAILY_EMAIL_KEY = `${STATE_PREFIX}daily-email.json`;
 
 const numbered = (value: number, digits = 6) => String(value).padStart(digits, '0');
 
@@ -14,25 +33,43 @@ export const firstTableOf = (view: string) => `${view}__1`;
 
 export const layout = {
   entityState: (view: string) => `${STATES_PREFIX}${view}.json`,
-  metadata: (checksum: string) => `raw/_metadata/${checksum}.xml.gz`,
+  metadata: (checksum: string) => `${RAW_PREFIX}_metadata/${checksum}.xml.gz`,
+  raw: (view: string) => `${RAW_PREFIX}${view}/`,
   segment: (view: string, readId: string, slice: number, segment: number) =>
-    `raw/${view}/${readId}/${numbered(slice, 4)}-${numbered(segment)}.gz`,
+    `${RAW_PREFIX}${view}/${readId}/${numbered(slice, 4)}-${numbered(segment)}.gz`,
   confirmation: (view: string, readId: string, checksum: string) =>
-    `raw/${view}/${readId}/confirm-${checksum}.gz`,
+    `${RAW_PREFIX}${view}/${readId}/confirm-${checksum}.gz`,
   trials: (view: string, readId: string, checksum: string) =>
-    `raw/${view}/${readId}/trials-${checksum}.gz`,
-  manifest: (view: string, readId: string) => `raw/${view}/${readId}/manifest.json`,
+    `${RAW_PREFIX}${view}/${readId}/trials-${checksum}.gz`,
+  manifest: (view: string, readId: string) => `${RAW_PREFIX}${view}/${readId}/manifest.json`,
   activeCount: (view: string, runId: string, checksum: string) =>
-    `raw/${view}/active-counts/${runId}-${checksum}.gz`,
-  commitLog: (view: string) => `raw/${view}/ledger/`,
-  commitRecord: (view: string, number: number) => `raw/${view}/ledger/${numbered(number, 8)}.json`,
-  batch: (view: string, batch: string) => `staged/entity=${view}/batch=${batch}/`,
+    `${RAW_PREFIX}${view}/active-counts/${runId}-${checksum}.gz`,
+  commitLog: (view: string) => `${RAW_PREFIX}${view}/ledger/`,
+  commitRecord: (view: string, number: number) =>
+    `${RAW_PREFIX}${view}/ledger/${numbered(number, 8)}.json`,
+  batch: (view: string, batch: string) => `${STAGED_PREFIX}entity=${view}/batch=${batch}/`,
   /** The batch that names the rows whose absence a read can show: deleted keys, or parents. */
   listedKeysOf: (batch: string) => `${batch}-hints`,
-  missingKeys: (view: string, readId: string) => `lists/${view}/${readId}/`,
-  audits: (view: string) => `audit/${view}/`,
-  audit: (view: string, readId: string) => `audit/${view}/${readId}/`,
+  missingKeys: (view: string, readId: string) => `${LISTS_PREFIX}${view}/${readId}/`,
+  audits: (view: string) => `${AUDIT_PREFIX}${view}/`,
+  audit: (view: string, readId: string) => `${AUDIT_PREFIX}${view}/${readId}/`,
   filePart: (folder: string, part: number, extension: string) =>
     `${folder}${numbered(part, 4)}.${extension}`,
-  runs: (view: string, day: string) => `runs/${view}/${day}.json`,
+  journal: (view: string) => `${RUNS_PREFIX}${view}/`,
+  runs: (view: string, day: string) => `${RUNS_PREFIX}${view}/${day}.json`,
+};
+
+const verificationFolder = (view: string, runId: string) =>
+  `${LISTS_PREFIX}${view}/verify-${runId}/`;
+
+/** Where a verification keeps its work and its results. */
+export const places = {
+  task: (view: string, runId: string) => `${layout.batch(view, `${runId}-task`)}task.json`,
+  checkpoint: (view: string) => `${STATE_PREFIX}verifying/${view}.json`,
+  /** The batch that holds a read's responses, suspects and findings. No statement reads it. */
+  workOf: (readId: string) => `${readId}-work`,
+  exportOf: (runId: string) => `${runId.toLowerCase()}-export`,
+  lastResult: (view: string) => `${VERIFIED_PREFIX}${view}.json`,
+  result: (view: string, runId: string) => `${verificationFolder(view, runId)}result.json`,
+  differences: (view: string, runId: string) => `${verificationFolder(view, runId)}differences/`,
 };

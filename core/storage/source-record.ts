@@ -1,8 +1,8 @@
 import { z } from 'zod';
 import { TruecopyError } from '../base/errors.js';
 import type { Ports } from '../base/ports.js';
+import { SOURCE_RECORD_KEY } from './layout.js';
 
-const KEY = 'state/source.json';
 const MAX_LOST_RACES = 50;
 const MAX_CLOCK_SKEW_MS = 60_000;
 
@@ -30,7 +30,7 @@ const sourceRecord = z.object({
 export type SourceRecord = z.output<typeof sourceRecord>;
 
 export async function readSourceRecord(ports: Ports): Promise<SourceRecord> {
-  return parse(ports, (await ports.state.read(KEY))?.text);
+  return parse(ports, (await ports.state.read(SOURCE_RECORD_KEY))?.text);
 }
 
 /** Applies `change` to the newest record. Resolves to false if it returns nothing to write. */
@@ -39,15 +39,16 @@ export async function updateSourceRecord(
   change: (record: SourceRecord) => SourceRecord | undefined,
 ): Promise<boolean> {
   for (let lostRaces = 0; lostRaces < MAX_LOST_RACES; lostRaces++) {
-    const stored = await ports.state.read(KEY);
+    const stored = await ports.state.read(SOURCE_RECORD_KEY);
     const record = parse(ports, stored?.text);
     const changed = change(record);
     if (!changed) return false;
     const text = JSON.stringify({ ...record, ...changed, writtenAtMs: ports.clock.nowMs() });
-    if ((await ports.state.write(KEY, text, stored?.version)) !== undefined) return true;
+    if ((await ports.state.write(SOURCE_RECORD_KEY, text, stored?.version)) !== undefined)
+      return true;
     await ports.clock.sleep(Math.ceil(ports.random() * 20 * lostRaces));
   }
-  throw new TruecopyError('run-failed', `Other workers kept changing ${KEY}.`);
+  throw new TruecopyError('run-failed', `Other workers kept changing ${SOURCE_RECORD_KEY}.`);
 }
 
 /** A damaged record, or one from a clock since set back, is dropped rather than waited for. */

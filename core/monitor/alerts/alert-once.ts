@@ -4,9 +4,9 @@ import type { CheckOutcome, EntityOutcome } from '../../base/outcome.js';
 import type { Ports } from '../../base/ports.js';
 import { meaningOf } from '../../base/problems.js';
 import { decodeDocument, encodeDocument, withMembers } from '../../storage/documents.js';
+import { ALERTS_KEY } from '../../storage/layout.js';
 import { type Alert, type Condition, composeAlert } from './compose.js';
 
-export const ALERTS_KEY = 'state/alerts.json';
 const MAX_WRITE_ATTEMPTS = 5;
 
 interface StoredAlerts {

@@ -3,6 +3,7 @@ import { type EntityOutcome, failsTheRun, type Verdict } from '../../base/outcom
 import type { Ports } from '../../base/ports.js';
 import { emptyOutcome, skippedOutcome } from '../../pipeline/6-record/finish-run.js';
 import type { EntitySettings, Settings } from '../../settings/settings.js';
+import { layout } from '../../storage/layout.js';
 import { findRun } from '../../storage/reports/journal.js';
 
 const READS_AT_ONCE = 10;
@@ -41,7 +42,7 @@ export function outcomesOf(
 
     const cause = crash
       ? `The function died, and so did its retries (${crash}). Nothing is lost: the next run goes on from the last checkpoint.`
-      : `Its record, under ${ports.objects.locate(`runs/${entity.view}/`)}, could not be read.`;
+      : `Its record, under ${ports.objects.locate(layout.journal(entity.view))}, could not be read.`;
     const message = `${cause} Search the log ${logs} for ${runId}.`;
     const outcome = { ...emptyOutcome(runId, entity, ports), verdict };
     // Unexplained, an outcome with no reads would pass for a run that had nothing to do.

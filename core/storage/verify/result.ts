@@ -3,7 +3,7 @@ import { Damaged } from '../../base/errors.js';
 import type { Problem, Proof } from '../../base/outcome.js';
 import type { ObjectStore } from '../../base/ports.js';
 import { encodeDocument, getDocument, unlessDamaged, withMembers } from '../documents.js';
-import { places } from './places.js';
+import { places } from '../layout.js';
 
 /**
  * From best to worst.

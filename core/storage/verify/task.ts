@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import type { ObjectStore } from '../../base/ports.js';
 import { addDocument, getDocument, lost, withMembers } from '../documents.js';
-import { places } from './places.js';
+import { places } from '../layout.js';
 
 /** What to compare with the source, for one entity. By default, every row of its view. */
 export interface VerifyTask {

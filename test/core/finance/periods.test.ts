@@ -3,8 +3,8 @@ import { describeMovement, exactAmount, isRestated } from '../../../core/periods
 import { dayZoneOf } from '../../../core/settings/calendar.js';
 import { resolveSettings } from '../../../core/settings/parse.js';
 import { encodeDocument } from '../../../core/storage/documents.js';
+import { places } from '../../../core/storage/layout.js';
 import { readEntityState } from '../../../core/storage/state/load.js';
-import { places } from '../../../core/storage/verify/places.js';
 import { DAY_MS } from '../../support/fake-clock.js';
 import { invoicesTable } from '../../support/finance.js';
 import { intercept } from '../../support/intercept.js';
