@@ -1,7 +1,7 @@
 import { isoTime } from '../base/clock.js';
 import type { Problem } from '../base/outcome.js';
 import { counted } from '../base/wording.js';
-import { places } from '../storage/verify/places.js';
+import { places } from '../storage/layout.js';
 import type { Progress } from '../storage/verify/progress.js';
 import {
   type Difference,

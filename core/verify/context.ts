@@ -1,10 +1,9 @@
 import type { ObjectStore, Ports } from '../base/ports.js';
 import { Context, type ContextOptions } from '../pipeline/context.js';
-import { layout } from '../storage/layout.js';
+import { layout, places } from '../storage/layout.js';
 import type { OpenRead } from '../storage/read/open-read.js';
 import type { EntityState } from '../storage/state/entity.js';
 import { readEntityState } from '../storage/state/load.js';
-import { places } from '../storage/verify/places.js';
 import type { Part, Progress, VerifyState } from '../storage/verify/progress.js';
 
 const IN_A_READ = /^raw\/([^/]+)\/([^/]+)\/(.+)$/;

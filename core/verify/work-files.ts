@@ -1,7 +1,7 @@
 import { lost } from '../storage/documents.js';
+import { places } from '../storage/layout.js';
 import type { OpenRead } from '../storage/read/open-read.js';
 import { readStaged, stagedKey, writeStaged } from '../storage/staged-files.js';
-import { places } from '../storage/verify/places.js';
 import type { VerifyContext } from './context.js';
 import type { Finding, Suspect } from './judge.js';
 

@@ -1,4 +1,3 @@
-import { timestampText } from '../../../base/clock.js';
 import { TruecopyError } from '../../../base/errors.js';
 import { NoRows, type SourceRow } from '../../../base/exchange.js';
 import type { ObjectStore } from '../../../base/ports.js';
@@ -14,6 +13,7 @@ import { replyIn } from '../../../storage/raw/parsed.js';
 import { type Exchange, loadSegment } from '../../../storage/raw/segment.js';
 import type { DeadLetter } from '../../../storage/read/dead-letters.js';
 import { expectedRows, holdsValues } from '../../../storage/read/kinds.js';
+import { originMembers } from '../../../storage/staged-line.js';
 import { collectionOf, pagesOf } from '../../1-read/collections.js';
 import { orderOf, rowLine, tombstoneLine } from '../../1-read/stage/lines.js';
 import { jsonOfValues, type TypedRow, valuesOf } from '../../1-read/stage/type-row.js';
@@ -45,7 +45,7 @@ export async function restagers(
   const listed = pagesOf(protocol, manifest).collection;
   const typeRow = omittingTyper(schema, settings.entity, omissions);
   const carryOver = converterFor(manifest, target);
-  const origin = `,"e":${number},"r":${JSON.stringify(entry.runId)},"t":"${timestampText(entry.atMs)}"`;
+  const origin = originMembers(number, entry);
 
   const pages = (holdsValues(manifest) ? manifest.slices : []).flatMap(({ segments }, slice) =>
     segments.map((checksum, segment) => async () => {

@@ -35,7 +35,7 @@ export async function storedOwner(
   if (state.read?.write) return asOwner(state.read.settings.entity);
   const last = state.lastOutcome;
   // Reads are named by their time.
-  for (const readId of (await objects.folders(`raw/${view}/`)).sort().reverse()) {
+  for (const readId of (await objects.folders(layout.raw(view))).sort().reverse()) {
     const key = layout.manifest(view, readId);
     const manifest = await getDocument(objects, key, manifestOfFormat1).catch(unlessDamaged);
     if (!manifest) continue;

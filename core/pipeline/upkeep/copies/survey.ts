@@ -3,6 +3,7 @@ import type { Ports } from '../../../base/ports.js';
 import { everyViewNameOf, viewNamesOf } from '../../../settings/kept.js';
 import type { EntitySettings, Settings } from '../../../settings/settings.js';
 import { checksumOf } from '../../../storage/documents.js';
+import { RAW_PREFIX } from '../../../storage/layout.js';
 import type { EntityState } from '../../../storage/state/entity.js';
 import { loadEntityState } from '../../../storage/state/load.js';
 import type { Register, RegisteredCopy } from '../../../storage/state/register.js';
@@ -42,7 +43,7 @@ export async function surveyCopies(
   settings: Settings,
   ports: Stores,
   stored: Register | undefined,
-  listViews = () => ports.objects.folders('raw/'),
+  listViews = () => ports.objects.folders(RAW_PREFIX),
 ): Promise<CopySurvey> {
   const checksum = checksumOfSettings(settings);
   if (stored?.settings === checksum) return { register: stored, moved: [] };

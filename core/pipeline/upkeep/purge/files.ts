@@ -1,11 +1,10 @@
 import type { Omissions } from '../../../settings/omissions.js';
 import { sha256Of } from '../../../storage/documents.js';
-import { layout } from '../../../storage/layout.js';
+import { layout, places } from '../../../storage/layout.js';
 import { appendToCommitLog } from '../../../storage/raw/commit-log.js';
 import type { DeletedRow } from '../../../storage/reports/deleted-rows.js';
 import type { OpenPurge } from '../../../storage/state/entity.js';
 import type { Table } from '../../../storage/state/table.js';
-import { places } from '../../../storage/verify/places.js';
 import type { Context } from '../../context.js';
 import { auditCutter } from './audits.js';
 import { type Cleaner, messageCleaner } from './messages.js';

@@ -1,6 +1,7 @@
 import { type EntitySchema, UNDECLARED_PROPERTIES } from '../../../schema/types.js';
 import { endsHere, isOmitted, type Omissions, reachOf } from '../../../settings/omissions.js';
 import { checkNotNeeded } from '../../../source/needed-columns.js';
+import { layout } from '../../../storage/layout.js';
 import type { OpenPurge } from '../../../storage/state/entity.js';
 import type { Table } from '../../../storage/state/table.js';
 import { differIn, omissionsNow } from '../../1-read/follow-omissions.js';
@@ -63,6 +64,6 @@ function noticesOf(context: Context, { schema }: Table, earlier: Omissions | und
   const listed = [...new Set(names)].map((name) => `${entity.name}.${name}`).join(', ');
   return [
     `${listed} ${listed.includes(', ') ? 'are' : 'is'} no longer selected, and in no table, view or report. ` +
-      `Raw still has the values that earlier reads stored, in ${ports.objects.locate(`raw/${entity.view}/`)}.`,
+      `Raw still has the values that earlier reads stored, in ${ports.objects.locate(layout.raw(entity.view))}.`,
   ];
 }

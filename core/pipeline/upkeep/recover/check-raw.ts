@@ -60,7 +60,7 @@ async function requireHead(objects: ObjectStore, view: string, state: EntityStat
   const how = head ? 'is not the record that was written there' : 'is missing';
   throw new Damaged(
     `${objects.locate(layout.commitRecord(view, ledgerLength))} ${how}, so raw is older than the state, or was changed.`,
-    `Restore the newest ${objects.locate(`raw/${view}/`)}. To go back to what raw holds instead, and lose what came after, ` +
+    `Restore the newest ${objects.locate(layout.raw(view))}. To go back to what raw holds instead, and lose what came after, ` +
       `delete ${objects.locate(layout.entityState(view))} and run \`truecopy rebuild\`.`,
   );
 }

@@ -1,7 +1,7 @@
 import { Damaged, StatementFailed } from '../../../base/errors.js';
 import { counted } from '../../../base/wording.js';
 import { everyViewNameOf } from '../../../settings/kept.js';
-import { firstTableOf } from '../../../storage/layout.js';
+import { firstTableOf, layout } from '../../../storage/layout.js';
 import { type Chain, readChain } from '../../../storage/raw/chain.js';
 import { tablesOf } from '../../../storage/state/table.js';
 import type { Context } from '../../context.js';
@@ -27,7 +27,7 @@ export async function refuseToLoseMerges(context: Context): Promise<void> {
   if (!surplus) return;
   throw new Damaged(
     `${entity.view} ${surplus} that raw does not have, so raw is older than the table.`,
-    `Restore the newest ${ports.objects.locate(`raw/${entity.view}/`)}. ${GO_BACK}, run \`truecopy rebuild\`.`,
+    `Restore the newest ${ports.objects.locate(layout.raw(entity.view))}. ${GO_BACK}, run \`truecopy rebuild\`.`,
   );
 }
 
