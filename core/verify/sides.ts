@@ -11,11 +11,6 @@ import type { VerifyContext } from './context.js';
 /** Athena's array constructor takes at most 254 values. */
 const VALUES_PER_ARRAY = 100;
 
-const AS_JSON: Record<Dialect, (array: string) => string> = {
-  duckdb: (array) => `CAST(to_json(${array}) AS varchar)`,
-  athena: (array) => `json_format(CAST(${array} AS json))`,
-};
-
 /** How each side spells a column's value: in the staged line `line`, or in the view's row `v`. */
 interface Spelling {
   source(column: Column): string;
@@ -28,12 +23,12 @@ interface Spelling {
 
 /** A view is compared by typed values. */
 function viewSpelling({ schema }: OpenRead, dialect: Dialect): Spelling {
+  const { timestampAsText } = SPELLINGS[dialect];
   return {
     source: (column) => stagedValue(schema, indexOfSource(schema, column.source), 'line'),
     copy: ({ name, type }) =>
-      // Athena's view of a wide table shows some timestamps as ISO 8601 text.
-      type === 'timestamp' && dialect === 'athena'
-        ? `CAST(translate(CAST(v."${name}" AS varchar), 'TZ', ' ') AS ${dmlType(type)})`
+      type === 'timestamp' && timestampAsText
+        ? timestampAsText.typed(`v."${name}"`)
         : `v."${name}"`,
     untyped: ({ type }, text) => `TRY_CAST(${text} AS ${dmlType(type)})`,
     keyText: ({ type }, value) => `CAST(CAST(${value} AS ${dmlType(type)}) AS varchar)`,
@@ -80,7 +75,7 @@ export function sideValues(context: VerifyContext, formerCompanies: readonly str
     const texts = compared.map((column) => `CAST(${side}.${aliasOf(column)} AS varchar)`);
     const arrays: string[] = [];
     while (texts.length > 0) arrays.push(`ARRAY[${texts.splice(0, VALUES_PER_ARRAY).join(', ')}]`);
-    return AS_JSON[dialect](arrays.join(' || '));
+    return SPELLINGS[dialect].arrayAsJson(arrays.join(' || '));
   };
   return {
     view: context.entity.view,

@@ -74,9 +74,9 @@ export function viewColumns(
 ): { name: string; value: string }[] {
   return schema.columns.flatMap(({ name, type, retired }, index) => {
     if (retired === 'excluded') return [];
-    if (type === 'timestamp' && dialect === 'athena' && !isFlat(schema, index)) {
-      // Exact as ISO 8601 text, where a timestamp would be rounded.
-      return [{ name, value: `replace(${overflowText(dialect, index, 't')}, ' ', 'T') || 'Z'` }];
+    const { timestampAsText } = SPELLINGS[dialect];
+    if (type === 'timestamp' && timestampAsText && !isFlat(schema, index)) {
+      return [{ name, value: timestampAsText.shown(overflowText(dialect, index, 't')) }];
     }
     // A view whose column was widened beneath it goes stale, unless it names the type itself.
     const castTo = type === 'int' || type.startsWith('decimal') ? dmlType(type) : undefined;

@@ -5,7 +5,7 @@ import type { ColumnType } from '../../schema/types.js';
 export type StoredType = Exclude<ColumnType, 'json'> | 'array<string>';
 
 /** The few expressions that the engines spell differently. Positions count from 1. */
-export interface Spelling {
+interface Spelling {
   ddlType(type: StoredType): string;
   /** Null past the array's end. */
   element(array: string, position: number | string): string;
@@ -14,6 +14,17 @@ export interface Spelling {
   slice(array: string, first: number, last: number): string;
   /** One part of a canonical key. */
   keyPart(key: string, index: number): string;
+  /** An array as the text of its JSON. */
+  arrayAsJson(array: string): string;
+  /** The names of the functions that give a member of JSON as `text`, and a value as `json`. */
+  readonly jsonFunctions: { readonly text: string; readonly json: string };
+  /** Set where a view would round a timestamp in the overflow, and so shows it as ISO 8601 text. */
+  readonly timestampAsText?: {
+    /** From its canonical text. */
+    shown(text: string): string;
+    /** From a view's column, whether that is such a text or a timestamp. */
+    typed(value: string): string;
+  };
 }
 
 export const SPELLINGS: Record<Dialect, Spelling> = {
@@ -24,6 +35,8 @@ export const SPELLINGS: Record<Dialect, Spelling> = {
       `list_transform(generate_series(1, ${length}), lambda i: ${valueAt('i')})`,
     slice: (array, first, last) => `${array}[${first}:${last}]`,
     keyPart: (key, index) => `json_extract_string(${key}, '$[${index}]')`,
+    arrayAsJson: (array) => `CAST(to_json(${array}) AS varchar)`,
+    jsonFunctions: { text: 'json_extract_string', json: 'json' },
   },
   athena: {
     ddlType: (type) => type,
@@ -31,6 +44,13 @@ export const SPELLINGS: Record<Dialect, Spelling> = {
     arrayOf: (length, valueAt) => `transform(sequence(1, ${length}), i -> ${valueAt('i')})`,
     slice: (array, first, last) => `slice(${array}, ${first}, ${last - first + 1})`,
     keyPart: (key, index) => `json_extract_scalar(${key}, '$[${index}]')`,
+    arrayAsJson: (array) => `json_format(CAST(${array} AS json))`,
+    jsonFunctions: { text: 'json_extract_scalar', json: 'json_format' },
+    timestampAsText: {
+      shown: (text) => `replace(${text}, ' ', 'T') || 'Z'`,
+      typed: (value) =>
+        `CAST(translate(CAST(${value} AS varchar), 'TZ', ' ') AS ${dmlType('timestamp')})`,
+    },
   },
 };
 

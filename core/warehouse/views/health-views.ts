@@ -1,4 +1,4 @@
-import type { Dialect } from '../../base/ports.js';
+import { SPELLINGS } from '../sql/dialect.js';
 import { renderSql } from '../sql/render.js';
 
 export type ViewColumnType = 'varchar' | 'bigint' | 'timestamp' | 'boolean';
@@ -16,11 +16,6 @@ export interface HealthView {
 }
 
 const STATUS_CLASSES = ['2xx', '429', '4xx', '5xx', 'network'];
-
-const JSON_FUNCTIONS: Record<Dialect, { text: string; json: string }> = {
-  duckdb: { text: 'json_extract_string', json: 'json' },
-  athena: { text: 'json_extract_scalar', json: 'json_format' },
-};
 
 const typed = (type: ViewColumnType, ...names: string[]) =>
   Object.fromEntries(names.map((name) => [name, type]));
@@ -94,6 +89,10 @@ export function selectOf(
   target: Parameters<typeof renderSql>[0],
   values: object = {},
 ): string {
-  const all = { ...JSON_FUNCTIONS[target.dialect], statusClasses: STATUS_CLASSES, ...values };
+  const all = {
+    ...SPELLINGS[target.dialect].jsonFunctions,
+    statusClasses: STATUS_CLASSES,
+    ...values,
+  };
   return renderSql(target, `health/${template}`, all);
 }
