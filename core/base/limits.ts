@@ -5,3 +5,9 @@ export const MAX_PAGE_BYTES = 128 * MB;
 
 /** Levels of objects and arrays in one value, and of elements in `$metadata`. */
 export const MAX_NESTING = 64;
+
+/** A slice costs three requests beside its pages. */
+export const MIN_PAGES_PER_SLICE = 50;
+
+/** Entities whose stored documents are read at the same time. */
+export const STATES_AT_ONCE = 10;

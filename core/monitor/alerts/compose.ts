@@ -1,5 +1,6 @@
 import { type Problem, VERDICTS, type Verdict, worstVerdict } from '../../base/outcome.js';
 import { meaningOf } from '../../base/problems.js';
+import { withOptions } from '../../base/wording.js';
 import { withoutValues } from './without-values.js';
 
 /** SNS takes a subject of under 100 printable characters, and a body of 256 KiB. */
@@ -51,16 +52,12 @@ const isUrgent = ({ code }: Condition) => meaningOf(code).isUrgent;
 function paragraphsOf(conditions: readonly Condition[]): string[] {
   const entitiesByText = new Map<string, Set<string>>();
   for (const { entity, verdict, code, message } of conditions) {
-    const cause = shortened(pointedAtAws(withoutValues(message)), MAX_MESSAGE_LENGTH);
+    // Pasted as the pipeline words it, a command would act on the reader's laptop.
+    const cause = shortened(withOptions(withoutValues(message), ' --aws'), MAX_MESSAGE_LENGTH);
     const text = `${verdict} (${code})\n${cause}\n${runbookEntry(code)}`;
     entitiesByText.set(text, (entitiesByText.get(text) ?? new Set<string>()).add(entity));
   }
   return [...entitiesByText].map(([text, entities]) => `${[...entities].join(', ')}: ${text}`);
-}
-
-/** Pasted as the pipeline words it, a command would act on the reader's laptop. */
-function pointedAtAws(message: string): string {
-  return message.replace(/`(truecopy [^`]+?)(?: --aws)?`/g, '`$1 --aws`');
 }
 
 function subjectOf(name: string, conditions: readonly Condition[]): string {

@@ -1,6 +1,7 @@
 import pMap from 'p-map';
 import { z } from 'zod';
 import { DAY_MS, isFuture } from '../../base/clock.js';
+import { STATES_AT_ONCE } from '../../base/limits.js';
 import type { Ports } from '../../base/ports.js';
 import { faultsOfCopy, isFoundWrong } from '../../periods/closes.js';
 import { lastOccurrenceMs } from '../../pipeline/1-read/schedule.js';
@@ -19,8 +20,6 @@ import { completenessOfCopy } from '../../storage/state/entity.js';
 import { loadEntityState } from '../../storage/state/load.js';
 import { NOT_PROVEN, unprovenNote } from '../health/proof.js';
 import type { Alert } from './compose.js';
-
-const READS_AT_ONCE = 10;
 
 interface EmailDay {
   readonly settings: Settings;
@@ -52,7 +51,7 @@ export async function sendDailyEmail(
 async function compose(emailDay: EmailDay, ports: Ports): Promise<Alert> {
   const { settings, timeZone, nowMs } = emailDay;
   const entities = await pMap(settings.entities, (entity) => describe(entity, emailDay, ports), {
-    concurrency: READS_AT_ONCE,
+    concurrency: STATES_AT_ONCE,
   });
   const failedChecks = ((await lastChecks(ports.objects).catch(unlessDamaged))?.checks ?? [])
     .filter(({ check, verdict }) => verdict !== 'ok' && Object.hasOwn(settings.checks, check))

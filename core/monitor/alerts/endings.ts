@@ -1,12 +1,11 @@
 import pMap from 'p-map';
+import { STATES_AT_ONCE } from '../../base/limits.js';
 import { type EntityOutcome, failsTheRun, type Verdict } from '../../base/outcome.js';
 import type { Ports } from '../../base/ports.js';
 import { emptyOutcome, skippedOutcome } from '../../pipeline/6-record/finish-run.js';
 import type { EntitySettings, Settings } from '../../settings/settings.js';
 import { layout } from '../../storage/layout.js';
 import { findRun } from '../../storage/reports/journal.js';
-
-const READS_AT_ONCE = 10;
 
 /** All that a driver whose payloads hold ids knows of an entity's part in a run. */
 export interface Ending {
@@ -49,5 +48,5 @@ export function outcomesOf(
     if (verdict === 'ok') return { ...outcome, notices: [message] };
     return { ...outcome, problems: [{ code: 'run-failed', message }] };
   };
-  return pMap(endings, outcomeOf, { concurrency: READS_AT_ONCE });
+  return pMap(endings, outcomeOf, { concurrency: STATES_AT_ONCE });
 }

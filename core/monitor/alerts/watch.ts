@@ -1,5 +1,6 @@
 import pMap from 'p-map';
 import { messageOf } from '../../base/errors.js';
+import { STATES_AT_ONCE } from '../../base/limits.js';
 import type { Ports } from '../../base/ports.js';
 import { freshnessOf } from '../../pipeline/6-record/freshness.js';
 import type { EntitySettings, Settings } from '../../settings/settings.js';
@@ -7,7 +8,6 @@ import { readEntityState } from '../../storage/state/load.js';
 import { alertOnce } from './alert-once.js';
 import type { Alert } from './compose.js';
 
-const READS_AT_ONCE = 10;
 /** Every zone is a whole number of these from UTC. */
 const QUARTER_MINUTES = 15;
 
@@ -44,6 +44,6 @@ export async function watchFreshness(
     return { entity: entity.name, verdict: 'degraded' as const, problems };
   };
   const watched = settings.entities.filter(isWatched);
-  const outcomes = await pMap(watched, lapsesOf, { concurrency: READS_AT_ONCE });
+  const outcomes = await pMap(watched, lapsesOf, { concurrency: STATES_AT_ONCE });
   await alertOnce({ name: settings.name, outcomes }, ports, send);
 }

@@ -1,6 +1,5 @@
 import type { Proof } from '../../base/outcome.js';
-
-const MAX_VIEWS_NAMED = 8;
+import { firstNames } from '../../base/wording.js';
 
 /** What goes with any word of praise for a table whose reads are unproven. */
 export const NOT_PROVEN = 'not proven complete';
@@ -13,10 +12,8 @@ export function unprovenNote(
     completeness === 'unproven' ? view : [],
   );
   if (views.length === 0) return undefined;
-  const more = views.length - MAX_VIEWS_NAMED;
-  const named = views.slice(0, MAX_VIEWS_NAMED).join(', ') + (more > 0 ? ` and ${more} more` : '');
   return [
-    `Not proven complete: ${named}.`,
+    `Not proven complete: ${firstNames(views)}.`,
     'If the source left rows out, that could go unnoticed.',
     "Proof takes a full read that ties with the source's own count of rows, and that pages by key or runs while nothing changes.",
   ].join(' ');

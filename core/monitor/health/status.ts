@@ -1,5 +1,6 @@
 import pMap from 'p-map';
 import { isoTime } from '../../base/clock.js';
+import { STATES_AT_ONCE } from '../../base/limits.js';
 import type { CheckOutcome, Proof, Verdict } from '../../base/outcome.js';
 import type { Ports } from '../../base/ports.js';
 import { meaningOf } from '../../base/problems.js';
@@ -23,8 +24,6 @@ import {
 } from './open-items.js';
 import { noteDamage, stateAndStanding } from './standing.js';
 import { staleViewItems, unappliedItems } from './unapplied-settings.js';
-
-const ENTITIES_AT_ONCE = 10;
 
 /** From best to worst. `different` lasts from a `verify` that found wrong rows until one finds none. */
 export const HEALTHS = ['ok', 'degraded', 'refused', 'different', 'failed'] as const;
@@ -112,7 +111,7 @@ export async function statusOf(
         isIdle: options.isIdle,
       });
     },
-    { concurrency: ENTITIES_AT_ONCE },
+    { concurrency: STATES_AT_ONCE },
   );
   const { checks, failures } = await checksOf(settings, ports);
   const open = [...(options.open ?? []), ...failures, ...(await staleViewItems(settings, ports))];

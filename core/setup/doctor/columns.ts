@@ -1,5 +1,6 @@
 import type { Position, SourceRow } from '../../base/exchange.js';
 import { isObject } from '../../base/json.js';
+import { firstNames } from '../../base/wording.js';
 import { UNDECLARED_PROPERTIES } from '../../schema/types.js';
 import { UNDECLARED_COLUMN_NAME } from '../../source/undeclared.js';
 import { askList } from '../trials/reply.js';
@@ -8,7 +9,6 @@ import { type Check, check } from './check.js';
 import { PLAIN } from './paging.js';
 
 const NAME = 'columns';
-const MAX_NAMES_LISTED = 8;
 
 /** Holds the columns against the members that the source really sends. */
 export async function checkColumns(
@@ -18,11 +18,6 @@ export async function checkColumns(
 ): Promise<Check[]> {
   if (rows.length === 0) return [];
   return [...(await checkUnsent(subject, start, rows)), ...checkOthers(subject, rows)];
-}
-
-function listed(names: readonly string[]): string {
-  const more = names.length - MAX_NAMES_LISTED;
-  return names.slice(0, MAX_NAMES_LISTED).join(', ') + (more > 0 ? ` and ${more} more` : '');
 }
 
 async function checkUnsent(subject: Subject, start: Position, rows: readonly SourceRow[]) {
@@ -47,7 +42,7 @@ async function checkUnsent(subject: Subject, start: Position, rows: readonly Sou
           check(
             NAME,
             'note',
-            `The source sends ${listed(onRequest)} only when asked by name, which runs will do.`,
+            `The source sends ${firstNames(onRequest)} only when asked by name, which runs will do.`,
           ),
         ]
       : []),
@@ -56,7 +51,7 @@ async function checkUnsent(subject: Subject, start: Position, rows: readonly Sou
           check(
             NAME,
             'note',
-            `No row seen has ${listed(never)}. Check the spelling and this user's rights.`,
+            `No row seen has ${firstNames(never)}. Check the spelling and this user's rights.`,
           ),
         ]
       : []),
@@ -70,6 +65,6 @@ function checkOthers({ source, schema }: Subject, rows: readonly SourceRow[]): C
   if (isOpen || others.length === 0) return [];
   const fix =
     source.protocol === 'rest' ? ' List under `columns` those that should have their own.' : '';
-  const found = `Rows also hold ${listed(others)}, which runs keep in the column ${UNDECLARED_COLUMN_NAME}.`;
+  const found = `Rows also hold ${firstNames(others)}, which runs keep in the column ${UNDECLARED_COLUMN_NAME}.`;
   return [check(NAME, 'note', found + fix)];
 }

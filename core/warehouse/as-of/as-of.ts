@@ -2,6 +2,7 @@ import { DateTime } from 'luxon';
 import pMap from 'p-map';
 import { isFuture, isoTime, timestampText } from '../../base/clock.js';
 import { SettingsError, TruecopyError } from '../../base/errors.js';
+import { STATES_AT_ONCE } from '../../base/limits.js';
 import type { Ports } from '../../base/ports.js';
 import { needsHistory, viewNamesOf } from '../../settings/kept.js';
 import type { EntitySettings, Settings } from '../../settings/settings.js';
@@ -12,7 +13,6 @@ import { HEALTH_VIEWS } from '../views/health-views.js';
 import { extraViews, historyValues, type View } from '../views/history-views.js';
 import type { SqlTarget } from '../views/shown-columns.js';
 
-const READS_AT_ONCE = 10;
 const DAY_ALONE = /^\d{4}-\d\d-\d\d$/;
 const DAY_FIRST = /^\d{4}-\d\d-\d\d([T ]|$)/i;
 
@@ -68,7 +68,7 @@ export async function pastViews(
       for (const view of viewNamesOf(entity)) refusals.set(view, error);
     }
   };
-  await pMap(entities, add, { concurrency: READS_AT_ONCE });
+  await pMap(entities, add, { concurrency: STATES_AT_ONCE });
   return { views, refusals };
 }
 
