@@ -1,5 +1,6 @@
 import { SettingsError } from '../../base/errors.js';
 import type { KeyParts, Selection } from '../../base/exchange.js';
+import { MIN_PAGES_PER_SLICE } from '../../base/limits.js';
 import { keyColumns } from '../../schema/keys.js';
 import type { EntitySchema } from '../../schema/types.js';
 import { keyReader } from '../../schema/values.js';
@@ -12,8 +13,6 @@ import type { Slice } from '../../storage/read/open-read.js';
 const MAX_KEY_SAMPLES = 32;
 /** More slices than workers, so that all stay busy to the end. */
 const SLICES_PER_WORKER = 4;
-/** A slice costs three requests beside its pages. */
-const MIN_PAGES_PER_SLICE = 50;
 
 export function sampleKey(landmarks: KeySamples, pages: number, key: KeyParts): void {
   if (pages % landmarks.pagesApart !== 0 || key.includes(null)) return;

@@ -1,6 +1,7 @@
 import { DAY_MS, dayOf } from '../../base/clock.js';
 import { cut, daysIn, EVERY_DAY, rangeOf, unionOf } from '../../base/day-ranges.js';
 import type { DayRange } from '../../base/exchange.js';
+import { MIN_PAGES_PER_SLICE } from '../../base/limits.js';
 import type { EntitySettings } from '../../settings/settings.js';
 import type { Pass } from '../../storage/read/evidence.js';
 import type { CompanyState, Reconciliation } from '../../storage/state/company.js';
@@ -8,8 +9,6 @@ import type { CompanyState, Reconciliation } from '../../storage/state/company.j
 const DEFAULT_HISTORY_DAYS = 5 * 366;
 /** Keeps the checkpoint small. */
 const MAX_SLICES = 200;
-/** A slice costs three requests beside its pages. */
-const MIN_PAGES_PER_SLICE = 50;
 
 export interface DayPlan {
   readonly slices: DayRange[];

@@ -1,6 +1,6 @@
 import { isEveryDay } from '../../base/day-ranges.js';
 import type { Problem } from '../../base/outcome.js';
-import { counted, subjectOf } from '../../base/wording.js';
+import { counted, firstNames, subjectOf } from '../../base/wording.js';
 import { type Column, UNDECLARED_PROPERTIES } from '../../schema/types.js';
 import type { Decided } from '../../settings/evolve.js';
 import type { LostColumn } from '../../storage/read/evidence.js';
@@ -12,8 +12,6 @@ import type { Table } from '../../storage/state/table.js';
 import { indexOfSource } from '../../warehouse/sql/columns.js';
 import { approveCommand } from '../2-plan/refusal.js';
 import type { Context } from '../context.js';
-
-const MAX_NAMES_SHOWN = 8;
 
 /** A row whose column was held has the hash of what was served, so only a new salt gets it written. */
 export function rewriteEveryRow(table: Table): Required<Decided> {
@@ -33,7 +31,7 @@ export function learnFromTrials(
   if (!fleeting) return;
   state.fleetingMembers = [...new Set([...(state.fleetingMembers ?? []), ...fleeting])];
   run.notices.push(
-    `Undeclared members of ${entity.name} that differ in every reply are not copied: ${named(fleeting)}. Raw keeps them.`,
+    `Undeclared members of ${entity.name} that differ in every reply are not copied: ${firstNames(fleeting)}. Raw keeps them.`,
   );
 }
 
@@ -84,18 +82,13 @@ function announceOthers({ run, entity }: Context, read: OpenRead, now: Members, 
   if (!column?.isLearnt || added.length === 0 || !read.write) return;
   const own = column.sourceType ? '' : ' List a member under `columns` to give it its own.';
   run.notices.push(
-    `${entity.name} has members with no column: ${named(added)}. They are kept as JSON in ${column.name}.${own}`,
+    `${entity.name} has members with no column: ${firstNames(added)}. They are kept as JSON in ${column.name}.${own}`,
   );
-}
-
-function named(names: readonly string[]): string {
-  const more = names.length - MAX_NAMES_SHOWN;
-  return names.slice(0, MAX_NAMES_SHOWN).join(', ') + (more > 0 ? ` and ${more} more` : '');
 }
 
 function perhapsRenamed(successors: readonly string[] = []): string {
   return successors.length > 0
-    ? ` It may have been renamed: ${named(successors)} came at the same time.`
+    ? ` It may have been renamed: ${firstNames(successors)} came at the same time.`
     : '';
 }
 
@@ -143,7 +136,7 @@ export function columnProblems(
   );
   if (cutLists.length === 0) return stale;
   const message =
-    `In ${named([...new Set(cutLists)])} of ${entity}, the source sends only the first part of a long list, and the copy holds just that. ` +
+    `In ${firstNames([...new Set(cutLists)])} of ${entity}, the source sends only the first part of a long list, and the copy holds just that. ` +
     'Copy those items as an entity of their own, or leave them out with `exclude`.';
   return [...stale, { code: 'values-cut', message }];
 }
