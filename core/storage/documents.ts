@@ -104,6 +104,10 @@ export async function getDocument<T>(
   return bytes && decodeDocument<T>(textOf(bytes), objects.locate(key), fromFormat1);
 }
 
+export function putDocument(objects: ObjectStore, key: string, document: object): Promise<void> {
+  return objects.put(key, Buffer.from(encodeDocument(document)));
+}
+
 /** Resolves to false when the key is taken. */
 export function addDocument(objects: ObjectStore, key: string, document: object): Promise<boolean> {
   return objects.putIfAbsent(key, Buffer.from(encodeDocument(document)));

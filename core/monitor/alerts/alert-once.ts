@@ -1,18 +1,11 @@
-import { z } from 'zod';
 import { DAY_MS } from '../../base/clock.js';
 import type { CheckOutcome, EntityOutcome } from '../../base/outcome.js';
 import type { Ports } from '../../base/ports.js';
 import { meaningOf } from '../../base/problems.js';
-import { decodeDocument, encodeDocument, withMembers } from '../../storage/documents.js';
-import { ALERTS_KEY } from '../../storage/layout.js';
+import { readSentAlerts, writeSentAlerts } from '../../storage/reports/alerts.js';
 import { type Alert, type Condition, composeAlert } from './compose.js';
 
 const MAX_WRITE_ATTEMPTS = 5;
-
-interface StoredAlerts {
-  /** By problem code, entity and occasion. */
-  readonly sentAtMs: Readonly<Record<string, number>>;
-}
 
 type Found = Pick<EntityOutcome, 'entity' | 'verdict' | 'problems'>;
 
@@ -38,7 +31,7 @@ export async function alertOnce(
   const ofChecks = checks.map((check) => ({ ...check, entity: check.check }));
   const found = [...outcomes, ...ofChecks].flatMap(conditionsOf);
   if (found.length === 0) return;
-  const { sentAtMs } = await readSent(ports);
+  const { sentAtMs } = await readRecent(ports);
   const due = found.filter((condition) => !(keyOf(condition) in sentAtMs));
   if (due.length === 0) return;
   // Sending comes first: dying in between repeats an alert, where the other order would lose it.
@@ -59,30 +52,17 @@ function keyOf({ entity, code, occasion }: Condition): string {
 
 const quietMsOf = (key: string) => meaningOf(key.replace(/ .*/s, '')).quietDays * DAY_MS;
 
-async function readSent({ state, clock, log }: Ports) {
-  const stored = await state.read(ALERTS_KEY);
-  let sent: [string, number][] = [];
-  try {
-    if (stored)
-      sent = Object.entries(
-        decodeDocument<StoredAlerts>(
-          stored.text,
-          ALERTS_KEY,
-          withMembers({ sentAtMs: z.record(z.string(), z.number()) }),
-        ).sentAtMs,
-      );
-  } catch {
-    log({ level: 'warn', message: `${ALERTS_KEY} is damaged, so an alert may be sent again.` });
-  }
+async function readRecent(ports: Ports) {
+  const { sent, version } = await readSentAlerts(ports);
+  const { clock } = ports;
   const recent = sent.filter(([key, atMs]) => Math.abs(clock.nowMs() - atMs) < quietMsOf(key));
-  return { sentAtMs: Object.fromEntries(recent), version: stored?.version };
+  return { sentAtMs: Object.fromEntries(recent), version };
 }
 
 async function remember(conditions: readonly Condition[], ports: Ports): Promise<void> {
   for (let attempt = 0; attempt < MAX_WRITE_ATTEMPTS; attempt++) {
-    const { sentAtMs, version } = await readSent(ports);
+    const { sentAtMs, version } = await readRecent(ports);
     for (const condition of conditions) sentAtMs[keyOf(condition)] = ports.clock.nowMs();
-    const text = encodeDocument({ sentAtMs });
-    if (await ports.state.write(ALERTS_KEY, text, version)) return;
+    if (await writeSentAlerts(ports.state, { sentAtMs }, version)) return;
   }
 }

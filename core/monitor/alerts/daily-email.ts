@@ -1,5 +1,4 @@
 import pMap from 'p-map';
-import { z } from 'zod';
 import { DAY_MS, isFuture } from '../../base/clock.js';
 import { STATES_AT_ONCE } from '../../base/limits.js';
 import type { Ports } from '../../base/ports.js';
@@ -8,13 +7,8 @@ import { lastOccurrenceMs } from '../../pipeline/1-read/schedule.js';
 import { freshnessOf } from '../../pipeline/6-record/freshness.js';
 import { localTime, zoned } from '../../settings/calendar.js';
 import type { EntitySettings, Settings } from '../../settings/settings.js';
-import {
-  encodeDocument,
-  getDocument,
-  unlessDamaged,
-  withMembers,
-} from '../../storage/documents.js';
-import { DAILY_EMAIL_KEY } from '../../storage/layout.js';
+import { unlessDamaged } from '../../storage/documents.js';
+import { lastDailyEmail, storeDailyEmail } from '../../storage/reports/alerts.js';
 import { lastChecks } from '../../storage/reports/checks.js';
 import { completenessOfCopy } from '../../storage/state/entity.js';
 import { loadEntityState } from '../../storage/state/load.js';
@@ -38,14 +32,13 @@ export async function sendDailyEmail(
   if (!settings.alerts.daily) return;
   const daily = zoned(settings.alerts.daily, settings.calendar);
   const nowMs = ports.clock.nowMs();
-  const checked = withMembers<{ sentAtMs: number }>({ sentAtMs: z.number() });
-  const stored = await getDocument(ports.objects, DAILY_EMAIL_KEY, checked).catch(unlessDamaged);
+  const stored = await lastDailyEmail(ports.objects);
   const last = isFuture(stored?.sentAtMs, nowMs) ? undefined : stored;
   if (last && last.sentAtMs >= lastOccurrenceMs(daily, nowMs)) return;
   const sinceMs = last?.sentAtMs ?? nowMs - DAY_MS;
   // Sending comes first: dying in between repeats an email, where the other order would lose it.
   await send(await compose({ settings, timeZone: daily.timeZone, nowMs, sinceMs }, ports));
-  await ports.objects.put(DAILY_EMAIL_KEY, Buffer.from(encodeDocument({ sentAtMs: nowMs })));
+  await storeDailyEmail(ports.objects, { sentAtMs: nowMs });
 }
 
 async function compose(emailDay: EmailDay, ports: Ports): Promise<Alert> {

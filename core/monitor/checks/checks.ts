@@ -7,9 +7,7 @@ import { isSync, type Task } from '../../base/task.js';
 import { counted } from '../../base/wording.js';
 import { refuseWhatLeft } from '../../pipeline/upkeep/copies/query-guard.js';
 import type { Settings } from '../../settings/settings.js';
-import { encodeDocument } from '../../storage/documents.js';
-import { LAST_CHECKS_KEY } from '../../storage/layout.js';
-import type { StoredChecks } from '../../storage/reports/checks.js';
+import { storeChecks } from '../../storage/reports/checks.js';
 import { rowsOf, statement } from '../../warehouse/sql/render.js';
 
 const CHECKS_AT_ONCE = 3;
@@ -35,13 +33,11 @@ export async function runChecks(
       runCheck(name, sql, engine, runId, () => refuseWhatLeft(sql, settings, ports)),
     { concurrency: CHECKS_AT_ONCE },
   );
-  const stored: StoredChecks = { runId, checkedAt: isoTime(ports.clock.nowMs()), checks };
+  const stored = { runId, checkedAt: isoTime(ports.clock.nowMs()), checks };
   // A failed check must be told even when it cannot be stored.
-  await ports.objects
-    .put(LAST_CHECKS_KEY, Buffer.from(encodeDocument(stored)))
-    .catch((error) =>
-      ports.log({ level: 'warn', message: `The checks were not stored: ${messageOf(error)}` }),
-    );
+  await storeChecks(ports.objects, stored).catch((error) =>
+    ports.log({ level: 'warn', message: `The checks were not stored: ${messageOf(error)}` }),
+  );
   return checks;
 }
 

@@ -1,9 +1,9 @@
 import { createHash } from 'node:crypto';
-import { z } from 'zod';
 import { messageOf, TruecopyError } from '../../base/errors.js';
 import type { CredentialStore } from '../../base/ports.js';
 import type { AuthOf } from '../../settings/auth.js';
 import { updateSourceRecord } from '../../storage/source-record.js';
+import { decodeTokenChain, encodeTokenChain, type TokenChain } from '../../storage/tokens.js';
 import { FailedAttempt } from './answers.js';
 import type { Grant, SignInContext } from './grant.js';
 import { askForTokens, grantOf, readTokens } from './oauth.js';
@@ -18,17 +18,6 @@ const NEW_SIGN_IN = 'Sign in to the source again and supply the new refresh toke
 type Auth = AuthOf<'oauth2-refresh-token'>;
 type TokenStore = NonNullable<CredentialStore['tokens']>;
 
-const storedChain = z.object({
-  /** A hash of the refresh token that the user supplied, from which this one descends. */
-  origin: z.string(),
-  rotations: z.number(),
-  refreshToken: z.string(),
-  accessToken: z.string(),
-  renewAtMs: z.number().optional(),
-});
-
-type Chain = z.output<typeof storedChain>;
-
 /**
  * Each refresh token may work only once, so one worker at a time spends it, under a lock in the
  * source record, and the rest use the access token it saves. `spent` is the grant to be replaced.
@@ -42,14 +31,14 @@ export async function signInByRefreshToken(
   if (!store) {
     throw new TruecopyError('sign-in-failed', 'There is nowhere to keep a rotated refresh token.');
   }
-  const usable = (chain: Chain | undefined) => {
+  const usable = (chain: TokenChain | undefined) => {
     const grant = chain && grantOf(chain, context);
     const isNew = grant?.headers.authorization !== spent?.headers.authorization;
     return grant && isNew && ports.clock.nowMs() < grant.renewAtMs ? grant : undefined;
   };
 
   for (;;) {
-    const saved = usable(ifCurrent(await loadChain(store), context));
+    const saved = usable(ifCurrent(decodeTokenChain(await store.load()), context));
     if (saved) return saved;
     const lock = await takeLock(context);
     if (!lock) {
@@ -89,7 +78,7 @@ async function takeLock({ ports, deadline }: SignInContext) {
   return isTaken ? lock : undefined;
 }
 
-async function refresh(auth: Auth, chain: Chain | undefined, context: SignInContext) {
+async function refresh(auth: Auth, chain: TokenChain | undefined, context: SignInContext) {
   const { credentials, secrets } = context;
   const refreshToken = chain?.refreshToken ?? credentials.refreshToken;
   const fields = { grant_type: 'refresh_token', refresh_token: refreshToken };
@@ -107,17 +96,8 @@ function originOf({ credentials }: SignInContext): string {
   return createHash('sha256').update(credentials.refreshToken).digest('hex');
 }
 
-async function loadChain(store: TokenStore): Promise<Chain | undefined> {
-  const text = await store.load();
-  try {
-    return storedChain.parse(JSON.parse(text ?? ''));
-  } catch {
-    return undefined;
-  }
-}
-
 /** A chain from another refresh token than the one now supplied is superseded. */
-function ifCurrent(chain: Chain | undefined, context: SignInContext): Chain | undefined {
+function ifCurrent(chain: TokenChain | undefined, context: SignInContext): TokenChain | undefined {
   if (chain?.origin !== originOf(context)) return undefined;
   context.secrets.remember(chain.refreshToken);
   return chain;
@@ -129,7 +109,7 @@ function ifCurrent(chain: Chain | undefined, context: SignInContext): Chain | un
  */
 async function loadNewestChain(store: TokenStore, rotations: number, context: SignInContext) {
   for (let reads = 1; ; reads++) {
-    const stored = await loadChain(store);
+    const stored = decodeTokenChain(await store.load());
     const chain = ifCurrent(stored, context);
     if ((stored?.rotations ?? 0) >= rotations || context.ports.isSoleWriter) return chain;
     if (reads === STALE_READS) {
@@ -140,10 +120,10 @@ async function loadNewestChain(store: TokenStore, rotations: number, context: Si
   }
 }
 
-async function saveChain(store: TokenStore, chain: Chain, { ports, secrets }: SignInContext) {
+async function saveChain(store: TokenStore, chain: TokenChain, { ports, secrets }: SignInContext) {
   for (let attempt = 1; ; attempt++) {
     try {
-      return await store.save(JSON.stringify(chain));
+      return await store.save(encodeTokenChain(chain));
     } catch (error) {
       if (attempt === SAVE_ATTEMPTS) {
         const cause = secrets.redact(messageOf(error));

@@ -1,5 +1,5 @@
 import { UnreadableBody } from '../../../base/exchange.js';
-import { type Followed, type Reference, splitDocuments } from './documents.js';
+import { type Followed, type Reference, splitDocuments } from '../../../storage/raw/metadata.js';
 import { attribute, children, type Element, parseEdmx } from './xml.js';
 
 const TYPE_KINDS = ['EntityType', 'ComplexType', 'EnumType', 'TypeDefinition', 'Association'];

@@ -1,5 +1,5 @@
+import type { Reference } from '../../../storage/raw/metadata.js';
 import type { Csdl, Declaration } from './csdl.js';
-import type { Reference } from './documents.js';
 import { navigationsOf } from './navigation.js';
 import { attribute, children, type Element } from './xml.js';
 
