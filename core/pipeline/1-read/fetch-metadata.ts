@@ -4,14 +4,10 @@ import { MAX_METADATA_BYTES } from '../../base/limits.js';
 import type { SourceSettings } from '../../settings/settings.js';
 import type { Fetched, SourceClient } from '../../source/http/client.js';
 import { csdlOf } from '../../source/protocols/odata/csdl.js';
-import {
-  type Followed,
-  type Reference,
-  withFollowed,
-} from '../../source/protocols/odata/documents.js';
 import { neededReferences } from '../../source/protocols/odata/missing-types.js';
 import { odataProtocol } from '../../source/protocols/odata/protocol.js';
 import { splitQuery, withMissingOptions } from '../../source/request/query.js';
+import { type Followed, type Reference, withFollowed } from '../../storage/raw/metadata.js';
 
 const MAX_DOCUMENTS = 20;
 const NOTHING = new Uint8Array();
