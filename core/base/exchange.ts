@@ -90,7 +90,7 @@ export interface Page {
   readonly rows: readonly SourceRow[];
   /** The next link, moved onto the configured origin, or the next cursor. */
   readonly next?: string;
-  /** Set where the page lists parents. `rows` then holds the rows of them all. */
+  /** Set where the page lists parents. `rows` then holds the rows of them all. Raw stores this name. */
   readonly families?: readonly ChildRows[];
   /** Set where the settings name a flag, and the reply has it. */
   readonly saysMore?: boolean;
@@ -113,7 +113,7 @@ export interface ChildRows {
   readonly count?: number;
   /** The parent's, in canonical text. */
   readonly stamp?: string | null;
-  /** These came at the parent's own address, after others of the same family. */
+  /** These came at the parent's own address, after others of the same parent. */
   readonly isSequel?: true;
 }
 

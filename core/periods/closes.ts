@@ -32,7 +32,7 @@ export async function isFoundWrong({ view }: EntitySettings, { objects }: Ports)
   return (await lastVerification(objects, view))?.verdict === 'different';
 }
 
-/** Throws for what no force can mend, since a close cannot be undone. */
+/** Throws for what no force can overrule, since a close cannot be undone. */
 export function closablePeriod(calendar: Calendar, name: string, nowMs: number) {
   const period = findPeriod(calendar, name);
   if (nowMs < startOfDayMs(period.from, calendar.timeZone)) {

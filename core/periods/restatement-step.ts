@@ -22,10 +22,10 @@ export async function restatementStep(context: Context): Promise<void> {
   const values = financeValues(viewSubjectOf(context));
   const { alertPercent } = entity.periods as PeriodSettings;
   // Other columns or another limit can make old changes a restatement, so all are judged again.
-  const reviewedBy = checksumOf(JSON.stringify(entity.periods));
-  const isJudgedAlike = (state.reviewedBy ?? reviewedBy) === reviewedBy;
-  const reviewedUpTo = timestampText((isJudgedAlike && state.reviewedUpToMs) || 0);
-  const query = statement(engine, 'finance/view-periods', { ...values, reviewedUpTo }, run.runId);
+  const rulesChecksum = checksumOf(JSON.stringify(entity.periods));
+  const isJudgedAlike = (state.reviewedBy ?? rulesChecksum) === rulesChecksum;
+  const judgedUpTo = timestampText((isJudgedAlike && state.reviewedUpToMs) || 0);
+  const query = statement(engine, 'finance/view-periods', { ...values, judgedUpTo }, run.runId);
 
   const ties = new Ties(table, values);
   const restated: { period: string; line: string }[] = [];
@@ -40,20 +40,20 @@ export async function restatementStep(context: Context): Promise<void> {
     }
   }
 
-  if (restated.length > 0) await recordRestatement(context, restated, reviewedBy);
+  if (restated.length > 0) await recordRestatement(context, restated, rulesChecksum);
   table.review = { loadedAtMs: table.loadedAtMs, problem: ties.problem(entity.view) };
   state.reviewedUpToMs = table.loadedAtMs;
-  state.reviewedBy = reviewedBy;
+  state.reviewedBy = rulesChecksum;
 }
 
 async function recordRestatement(
   context: Context,
   restated: readonly { period: string; line: string }[],
-  reviewedBy: string,
+  rulesChecksum: string,
 ): Promise<void> {
   const { state, entity, ports } = context;
   const { alertPercent } = entity.periods as PeriodSettings;
-  const occasion = `${isoTime((state.table as Table).loadedAtMs)} ${reviewedBy}`;
+  const occasion = `${isoTime((state.table as Table).loadedAtMs)} ${rulesChecksum}`;
   const lines = restated.map(({ line }) => line).sort();
   const hidden = lines.splice(MAX_LINES).length;
   const message = [
@@ -78,7 +78,7 @@ function movementOf(row: TextRow, amount: string): Movement {
     turnover: figure('turnover'),
     net: figure('net'),
     gross: figure('gross'),
-    reviewed: figure('reviewed'),
+    earlierGross: figure('reviewed'),
   };
 }
 

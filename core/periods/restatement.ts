@@ -16,23 +16,23 @@ export interface Movement {
   readonly net: bigint;
   /** The changes added without their signs, so never less than the net. */
   readonly gross: bigint;
-  /** The gross at the last review. */
-  readonly reviewed: bigint;
+  /** The gross when the period was last judged. */
+  readonly earlierGross: bigint;
 }
 
 const magnitude = (amount: bigint) => (amount < 0n ? -amount : amount);
 
-/** A balanced commit log totals zero, so its changes are measured against its turnover. */
+/** A balanced ledger totals zero, so its changes are measured against its turnover. */
 const baseOf = ({ reported, turnover }: Movement) => magnitude(reported) || turnover;
 
 /** True when the changes pass the limit, and again at each further multiple of it. */
 export function isRestated(movement: Movement, limitPercent: number): boolean {
-  const { gross, reviewed } = movement;
+  const { gross, earlierGross } = movement;
   const step = baseOf(movement) * BigInt(Math.round(limitPercent * PARTS));
-  if (step === 0n) return gross > reviewed;
+  if (step === 0n) return gross > earlierGross;
   const stepsPassed = (amount: bigint) =>
     amount === 0n ? 0n : (amount * 100n * BigInt(PARTS) - 1n) / step;
-  return stepsPassed(gross) > stepsPassed(reviewed);
+  return stepsPassed(gross) > stepsPassed(earlierGross);
 }
 
 /** `net +6.00 (+0.60%) and gross 6.00 (0.60%) of the 1,000.00 reported`. */

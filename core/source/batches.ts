@@ -17,7 +17,7 @@ export const oneAtATime: Pick<Lookup, 'group' | 'canJoin'> = {
   canJoin: (group) => group.length === 0,
 };
 
-/** The grouping of a lookup that takes many keys, as long as they are of one family. */
+/** The grouping of a lookup that takes many keys, as long as they are under one parent. */
 export function inBatches(
   request: Lookup['request'],
   pageSize: number,

@@ -87,8 +87,8 @@ export interface Collection {
   readonly bareRequest?: SourceRequest;
   /** Set where pages ask for the count of the rows under each parent. */
   readonly hasNestedCounts?: boolean;
-  /** Set where pages list parents: how to ask for more of one family. */
-  readonly relatives?: {
+  /** Set where pages list parents: how to ask for more of one parent's rows. */
+  readonly moreChildren?: {
     request(position: ChildPosition): SourceRequest;
     parse(response: SourceResponse, parent: KeyParts): Page;
   };

@@ -9,17 +9,17 @@ SELECT
   coalesce(sum(CASE WHEN "_kind" = 'change' THEN e."{{name}}" END), 0) AS "_net_{{name}}",
   coalesce(sum(CASE WHEN "_kind" = 'change' THEN abs(e."{{name}}") END), 0) AS "_gross_{{name}}",
   coalesce(sum(CASE WHEN "_kind" = 'current' THEN e."{{name}}" END), 0) AS "_current_{{name}}",
-  {{#reviewedUpTo}}
+  {{#judgedUpTo}}
   sum(CASE WHEN "_kind" = 'reported' THEN abs(e."{{name}}") END) AS "_turnover_{{name}}",
-  sum(CASE WHEN "_learned_at" <= TIMESTAMP '{{reviewedUpTo}}' THEN abs(e."{{name}}") END) AS "_reviewed_{{name}}",
-  {{/reviewedUpTo}}
+  sum(CASE WHEN "_learned_at" <= TIMESTAMP '{{judgedUpTo}}' THEN abs(e."{{name}}") END) AS "_reviewed_{{name}}",
+  {{/judgedUpTo}}
   {{/amounts}}
   count(CASE WHEN "_kind" = 'reported' THEN 1 END) AS "_rows_reported",
   count(CASE WHEN "_kind" = 'current' THEN 1 END) AS "_rows_current",
   CAST(c."closed_at" AS timestamp) AS "_closed_at"
 FROM {{> finance/entries}} e
 LEFT JOIN {{> finance/closes}} c ON c."name" = e."_period"
-{{#reviewedUpTo}}
+{{#judgedUpTo}}
 WHERE c."name" IS NOT NULL
-{{/reviewedUpTo}}
+{{/judgedUpTo}}
 GROUP BY e."_period", c."name", c."closed_at"{{#groups}}, e."{{name}}"{{/groups}}

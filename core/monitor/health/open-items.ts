@@ -12,7 +12,7 @@ import { lostColumnsOf } from './approve.js';
 export interface OpenItem {
   readonly code: ProblemCode | 'never-synced' | 'verify-different' | 'schedule-off';
   readonly message: string;
-  /** What clears it, once any cause that the message names is mended. */
+  /** What clears it, once any cause that the message names is fixed. */
   readonly command: string;
 }
 

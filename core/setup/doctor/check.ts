@@ -9,7 +9,7 @@ export type Grade = (typeof STATUSES)[number];
 export interface Check {
   readonly name: string;
   readonly status: Grade;
-  /** Whole sentences: what was found and, unless all is well, the setting that mends it. */
+  /** Whole sentences: what was found and, unless all is well, the setting that fixes it. */
   readonly message: string;
 }
 

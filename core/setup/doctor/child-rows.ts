@@ -43,7 +43,7 @@ export function parentsOf(subject: Subject, pages: Collection): Subject {
 
 /** A sample of parents, as one of the rows under them. */
 export function childrenIn(sample: SampledRows): SampledRows {
-  const rows = (sample.page.value.families ?? []).flatMap((family) => family.rows);
+  const rows = (sample.page.value.families ?? []).flatMap((children) => children.rows);
   return { ...sample, page: { ...sample.page, value: { rows } } };
 }
 
@@ -70,13 +70,13 @@ export async function checkParent(
   }
   const fault = linkFault(subject, page.value) ?? (await onwardFault(subject, page.value));
   if (fault) return { check: fault, works: false };
-  const { families = [] } = page.value;
-  const rows = families.reduce((sum, family) => sum + family.rows.length, 0);
-  const found = `The first ${counted(families.length, 'row')} of ${name} came with ${counted(rows, 'row')}.`;
+  const { families: byParent = [] } = page.value;
+  const rows = byParent.reduce((sum, children) => sum + children.rows.length, 0);
+  const found = `The first ${counted(byParent.length, 'row')} of ${name} came with ${counted(rows, 'row')}.`;
   const effect = stamp ? '' : ` ${name} has no \`stamp\`, so there is nothing to poll by.`;
   const { hasNestedCounts } = subject.collection.polled ?? subject.collection;
   const again = hasNestedCounts ? await attemptPage(parents, start) : undefined;
-  const withCounts = (again && 'value' in again && again.value.families) || families;
+  const withCounts = (again && 'value' in again && again.value.families) || byParent;
   const countsChildRows =
     again !== undefined && 'value' in again && withCounts.every(({ count }) => count !== undefined);
   return {
@@ -89,10 +89,10 @@ export async function checkParent(
 }
 
 /** A row that names another parent than the one it came under cannot be found missing there. */
-function linkFault(subject: Subject, { families = [] }: Page): Check | undefined {
+function linkFault(subject: Subject, { families: byParent = [] }: Page): Check | undefined {
   const { on } = linkOf(subject);
   const readLink = keyPartsReader({ ...subject.schema, key: on });
-  for (const { parent, rows } of families) {
+  for (const { parent, rows } of byParent) {
     const other = rows.map(readLink).find((link) => keyText(link) !== keyText(parent));
     if (!other) continue;
     const message = `A row under the parent ${keyText(parent)} has ${keyText(other)} in ${on.join(', ')}. Set \`parent.on\` to the properties that hold the parent's key.`;
@@ -101,33 +101,36 @@ function linkFault(subject: Subject, { families = [] }: Page): Check | undefined
   return undefined;
 }
 
-async function onwardFault(subject: Subject, { families = [] }: Page): Promise<Check | undefined> {
-  const { relatives } = subject.collection.polled ?? subject.collection;
-  const long = families.find(({ next }) => next !== undefined);
-  if (!relatives || !long?.next) return undefined;
+async function onwardFault(
+  subject: Subject,
+  { families: byParent = [] }: Page,
+): Promise<Check | undefined> {
+  const { moreChildren } = subject.collection.polled ?? subject.collection;
+  const long = byParent.find(({ next }) => next !== undefined);
+  if (!moreChildren || !long?.next) return undefined;
   const onward = await attempt(
     subject,
-    relatives.request({ parent: long.parent, link: long.next }),
-    (reply) => relatives.parse(reply, long.parent),
+    moreChildren.request({ parent: long.parent, link: long.next }),
+    (reply) => moreChildren.parse(reply, long.parent),
   );
   if (!('failure' in onward)) return undefined;
   return check(NAME, 'fail', `The link to more rows under one parent fails. ${onward.failure}`);
 }
 
-/** A limit on `$expand` would stop the longest family, so that one is asked for at its own address. */
+/** A limit on `$expand` would stop the parent with most rows, so those are asked for at their own address. */
 async function cutFault(
   subject: Subject,
-  families: readonly ChildRows[],
+  byParent: readonly ChildRows[],
 ): Promise<Check | undefined> {
-  const { relatives } = subject.collection.polled ?? subject.collection;
-  const [longest] = families
+  const { moreChildren } = subject.collection.polled ?? subject.collection;
+  const [longest] = byParent
     .filter(({ next }) => next === undefined)
     .toSorted((a, b) => (b.count ?? b.rows.length) - (a.count ?? a.rows.length));
-  if (!relatives || !longest || longest.rows.length < 2) return undefined;
+  if (!moreChildren || !longest || longest.rows.length < 2) return undefined;
   const { parent, rows, count = 0 } = longest;
   const from = async (skipRows: number) => {
-    const request = relatives.request({ parent, skipRows, isUnordered: true });
-    const trial = await attempt(subject, request, (reply) => relatives.parse(reply, parent));
+    const request = moreChildren.request({ parent, skipRows, isUnordered: true });
+    const trial = await attempt(subject, request, (reply) => moreChildren.parse(reply, parent));
     return 'value' in trial ? keysOf(subject, trial.value.rows) : undefined;
   };
   const known = new Set(keysOf(subject, rows));
@@ -144,7 +147,7 @@ async function cutFault(
   if (count > rows.length) {
     return check(NAME, 'warn', `${cut} of ${count}, and the rest cannot be asked for. ${fix}`);
   }
-  const alike = families.filter((family) => family.rows.length === rows.length);
+  const alike = byParent.filter((children) => children.rows.length === rows.length);
   const looksCut =
     !served && longest.count === undefined && alike.length > 1 && rows.length % 50 === 0;
   return looksCut

@@ -28,14 +28,14 @@ export async function proposeAskedSets(
     const unasked = proposal.entities.filter((entity) => !inquiry.trialOf(entity)).length;
     const advice = `${counted(unasked, 'set')} could not be tried, since ${inquiry.hindrance}. \`truecopy doctor\` tries each, and \`--entities\` names fewer.`;
     return {
-      entities: proposal.entities.map((entity) => amended(entity, inquiry.trialOf(entity))),
+      entities: proposal.entities.map((entity) => withTrial(entity, inquiry.trialOf(entity))),
       leftOut: proposal.leftOut,
       advice: unasked > 0 ? [advice] : [],
     };
   }
 }
 
-function amended(entity: ProposedEntity, trial: SetTrial = {}): ProposedEntity {
+function withTrial(entity: ProposedEntity, trial: SetTrial = {}): ProposedEntity {
   const { insertStamp: _untried, ...settings } = entity.settings;
   return {
     name: entity.name,

@@ -21,7 +21,7 @@ import { logIn, logOut } from './session-cookie.js';
 import { signsInByCompany } from './sign-in-scope.js';
 import type { Wire } from './wire.js';
 
-/** Long enough for a run's other entities to fail, short enough not to hold up a mended source. */
+/** Long enough for a run's other entities to fail, short enough not to hold up a repaired source. */
 const REFUSAL_MS = 60_000;
 /** Fixed credentials are read again this often, so a warm Lambda notices new ones. */
 const REREAD_MS = 60_000;
@@ -134,7 +134,7 @@ export class SignIn {
     const credentials = Object.fromEntries(entries) as Credentials;
     rememberCredentials(this.#source.auth, credentials, this.secrets);
     this.apiKey = apiKeyOf(this.#source.auth, credentials.apiKey, this.secrets);
-    // Twelve bits: enough to notice a mended credential, too few to find one from.
+    // Twelve bits: enough to notice a corrected credential, too few to find one from.
     this.#tag = createHash('sha256')
       .update(JSON.stringify([this.#source.url, this.#source.auth, entries]))
       .digest('hex')

@@ -116,7 +116,7 @@ export class Wire {
   }
 }
 
-/** Names the mend for the connection failures that no retry would cure. */
+/** Names the fix for the connection failures that no retry would cure. */
 function failureOf(error: unknown, url: string, secrets: Secrets): Error {
   const code = String((error as { code?: unknown } | undefined)?.code ?? '');
   const cause = safeLine(messageOf(error) || code, secrets);

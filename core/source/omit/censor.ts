@@ -178,6 +178,9 @@ function withEachLink(page: Page, edit: (link: string) => string): Page {
     ...page,
     next: next && edit(next),
     pastFlag: pastFlag && edit(pastFlag),
-    families: families?.map((family) => ({ ...family, next: family.next && edit(family.next) })),
+    families: families?.map((children) => ({
+      ...children,
+      next: children.next && edit(children.next),
+    })),
   };
 }

@@ -4,7 +4,7 @@ import { randomUUID } from 'node:crypto';
 // So it stays in this process, and the checkpoint gets a ticket for it.
 
 const TICKET = 'withheld:';
-/** A slice needs one at a time, and one more for each family of its page. */
+/** A slice needs one at a time, and one more for each parent of its page. */
 const MAX_LINKS = 20_000;
 
 const links = new Map<string, string>();

@@ -270,7 +270,7 @@ it('goes on copying while a setting names a column that does not fit', async () 
 describe('a restatement', () => {
   const movement = (figures: Record<string, string>): any =>
     Object.fromEntries(
-      ['reported', 'turnover', 'net', 'gross', 'reviewed'].map((name) => [
+      ['reported', 'turnover', 'net', 'gross', 'earlierGross'].map((name) => [
         name,
         exactAmount(figures[name]),
       ]),
@@ -282,12 +282,12 @@ describe('a restatement', () => {
     [{ reported: '1000', gross: '5.01' }, true],
     [{ reported: '-1000', gross: '6' }, true],
     [{ reported: '1000', net: '0', gross: '6' }, true],
-    [{ reported: '1000', gross: '10', reviewed: '6' }, false],
-    [{ reported: '1000', gross: '10.01', reviewed: '6' }, true],
+    [{ reported: '1000', gross: '10', earlierGross: '6' }, false],
+    [{ reported: '1000', gross: '10.01', earlierGross: '6' }, true],
     [{ reported: '0', turnover: '1000', gross: '4' }, false],
     [{ reported: '0', turnover: '1000', gross: '6' }, true],
     [{ gross: '0.01' }, true],
-    [{ gross: '0.01', reviewed: '0.01' }, false],
+    [{ gross: '0.01', earlierGross: '0.01' }, false],
     [{}, false],
   ])('of %o alerts: %s', (figures, alerts) => {
     expect(isRestated(movement(figures), 0.5)).toBe(alerts);

@@ -39,7 +39,7 @@ export class ChildCollection implements Collection {
   readonly pagings: Collection['pagings'];
   readonly counters: Collection['counters'];
   readonly lookups: Collection['lookups'];
-  readonly relatives: Collection['relatives'];
+  readonly moreChildren: Collection['moreChildren'];
   readonly unfiltered: Collection['unfiltered'];
   readonly isCountNamed: boolean;
   readonly hasNestedCounts: boolean;
@@ -102,11 +102,14 @@ export class ChildCollection implements Collection {
     this.isCountNamed = this.#parents.isCountNamed;
     this.hasNestedCounts = this.#version === 4;
     this.lookups = entity.lookup === 'none' ? [] : this.#lookups(parent.filter);
-    this.relatives = {
+    this.moreChildren = {
       request: (position) => this.#childRequest(position),
       parse: (response, parentKey) => {
-        const family = { ...this.#family(parentKey, parseFeed(response)), isSequel: true as const };
-        return { rows: family.rows, families: [family] };
+        const children = {
+          ...this.#childRows(parentKey, parseFeed(response)),
+          isSequel: true as const,
+        };
+        return { rows: children.rows, families: [children] };
       },
     };
     this.unfiltered =
@@ -128,12 +131,12 @@ export class ChildCollection implements Collection {
     const readKey = keyPartsReader(schema);
     const stamp = schema.columns.find(({ source }) => source === this.#entity.parentEntity?.stamp);
     const readStamp = stamp && keyReader(stamp);
-    const families = parents.map((parent) => ({
-      ...this.#family(readKey(parent), rowsUnder(parent, this.#navigation)),
+    const byParent = parents.map((parent) => ({
+      ...this.#childRows(readKey(parent), rowsUnder(parent, this.#navigation)),
       parentRow: parent,
       stamp: stamp && readStamp?.(parent[stamp.source]),
     }));
-    return { ...page, rows: families.flatMap(({ rows }) => rows), families };
+    return { ...page, rows: byParent.flatMap(({ rows }) => rows), families: byParent };
   }
 
   #withoutRows(parents: ODataCollection): Collection {
@@ -145,7 +148,7 @@ export class ChildCollection implements Collection {
     };
   }
 
-  #family(parent: KeyParts, { rows, nextLink, count }: ReturnType<typeof parseExpanded>) {
+  #childRows(parent: KeyParts, { rows, nextLink, count }: ReturnType<typeof parseExpanded>) {
     for (const row of rows) {
       for (const [index, source] of this.#link.on.entries()) {
         if (source.startsWith(FROM_PARENT)) Object.assign(row, { [source]: parent[index] });
@@ -200,7 +203,7 @@ export class ChildCollection implements Collection {
 
   /**
    * A source may cut a parent's rows short without saying so, and would cut them alike when asked
-   * again. So the ways that name the row come before those that list the whole family.
+   * again. So the ways that name the row come before those that list all of its parent's rows.
    */
   #lookups(parentFilter: string | undefined): Lookup[] {
     const ofParents = this.#parents.lookups.slice(-2);
@@ -242,13 +245,13 @@ export class ChildCollection implements Collection {
       namesOnlyParent: true,
       answersWith404: ofParents.answersWith404,
       group(keys) {
-        const families = new Map<string, KeyParts[]>();
+        const byParent = new Map<string, KeyParts[]>();
         for (const key of keys.filter((each) => ofParents.group([parentKey(each)]).length > 0)) {
-          const family = families.get(parentOf(key)) ?? [];
-          family.push(key);
-          families.set(parentOf(key), family);
+          const siblings = byParent.get(parentOf(key)) ?? [];
+          siblings.push(key);
+          byParent.set(parentOf(key), siblings);
         }
-        return [...families.values()];
+        return [...byParent.values()];
       },
       canJoin: (group, key) => group.every((member) => parentOf(member) === parentOf(key)),
       request: ([key = []]) => ofParents.request([parentKey(key)]),
@@ -274,7 +277,7 @@ export class ChildCollection implements Collection {
         ),
       parse: (response, [key = []]) => {
         const rows = response.status === 404 ? [] : [parseEntity(response, ownKey)];
-        return { rows: this.#family(this.#partsOf(key, on), { rows }).rows };
+        return { rows: this.#childRows(this.#partsOf(key, on), { rows }).rows };
       },
     };
     return onlyFor((part) => !PATH_SEPARATOR.test(part), lookup, this.#schema);

@@ -10,9 +10,9 @@ export function neededReferences(csdl: Csdl): Reference[] {
   const names = new Set([...csdl.missingContainers, ...roots]);
   const types = new Set(roots.flatMap((name) => csdl.type(name) ?? []));
   for (const type of types) {
-    const family = [...csdl.lineage(type), ...csdl.descendants(type)];
-    for (const name of [baseNameOf(csdl, type), ...propertyTypesOf(family)]) names.add(name);
-    for (const link of membersOf(family, 'NavigationProperty')) {
+    const hierarchy = [...csdl.lineage(type), ...csdl.descendants(type)];
+    for (const name of [baseNameOf(csdl, type), ...propertyTypesOf(hierarchy)]) names.add(name);
+    for (const link of membersOf(hierarchy, 'NavigationProperty')) {
       if (attribute(link, 'ContainsTarget') === 'true') names.add(itemTypeOf(link));
     }
     for (const { target } of navigationsOf(csdl, type)) if (target) types.add(target);
@@ -64,14 +64,14 @@ function baseNameOf(csdl: Csdl, type: Declaration): string | undefined {
 }
 
 /** A collection is kept as JSON whatever it holds, so the type of its items is not needed. */
-function propertyTypesOf(family: readonly Declaration[]): string[] {
-  return membersOf(family, 'Property')
+function propertyTypesOf(hierarchy: readonly Declaration[]): string[] {
+  return membersOf(hierarchy, 'Property')
     .map((property) => attribute(property, 'Type') ?? '')
     .filter((name) => !name.startsWith('Collection('));
 }
 
-function membersOf(family: readonly Declaration[], tag: string): Element[] {
-  return family.flatMap(({ element }) => children(element, tag));
+function membersOf(hierarchy: readonly Declaration[], tag: string): Element[] {
+  return hierarchy.flatMap(({ element }) => children(element, tag));
 }
 
 function itemTypeOf(link: Element): string | undefined {

@@ -139,11 +139,11 @@ function modelOf(
   set: Declaration | undefined,
 ): EntitySetModel {
   const lineage = type ? csdl.lineage(type) : [];
-  const family = type ? [...lineage, ...csdl.descendants(type)] : [];
+  const hierarchy = type ? [...lineage, ...csdl.descendants(type)] : [];
   const capabilities = capabilitiesOf(csdl, set);
-  const links = members(family, 'NavigationProperty').map(nameOf);
+  const links = members(hierarchy, 'NavigationProperty').map(nameOf);
   const properties = new Map<string, ModelProperty>();
-  for (const owner of family) {
+  for (const owner of hierarchy) {
     for (const element of children(owner.element, 'Property')) {
       const derivedTypes = lineage.includes(owner) ? [] : [owner.name];
       const property = { ...propertyOf(csdl, element, capabilities), derivedTypes };
@@ -159,7 +159,7 @@ function modelOf(
     key: [...new Set(members(lineage, 'Key', 'PropertyRef').map(nameOf))],
     properties: [...properties.values()],
     links,
-    isOpen: family.some(({ element }) => attribute(element, 'OpenType') === 'true'),
+    isOpen: hierarchy.some(({ element }) => attribute(element, 'OpenType') === 'true'),
     capabilities,
     ...(gap && { gap }),
   };

@@ -48,7 +48,7 @@ function collection(...parts: ConstructorParameters<typeof ChildCollection>): Co
   const canFollow = traits?.parent && entity.parentEntity?.stamp !== undefined;
   return Object.assign(new ODataCollection(...parts), {
     polled: canFollow ? new ChildCollection(...parts) : undefined,
-    // A poll through the parent lists whole families, which shows by itself that a row has left.
+    // A poll through the parent lists all of a parent's rows, which shows by itself that a row has left.
     unfiltered:
       entity.filter === undefined || traits?.parent
         ? undefined
@@ -90,17 +90,20 @@ function schemaOf(
   source: SourceSettings,
   entity: EntitySettings,
   model: EntitySetModel,
-  family?: ReturnType<typeof linkToParent>,
+  asChild?: ReturnType<typeof linkToParent>,
 ): EntitySchema {
   // Dynamic properties have no names to put in a $select.
   const hasDynamic = model.isOpen && !entity.select && !entity.exclude;
-  const { properties, key } = family ?? model;
-  const schema = shapeSchema(source, family ? { ...entity, key: [...key] } : entity, {
+  const { properties, key } = asChild ?? model;
+  const schema = shapeSchema(source, asChild ? { ...entity, key: [...key] } : entity, {
     properties: hasDynamic ? [...properties, DYNAMIC] : properties,
     key,
-    needed: family?.link.on,
+    needed: asChild?.link.on,
   });
-  const traits = { ...traitsOf(entity, model, hasDynamic), ...(family && { parent: family.link }) };
+  const traits = {
+    ...traitsOf(entity, model, hasDynamic),
+    ...(asChild && { parent: asChild.link }),
+  };
   return Object.keys(traits).length > 0 ? { ...schema, traits } : schema;
 }
 
@@ -129,14 +132,14 @@ function describeChild(
     throw entityError(entity, 'activeCount', `${NO_ACTIVE_COUNT}.`);
   const path = isOnlyWay ? `${splitQuery(parent.path)[0]}/${navigation}` : entity.path;
   const model = findModel(source, { ...entity, path }, metadata);
-  const family = linkToParent(entity, model, schemaOf(source, parent, parentModel), isOnlyWay);
+  const asChild = linkToParent(entity, model, schemaOf(source, parent, parentModel), isOnlyWay);
   const schema = schemaOf(
     source,
     { ...entity, path: isOnlyWay ? parent.path : path },
     model,
-    family,
+    asChild,
   );
-  if (family.link.on.includes(COMPANY_OF_READ) !== schema.key.includes(COMPANY_OF_READ)) {
+  if (asChild.link.on.includes(COMPANY_OF_READ) !== schema.key.includes(COMPANY_OF_READ)) {
     throw entityError(
       entity,
       'parent',
