@@ -27,7 +27,7 @@ export function pendingChildrenOf(
   return families.flatMap(({ parent, rows: { length }, next, count }): PendingChildren[] => {
     if (count === undefined) evidence.isUncounted = true;
     if (next) return [{ parent, link: next }];
-    if (route.believesSource || !route.collection.relatives) return [];
+    if (route.believesSource || !route.collection.moreChildren) return [];
     if ((count ?? 0) > length) return [fromStart(parent, count as number)];
     if (length < Math.max(2, evidence.longest)) return [];
     const probe = { parent, skipRows: length, isProbe: true, isUnordered: true } as const;

@@ -140,9 +140,9 @@ function startOfPoll({ context, known, schema, lead }: ReadInputs, kind: ReadKin
 }
 
 /** A poll counts every row too, which shows the inserts that no stamp announces. */
-function totalOfPoll({ context, known }: ReadInputs, { counters, relatives }: Collection) {
+function totalOfPoll({ context, known }: ReadInputs, { counters, moreChildren }: Collection) {
   const counter = known.habits?.counter;
-  const canCount = counter !== undefined && counter < counters.length && !relatives;
+  const canCount = counter !== undefined && counter < counters.length && !moreChildren;
   if (!canCount || !isGuarded(context.ports, 'read-evidence')) return undefined;
   return { phase: 'count-before', counter, total: {} } as const;
 }

@@ -15,15 +15,15 @@ export function questionOf(
   onDoubt: (end: ListEnd) => void,
 ): Question<ParsedReply> | undefined {
   const { collection } = route;
-  const { relatives } = collection;
+  const { moreChildren } = collection;
   const [family] = cursor.relatives ?? [];
-  if (family && relatives) {
+  if (family && moreChildren) {
     return {
       purpose: family.isProbe ? 'probe' : 'relatives',
       keys: [family.parent],
-      request: relatives.request({ ...family, link: redeemed(family.link) }),
+      request: moreChildren.request({ ...family, link: redeemed(family.link) }),
       ...following(family.link),
-      parse: (reply) => relatives.parse(reply, family.parent),
+      parse: (reply) => moreChildren.parse(reply, family.parent),
       mayBreak: family.link === undefined,
     };
   }

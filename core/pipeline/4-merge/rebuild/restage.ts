@@ -82,7 +82,7 @@ function rowsIn(exchange: Exchange, collection: Collection): readonly SourceRow[
   const { purpose, rejection, keys: [parent = []] = [] } = exchange;
   if (rejection !== undefined) return [];
   if (purpose === 'relatives') {
-    return replyIn(exchange, () => collection.relatives?.parse(exchange, parent))?.rows ?? [];
+    return replyIn(exchange, () => collection.moreChildren?.parse(exchange, parent))?.rows ?? [];
   }
   try {
     return purpose === 'page' ? replyIn(exchange, () => collection.parsePage(exchange)).rows : [];
