@@ -17,9 +17,9 @@ const EXTREME_OFFSETS_MINUTES = [-12 * 60, 14 * 60];
 const USUAL_SHARE = 0.8;
 
 /** Fills a file of sql/ that reads views, and runs it. */
-export type AskViews = (name: string, values: object) => Promise<TextRow[]>;
+type AskViews = (name: string, values: object) => Promise<TextRow[]>;
 
-export interface Closing {
+interface Closing {
   readonly state: EntityState;
   readonly entity: EntitySettings;
   readonly calendar: Calendar;

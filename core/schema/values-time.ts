@@ -11,7 +11,7 @@ const MIDNIGHT = '00:00:00.000000';
 export const MICROSECOND_LENGTH = 26;
 
 /** A date or time as the source wrote it. It may name a day that no calendar has. */
-export interface WrittenTime {
+interface WrittenTime {
   readonly day: string;
   /** `HH:MM:SS.ffffff`, with more digits only where the last is not zero. */
   readonly time: string;

@@ -17,13 +17,13 @@ export interface Decided {
 }
 
 /** What is known of a table when its next schema is worked out. */
-export interface Shape {
+interface Shape {
   readonly schema: EntitySchema;
   readonly decided?: Decided;
   readonly closes?: readonly { readonly date: string }[];
 }
 
-export interface Evolution {
+interface Evolution {
   readonly schema: EntitySchema;
   readonly notices: readonly string[];
   /** A type or the partitioning changed in a way that the engines cannot apply in place. */

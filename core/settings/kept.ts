@@ -1,6 +1,6 @@
 import type { EntitySettings } from './settings.js';
 
-export interface ExtraView {
+interface ExtraView {
   readonly view: string;
   /** The file in sql/ that holds its SELECT. */
   readonly template: string;

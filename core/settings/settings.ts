@@ -7,7 +7,7 @@ import { parent } from './parent-setting.js';
 import { PRESET_NAMES } from './preset-names.js';
 import { rest } from './rest.js';
 
-export const MAX_PAGE_SIZE = 50_000;
+const MAX_PAGE_SIZE = 50_000;
 
 /** What a source can do. Set under `source` for every entity, or on one entity. */
 const abilities = {

@@ -9,7 +9,7 @@ const MAX_DEPTH = 64;
 /** With each alias written out. A file of the largest size that has none cannot reach it. */
 const MAX_VALUES = 2_000_000;
 
-export interface Excess {
+interface Excess {
   readonly path: FieldPath;
   readonly offset: number | undefined;
   readonly message: string;

@@ -8,7 +8,7 @@ const BLANK = /^($|000[01]-|1753-01-01|1899-12-3|1900-01-01|1970-01-01|9999-)/;
 const STATUS = /^(status|state)$/i;
 
 /** `deleted` leaves no doubt. A row that is `hidden` may still be one that the list would show. */
-export type Removal = 'deleted' | 'hidden';
+type Removal = 'deleted' | 'hidden';
 
 /** Whether a value marks something, as a flag that is on or a time that is set does. */
 export function isSet(value: unknown): boolean {

@@ -60,7 +60,7 @@ function hasOwnChecksum(line: string): boolean {
 }
 
 /** Format 1 has no checksums, so this checks a document's shape, and throws if that is wrong. */
-export type FromFormat1<T> = (stored: T) => T;
+type FromFormat1<T> = (stored: T) => T;
 
 /** For a document that needs no change, and must have at least these members. */
 export function withMembers<T>(members: z.ZodRawShape): FromFormat1<T> {

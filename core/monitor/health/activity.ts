@@ -23,7 +23,7 @@ const noCounts = () => ({
 export type ActivityCounts = ReturnType<typeof noCounts>;
 
 /** What all entities did in one hour or day. Each entity's part in a run counts as a run. */
-export interface Interval extends ActivityCounts {
+interface Interval extends ActivityCounts {
   readonly startsAt: string;
   /** How old an entity's copy had become when a run of it ended. Null where none did. */
   readonly longestLagMs: number | null;

@@ -29,7 +29,7 @@ export interface ReportData {
   readonly stampAudits: readonly StampCheck[];
 }
 
-export interface ReportDataOptions {
+interface ReportDataOptions {
   readonly days: number;
   readonly maxDeletedRows: number;
 }

@@ -3,7 +3,7 @@
  * - `warn`: runs will be wrong, degraded or late until a setting is changed.
  * - `fail`: runs cannot work.
  */
-export const STATUSES = ['ok', 'note', 'warn', 'fail'] as const;
+const STATUSES = ['ok', 'note', 'warn', 'fail'] as const;
 export type Grade = (typeof STATUSES)[number];
 
 export interface Check {

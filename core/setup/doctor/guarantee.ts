@@ -21,7 +21,7 @@ export interface PageTiming {
 }
 
 /** What was found to work. */
-export interface Abilities {
+interface Abilities {
   readonly canPoll: boolean;
   readonly hasLookup: boolean;
   readonly hasCount: boolean;

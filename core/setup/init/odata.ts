@@ -30,7 +30,7 @@ export interface Service {
 }
 
 /** What asking the service has shown, by the name of each set. */
-export interface SetFindings {
+interface SetFindings {
   /** The status with which it refuses to be listed. */
   readonly unlisted: ReadonlyMap<string, number>;
   /** Any other reason to leave it out. */

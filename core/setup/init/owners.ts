@@ -15,7 +15,7 @@ export interface ParentSet {
   readonly on: Readonly<Record<string, string>>;
 }
 
-export interface Owners {
+interface Owners {
   /** The set whose rows this one's are parts of, if there is clearly one. */
   of(set: EntitySetModel, isOnlyWay: boolean): ParentSet | undefined;
   /** The rows that a set contains, and that have no set of their own. */

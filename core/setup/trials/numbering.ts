@@ -5,7 +5,7 @@ import { type Subject, withQuery, withRest } from './subject.js';
 export type Numbering = Extract<RestPaging, { type: 'page' | 'offset' }>;
 
 /** `unclear` is a parameter that has an effect, but not that of a page number or an offset. */
-export type NumberingTrial =
+type NumberingTrial =
   { readonly paging: Numbering } | { readonly effect: 'none' | 'unclear'; readonly reply: Reply };
 
 /**

@@ -13,7 +13,7 @@ const LAST = /(^|_)(last|end|ended|eof|done|final|completed?|finished)(_|$)/;
 const COUNT = /total|count|size|num|records|results|hits|found|rows|items|entries|elements/;
 const NO_COUNT = /page|limit|amount|sum|price|value|balance|revenue|time|max/;
 
-export type Flag = { readonly more: string } | { readonly last: string };
+type Flag = { readonly more: string } | { readonly last: string };
 
 /** Members that may say where the next page is. */
 export function onwardMembers({ body }: Reply): Member[] {

@@ -11,7 +11,7 @@ const BEGINS = /(^|_)(from|start|begin|since)(_|$)/;
 const ENDS = /(^|_)(to|end|until|till)(_|$)/;
 
 /** The settings with which every time slice of an entity is copied. */
-export interface Slices {
+interface Slices {
   readonly key: readonly string[];
   readonly query: Readonly<Record<string, string>>;
 }

@@ -70,7 +70,7 @@ export function startOf({ collection }: Subject): Position {
 }
 
 /** A request that fails is a finding here, not an error. */
-export type Attempt<T> = Fetched<T> | Failure;
+type Attempt<T> = Fetched<T> | Failure;
 
 export interface Failure {
   readonly failure: string;

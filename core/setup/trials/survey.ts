@@ -15,7 +15,7 @@ const JUMP_FACTOR = 8;
 const FARTHEST_ROW = 2_000_000_000;
 
 /** `plain` is an empty list, or a last page that leads nowhere. */
-export type ListEnding = 'plain' | 'repeats' | NonNullable<Reply['lack']>;
+type ListEnding = 'plain' | 'repeats' | NonNullable<Reply['lack']>;
 
 /** What paging through a REST list showed. */
 export interface ListSurvey {

@@ -23,7 +23,7 @@ export function credentialsNeeded({ auth }: Pick<SourceSettings, 'auth'>): Crede
 }
 
 /** Some services take an API key as the user name, with a password such as `X`. */
-export function isKeyAsUserName({ username = '', password = '' }: Partial<Credentials>): boolean {
+function isKeyAsUserName({ username = '', password = '' }: Partial<Credentials>): boolean {
   return looksRandom(username) && password.length <= 1;
 }
 

@@ -28,7 +28,7 @@ const tokenAnswer = z.object({
 
 const errorAnswer = z.object({ error: z.string() });
 
-export interface Tokens {
+interface Tokens {
   readonly accessToken: string;
   readonly refreshToken?: string;
   /** Absent when the server does not say how long the token lasts. */

@@ -13,7 +13,7 @@ const OPTION_BEFORE = /(?:[?&]|\\u0026|&amp;)([\w.$-]+)(?:=|\\u003[dD])$/;
 /** Of each kind: those that a sign-in uses, and those that replies hand out unasked. */
 const MAX_SECRETS = 100;
 
-export interface SecretUse {
+interface SecretUse {
   /** Set where the source is sent this secret, so that its links may have it back. Letters and digits. */
   readonly sentAs?: string;
   /** The name of the query option or the cookie that holds it. */

@@ -18,7 +18,7 @@ const MAX_ECHOED = 200;
 /** Or an offset, a size or a port. */
 const PAGE_NUMBER = /(?<=^|[=:])\d{1,5}(?=$|[&/>])/g;
 
-export interface Censored {
+interface Censored {
   readonly source: SourceSettings;
   readonly entity: EntitySettings;
   /** All that the settings name. */

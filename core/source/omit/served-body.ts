@@ -14,7 +14,7 @@ export interface RowKind {
   readonly navigation?: string;
 }
 
-export interface BodySurvey {
+interface BodySurvey {
   /** Some member anywhere in it may be one that is left out. */
   readonly holdsOmitted: boolean;
   readonly hasRows: boolean;

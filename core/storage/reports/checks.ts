@@ -4,7 +4,7 @@ import type { ObjectStore } from '../../base/ports.js';
 import { getDocument, putDocument, withMembers } from '../documents.js';
 import { LAST_CHECKS_KEY } from '../layout.js';
 
-export interface StoredChecks {
+interface StoredChecks {
   readonly runId: string;
   readonly checkedAt: string;
   readonly checks: readonly CheckOutcome[];

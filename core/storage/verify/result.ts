@@ -10,7 +10,7 @@ import { places } from '../layout.js';
  * - `exact`: every row that was looked at is right, or waits for the next sync.
  * - `inconclusive`: no wrong row was found, but `problems` says why there may be some.
  */
-export const VERIFY_VERDICTS = ['exact', 'inconclusive', 'different', 'failed'] as const;
+const VERIFY_VERDICTS = ['exact', 'inconclusive', 'different', 'failed'] as const;
 export type VerifyVerdict = (typeof VERIFY_VERDICTS)[number];
 
 /**
@@ -33,7 +33,7 @@ export interface Difference {
   readonly reason?: string;
 }
 
-export interface CellDifference {
+interface CellDifference {
   readonly column: string;
   readonly source: string | null;
   readonly copy: string | null;

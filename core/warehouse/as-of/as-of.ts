@@ -35,7 +35,7 @@ export interface Past {
   readonly asOfMs: number;
 }
 
-export interface PastViews {
+interface PastViews {
   readonly views: View[];
   /** Why each of the other views cannot be shown as it stood, by its name. */
   readonly refusals: Map<string, Error>;

@@ -91,7 +91,7 @@ function orElse(read: string, stored: string, isText: boolean): string {
     : `coalesce(${read}, ${stored})`;
 }
 
-export interface MergedColumn {
+interface MergedColumn {
   readonly name: string;
   /** From the staged line `line`. */
   readonly staged: string;

@@ -1,7 +1,7 @@
 import { SPELLINGS } from '../sql/dialect.js';
 import { renderSql } from '../sql/render.js';
 
-export type ViewColumnType = 'varchar' | 'bigint' | 'timestamp' | 'boolean';
+type ViewColumnType = 'varchar' | 'bigint' | 'timestamp' | 'boolean';
 
 export interface HealthView {
   /** No entity's view can start with an underscore. */

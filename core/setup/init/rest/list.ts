@@ -14,7 +14,7 @@ const USUAL_PAGE_SIZES = /^(5|\d*0|[127]5|16|32|64|128|256|512)$/;
 /** Sources that spell it so page only when they are asked to, and otherwise send every row. */
 const OPTIONAL_OFFSET = '_start';
 
-export interface ListProposal {
+interface ListProposal {
   /** Undefined where no way was found that can be trusted to give the whole list. */
   readonly paging?: RestPaging;
   readonly pageSize: number;

@@ -7,7 +7,7 @@ import { tryAbsentKey } from '../../trials/absent-key.js';
 import { troubleOf } from '../../trials/envelope.js';
 import { attempt, type Subject, withRest } from '../../trials/subject.js';
 
-export interface LookupProposal {
+interface LookupProposal {
   readonly lookup?: { readonly type: 'path'; readonly row?: string; readonly gone?: string };
   readonly doubt?: string;
 }

@@ -15,7 +15,7 @@ import { notFoundOut, proposeList } from './list.js';
 import { hasRowBeyond, proposeLookup } from './lookup.js';
 import { findSince, likelyRestStamp, type StampProposal } from './stamp.js';
 
-export interface RestService {
+interface RestService {
   readonly client: SourceClient;
   readonly source: SourceSettings;
   /** The same in the shape of the settings file. */

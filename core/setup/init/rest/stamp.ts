@@ -17,7 +17,7 @@ const SUFFIXES = ['_since', '_min', '_gte', '__gte', '[gte]', '_from', '_after',
 /** The years 1973 to 2096, in seconds. */
 const EPOCH_SECONDS = { from: 1e8, to: 4e9 };
 
-export interface StampCandidate {
+interface StampCandidate {
   readonly stamp: string;
   readonly times?: RestSettings['times'];
 }
