@@ -23,10 +23,10 @@ export async function restatementStep(context: EngineContext, table: Table): Pro
   const values = financeValues(viewSubjectOf(context, table));
   const { alertPercent } = entity.periods as PeriodSettings;
   // Other columns or another limit can make old changes a restatement, so all are judged again.
-  const reviewedBy = checksumOf(JSON.stringify(entity.periods));
-  const isJudgedAlike = (state.reviewedBy ?? reviewedBy) === reviewedBy;
-  const reviewedUpTo = timestampText((isJudgedAlike && state.reviewedUpToMs) || 0);
-  const query = statement(engine, 'finance/view-periods', { ...values, reviewedUpTo }, run.runId);
+  const rulesChecksum = checksumOf(JSON.stringify(entity.periods));
+  const isJudgedAlike = (state.reviewedBy ?? rulesChecksum) === rulesChecksum;
+  const judgedUpTo = timestampText((isJudgedAlike && state.reviewedUpToMs) || 0);
+  const query = statement(engine, 'finance/view-periods', { ...values, judgedUpTo }, run.runId);
 
   const ties = new Ties(table, values);
   const restated: { period: string; line: string }[] = [];
@@ -42,10 +42,10 @@ export async function restatementStep(context: EngineContext, table: Table): Pro
   }
 
   if (restated.length > 0)
-    await recordRestatement(context, restated, `${isoTime(table.loadedAtMs)} ${reviewedBy}`);
+    await recordRestatement(context, restated, `${isoTime(table.loadedAtMs)} ${rulesChecksum}`);
   const { loadedAtMs } = table;
   annotate(table, { review: { loadedAtMs, problem: ties.problem(entity.view) } });
-  noteForLater(state, { reviewedUpToMs: loadedAtMs, reviewedBy });
+  noteForLater(state, { reviewedUpToMs: loadedAtMs, reviewedBy: rulesChecksum });
 }
 
 async function recordRestatement(
@@ -80,7 +80,7 @@ function movementOf(row: TextRow, amount: string): Movement {
     turnover: figure('turnover'),
     net: figure('net'),
     gross: figure('gross'),
-    reviewed: figure('reviewed'),
+    earlierGross: figure('reviewed'),
   };
 }
 

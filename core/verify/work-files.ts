@@ -1,6 +1,6 @@
 import { lost } from '../storage/documents.js';
+import { places } from '../storage/layout.js';
 import { readStaged, stagedKey, writeStaged } from '../storage/staged-files.js';
-import { places } from '../storage/verify/places.js';
 import type { VerifyContext } from './context.js';
 import type { Finding, Suspect } from './judge.js';
 

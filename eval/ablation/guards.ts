@@ -105,7 +105,7 @@ const WITHOUT_PROOF = {
     [`${READ}/choose-read.ts`, 'if (!canCount)', 'if (true)'],
     [`${READ}/list-end.ts`, 'if (!envelope) return;', 'return;'],
     [`${READ}/list-end.ts`, 'if (pageRows === 0) return true;', 'return true;'],
-    [`${READ}/child-rows.ts`, 'if (!route.collection.relatives)', 'if (true)'],
+    [`${READ}/child-rows.ts`, 'if (!route.collection.moreChildren)', 'if (true)'],
     [`${READ}/trials.ts`, 'await checkKey(trial)', ''],
     [`${READ}/trials.ts`, 'await skipsFirstPage(trial)', 'false'],
     [`${READ}/trials.ts`, 'await filterShiftMs(trial)', 'undefined'],

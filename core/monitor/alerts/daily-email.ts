@@ -1,26 +1,19 @@
 import pMap from 'p-map';
-import { z } from 'zod';
 import { DAY_MS, isFuture } from '../../base/clock.js';
+import { STATES_AT_ONCE } from '../../base/limits.js';
 import type { Ports } from '../../base/ports.js';
 import { faultsOfCopy, isFoundWrong } from '../../periods/closes.js';
 import { lastOccurrenceMs } from '../../pipeline/1-read/schedule.js';
 import { freshnessOf } from '../../pipeline/6-record/freshness.js';
 import { localTime, zoned } from '../../settings/calendar.js';
 import type { EntitySettings, Settings } from '../../settings/settings.js';
-import {
-  encodeDocument,
-  getDocument,
-  unlessDamaged,
-  withMembers,
-} from '../../storage/documents.js';
-import { DAILY_EMAIL_KEY } from '../../storage/layout.js';
+import { unlessDamaged } from '../../storage/documents.js';
+import { lastDailyEmail, storeDailyEmail } from '../../storage/reports/alerts.js';
 import { lastChecks } from '../../storage/reports/checks.js';
 import { completenessOfCopy } from '../../storage/state/entity.js';
 import { loadEntityState } from '../../storage/state/load.js';
 import { NOT_PROVEN, unprovenNote } from '../health/proof.js';
 import type { Alert } from './compose.js';
-
-const READS_AT_ONCE = 10;
 
 interface EmailDay {
   readonly settings: Settings;
@@ -39,20 +32,19 @@ export async function sendDailyEmail(
   if (!settings.alerts.daily) return;
   const daily = zoned(settings.alerts.daily, settings.calendar);
   const nowMs = ports.clock.nowMs();
-  const checked = withMembers<{ sentAtMs: number }>({ sentAtMs: z.number() });
-  const stored = await getDocument(ports.objects, DAILY_EMAIL_KEY, checked).catch(unlessDamaged);
+  const stored = await lastDailyEmail(ports.objects);
   const last = isFuture(stored?.sentAtMs, nowMs) ? undefined : stored;
   if (last && last.sentAtMs >= lastOccurrenceMs(daily, nowMs)) return;
   const sinceMs = last?.sentAtMs ?? nowMs - DAY_MS;
   // Sending comes first: dying in between repeats an email, where the other order would lose it.
   await send(await compose({ settings, timeZone: daily.timeZone, nowMs, sinceMs }, ports));
-  await ports.objects.put(DAILY_EMAIL_KEY, Buffer.from(encodeDocument({ sentAtMs: nowMs })));
+  await storeDailyEmail(ports.objects, { sentAtMs: nowMs });
 }
 
 async function compose(emailDay: EmailDay, ports: Ports): Promise<Alert> {
   const { settings, timeZone, nowMs } = emailDay;
   const entities = await pMap(settings.entities, (entity) => describe(entity, emailDay, ports), {
-    concurrency: READS_AT_ONCE,
+    concurrency: STATES_AT_ONCE,
   });
   const failedChecks = ((await lastChecks(ports.objects).catch(unlessDamaged))?.checks ?? [])
     .filter(({ check, verdict }) => verdict !== 'ok' && Object.hasOwn(settings.checks, check))

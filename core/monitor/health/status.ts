@@ -1,7 +1,9 @@
 import pMap from 'p-map';
 import { isoTime } from '../../base/clock.js';
+import { STATES_AT_ONCE } from '../../base/limits.js';
 import type { CheckOutcome, Proof, Verdict } from '../../base/outcome.js';
 import type { Ports } from '../../base/ports.js';
+import { meaningOf } from '../../base/problems.js';
 import { faultsOfCopy } from '../../periods/closes.js';
 import type { EntitySettings, Settings } from '../../settings/settings.js';
 import { lastChecks } from '../../storage/reports/checks.js';
@@ -22,8 +24,6 @@ import {
 } from './open-items.js';
 import { noteDamage, stateAndStanding } from './standing.js';
 import { staleViewItems, unappliedItems } from './unapplied-settings.js';
-
-const ENTITIES_AT_ONCE = 10;
 
 /** From best to worst. `different` lasts from a `verify` that found wrong rows until one finds none. */
 export const HEALTHS = ['ok', 'degraded', 'refused', 'different', 'failed'] as const;
@@ -111,7 +111,7 @@ export async function statusOf(
         isIdle: options.isIdle,
       });
     },
-    { concurrency: ENTITIES_AT_ONCE },
+    { concurrency: STATES_AT_ONCE },
   );
   const { checks, failures } = await checksOf(settings, ports);
   const open = [...(options.open ?? []), ...failures, ...(await staleViewItems(settings, ports))];
@@ -156,7 +156,8 @@ function entityStatus(facts: Facts): EntityStatus {
   if (lastSync?.verdict === 'failed' || stopped.length > 0) healths.push('failed');
   if (ofStorage.some(({ code }) => code === 'raw-damaged')) healths.push('failed');
   // The polls after a refusal are only degraded, but it still waits for a person.
-  if (left.some(({ code }) => code === 'deletes-refused')) healths.push('refused');
+  if (left.some(({ code }) => meaningOf(code).verdict === 'refused-then-degraded'))
+    healths.push('refused');
   if (verification?.verdict === 'different') healths.push('different');
   const isUnderWay = run && stopped.length === 0;
   return {

@@ -2,17 +2,12 @@ import { RequestRejected, SourceFailed } from '../../base/errors.js';
 import type { SourceRequest } from '../../base/exchange.js';
 import { MAX_METADATA_BYTES } from '../../base/limits.js';
 import type { SourceSettings } from '../../settings/settings.js';
-import { splitQuery } from '../../source/address.js';
 import type { Fetched, SourceClient } from '../../source/http/client.js';
-import { withMissingOptions } from '../../source/http/query.js';
 import { csdlOf } from '../../source/protocols/odata/csdl.js';
-import {
-  type Followed,
-  type Reference,
-  withFollowed,
-} from '../../source/protocols/odata/documents.js';
 import { neededReferences } from '../../source/protocols/odata/missing-types.js';
 import { odataProtocol } from '../../source/protocols/odata/protocol.js';
+import { splitQuery, withMissingOptions } from '../../source/request/query.js';
+import { type Followed, type Reference, withFollowed } from '../../storage/raw/metadata.js';
 
 const MAX_DOCUMENTS = 20;
 const NOTHING = new Uint8Array();

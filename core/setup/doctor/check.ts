@@ -3,13 +3,13 @@
  * - `warn`: runs will be wrong, degraded or late until a setting is changed.
  * - `fail`: runs cannot work.
  */
-export const STATUSES = ['ok', 'note', 'warn', 'fail'] as const;
+const STATUSES = ['ok', 'note', 'warn', 'fail'] as const;
 export type Grade = (typeof STATUSES)[number];
 
 export interface Check {
   readonly name: string;
   readonly status: Grade;
-  /** Whole sentences: what was found and, unless all is well, the setting that mends it. */
+  /** Whole sentences: what was found and, unless all is well, the setting that fixes it. */
   readonly message: string;
 }
 

@@ -2,8 +2,8 @@ import { z } from 'zod';
 import type { HttpResponse } from '../../base/ports.js';
 import type { AuthOf } from '../../settings/auth.js';
 import { reportsFailure } from '../reason.js';
+import { signInFields, signInText } from '../request/company.js';
 import { FailedAttempt, isPassingTrouble, jsonOf, reasonOf } from './answers.js';
-import { signInFields, signInText } from './company.js';
 import {
   basicHeader,
   bearerHeader,
@@ -28,7 +28,7 @@ const tokenAnswer = z.object({
 
 const errorAnswer = z.object({ error: z.string() });
 
-export interface Tokens {
+interface Tokens {
   readonly accessToken: string;
   readonly refreshToken?: string;
   /** Absent when the server does not say how long the token lasts. */

@@ -2,8 +2,8 @@ import { createHash } from 'node:crypto';
 import type { CredentialStore, Ports } from '../../base/ports.js';
 import type { SourceSettings } from '../../settings/settings.js';
 import { readSourceRecord, updateSourceRecord } from '../../storage/source-record.js';
-import { type ApiKey, apiKeyOf, NO_API_KEY } from './api-key.js';
-import { signsInByCompany } from './company.js';
+import type { ApiKey } from '../request/outgoing.js';
+import { apiKeyOf, NO_API_KEY } from './api-key.js';
 import { credentialsNeeded, rememberCredentials } from './credentials.js';
 import {
   basicHeader,
@@ -17,9 +17,10 @@ import { signInAsClient } from './oauth.js';
 import { signInByRefreshToken } from './refresh-token.js';
 import { Secrets } from './secrets.js';
 import { logIn, logOut } from './session-cookie.js';
+import { signsInByCompany } from './sign-in-scope.js';
 import type { Wire } from './wire.js';
 
-/** Long enough for a run's other entities to fail, short enough not to hold up a mended source. */
+/** Long enough for a run's other entities to fail, short enough not to hold up a repaired source. */
 const REFUSAL_MS = 60_000;
 /** Fixed credentials are read again this often, so a warm Lambda notices new ones. */
 const REREAD_MS = 60_000;
@@ -130,7 +131,7 @@ export class SignIn {
     const credentials = Object.fromEntries(entries) as Credentials;
     rememberCredentials(this.#source.auth, credentials, this.secrets);
     this.apiKey = apiKeyOf(this.#source.auth, credentials.apiKey, this.secrets);
-    // Twelve bits: enough to notice a mended credential, too few to find one from.
+    // Twelve bits: enough to notice a corrected credential, too few to find one from.
     this.#tag = createHash('sha256')
       .update(JSON.stringify([this.#source.url, this.#source.auth, entries]))
       .digest('hex')

@@ -18,7 +18,7 @@ const MAX_ECHOED = 200;
 /** Or an offset, a size or a port. */
 const PAGE_NUMBER = /(?<=^|[=:])\d{1,5}(?=$|[&/>])/g;
 
-export interface Censored {
+interface Censored {
   readonly source: SourceSettings;
   readonly entity: EntitySettings;
   /** All that the settings name. */
@@ -178,6 +178,9 @@ function withEachLink(page: Page, edit: (link: string) => string): Page {
     ...page,
     next: next && edit(next),
     pastFlag: pastFlag && edit(pastFlag),
-    families: families?.map((family) => ({ ...family, next: family.next && edit(family.next) })),
+    families: families?.map((children) => ({
+      ...children,
+      next: children.next && edit(children.next),
+    })),
   };
 }

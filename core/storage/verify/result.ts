@@ -3,14 +3,14 @@ import { Damaged } from '../../base/errors.js';
 import type { Problem, Proof } from '../../base/outcome.js';
 import type { ObjectStore } from '../../base/ports.js';
 import { encodeDocument, getDocument, unlessDamaged, withMembers } from '../documents.js';
-import { places } from './places.js';
+import { places } from '../layout.js';
 
 /**
  * From best to worst.
  * - `exact`: every row that was looked at is right, or waits for the next sync.
  * - `inconclusive`: no wrong row was found, but `problems` says why there may be some.
  */
-export const VERIFY_VERDICTS = ['exact', 'inconclusive', 'different', 'failed'] as const;
+const VERIFY_VERDICTS = ['exact', 'inconclusive', 'different', 'failed'] as const;
 export type VerifyVerdict = (typeof VERIFY_VERDICTS)[number];
 
 /**
@@ -33,7 +33,7 @@ export interface Difference {
   readonly reason?: string;
 }
 
-export interface CellDifference {
+interface CellDifference {
   readonly column: string;
   readonly source: string | null;
   readonly copy: string | null;

@@ -7,11 +7,13 @@ import {
   type SourceTraits,
   UNDECLARED_PROPERTIES,
 } from '../../../schema/types.js';
-import { COMPANY_PLACEHOLDER } from '../../../settings/companies.js';
+import { COMPANY_PLACEHOLDER, namesCompany } from '../../../settings/companies.js';
 import { didYouMean } from '../../../settings/nearest.js';
 import { NO_ACTIVE_COUNT } from '../../../settings/parent.js';
 import type { EntitySettings, SourceSettings } from '../../../settings/settings.js';
-import { Address, splitQuery } from '../../address.js';
+import { Address } from '../../request/address.js';
+import { sendableFor } from '../../request/company.js';
+import { splitQuery } from '../../request/query.js';
 import { entityError, type Property, shapeSchema } from '../../shape.js';
 import type { Collection, Protocol } from '../../source.js';
 import { ChildCollection } from './child-collection.js';
@@ -46,7 +48,7 @@ function collection(...parts: ConstructorParameters<typeof ChildCollection>): Co
   const canFollow = traits?.parent && entity.parentEntity?.stamp !== undefined;
   return Object.assign(new ODataCollection(...parts), {
     polled: canFollow ? new ChildCollection(...parts) : undefined,
-    // A poll through the parent lists whole families, which shows by itself that a row has left.
+    // A poll through the parent lists all of a parent's rows, which shows by itself that a row has left.
     unfiltered:
       entity.filter === undefined || traits?.parent
         ? undefined
@@ -57,16 +59,17 @@ function collection(...parts: ConstructorParameters<typeof ChildCollection>): Co
 function metadataRequest(source: SourceSettings): SourceRequest {
   const url = source.url.replace(PARENT_ROW, '');
   const company = source.companies?.[0];
-  if (company === undefined && url.includes(COMPANY_PLACEHOLDER)) {
+  if (company === undefined && namesCompany(url)) {
     throw new SettingsError(
       `source.companies: list the companies here, since $metadata is read at an address that holds ${COMPANY_PLACEHOLDER}.`,
     );
   }
-  const filled = (options: Record<string, string>) =>
-    Object.fromEntries(
-      Object.entries(options).filter(([, text]) => company || !text.includes(COMPANY_PLACEHOLDER)),
-    );
-  const service = { ...source, url, query: filled(source.query), headers: filled(source.headers) };
+  const service = {
+    ...source,
+    url,
+    query: sendableFor(company, source.query),
+    headers: sendableFor(company, source.headers),
+  };
   return new Address(service, '$metadata', company).request({}, { accept: 'application/xml' });
 }
 
@@ -87,17 +90,20 @@ function schemaOf(
   source: SourceSettings,
   entity: EntitySettings,
   model: EntitySetModel,
-  family?: ReturnType<typeof linkToParent>,
+  asChild?: ReturnType<typeof linkToParent>,
 ): EntitySchema {
   // Dynamic properties have no names to put in a $select.
   const hasDynamic = model.isOpen && !entity.select && !entity.exclude;
-  const { properties, key } = family ?? model;
-  const schema = shapeSchema(source, family ? { ...entity, key: [...key] } : entity, {
+  const { properties, key } = asChild ?? model;
+  const schema = shapeSchema(source, asChild ? { ...entity, key: [...key] } : entity, {
     properties: hasDynamic ? [...properties, DYNAMIC] : properties,
     key,
-    needed: family?.link.on,
+    needed: asChild?.link.on,
   });
-  const traits = { ...traitsOf(entity, model, hasDynamic), ...(family && { parent: family.link }) };
+  const traits = {
+    ...traitsOf(entity, model, hasDynamic),
+    ...(asChild && { parent: asChild.link }),
+  };
   return Object.keys(traits).length > 0 ? { ...schema, traits } : schema;
 }
 
@@ -126,14 +132,14 @@ function describeChild(
     throw entityError(entity, 'activeCount', `${NO_ACTIVE_COUNT}.`);
   const path = isOnlyWay ? `${splitQuery(parent.path)[0]}/${navigation}` : entity.path;
   const model = findModel(source, { ...entity, path }, metadata);
-  const family = linkToParent(entity, model, schemaOf(source, parent, parentModel), isOnlyWay);
+  const asChild = linkToParent(entity, model, schemaOf(source, parent, parentModel), isOnlyWay);
   const schema = schemaOf(
     source,
     { ...entity, path: isOnlyWay ? parent.path : path },
     model,
-    family,
+    asChild,
   );
-  if (family.link.on.includes(COMPANY_OF_READ) !== schema.key.includes(COMPANY_OF_READ)) {
+  if (asChild.link.on.includes(COMPANY_OF_READ) !== schema.key.includes(COMPANY_OF_READ)) {
     throw entityError(
       entity,
       'parent',
