@@ -11,6 +11,6 @@ export type { LogEvent } from '../core/base/ports.js';
 export type { EntityStatus, Status } from '../core/monitor/health/status.js';
 export type { Settings } from '../core/settings/settings.js';
 export type { Verification, VerifyVerdict } from '../core/storage/verify/result.js';
+export type { Cell, QueryResult } from './base/backend.js';
 export { type Copy, type CopyOptions, openCopy } from './library.js';
-export type { Cell, QueryResult } from './output/results.js';
-export type { VerifyReport } from './verify.js';
+export type { VerifyReport } from './operations/verify.js';

@@ -3,11 +3,11 @@ import type { Log } from '../core/base/ports.js';
 import type { Status } from '../core/monitor/health/status.js';
 import { findEntity } from '../core/settings/parse.js';
 import type { Settings } from '../core/settings/settings.js';
-import { type CommandHome, openHome, type RunOptions } from './home.js';
-import type { QueryResult } from './output/results.js';
-import { readStatus } from './read-status.js';
-import { loadSettings } from './settings-file.js';
-import type { VerifyReport } from './verify.js';
+import type { Backend, QueryResult, RunOptions } from './base/backend.js';
+import { loadSettings } from './base/settings-file.js';
+import { openBackend } from './operations/open-backend.js';
+import { readStatus } from './operations/read-status.js';
+import type { VerifyReport } from './operations/verify.js';
 
 export interface CopyOptions {
   /** The settings file. On a laptop the data is beside it, in `.truecopy` or `.truecopy-NAME`. @default truecopy.yaml */
@@ -41,26 +41,28 @@ export interface Copy {
 export async function openCopy(options: CopyOptions = {}): Promise<Copy> {
   const { config = 'truecopy.yaml', aws, log = () => {} } = options;
   const settings = await loadSettings(config);
-  const use = async <T>(work: (home: CommandHome) => Promise<T>): Promise<T> => {
-    const home = await openHome({ aws, settings, log });
+  const use = async <T>(work: (backend: Backend) => Promise<T>): Promise<T> => {
+    const backend = await openBackend({ aws, settings, log });
     try {
-      return await work(home);
+      return await work(backend);
     } finally {
-      await home.close();
+      await backend.close();
     }
   };
   const run = (action: RunOptions['action'], { entities }: Choice) =>
-    use((home) =>
-      home.run({ action, entities: entities?.map((name) => findEntity(settings, name).name) }),
+    use((backend) =>
+      backend.run({ action, entities: entities?.map((name) => findEntity(settings, name).name) }),
     );
   return {
     settings,
     sync: (choice = {}) => run(choice.sweep ? 'sweep' : 'sync', choice),
     rebuild: (choice = {}) => run('rebuild', choice),
-    query: (sql) => use((home) => home.query(sql)),
+    query: (sql) => use((backend) => backend.query(sql)),
     verify: ({ entities: entity, sample } = {}) =>
-      use(async (home) => (await import('./verify.js')).verify(settings, home, { entity, sample })),
+      use(async (backend) =>
+        (await import('./operations/verify.js')).verify(settings, backend, { entity, sample }),
+      ),
     status: ({ entities: entity } = {}) =>
-      use((home) => readStatus(settings, home, { config, aws, entity })),
+      use((backend) => readStatus(settings, backend, { config, aws, entity })),
   };
 }

@@ -2,7 +2,7 @@
 import { CommanderError } from 'commander';
 import { messageOf, SettingsError, TruecopyError } from '../core/base/errors.js';
 import { keepHeapSmall } from '../core/base/heap.js';
-import { EXIT_CODES } from './exit-codes.js';
+import { EXIT_CODES } from './base/exit-codes.js';
 import { printableLines } from './output/text.js';
 import { createProgram } from './program.js';
 

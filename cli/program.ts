@@ -2,20 +2,20 @@ import { Command } from 'commander';
 import { packageVersion } from '../core/base/version.js';
 import { addApprove } from './commands/approve.js';
 import { addClose } from './commands/close.js';
-import { addDbt } from './commands/dbt.js';
+import { addDbt } from './commands/dbt/command.js';
 import { addDeadLetters } from './commands/dead-letters.js';
 import { addDemo } from './commands/demo.js';
-import { addDoctor } from './commands/doctor.js';
-import { addInit } from './commands/init.js';
+import { addDoctor } from './commands/doctor/command.js';
+import { addInit } from './commands/init/command.js';
 import { addPause } from './commands/pause.js';
-import { addQuery } from './commands/query.js';
+import { addQuery } from './commands/query/command.js';
 import { addRebuild } from './commands/rebuild.js';
 import { addReport } from './commands/report.js';
 import { addResume } from './commands/resume.js';
 import { addSecrets } from './commands/secrets.js';
 import { addStatus } from './commands/status.js';
 import { addSync } from './commands/sync.js';
-import { addVerify } from './commands/verify.js';
+import { addVerify } from './commands/verify/command.js';
 
 export function createProgram(): Command {
   const program = new Command('truecopy')

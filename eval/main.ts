@@ -1,7 +1,7 @@
 import { mkdir, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { Command, Option } from 'commander';
-import { EXIT_CODES } from '../cli/exit-codes.js';
+import { EXIT_CODES } from '../cli/base/exit-codes.js';
 import { formatJson } from '../cli/output/text.js';
 import { messageOf, SettingsError } from '../core/base/errors.js';
 import { evaluate, failuresOf, PARTS } from './evaluate.js';

@@ -1,6 +1,6 @@
 import { InvalidArgumentError, Option } from 'commander';
-import { EXIT_CODES } from '../cli/exit-codes.js';
-import { readUserFile } from '../cli/settings-file.js';
+import { EXIT_CODES } from '../cli/base/exit-codes.js';
+import { readUserFile } from '../cli/base/settings-file.js';
 import { SettingsError } from '../core/base/errors.js';
 import { bundledMess, type Mess, parseMess } from './mess.js';
 

@@ -17,7 +17,7 @@ import { Construct } from 'constructs';
 import { HOUR_MS } from '../core/base/clock.js';
 import { runbookEntry } from '../core/monitor/alerts/compose.js';
 import type { Settings } from '../core/settings/settings.js';
-import { awsNames } from '../lambdas/names.js';
+import { awsNames } from '../lambdas/contract/names.js';
 
 const MISSED_RUNS = 3;
 

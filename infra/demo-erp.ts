@@ -2,7 +2,7 @@ import { CfnOutput, Duration, Fn, RemovalPolicy, Stack, type StackProps, Tags } 
 import { FunctionUrlAuthType } from 'aws-cdk-lib/aws-lambda';
 import { LogGroup, RetentionDays } from 'aws-cdk-lib/aws-logs';
 import type { Construct } from 'constructs';
-import { erpSettings } from '../eval/erp/settings.js';
+import { deployedErpSettingsText } from '../eval/demo/deployed-settings.js';
 import { bundledFunction } from './functions.js';
 
 /** The fake ERP behind a public address, to try a deployment on. Each deploy starts its replay anew. */
@@ -25,7 +25,7 @@ export class DemoErpStack extends Stack {
     const origin = `https://${Fn.select(2, Fn.split('/', url))}`;
     new CfnOutput(this, 'Settings', {
       description: 'Save this as truecopy.yaml',
-      value: JSON.stringify(erpSettings(origin)),
+      value: deployedErpSettingsText(origin),
     });
   }
 }

@@ -17,9 +17,9 @@ import {
 } from 'aws-cdk-lib/aws-stepfunctions';
 import { LambdaInvoke, StepFunctionsStartExecution } from 'aws-cdk-lib/aws-stepfunctions-tasks';
 import type { Construct } from 'constructs';
-import type { FunctionRole } from '../lambdas/names.js';
-import { BEGIN_STATE, LAMBDA_RETRIES, REPORT_STATE } from '../lambdas/run.js';
-import type { Versions } from '../lambdas/versions.js';
+import type { FunctionRole } from '../lambdas/contract/names.js';
+import { BEGIN_STATE, LAMBDA_RETRIES, REPORT_STATE } from '../lambdas/contract/run.js';
+import type { Versions } from '../lambdas/contract/versions.js';
 
 const ENTITIES_AT_ONCE = 3;
 const RETRY = {

@@ -12,7 +12,7 @@ import {
 } from 'aws-cdk-lib/aws-lambda';
 import type { ILogGroup } from 'aws-cdk-lib/aws-logs';
 import type { Construct } from 'constructs';
-import { BUNDLES_FOLDER } from '../lambdas/versions.js';
+import { BUNDLES_FOLDER } from '../lambdas/contract/versions.js';
 import { acknowledge } from './exceptions.js';
 
 /** Lambda makes and removes its own network interfaces, and EC2 cannot scope these to any. */

@@ -3,7 +3,7 @@ import { CfnTable } from 'aws-cdk-lib/aws-glue';
 import { Construct } from 'constructs';
 import { STATES_PREFIX } from '../core/storage/layout.js';
 import { HEALTH_VIEWS, type HealthView, selectOf } from '../core/warehouse/views/health-views.js';
-import type { AwsNames } from '../lambdas/names.js';
+import type { AwsNames } from '../lambdas/contract/names.js';
 
 /** The tables that sql/athena/ names, and the folders of JSON lines that they read. */
 const LINE_TABLES = { run_lines: 'runs/', audit_lines: 'audit/', state_lines: STATES_PREFIX };

@@ -16,7 +16,7 @@ import {
   awsNames,
   PIPELINE_RESULTS_PREFIX,
   TABLES_PREFIX,
-} from '../lambdas/names.js';
+} from '../lambdas/contract/names.js';
 
 const PIPELINE_PREFIXES = ['raw/', 'staged/', 'lists/', 'audit/', 'runs/', 'state/'];
 const VIEWED_PREFIXES = [TABLES_PREFIX, 'runs/', 'audit/', STATES_PREFIX];

@@ -15,11 +15,15 @@ import { Construct } from 'constructs';
 import { SettingsError } from '../core/base/errors.js';
 import { watchMinutes } from '../core/monitor/alerts/watch.js';
 import type { Settings } from '../core/settings/settings.js';
-import { CERTIFICATES_FILE, type FunctionEnvironment, SETTINGS_FILE } from '../lambdas/inputs.js';
-import { memoryMbOf } from '../lambdas/memory.js';
-import { awsNames, type FunctionRole } from '../lambdas/names.js';
-import { MAX_ENTITIES } from '../lambdas/run.js';
-import { localVersions } from '../lambdas/versions.js';
+import {
+  CERTIFICATES_FILE,
+  type FunctionEnvironment,
+  SETTINGS_FILE,
+} from '../lambdas/contract/inputs.js';
+import { memoryMbOf } from '../lambdas/contract/memory.js';
+import { awsNames, type FunctionRole } from '../lambdas/contract/names.js';
+import { MAX_ENTITIES } from '../lambdas/contract/run.js';
+import { localVersions } from '../lambdas/contract/versions.js';
 import { Alerts } from './alerts.js';
 import { acknowledge } from './exceptions.js';
 import { runFlow } from './flow.js';

@@ -1,6 +1,6 @@
 import { CfnOutput, Stack, type StackProps } from 'aws-cdk-lib';
 import { Construct } from 'constructs';
-import { awsNames } from '../lambdas/names.js';
+import { awsNames } from '../lambdas/contract/names.js';
 import { TruecopyPipeline, type TruecopyPipelineProps } from './pipeline.js';
 import { TruecopyStorage, type TruecopyStorageProps } from './storage.js';
 

@@ -16,7 +16,7 @@ import {
   awsNames,
   PIPELINE_RESULTS_PREFIX,
   TABLES_PREFIX,
-} from '../lambdas/names.js';
+} from '../lambdas/contract/names.js';
 import { acknowledge } from './exceptions.js';
 import { HealthViews } from './health-views.js';
 import { analystStatements } from './permissions.js';

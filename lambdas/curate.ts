@@ -1,6 +1,7 @@
+import type { Turn } from './contract/run.js';
 import { commonPorts, names, settings } from './deployment.js';
 import { deployedEngine } from './engine.js';
-import { deadlineOf, type LambdaContext, type Turn, type TurnResult, takeTurn } from './turn.js';
+import { deadlineOf, type LambdaContext, type TurnResult, takeTurn } from './turn.js';
 
 export async function handler(turn: Turn, context: LambdaContext): Promise<TurnResult> {
   // To save a transition, the state machine comes here after the first extract without looking.

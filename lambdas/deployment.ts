@@ -4,8 +4,8 @@ import { S3Client } from '@aws-sdk/client-s3';
 import type { Ports } from '../core/base/ports.js';
 import type { Settings } from '../core/settings/settings.js';
 import { bucketPorts } from './adapters/bucket-ports.js';
-import { CERTIFICATES_FILE, type FunctionEnvironment, SETTINGS_FILE } from './inputs.js';
-import { awsNames } from './names.js';
+import { CERTIFICATES_FILE, type FunctionEnvironment, SETTINGS_FILE } from './contract/inputs.js';
+import { awsNames } from './contract/names.js';
 
 export function variable(name: keyof FunctionEnvironment): string {
   const value = process.env[name];

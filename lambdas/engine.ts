@@ -1,8 +1,8 @@
 import { AthenaClient } from '@aws-sdk/client-athena';
 import { GlueClient } from '@aws-sdk/client-glue';
 import { AthenaEngine, type AthenaEngineOptions } from './adapters/athena-engine.js';
+import { TABLES_PREFIX } from './contract/names.js';
 import { bucket, names, s3 } from './deployment.js';
-import { TABLES_PREFIX } from './names.js';
 
 const athena = new AthenaClient({});
 const glue = new GlueClient({});

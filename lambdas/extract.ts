@@ -4,8 +4,9 @@ import type { SourcePorts } from '../core/base/ports.js';
 import { proxyOptions } from '../core/source/http/network.js';
 import { undiciHttp } from '../core/source/http/undici.js';
 import { secretCredentials } from './adapters/secrets.js';
+import type { Turn } from './contract/run.js';
 import { commonPorts, deployedCertificates, names, settings } from './deployment.js';
-import { deadlineOf, type LambdaContext, type Turn, type TurnResult, takeTurn } from './turn.js';
+import { deadlineOf, type LambdaContext, type TurnResult, takeTurn } from './turn.js';
 
 keepHeapSmall();
 

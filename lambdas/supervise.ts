@@ -7,9 +7,9 @@ import { sendDailyEmail } from '../core/monitor/alerts/daily-email.js';
 import { type Ending, outcomesOf } from '../core/monitor/alerts/endings.js';
 import { watchFreshness } from '../core/monitor/alerts/watch.js';
 import { runChecks } from '../core/monitor/checks/checks.js';
+import { beginRun, type EndedRun, endingsOf, RUN_FAILED } from './contract/run.js';
 import { commonPorts, names, settings, variable } from './deployment.js';
 import { deployedEngine } from './engine.js';
-import { beginRun, type EndedRun, endingsOf, RUN_FAILED } from './run.js';
 import { deadlineOf, type LambdaContext } from './turn.js';
 
 type Event =

@@ -1,7 +1,6 @@
 import { inspect } from 'node:util';
 import { messageOf } from '../core/base/errors.js';
 import type { Ports } from '../core/base/ports.js';
-import type { Role, Task } from '../core/base/task.js';
 import type { Ending } from '../core/monitor/alerts/endings.js';
 import { invoke } from '../core/run/invoke.js';
 import { findEntity } from '../core/settings/parse.js';
@@ -9,19 +8,11 @@ import type { Settings } from '../core/settings/settings.js';
 import { closeSessions } from '../core/source/http/close-sessions.js';
 import { loadTask } from '../core/storage/verify/task.js';
 import { invokeVerification } from '../core/verify/invoke.js';
+import type { Turn } from './contract/run.js';
 
 /** A request may run a minute past the deadline, and its page and a checkpoint must then be saved. */
 const MARGIN_MS = 150_000;
 const MAX_ERROR_LENGTH = 300;
-
-/** One invocation of extract or curate, as the state machine asks for it. */
-export interface Turn extends Omit<Task, 'action'> {
-  readonly action: Task['action'] | 'verify';
-  readonly next: Role;
-  readonly waitSeconds: number;
-  /** Of this entity's share of the execution's history. */
-  readonly turnsLeft: number;
-}
 
 /** `unfinished` has one element while there is more to do, so that a Map state can branch on it. */
 export type TurnResult = (Turn | (Ending & { readonly next: 'done' })) & {

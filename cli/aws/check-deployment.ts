@@ -9,7 +9,7 @@ import { messageOf } from '../../core/base/errors.js';
 import type { Settings } from '../../core/settings/settings.js';
 import { credentialsNeeded } from '../../core/source/http/credentials.js';
 import { secretCredentials } from '../../lambdas/adapters/secrets.js';
-import { awsNames } from '../../lambdas/names.js';
+import { awsNames } from '../../lambdas/contract/names.js';
 import { requireAccount } from './account.js';
 import { deployCommand, driftOf, findBucket, findPipeline, type Pipeline } from './deployment.js';
 import { readSchedule } from './schedule.js';

@@ -6,9 +6,9 @@ import {
 } from '@aws-sdk/client-sfn';
 import { SettingsError } from '../../core/base/errors.js';
 import type { Settings } from '../../core/settings/settings.js';
-import { awsNames } from '../../lambdas/names.js';
-import { BEGIN_STATE } from '../../lambdas/run.js';
-import { localVersions, type Versions } from '../../lambdas/versions.js';
+import { awsNames } from '../../lambdas/contract/names.js';
+import { BEGIN_STATE } from '../../lambdas/contract/run.js';
+import { localVersions, type Versions } from '../../lambdas/contract/versions.js';
 
 export interface Pipeline {
   readonly stateMachineArn: string;

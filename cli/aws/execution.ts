@@ -8,8 +8,8 @@ import {
 import { TruecopyError } from '../../core/base/errors.js';
 import type { Clock } from '../../core/base/ports.js';
 import type { Ending } from '../../core/monitor/alerts/endings.js';
-import { describeError, endingsOf, REPORT_STATE, RUN_FAILED } from '../../lambdas/run.js';
-import type { RunOptions } from '../home.js';
+import { describeError, endingsOf, REPORT_STATE, RUN_FAILED } from '../../lambdas/contract/run.js';
+import type { RunOptions } from '../base/backend.js';
 import type { VerifyExecution } from './verify.js';
 
 const FIRST_POLL_MS = 250;

@@ -6,7 +6,7 @@ import {
   UpdateScheduleCommand,
 } from '@aws-sdk/client-scheduler';
 import type { Settings } from '../../core/settings/settings.js';
-import { awsNames } from '../../lambdas/names.js';
+import { awsNames } from '../../lambdas/contract/names.js';
 import { requireAccount } from './account.js';
 import { notDeployed } from './deployment.js';
 

@@ -9,7 +9,7 @@ import {
 import type { CredentialName } from '../../core/base/ports.js';
 import type { Settings } from '../../core/settings/settings.js';
 import { writeSecret } from '../../lambdas/adapters/secrets.js';
-import { awsNames } from '../../lambdas/names.js';
+import { awsNames } from '../../lambdas/contract/names.js';
 import { requireAccount } from './account.js';
 
 export const RECOVERY_DAYS = 7;

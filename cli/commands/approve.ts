@@ -1,10 +1,11 @@
 import type { Command } from 'commander';
 import { counted } from '../../core/base/wording.js';
 import type { Refusal } from '../../core/monitor/health/approve.js';
-import { confirm } from '../confirm.js';
-import { EXIT_CODES } from '../exit-codes.js';
+import { EXIT_CODES } from '../base/exit-codes.js';
 import { formatCount, formatJson, formatTable, printable } from '../output/text.js';
-import { awsOption, jsonOption, withHome } from '../with-home.js';
+import { confirm } from './shared/confirm.js';
+import { awsOption, jsonOption } from './shared/options.js';
+import { withBackend } from './shared/with-backend.js';
 
 interface ApproveOptions {
   readonly yes?: boolean;
@@ -35,12 +36,12 @@ Example:
 }
 
 function approve(name: string, options: ApproveOptions, command: Command): Promise<void> {
-  return withHome(command, async ({ settings, home }) => {
+  return withBackend(command, async ({ settings, backend }) => {
     const { findEntity } = await import('../../core/settings/parse.js');
     const { approveRefusals, openRefusals } = await import('../../core/monitor/health/approve.js');
     const entity = findEntity(settings, name);
     // No lock is held while the question waits, so a forgotten prompt stops no run.
-    const refusals = await openRefusals(entity, await home.ports({ onlyLooks: true }));
+    const refusals = await openRefusals(entity, await backend.ports({ onlyLooks: true }));
     const count = refusals.reduce((total, refusal) => total + refusal.count, 0);
     const columns = new Set(refusals.flatMap((refusal) => refusal.columns ?? []));
     const losses = [
@@ -53,7 +54,7 @@ function approve(name: string, options: ApproveOptions, command: Command): Promi
 
     const isApproved = refusals.length > 0 && (options.yes || (await confirm(`Allow ${deletes}?`)));
     if (isApproved) {
-      await approveRefusals(entity, await home.ports(), refusals);
+      await approveRefusals(entity, await backend.ports(), refusals);
       const sweep = `truecopy sync --sweep --entity ${entity.view}${options.aws ? ' --aws' : ''}`;
       forPeople.write(`Allowed ${deletes}. To apply them now, run \`${sweep}\`.\n`);
     } else if (refusals.length > 0) {

@@ -4,16 +4,11 @@ import type { RunOutcome } from '../../core/base/outcome.js';
 import type { EntitySettings, Settings } from '../../core/settings/settings.js';
 import type { Close } from '../../core/storage/closes.js';
 import type { EntityState } from '../../core/storage/state/entity.js';
-import { EXIT_CODES } from '../exit-codes.js';
+import { EXIT_CODES } from '../base/exit-codes.js';
 import { formatFindings } from '../output/summary.js';
 import { formatJson, formatTable, printableLines } from '../output/text.js';
-import {
-  awsOption,
-  type CommandContext,
-  entityOption,
-  jsonOption,
-  withHome,
-} from '../with-home.js';
+import { awsOption, entityOption, jsonOption } from './shared/options.js';
+import { type CommandContext, withBackend } from './shared/with-backend.js';
 
 interface CloseOptions {
   readonly force?: boolean;
@@ -49,12 +44,12 @@ Example:
   truecopy query "select * from invoices_periods"`,
     )
     .action((period: string, options: CloseOptions, command: Command) =>
-      withHome(command, (context) => close(period, options, context)),
+      withBackend(command, (context) => close(period, options, context)),
     );
 }
 
 async function close(period: string, options: CloseOptions, context: CommandContext) {
-  const { settings, home, terminal } = context;
+  const { settings, backend, terminal } = context;
   const entities = await entitiesToClose(settings, options.entity);
   let standings = await standingsOf(period, entities, context);
   const isObjected = !options.force && standings.some(({ objections }) => objections.length > 0);
@@ -76,7 +71,7 @@ async function close(period: string, options: CloseOptions, context: CommandCont
     process.stderr.write(printableLines(reasons.join('') + ending));
   } else {
     const action = { close: period, force: options.force };
-    run = await home.run({ action, entities: entities.map(({ name }) => name) });
+    run = await backend.run({ action, entities: entities.map(({ name }) => name) });
     terminal.clearProgress();
     process.stderr.write(formatFindings(run));
     standings = await standingsOf(period, entities, context);
@@ -106,13 +101,13 @@ async function entitiesToClose(settings: Settings, names?: string[]): Promise<En
 async function standingsOf(
   name: string,
   entities: readonly EntitySettings[],
-  { settings, home }: CommandContext,
+  { settings, backend }: CommandContext,
 ): Promise<Standing[]> {
   const { closablePeriod, closeOf, objectionsToClose } = await import(
     '../../core/periods/closes.js'
   );
   const { readEntityState } = await import('../../core/storage/state/load.js');
-  const ports = await home.ports({ onlyLooks: true });
+  const ports = await backend.ports({ onlyLooks: true });
   const { period } = closablePeriod(settings.calendar, name, ports.clock.nowMs());
   return Promise.all(
     entities.map(async (entity) => {
@@ -129,7 +124,7 @@ async function standingsOf(
 async function zoneDoubtsOf(
   name: string,
   standings: readonly Standing[],
-  { settings: { calendar }, home }: CommandContext,
+  { settings: { calendar }, backend }: CommandContext,
 ): Promise<(string | undefined)[]> {
   const { findPeriod, periodAfter } = await import('../../core/settings/calendar.js');
   const { zoneDoubt } = await import('../../core/periods/zone-doubt.js');
@@ -139,7 +134,7 @@ async function zoneDoubtsOf(
   const next = periodAfter(calendar, period);
   const anyEngine = { dialect: 'athena', tablesDatabase: '', viewsDatabase: '' } as const;
   const askViews = async (template: string, values: object) =>
-    textRowsOf(await home.query(renderSql(anyEngine, template, values)));
+    textRowsOf(await backend.query(renderSql(anyEngine, template, values)));
   const doubts: (string | undefined)[] = [];
   for (const { entity, state, close } of standings) {
     // The run asks again, once it has made any view that is missing, and reports what fails then.
@@ -150,10 +145,13 @@ async function zoneDoubtsOf(
 }
 
 /** The totals are by group, since a sum over currencies means nothing. */
-async function resultOf({ entity, state, close, objections }: Standing, { home }: CommandContext) {
+async function resultOf(
+  { entity, state, close, objections }: Standing,
+  { backend }: CommandContext,
+) {
   const { closedPeriodsOf } = await import('../../core/monitor/health/closed-periods.js');
   const { textRowsOf } = await import('../output/results.js');
-  const query = async (sql: string) => textRowsOf(await home.query(sql));
+  const query = async (sql: string) => textRowsOf(await backend.query(sql));
   const all = close ? await closedPeriodsOf(entity, state, query) : [];
   const closed = all.find(({ period }) => period === close?.period);
   if (closed?.failure) {

@@ -2,7 +2,8 @@ import type { Command } from 'commander';
 import { counted, subjectOf } from '../../core/base/wording.js';
 import type { EntityState } from '../../core/storage/state/entity.js';
 import { formatJson, printable } from '../output/text.js';
-import { awsOption, entityOption, jsonOption, withHome } from '../with-home.js';
+import { awsOption, entityOption, jsonOption } from './shared/options.js';
+import { withBackend } from './shared/with-backend.js';
 
 interface Listing {
   readonly entity: string;
@@ -27,11 +28,11 @@ export function addDeadLetters(program: Command): void {
 }
 
 function list(options: { entity?: string[]; json?: boolean }, command: Command): Promise<void> {
-  return withHome(command, async ({ settings, home }) => {
+  return withBackend(command, async ({ settings, backend }) => {
     const { findEntity } = await import('../../core/settings/parse.js');
     const { readEntityState } = await import('../../core/storage/state/load.js');
     const entities = options.entity?.map((name) => findEntity(settings, name)) ?? settings.entities;
-    const ports = await home.ports({ onlyLooks: true });
+    const ports = await backend.ports({ onlyLooks: true });
     const listings: Listing[] = [];
     for (const { name, view } of entities) {
       listings.push(...(await listingsOf(name, await readEntityState(view, ports))));

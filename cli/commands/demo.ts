@@ -1,6 +1,6 @@
 import { relative } from 'node:path';
 import type { Command } from 'commander';
-import { EXIT_CODES } from '../exit-codes.js';
+import { EXIT_CODES } from '../base/exit-codes.js';
 
 /** The suggested commands must work where `truecopy` is not on the PATH. */
 function commandAsTyped(): string[] {

@@ -1,5 +1,6 @@
 import type { Command } from 'commander';
-import { awsOnlyOption, settingsOf } from '../aws/options.js';
+import { awsOnlyOption } from './shared/options.js';
+import { settingsOf } from './shared/settings.js';
 
 export function addPause(program: Command): void {
   program

@@ -1,6 +1,6 @@
 import type { Command } from 'commander';
-import { runEntities } from '../run-entities.js';
-import { awsOption, entityOption, jsonOption } from '../with-home.js';
+import { awsOption, entityOption, jsonOption } from './shared/options.js';
+import { runEntities } from './shared/run-entities.js';
 
 export function addRebuild(program: Command): void {
   program

@@ -1,7 +1,7 @@
 import type { Command } from 'commander';
-import { daysOption } from '../days-option.js';
 import { formatJson, printable } from '../output/text.js';
-import { awsOption, entityOption, jsonOption, withHome } from '../with-home.js';
+import { awsOption, daysOption, entityOption, jsonOption } from './shared/options.js';
+import { withBackend } from './shared/with-backend.js';
 
 interface ReportOptions {
   readonly out: string;
@@ -32,14 +32,14 @@ function report(
   { out, days, values = false, json }: ReportOptions,
   command: Command,
 ): Promise<void> {
-  return withHome(command, async ({ settings, home }) => {
-    const { readStatus } = await import('../read-status.js');
+  return withBackend(command, async ({ settings, backend }) => {
+    const { readStatus } = await import('../operations/read-status.js');
     const { gatherReport } = await import('../report/gather.js');
-    const status = await readStatus(settings, home, command.optsWithGlobals());
-    const facts = await gatherReport(settings, home, status, { days, showsValues: values });
+    const status = await readStatus(settings, backend, command.optsWithGlobals());
+    const facts = await gatherReport(settings, backend, status, { days, showsValues: values });
     if (json) return void process.stdout.write(formatJson(facts));
     const { GENERATOR, renderReport } = await import('../report/page.js');
-    const { writeOutput } = await import('../write-output.js');
+    const { writeOutput } = await import('./shared/write-output.js');
     await writeOutput(out, renderReport(facts), GENERATOR);
     if (out !== '-')
       process.stdout.write(`Wrote ${printable(out)}. The verdict is ${status.verdict}.\n`);

@@ -1,7 +1,7 @@
 import type { Command } from 'commander';
-import { awsOnlyOption, settingsOf } from '../aws/options.js';
-import { runEntities } from '../run-entities.js';
-import { jsonOption } from '../with-home.js';
+import { awsOnlyOption, jsonOption } from './shared/options.js';
+import { runEntities } from './shared/run-entities.js';
+import { settingsOf } from './shared/settings.js';
 
 export function addResume(program: Command): void {
   program

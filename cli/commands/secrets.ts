@@ -5,9 +5,10 @@ import { SettingsError } from '../../core/base/errors.js';
 import type { CredentialName } from '../../core/base/ports.js';
 import { CREDENTIAL_VARIABLES } from '../../core/settings/secrets.js';
 import type { Settings } from '../../core/settings/settings.js';
-import { awsOnlyOption, settingsOf } from '../aws/options.js';
-import { confirm } from '../confirm.js';
-import { EXIT_CODES } from '../exit-codes.js';
+import { EXIT_CODES } from '../base/exit-codes.js';
+import { confirm } from './shared/confirm.js';
+import { awsOnlyOption } from './shared/options.js';
+import { settingsOf } from './shared/settings.js';
 
 export function addSecrets(program: Command): void {
   program

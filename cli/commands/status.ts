@@ -1,8 +1,8 @@
 import type { Command } from 'commander';
-import { daysOption } from '../days-option.js';
-import { EXIT_CODES } from '../exit-codes.js';
+import { EXIT_CODES } from '../base/exit-codes.js';
 import { formatJson } from '../output/text.js';
-import { awsOption, entityOption, jsonOption, withHome } from '../with-home.js';
+import { awsOption, daysOption, entityOption, jsonOption } from './shared/options.js';
+import { withBackend } from './shared/with-backend.js';
 
 interface StatusOptions {
   readonly stamps?: boolean;
@@ -27,12 +27,12 @@ export function addStatus(program: Command): void {
 }
 
 function status({ stamps, days, json }: StatusOptions, command: Command): Promise<void> {
-  return withHome(command, async ({ settings, home }) => {
-    const { readStatus } = await import('../read-status.js');
+  return withBackend(command, async ({ settings, backend }) => {
+    const { readStatus } = await import('../operations/read-status.js');
     const { reportDataOf } = await import('../../core/monitor/health/report-data.js');
     const { formatStampChecks, formatStatus } = await import('../output/status.js');
-    const found = await readStatus(settings, home, command.optsWithGlobals());
-    const ports = await home.ports({ onlyLooks: true, mayBeEmpty: true });
+    const found = await readStatus(settings, backend, command.optsWithGlobals());
+    const ports = await backend.ports({ onlyLooks: true, mayBeEmpty: true });
     const { stampAudits } = stamps
       ? await reportDataOf(settings, ports, found, { days, maxDeletedRows: 0 })
       : {};

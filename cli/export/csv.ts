@@ -4,7 +4,7 @@ import { createGunzip } from 'node:zlib';
 import { getBOMEncoding, TextDecoder } from '@exodus/bytes/encoding.js';
 import { CsvError, parse } from 'csv-parse';
 import { messageOf, SettingsError } from '../../core/base/errors.js';
-import { errorCode } from '../laptop/files.js';
+import { errorCode } from '../base/file-errors.js';
 import type { FileRow, TableFile } from './table-file.js';
 
 const DELIMITERS = [',', ';', '\t', '|'];

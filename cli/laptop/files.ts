@@ -3,7 +3,7 @@ import fs from 'node:fs';
 import { readFile, rm } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 import { promisify } from 'node:util';
-import { messageOf, TruecopyError } from '../../core/base/errors.js';
+import { errorCode, writeFailure } from '../base/file-errors.js';
 import { PRIVATE_FILE, PRIVATE_FOLDER } from './privacy.js';
 
 const SCRATCH_FOLDER = 'tmp';
@@ -12,10 +12,6 @@ const SCRATCH_FOLDER = 'tmp';
 // turn, for a whole page to be staged.
 const writeWhole = promisify(fs.writeFile);
 const flush = promisify(fs.fsync);
-
-export function errorCode(error: unknown): string | undefined {
-  return (error as NodeJS.ErrnoException | undefined)?.code;
-}
 
 export async function readIfPresent(file: string): Promise<Buffer | undefined> {
   try {
@@ -81,12 +77,4 @@ export async function syncFolders(deepest: string, highest = deepest): Promise<v
     fs.closeSync(descriptor);
   }
   if (deepest.length > highest.length) await syncFolders(dirname(deepest), highest);
-}
-
-export function writeFailure(file: string, cause: unknown): TruecopyError {
-  const isFull = /ENOSPC|EDQUOT|EFBIG|No space left/.test(messageOf(cause));
-  const message = isFull
-    ? `The disk is full, so ${file} could not be written. Nothing is lost: free some space and run again.`
-    : `Could not write ${file} (${messageOf(cause)}). Check that the folder is yours to write to.`;
-  return new TruecopyError('run-failed', message, { cause });
 }

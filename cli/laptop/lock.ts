@@ -4,8 +4,9 @@ import { join } from 'node:path';
 import { setTimeout } from 'node:timers/promises';
 import { DuckDBInstance } from '@duckdb/node-api';
 import { messageOf, TruecopyError } from '../../core/base/errors.js';
+import { writeFailure } from '../base/file-errors.js';
 import { isLockConflict } from './database.js';
-import { scratchFile, writeFailure } from './files.js';
+import { scratchFile } from './files.js';
 import { makePrivate } from './privacy.js';
 
 const LOCK_FILE = 'lock';

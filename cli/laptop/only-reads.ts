@@ -21,7 +21,7 @@ interface PlanStep {
   readonly children: readonly PlanStep[];
 }
 
-export class NotAQuery extends SettingsError {
+class NotAQuery extends SettingsError {
   constructor() {
     super(
       'SQL on the copy only reads: write one query, such as SELECT, SHOW or DESCRIBE. The copy changes through `sync` and `rebuild` alone. To get a file, redirect the output of `query --format csv`.',

@@ -2,7 +2,7 @@ import { existsSync, realpathSync } from 'node:fs';
 import { mkdir } from 'node:fs/promises';
 import { dirname, resolve, sep } from 'node:path';
 import { TruecopyError } from '../../core/base/errors.js';
-import { writeFailure } from './files.js';
+import { writeFailure } from '../base/file-errors.js';
 import { makeFolderPrivate, PRIVATE_FOLDER } from './privacy.js';
 
 /** DuckDB takes the one for the start of an address's query, and the other for a separator. */

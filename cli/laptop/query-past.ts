@@ -3,7 +3,7 @@ import { parse } from 'node:path';
 import { type DuckDBConnection, DuckDBInstance, quotedIdentifier } from '@duckdb/node-api';
 import { everyViewOf, notAView, type Past, pastViews } from '../../core/warehouse/as-of/as-of.js';
 import { textLiteral } from '../../core/warehouse/sql/dialect.js';
-import type { QueryResult } from '../output/results.js';
+import type { QueryResult } from '../base/backend.js';
 import { DATABASE_FILE, inTurn, OFFLINE } from './database.js';
 import { DUCKDB_TARGET, duckSql } from './duck-sql.js';
 import { planReading } from './only-reads.js';

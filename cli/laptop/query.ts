@@ -13,7 +13,8 @@ import {
 } from '@duckdb/node-api';
 import { messageOf, TruecopyError } from '../../core/base/errors.js';
 import { didYouMean } from '../../core/settings/nearest.js';
-import { type Cell, isoTimestamp, type QueryResult } from '../output/results.js';
+import type { Cell, QueryResult } from '../base/backend.js';
+import { isoTimestamp } from '../output/results.js';
 import { DATABASE_FILE, openDatabase } from './database.js';
 import { requireCopy } from './no-copy.js';
 import { planReading } from './only-reads.js';

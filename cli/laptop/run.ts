@@ -5,7 +5,7 @@ import { newRunId } from '../../core/base/task.js';
 import { emptyOutcome } from '../../core/pipeline/6-record/finish-run.js';
 import { drive } from '../../core/run/drive.js';
 import type { Settings } from '../../core/settings/settings.js';
-import type { CommandHome, RunOptions } from '../home.js';
+import type { Backend, RunOptions } from '../base/backend.js';
 import { DATABASE_FILE } from './database.js';
 import { entitiesOutOfStep, isCopyGone, outOfStepMessage, setAsideIfDamaged } from './lost-copy.js';
 
@@ -13,7 +13,7 @@ import { entitiesOutOfStep, isCopyGone, outOfStepMessage, setAsideIfDamaged } fr
 export async function runInFolder(
   settings: Settings,
   folder: string,
-  openPorts: CommandHome['ports'],
+  openPorts: Backend['ports'],
   wanted: RunOptions,
 ): Promise<RunOutcome> {
   try {

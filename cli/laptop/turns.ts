@@ -4,7 +4,8 @@ import { dirname, join } from 'node:path';
 import { setTimeout } from 'node:timers/promises';
 import { HOUR_MS } from '../../core/base/clock.js';
 import { scratchFile } from './files.js';
-import { FolderBusy, type Laptop, type LaptopOptions, openLaptop } from './home.js';
+import { FolderBusy } from './lock.js';
+import { type Laptop, type LaptopOptions, openLaptop } from './open-laptop.js';
 import { PRIVATE_FILE } from './privacy.js';
 
 // A verify can take hours, and syncs must go on meanwhile. So it lays a note beside the folder's

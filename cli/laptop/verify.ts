@@ -3,11 +3,11 @@ import { TruecopyError } from '../../core/base/errors.js';
 import type { Settings } from '../../core/settings/settings.js';
 import type { Verification } from '../../core/storage/verify/result.js';
 import { driveVerification, type Lend } from '../../core/verify/drive.js';
-import type { PrepareVerification } from '../home.js';
+import type { PrepareVerification } from '../base/backend.js';
 import { DATABASE_FILE } from './database.js';
-import type { LaptopOptions } from './home.js';
 import { lockFolder } from './lock.js';
 import { isCopyGone } from './lost-copy.js';
+import type { LaptopOptions } from './open-laptop.js';
 import { prepareFolder } from './prepare-folder.js';
 import { givingWay } from './turns.js';
 

@@ -2,15 +2,8 @@ import { stringify } from 'csv-stringify/sync';
 import type { TextRow } from '../../core/base/ports.js';
 import { counted } from '../../core/base/wording.js';
 import { uniqueName } from '../../core/schema/naming.js';
+import type { QueryResult } from '../base/backend.js';
 import { formatCount, formatTable, printable } from './text.js';
-
-export type Cell = string | number | boolean | null;
-
-/** Int64 and decimals are strings, and times are ISO 8601 in UTC. */
-export interface QueryResult {
-  columns: string[];
-  rows: Cell[][];
-}
 
 export type ResultFormat = 'table' | 'csv' | 'json';
 

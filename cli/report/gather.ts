@@ -12,7 +12,7 @@ import { keyPartsOf } from '../../core/schema/keys.js';
 import { findEntity } from '../../core/settings/parse.js';
 import type { Settings } from '../../core/settings/settings.js';
 import { readEntityState } from '../../core/storage/state/load.js';
-import type { CommandHome } from '../home.js';
+import type { Backend } from '../base/backend.js';
 import { textRowsOf } from '../output/results.js';
 
 const MAX_DELETED_ROWS = 12;
@@ -34,16 +34,16 @@ export interface Report extends Omit<ReportData, 'latestDeletedRows'> {
 
 export async function gatherReport(
   settings: Settings,
-  home: Pick<CommandHome, 'ports' | 'query'>,
+  backend: Pick<Backend, 'ports' | 'query'>,
   status: Status,
   { days, showsValues }: { days: number; showsValues: boolean },
 ): Promise<Report> {
-  const ports = await home.ports({ onlyLooks: true });
+  const ports = await backend.ports({ onlyLooks: true });
   const review = await reportDataOf(settings, ports, status, {
     days,
     maxDeletedRows: MAX_DELETED_ROWS,
   });
-  const query = async (sql: string) => textRowsOf(await home.query(sql));
+  const query = async (sql: string) => textRowsOf(await backend.query(sql));
   const closedPeriods: ClosedPeriod[] = [];
   for (const { entity: name } of status.entities) {
     const entity = findEntity(settings, name);

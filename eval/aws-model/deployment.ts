@@ -9,7 +9,7 @@ import { watchFreshness, watchMinutes } from '../../core/monitor/alerts/watch.js
 import { invoke } from '../../core/run/invoke.js';
 import { resolveSettings } from '../../core/settings/parse.js';
 import type { EntitySettings, Settings } from '../../core/settings/settings.js';
-import type { FunctionRole } from '../../lambdas/names.js';
+import type { FunctionRole } from '../../lambdas/contract/names.js';
 import type { Erp } from '../erp/messages.js';
 import { DEMO_CLIENT } from '../erp/sign-in.js';
 import { erpHttp } from '../erp/transports.js';

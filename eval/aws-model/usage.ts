@@ -1,4 +1,4 @@
-import type { FunctionRole } from '../../lambdas/names.js';
+import type { FunctionRole } from '../../lambdas/contract/names.js';
 
 export interface CountedStatement {
   readonly view: string;

@@ -39,7 +39,7 @@ async function floor({ url, folder }: Heat): Promise<object> {
 /** `truecopy sync --sweep` with default settings, from loading its code to closing the database. */
 async function truecopy({ url, folder }: Heat): Promise<object> {
   keepHeapSmall();
-  const { laptopCommandHome } = await import('../../cli/laptop/command-home.js');
+  const { laptopBackend } = await import('../../cli/laptop/backend.js');
   const { resolveSettings } = await import('../../core/settings/parse.js');
   const settings = resolveSettings(
     {
@@ -50,15 +50,15 @@ async function truecopy({ url, folder }: Heat): Promise<object> {
     'the benchmark',
   );
   let readingPeakBytes: number | undefined;
-  const home = laptopCommandHome(settings, {
+  const backend = laptopBackend(settings, {
     folder,
     env: {},
     log: ({ message }) => {
       if (message === 'plan') readingPeakBytes ??= peakBytes();
     },
   });
-  const [outcome] = (await home.run({ action: 'sweep' })).entities;
-  await home.close();
+  const [outcome] = (await backend.run({ action: 'sweep' })).entities;
+  await backend.close();
   if (outcome?.verdict !== 'ok') throw new Error(`The run failed: ${JSON.stringify(outcome)}`);
   readingPeakBytes ??= peakBytes();
   return { readingPeakBytes, timeByStepMs: outcome.reads[0]?.timeByStepMs };

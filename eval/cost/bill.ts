@@ -1,4 +1,4 @@
-import type { FunctionRole } from '../../lambdas/names.js';
+import type { FunctionRole } from '../../lambdas/contract/names.js';
 import type { Usage } from '../aws-model/usage.js';
 import { ALARMS, ASSUMED, KEPT_DAYS, SNAPSHOT_DAYS } from './assumptions.js';
 import { athenaWork, type TableSize } from './athena.js';

@@ -1,5 +1,5 @@
 import { DAY_MS, HOUR_MS, MINUTE_MS } from '../../core/base/clock.js';
-import { memoryMbOf } from '../../lambdas/memory.js';
+import { memoryMbOf } from '../../lambdas/contract/memory.js';
 import { Deployment } from '../aws-model/deployment.js';
 import { IdleClock } from '../aws-model/idle-clock.js';
 import { Usage } from '../aws-model/usage.js';

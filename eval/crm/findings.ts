@@ -1,4 +1,4 @@
-import { EXIT_CODES } from '../../cli/exit-codes.js';
+import { EXIT_CODES } from '../../cli/base/exit-codes.js';
 
 export interface Finding {
   readonly what: string;

@@ -1,9 +1,9 @@
 import { mkdir, writeFile } from 'node:fs/promises';
 import { dirname, join, resolve } from 'node:path';
 import { stringify } from 'yaml';
+import { errorCode, writeFailure } from '../../cli/base/file-errors.js';
 import { firstFolderBeside } from '../../cli/laptop/data-folder.js';
 import { DATABASE_FILE, openDatabase } from '../../cli/laptop/database.js';
-import { errorCode, writeFailure } from '../../cli/laptop/files.js';
 import { undiciHttp } from '../../core/source/http/undici.js';
 import { createErp } from '../erp/erp.js';
 import { erpSettings } from '../erp/settings.js';

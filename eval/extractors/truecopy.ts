@@ -1,6 +1,6 @@
 import { randomBytes } from 'node:crypto';
 import type { DuckDBInstance } from '@duckdb/node-api';
-import { type Laptop, openLaptop } from '../../cli/laptop/home.js';
+import { type Laptop, openLaptop } from '../../cli/laptop/open-laptop.js';
 import type { Guard } from '../../core/base/guards.js';
 import type { EntityOutcome } from '../../core/base/outcome.js';
 import type { Clock, Http, Ports, TextRow } from '../../core/base/ports.js';

@@ -1,5 +1,5 @@
 import { Command, Option } from 'commander';
-import { EXIT_CODES } from '../../cli/exit-codes.js';
+import { EXIT_CODES } from '../../cli/base/exit-codes.js';
 import { GUARDS, type Guard, PROOFS } from '../../core/base/guards.js';
 import { wholeNumberOption } from '../script.js';
 import { type Case, caseOf, describeCase, parseCase } from './cases.js';

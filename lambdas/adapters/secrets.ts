@@ -10,7 +10,7 @@ import {
 import { z } from 'zod';
 import { MissingCredential, TruecopyError } from '../../core/base/errors.js';
 import type { CredentialStore } from '../../core/base/ports.js';
-import type { AwsNames } from '../names.js';
+import type { AwsNames } from '../contract/names.js';
 
 /** One sign-in takes all its credentials from one read; the next sees a mended secret. */
 const KEPT_MS = 1000;

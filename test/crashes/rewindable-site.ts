@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { DuckDBInstance, DuckDBTimestampValue } from '@duckdb/node-api';
 import { onTestFinished } from 'vitest';
 import { DuckDbEngine } from '../../cli/laptop/duckdb-engine.js';
-import { storePorts } from '../../cli/laptop/home.js';
+import { storePorts } from '../../cli/laptop/open-laptop.js';
 import { isoTimestamp } from '../../cli/output/results.js';
 import { undiciHttp } from '../../core/source/http/undici.js';
 import type { FakeClock } from '../support/fake-clock.js';

@@ -1,5 +1,5 @@
 import { describe, expect, it } from 'vitest';
-import { formatDiagnosis } from '../../cli/output/diagnosis.js';
+import { formatDiagnosis } from '../../cli/commands/doctor/diagnosis.js';
 import { crmSettings } from '../../eval/crm/settings.js';
 import { byOffset, type Dialect, serveDeals, since, stamped } from '../core/init/dialects.js';
 import { openCrm } from '../support/crm.js';

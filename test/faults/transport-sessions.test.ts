@@ -2,8 +2,8 @@ import { mkdtemp, rm } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { expect, it, onTestFinished } from 'vitest';
-import { laptopCommandHome } from '../../cli/laptop/command-home.js';
-import { verify } from '../../cli/verify.js';
+import { laptopBackend } from '../../cli/laptop/backend.js';
+import { verify } from '../../cli/operations/verify.js';
 import type { LogEvent } from '../../core/base/ports.js';
 import { resolveSettings } from '../../core/settings/parse.js';
 import { examineSource } from '../../core/setup/doctor/examine.js';
@@ -46,8 +46,8 @@ async function oneSeat(source: (origin: string) => { auth?: object; preset?: str
     env: credentialVariables(CREDENTIALS),
     log: (event: LogEvent) => logs.push(event),
   };
-  const command = <T>(work: (home: ReturnType<typeof laptopCommandHome>) => Promise<T>) => {
-    const opened = laptopCommandHome(settings, options);
+  const command = <T>(work: (home: ReturnType<typeof laptopBackend>) => Promise<T>) => {
+    const opened = laptopBackend(settings, options);
     return work(opened).finally(opened.close);
   };
   const examine = () =>

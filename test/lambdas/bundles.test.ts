@@ -8,7 +8,7 @@ import { pipeline } from 'node:stream';
 import { describe, expect, it } from 'vitest';
 import { resolveSettings } from '../../core/settings/parse.js';
 import { encodeDocument } from '../../core/storage/documents.js';
-import { BUNDLES_FOLDER } from '../../lambdas/versions.js';
+import { BUNDLES_FOLDER } from '../../lambdas/contract/versions.js';
 import { fakeAws } from '../cli/aws/fake-aws.js';
 import { scratchFolder, start } from '../cli/support.js';
 import { loopbackCertificate } from '../core/http/certificate.js';

@@ -5,7 +5,7 @@ import { inject } from 'vitest';
 import { systemClock } from '../../core/base/clock.js';
 import { AthenaEngine, type AthenaEngineOptions } from '../../lambdas/adapters/athena-engine.js';
 import { queryAthena } from '../../lambdas/adapters/athena-query.js';
-import { awsNames } from '../../lambdas/names.js';
+import { awsNames } from '../../lambdas/contract/names.js';
 import type { QueryRow } from '../support/home.js';
 import { ACCOUNT, athenaAt, glue, REGION, s3 } from './clients.js';
 import { Gateway } from './gateway/gateway.js';

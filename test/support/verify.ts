@@ -1,4 +1,4 @@
-import { type VerifyOptions, verify } from '../../cli/verify.js';
+import { type VerifyOptions, verify } from '../../cli/operations/verify.js';
 import type { Ports } from '../../core/base/ports.js';
 import type { Role } from '../../core/base/task.js';
 import type { Verification } from '../../core/storage/verify/result.js';

@@ -2,12 +2,12 @@ import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, it } from 'vitest';
 import { stringify } from 'yaml';
+import { openAwsBackend } from '../../../cli/aws/backend.js';
 import { checkDeployment } from '../../../cli/aws/check-deployment.js';
-import { openAwsHome } from '../../../cli/aws/home.js';
 import { setScheduleState } from '../../../cli/aws/schedule.js';
 import { deleteCredentials, storeCredentials } from '../../../cli/aws/secrets.js';
 import { resolveSettings } from '../../../core/settings/parse.js';
-import { localVersions } from '../../../lambdas/versions.js';
+import { localVersions } from '../../../lambdas/contract/versions.js';
 import { scratchFolder, truecopy } from '../support.js';
 import { AwsError, fakeAws } from './fake-aws.js';
 
@@ -25,7 +25,7 @@ async function deployed() {
   aws.deployed = localVersions({ ...settings, file: '/elsewhere/truecopy.yaml' });
   const warnings: string[] = [];
   const log = ({ level, message }) => level === 'warn' && warnings.push(message);
-  const sync = async () => (await openAwsHome(settings, log)).run({ action: 'sync' });
+  const sync = async () => (await openAwsBackend(settings, log)).run({ action: 'sync' });
   const cli = async (args: string[], env = {}) => {
     const folder = await scratchFolder();
     writeFileSync(join(folder, 'truecopy.yaml'), stringify(written));
@@ -101,8 +101,10 @@ describe('a run on AWS', () => {
       'truecopy.yaml',
     );
     aws.operations.StartExecution = () => new AwsError('MustNotStart');
-    const home = await openAwsHome(local, () => {});
-    await expect(home.run({ action: { close: '2026-01' } })).rejects.toThrow('Nothing was closed');
+    const backend = await openAwsBackend(local, () => {});
+    await expect(backend.run({ action: { close: '2026-01' } })).rejects.toThrow(
+      'Nothing was closed',
+    );
   });
 
   it('says where it looked when nothing is deployed', async () => {

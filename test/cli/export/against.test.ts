@@ -2,7 +2,7 @@ import { writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { DuckDBInstance } from '@duckdb/node-api';
 import { expect, it, onTestFinished } from 'vitest';
-import { formatVerification } from '../../../cli/output/verification.js';
+import { formatVerification } from '../../../cli/commands/verify/verification.js';
 import { createErp } from '../../../eval/erp/erp.js';
 import { erpSettings } from '../../../eval/erp/settings.js';
 import { DEMO_CLIENT } from '../../../eval/erp/sign-in.js';

@@ -1,7 +1,7 @@
 import { join } from 'node:path';
 import { expect, it } from 'vitest';
-import { openHome } from '../../../cli/home.js';
 import { openDatabase } from '../../../cli/laptop/database.js';
+import { openBackend } from '../../../cli/operations/open-backend.js';
 import { scratchFolder } from '../support.js';
 import { copyAt, ordersServer } from './project.js';
 
@@ -23,9 +23,9 @@ it('gives the past or a refusal, however a query names a table', async () => {
   connection.closeSync();
   database.closeSync();
 
-  const home = await openHome({ settings: copy.settings, log() {} });
+  const backend = await openBackend({ settings: copy.settings, log() {} });
   const count = (from: string, atMs = thenMs) =>
-    home.queryAsOf(`SELECT count(*) FROM ${from}`, atMs);
+    backend.queryAsOf(`SELECT count(*) FROM ${from}`, atMs);
   for (const from of [
     "query_table('orders')",
     "query_table('ord' || 'ers')",

@@ -1,12 +1,12 @@
 import * as fs from 'node:fs';
 import { join } from 'node:path';
 import { expect, it } from 'vitest';
-import { openLaptop } from '../../../cli/laptop/home.js';
+import { openLaptop } from '../../../cli/laptop/open-laptop.js';
 import { openSample, readSample } from '../../stored/sample.js';
 import { start } from '../support.js';
 
 const formatOf = (file: string) => fs.readFileSync(file).readUInt32LE(12);
-const HOME = new URL('../../../dist/cli/laptop/home.js', import.meta.url);
+const OPEN_LAPTOP = new URL('../../../dist/cli/laptop/open-laptop.js', import.meta.url);
 
 /** Dies when the converted file is about to take the old one's name, or just has. */
 const dying = (moment: string) => `
@@ -18,7 +18,7 @@ const dying = (moment: string) => `
     process.kill(process.pid, 'SIGKILL');
   };
   syncBuiltinESMExports();
-  await (await import('${HOME}')).openLaptop({ folder: '.', env: {} });`;
+  await (await import('${OPEN_LAPTOP}')).openLaptop({ folder: '.', env: {} });`;
 
 it.each(['before', 'after'])(
   'converts a released database, though killed %s the swap',

@@ -2,7 +2,8 @@ import { mkdir, readdir, readFile, stat, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { describe, expect, it } from 'vitest';
 import { folderObjects, folderState } from '../../../cli/laptop/folder-store.js';
-import { FolderBusy, openLaptop } from '../../../cli/laptop/home.js';
+import { FolderBusy } from '../../../cli/laptop/lock.js';
+import { openLaptop } from '../../../cli/laptop/open-laptop.js';
 import { scratchFolder } from '../support.js';
 
 describe('objects in a folder', () => {

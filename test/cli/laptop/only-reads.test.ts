@@ -1,7 +1,7 @@
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, it } from 'vitest';
-import { openLaptop } from '../../../cli/laptop/home.js';
+import { openLaptop } from '../../../cli/laptop/open-laptop.js';
 import { rowsOf } from '../../../core/warehouse/sql/render.js';
 import { scratchFolder } from '../support.js';
 import { contentsOf, copyAt, countOf, ordersServer } from './project.js';

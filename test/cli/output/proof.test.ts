@@ -1,9 +1,9 @@
 import { expect, it } from 'vitest';
+import { formatVerification } from '../../../cli/commands/verify/verification.js';
+import { verify } from '../../../cli/operations/verify.js';
 import { formatStatus } from '../../../cli/output/status.js';
 import { formatSummary } from '../../../cli/output/summary.js';
-import { formatVerification } from '../../../cli/output/verification.js';
 import { renderReport } from '../../../cli/report/page.js';
-import { verify } from '../../../cli/verify.js';
 import type { Alert } from '../../../core/monitor/alerts/compose.js';
 import { sendDailyEmail } from '../../../core/monitor/alerts/daily-email.js';
 import { unprovenNote } from '../../../core/monitor/health/proof.js';

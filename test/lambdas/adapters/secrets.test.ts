@@ -1,7 +1,7 @@
 import { SecretsManagerClient } from '@aws-sdk/client-secrets-manager';
 import { describe, expect, it, onTestFinished, vi } from 'vitest';
 import { secretCredentials } from '../../../lambdas/adapters/secrets.js';
-import { awsNames } from '../../../lambdas/names.js';
+import { awsNames } from '../../../lambdas/contract/names.js';
 import { AwsError, fakeAws } from '../../cli/aws/fake-aws.js';
 
 async function openStore() {

@@ -7,7 +7,7 @@ import { Scheduler } from '@aws-sdk/client-scheduler';
 import { SFN } from '@aws-sdk/client-sfn';
 import { SNS } from '@aws-sdk/client-sns';
 import type { Settings } from '../../../core/settings/settings.js';
-import type { FunctionRole } from '../../../lambdas/names.js';
+import type { FunctionRole } from '../../../lambdas/contract/names.js';
 import { type RunOptions, truecopy } from '../../cli/support.js';
 import { clientOptions, REGION } from '../clients.js';
 import type { Query } from '../gateway/athena.js';

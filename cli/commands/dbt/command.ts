@@ -1,0 +1,30 @@
+import type { Command } from 'commander';
+import { printable } from '../../output/text.js';
+import { awsOption } from '../shared/options.js';
+
+export function addDbt(program: Command): void {
+  program
+    .command('dbt')
+    .summary("write dbt's sources.yml for the copy")
+    .description(
+      'Writes a dbt source with every view and its freshness, from the settings alone. With --aws it names the views in Athena. It needs dbt 1.10 or later.',
+    )
+    .option('-o, --out <file>', 'where to write, or - for stdout', '-')
+    .addOption(awsOption())
+    .addHelpText('after', '\nExample:\n  truecopy dbt --aws --out models/sources.yml')
+    .action(dbt);
+}
+
+async function dbt(_options: unknown, command: Command): Promise<void> {
+  const { config, out, aws } = command.optsWithGlobals<{
+    config: string;
+    out: string;
+    aws?: boolean;
+  }>();
+  const { loadSettings } = await import('../../base/settings-file.js');
+  const { DBT_HEADING, dbtSources } = await import('./sources.js');
+  const { writeOutput } = await import('../shared/write-output.js');
+  const sources = dbtSources(await loadSettings(config), { aws });
+  await writeOutput(out, sources, DBT_HEADING, { holdsData: false });
+  if (out !== '-') process.stdout.write(`Wrote ${printable(out)}.\n`);
+}

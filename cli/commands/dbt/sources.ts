@@ -1,0 +1,74 @@
+import { parse } from 'node:path';
+import { stringify } from 'yaml';
+import { DAY_MS, HOUR_MS, MINUTE_MS } from '../../../core/base/clock.js';
+import { maxLagOf } from '../../../core/pipeline/6-record/freshness.js';
+import { extraViewsOf } from '../../../core/settings/kept.js';
+import type { EntitySettings, Settings } from '../../../core/settings/settings.js';
+import { renderSql } from '../../../core/warehouse/sql/render.js';
+import { HEALTH_VIEWS } from '../../../core/warehouse/views/health-views.js';
+import { awsNames } from '../../../lambdas/contract/names.js';
+import { DATABASE_FILE } from '../../laptop/database.js';
+
+export const DBT_HEADING = '# Written by `truecopy dbt`. Run it again when the settings change.';
+
+/** One late run is no cause for a warning. */
+const MISSED_RUNS_TO_WARN = 3;
+
+const PERIODS = [
+  ['day', DAY_MS],
+  ['hour', HOUR_MS],
+] as const;
+
+interface Place {
+  readonly database: string;
+  readonly schema: string;
+}
+
+export function dbtSources(settings: Settings, { aws }: { aws?: boolean }): string {
+  const place: Place = aws
+    ? { database: 'awsdatacatalog', schema: awsNames(settings.name).viewsDatabase }
+    : { database: parse(DATABASE_FILE).name, schema: 'main' };
+  const tables = settings.entities.flatMap((entity) => [
+    entityTable(entity, settings, place),
+    ...extraViewsOf(entity).map(({ view }) => ({ name: view })),
+  ]);
+  const source = {
+    name: settings.name.replaceAll('-', '_'),
+    loader: 'truecopy',
+    ...place,
+    // A view may be named `order`, or start with an underscore.
+    quoting: { identifier: true },
+    tables: [...tables, ...HEALTH_VIEWS.map(({ name, description }) => ({ name, description }))],
+  };
+  // dbt reads YAML 1.1, in which a bare `on` or `no` is a boolean.
+  const text = stringify({ version: 2, sources: [source] }, { lineWidth: 0, version: '1.1' });
+  return `${DBT_HEADING}\n${text}`;
+}
+
+/** Freshness is the last read, not `_loaded_at`, which stands still while a table does not change. */
+function entityTable(entity: EntitySettings, { schedule }: Settings, { database, schema }: Place) {
+  const { name, view, stamp, sweepEvery = 0 } = entity;
+  const errorMs = maxLagOf(entity);
+  const warnMs = (stamp ? 0 : sweepEvery) + MISSED_RUNS_TO_WARN * schedule.every;
+  const target = { dialect: 'duckdb', tablesDatabase: '', viewsDatabase: schema } as const;
+  return {
+    name: view,
+    // dbt would run a description's braces as Jinja.
+    description: `The live rows of ${name.replace(/[{}]/g, '')}.`,
+    config: {
+      loaded_at_query: renderSql(target, 'health/last-read', { catalog: database, view }),
+      freshness: {
+        ...(warnMs < errorMs && { warn_after: threshold(warnMs) }),
+        error_after: threshold(errorMs),
+      },
+    },
+  };
+}
+
+function threshold(durationMs: number) {
+  const [period, periodMs] = PERIODS.find(([, ms]) => durationMs % ms === 0) ?? [
+    'minute',
+    MINUTE_MS,
+  ];
+  return { count: Math.ceil(durationMs / periodMs), period };
+}

@@ -1,0 +1,76 @@
+import { findEntity } from '../../../core/settings/parse.js';
+import { CREDENTIAL_VARIABLES } from '../../../core/settings/secrets.js';
+import type { Settings } from '../../../core/settings/settings.js';
+import { check, type Grade, worstStatus } from '../../../core/setup/doctor/check.js';
+import { examineSource, type SourceFindings } from '../../../core/setup/doctor/examine.js';
+import { credentialsNeeded } from '../../../core/source/http/credentials.js';
+import { EXIT_CODES } from '../../base/exit-codes.js';
+import { loadSettings } from '../../base/settings-file.js';
+import { findDataFolder } from '../../laptop/data-folder.js';
+import { hasCopy } from '../../laptop/no-copy.js';
+import { openBackend } from '../../operations/open-backend.js';
+import { openTrialBackend } from '../../operations/trial-backend.js';
+import { terminalLog } from '../../output/progress.js';
+import { formatJson } from '../../output/text.js';
+import { allChecks, formatDiagnosis } from './diagnosis.js';
+
+export interface DoctorOptions {
+  readonly config: string;
+  readonly entity?: string[];
+  readonly json?: boolean;
+  readonly aws?: boolean;
+}
+
+const EXIT_BY_STATUS: Readonly<Record<Grade, number>> = {
+  ok: EXIT_CODES.ok,
+  note: EXIT_CODES.ok,
+  warn: EXIT_CODES.degraded,
+  fail: EXIT_CODES.failed,
+};
+
+export async function doctor(options: DoctorOptions): Promise<void> {
+  const settings = await loadSettings(options.config);
+  const deployment = options.aws
+    ? await (await import('../../aws/check-deployment.js')).checkDeployment(settings)
+    : undefined;
+  const diagnosis = { ...(await examineFromHere(settings, options)), deployment };
+  const status = worstStatus(allChecks(diagnosis));
+  process.stdout.write(
+    options.json ? formatJson({ status, ...diagnosis }) : formatDiagnosis(diagnosis),
+  );
+  process.exitCode = EXIT_BY_STATUS[status];
+}
+
+async function examineFromHere(
+  settings: Settings,
+  options: DoctorOptions,
+): Promise<SourceFindings> {
+  const entities = options.entity?.map((name) => findEntity(settings, name)) ?? settings.entities;
+  const excuse = options.aws && whyNotFromHere(settings);
+  if (excuse)
+    return {
+      checks: [check('sign-in', 'note', `The source was not tried: ${excuse}`)],
+      entities: [],
+    };
+  const { log } = terminalLog(process.stderr);
+  // Where there is a copy, the source's request budget and its tokens are shared with the runs.
+  const backend = hasCopy(await findDataFolder(settings))
+    ? await openBackend({ settings, log })
+    : await openTrialBackend(settings, log);
+  try {
+    return await examineSource(settings.source, entities, await backend.ports());
+  } finally {
+    await backend.close();
+  }
+}
+
+/** A deployment has its own credentials, which this machine need not have. */
+function whyNotFromHere({ source }: Settings): string | undefined {
+  if (source.auth.type === 'oauth2-refresh-token') {
+    return "signing in from here could spend the deployment's refresh token.";
+  }
+  const unset = credentialsNeeded(source)
+    .map((name) => CREDENTIAL_VARIABLES[name])
+    .filter((variable) => !process.env[variable]);
+  return unset.length > 0 ? `set ${unset.join(' and ')} to try it from this machine.` : undefined;
+}

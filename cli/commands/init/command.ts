@@ -1,0 +1,47 @@
+import { type Command, Option } from 'commander';
+import { PRESET_NAMES } from '../../../core/settings/preset-names.js';
+import { addNames, jsonOption } from '../shared/options.js';
+import type { InitOptions } from './init.js';
+
+export function addInit(program: Command): void {
+  program
+    .command('init')
+    .summary("write the settings file from a service's $metadata")
+    .description(
+      "Writes a commented settings file from a service's $metadata, or by trying the routes of a REST source, and says what it could not check. It signs in with the TRUECOPY_ variables that are set.",
+    )
+    .argument('<url>', 'the root of the service')
+    .option('--entities <names>', 'only these sets, with commas; for REST, the routes', addNames)
+    .option('--metadata <file>', 'read a saved $metadata instead of asking the service')
+    .option('-o, --out <file>', 'where to write, or - for stdout (default: the --config file)')
+    .option('--force', 'overwrite the file if it exists')
+    .addOption(
+      new Option('--preset <name>', 'the product (default: detected)').choices([
+        ...PRESET_NAMES,
+        'none',
+      ]),
+    )
+    .option('--rest', 'the source is a REST API, not OData')
+    .option('--auth <type>', 'how to sign in (default: by the variables that are set)')
+    .option('--token-url <url>', "OAuth's token endpoint")
+    .option('--scope <scope>', "OAuth's scope")
+    .option(
+      '--set <name=value>',
+      'any other setting under source; repeat it for several',
+      (text: string, earlier: string[] = []) => [...earlier, text],
+    )
+    .addOption(jsonOption())
+    .addHelpText(
+      'after',
+      `
+Examples:
+  truecopy init https://erp.example.com/odata --entities Orders,Order_Details
+  TRUECOPY_USERNAME=me TRUECOPY_PASSWORD=... truecopy init https://erp.example.com/odata
+  TRUECOPY_CLIENT_ID=... TRUECOPY_CLIENT_SECRET=... truecopy init URL --token-url URL
+  truecopy init https://b1.example.com:50000/b1s/v2 --set auth.fields.CompanyDB=PROD
+  truecopy init https://crm.example.com/api --rest --entities contacts,deals`,
+    )
+    .action(async (url: string, _options, command: Command) => {
+      await (await import('./init.js')).init(url, command.optsWithGlobals<InitOptions>());
+    });
+}

@@ -1,0 +1,20 @@
+import type { Command } from 'commander';
+import type { RunOptions } from '../../base/backend.js';
+import { EXIT_CODES } from '../../base/exit-codes.js';
+import { formatFindings, formatSummary } from '../../output/summary.js';
+import { formatJson } from '../../output/text.js';
+import { withBackend } from './with-backend.js';
+
+/** One run of the entities that `--entity` names, ending in its summary and exit code. */
+export function runEntities(command: Command, action: RunOptions['action']): Promise<void> {
+  const options = command.opts<{ entity?: string[]; json?: boolean }>();
+  return withBackend(command, async ({ settings, backend, terminal }) => {
+    const { findEntities } = await import('../../../core/settings/parse.js');
+    const names = options.entity && findEntities(settings, options.entity).map(({ name }) => name);
+    const outcome = await backend.run({ action, entities: names });
+    terminal.clearProgress();
+    process.stdout.write(options.json ? formatJson(outcome) : formatSummary(outcome));
+    process.stderr.write(formatFindings(outcome));
+    process.exitCode = EXIT_CODES[outcome.verdict];
+  });
+}

@@ -1,0 +1,82 @@
+import { existsSync } from 'node:fs';
+import { join } from 'node:path';
+import { systemClock } from '../../core/base/clock.js';
+import type { Clock, Log, Ports } from '../../core/base/ports.js';
+import { packageVersion } from '../../core/base/version.js';
+import { closeSessions } from '../../core/source/http/close-sessions.js';
+import { proxyOptions } from '../../core/source/http/network.js';
+import { type NetworkOptions, undiciHttp } from '../../core/source/http/undici.js';
+import { convertDatabase } from './convert.js';
+import { type Environment, environmentCredentials } from './credentials.js';
+import { DuckDbEngine } from './duckdb-engine.js';
+import { clearScratch, writeAtomically } from './files.js';
+import { folderObjects, folderState } from './folder-store.js';
+import { lockFolder } from './lock.js';
+import { prepareFolder } from './prepare-folder.js';
+
+export interface LaptopOptions {
+  /** The data folder itself, such as `.truecopy`. */
+  readonly folder: string;
+  readonly env: Environment;
+  readonly log?: Log;
+  readonly clock?: Clock;
+  /** By default, the proxies that `env` names. */
+  readonly network?: NetworkOptions;
+}
+
+export interface Laptop {
+  readonly ports: Ports;
+  readonly engine: DuckDbEngine;
+  close(): Promise<void>;
+}
+
+/** The folder's objects and state, with no lock taken: for looking, also while a run is under way. */
+export function storePorts({ folder, log = () => {}, clock = systemClock }: LaptopOptions): Ports {
+  return {
+    objects: folderObjects(folder),
+    state: folderState(folder),
+    clock,
+    random: Math.random,
+    log,
+    codeVersion: packageVersion,
+  };
+}
+
+/** Takes the folder's lock until `close`. Rejects with `FolderBusy` while another command has it. */
+export async function openLaptop(options: LaptopOptions): Promise<Laptop> {
+  const { folder, env, network = proxyOptions(undefined, env) } = options;
+  const unlock = await holdFolder(folder);
+  const stores = storePorts(options);
+  await convertDatabase(folder, stores.log);
+  const http = undiciHttp(network);
+  const engine = new DuckDbEngine({ folder, log: stores.log });
+  const source = { http, credentials: environmentCredentials(folder, env) };
+  const ports = { ...stores, isSoleWriter: true, source, engine };
+  let closing: Promise<void> | undefined;
+  const close = async () => {
+    try {
+      await Promise.all([engine.close(), closeSessions(ports).finally(http.close)]);
+    } finally {
+      unlock();
+    }
+  };
+  return {
+    ports,
+    engine,
+    close: () => (closing ??= close()),
+  };
+}
+
+async function holdFolder(folder: string): Promise<() => void> {
+  await prepareFolder(folder);
+  const unlock = await lockFolder(folder);
+  try {
+    await clearScratch(folder);
+    const gitignore = join(folder, '.gitignore');
+    if (!existsSync(gitignore)) await writeAtomically(folder, gitignore, '*\n');
+    return unlock;
+  } catch (error) {
+    unlock();
+    throw error;
+  }
+}

@@ -1,0 +1,20 @@
+import { mkdtemp, rm } from 'node:fs/promises';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import type { Log } from '../../core/base/ports.js';
+import type { Settings } from '../../core/settings/settings.js';
+import type { Backend } from '../base/backend.js';
+import { laptopBackend } from '../laptop/backend.js';
+import { openBackend } from './open-backend.js';
+
+/**
+ * For asking the source with no copy in mind. A rotated refresh token must be there for the first
+ * sync. Any other sign-in leaves nothing beside the settings.
+ */
+export async function openTrialBackend(settings: Settings, log: Log): Promise<Backend> {
+  if (settings.source.auth.type === 'oauth2-refresh-token') return openBackend({ settings, log });
+  const folder = await mkdtemp(join(tmpdir(), 'truecopy-'));
+  const backend = laptopBackend(settings, { folder, env: process.env, log });
+  const remove = () => rm(folder, { recursive: true, force: true });
+  return { ...backend, close: () => backend.close().finally(remove) };
+}

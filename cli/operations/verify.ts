@@ -1,0 +1,104 @@
+import { SettingsError } from '../../core/base/errors.js';
+import type { Proof } from '../../core/base/outcome.js';
+import type { Ports } from '../../core/base/ports.js';
+import { newRunId } from '../../core/base/task.js';
+import { isNamed } from '../../core/schema/naming.js';
+import { findEntities } from '../../core/settings/parse.js';
+import type { EntitySettings, Settings } from '../../core/settings/settings.js';
+import { layout } from '../../core/storage/layout.js';
+import { places } from '../../core/storage/verify/places.js';
+import {
+  type Verification,
+  type VerifyVerdict,
+  worstVerifyVerdict,
+} from '../../core/storage/verify/result.js';
+import type { VerifyTask } from '../../core/storage/verify/task.js';
+import { schemaForExport } from '../../core/verify/export-schema.js';
+import type { Backend } from '../base/backend.js';
+import { ExportFile, type ExportOptions } from '../export/export-file.js';
+import { findExports } from '../export/find-files.js';
+import { columnFinder } from '../export/names.js';
+import { stageExport } from '../export/stage-export.js';
+
+export interface VerifyOptions extends ExportOptions {
+  readonly entity?: readonly string[];
+  readonly sample?: number;
+  /** Files and folders. */
+  readonly against?: readonly string[];
+}
+
+export interface VerifyReport {
+  readonly runId: string;
+  readonly verdict: VerifyVerdict;
+  /** Proven only if every entity's is. */
+  readonly completeness: Proof;
+  readonly entities: readonly Verification[];
+}
+
+export async function verify(
+  settings: Settings,
+  backend: Pick<Backend, 'verify'>,
+  options: VerifyOptions,
+): Promise<VerifyReport> {
+  const wanted = findEntities(settings, options.entity);
+  const files = options.against && (await findExports(options.against, wanted, settings.entities));
+  const fileless = options.entity && files && wanted.find((entity) => !files.has(entity));
+  if (fileless) {
+    throw new SettingsError(
+      `No file is named after ${fileless.name}. Add one, such as ${fileless.view}.csv, or take it out of --entity.`,
+    );
+  }
+  const entities = await backend.verify(
+    async (ports) => {
+      const runId = newRunId(ports);
+      if (files) return stageExports(settings, files, options, { ports, runId });
+      return wanted.map(({ name }) => ({ runId, entity: name, sampleRows: options.sample }));
+    },
+    { needsCopy: !files },
+  );
+  const verdict = worstVerifyVerdict(entities.map((each) => each.verdict));
+  const isProven = entities.every((each) => each.completeness === 'proven');
+  const completeness = isProven ? 'proven' : 'unproven';
+  return { runId: entities[0]?.runId ?? '', verdict, completeness, entities };
+}
+
+async function stageExports(
+  settings: Settings,
+  files: ReadonlyMap<EntitySettings, string[]>,
+  options: ExportOptions,
+  { ports, runId }: { ports: Ports; runId: string },
+): Promise<VerifyTask[]> {
+  const batch = places.exportOf(runId);
+  const exports = [];
+  for (const [entity, paths] of files) {
+    const schema = await schemaForExport(settings, entity, ports, runId);
+    const opened: ExportFile[] = [];
+    for (const path of paths) opened.push(await ExportFile.open(path, entity, schema, options));
+    exports.push({ entity, schema, files: opened, batch });
+  }
+  const finders = exports.map(({ schema }) => columnFinder(schema.columns));
+  const headings = exports.flatMap((each) =>
+    each.files.flatMap(({ coverage }) => coverage.headings),
+  );
+  const unknown = options.ignore?.find(
+    (name) => !finders.some((find) => find(name)) && !headings.some((one) => isNamed(one, name)),
+  );
+  if (unknown) {
+    throw new SettingsError(
+      `--ignore: neither the source nor a file has a column named ${unknown}.`,
+    );
+  }
+
+  try {
+    const tasks: VerifyTask[] = [];
+    for (const each of exports) {
+      const against = await stageExport(each, ports);
+      tasks.push({ runId, entity: each.entity.name, against });
+    }
+    return tasks;
+  } catch (error) {
+    for (const { view } of files.keys())
+      await ports.objects.discardStaged(layout.batch(view, batch));
+    throw error;
+  }
+}

@@ -1,0 +1,28 @@
+import { createHash } from 'node:crypto';
+import { existsSync, readFileSync } from 'node:fs';
+import { createRequire } from 'node:module';
+import { dirname, join } from 'node:path';
+import type { Settings } from '../../core/settings/settings.js';
+
+export const PACKAGE_FOLDER = dirname(createRequire(import.meta.url).resolve('#package'));
+export const BUNDLES_FOLDER = join(PACKAGE_FOLDER, 'dist', 'bundles');
+export const CODE_VERSION_FILE = join(BUNDLES_FOLDER, 'code-version.txt');
+
+export interface Versions {
+  /** The package's version, a plus sign, and a hash of the bundles and the SQL. */
+  readonly codeVersion: string;
+  readonly settingsDigest: string;
+}
+
+/** What a deployment made now, from this package and these settings, would run. */
+export function localVersions(settings: Settings): Versions {
+  if (!existsSync(CODE_VERSION_FILE)) {
+    throw new Error(`The Lambda bundles are missing from ${BUNDLES_FOLDER}. Run "npm run build".`);
+  }
+  // The path by which the file was named is no part of what it says.
+  const content = JSON.stringify({ ...settings, file: undefined });
+  return {
+    codeVersion: readFileSync(CODE_VERSION_FILE, 'utf8'),
+    settingsDigest: createHash('sha256').update(content).digest('hex').slice(0, 12),
+  };
+}
