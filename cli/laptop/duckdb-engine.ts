@@ -1,18 +1,11 @@
-import { join } from 'node:path';
-import type { DuckDBConnection, DuckDBInstance, DuckDBValue } from '@duckdb/node-api';
-import { messageOf, StatementFailed, TruecopyError } from '../../core/base/errors.js';
-import type { Engine, Log, Statement, TextRow } from '../../core/base/ports.js';
+import type { DuckDBConnection, DuckDBValue } from '@duckdb/node-api';
+import { messageOf, StatementFailed } from '../../core/base/errors.js';
+import type { Engine, Statement, TextRow } from '../../core/base/ports.js';
 import { renderSql } from '../../core/warehouse/sql/render.js';
-import { type Commits, marksOf, nameOfViewsMark, readCommits, withEdits } from './commits.js';
-import { DATABASE_FILE, openDatabase } from './database.js';
+import { marksOf, nameOfViewsMark } from './commits.js';
+import { Connections, type ConnectionsOptions } from './connections.js';
 import { DUCKDB_TARGET } from './duck-sql.js';
-import { pointAtFolder } from './health-views.js';
 import { planReading } from './only-reads.js';
-import { surveyDatabase } from './survey.js';
-import { inUserSession } from './user-session.js';
-
-/** Long enough to span the statements of one entity, short enough that `query` seldom waits. */
-const LINGER_MS = 150;
 
 /**
  * DuckDB holds all that a MERGE inserts in memory. One that does not fit is sent again for a part of
@@ -45,37 +38,20 @@ function textRows(names: readonly string[], rows: readonly DuckDBValue[][]): Tex
   );
 }
 
-/** Holds the database file only while statements run, so that `query` works during a long read. */
+/** Runs the pipeline's statements on DuckDB, and again with more memory where they need it. */
 export class DuckDbEngine implements Engine {
   readonly dialect = DUCKDB_TARGET.dialect;
   readonly tablesDatabase = DUCKDB_TARGET.tablesDatabase;
   readonly viewsDatabase = DUCKDB_TARGET.viewsDatabase;
-  readonly #folder: string;
-  readonly #log: Log;
-  readonly #scratch: DuckDBInstance | undefined;
-  #instance: DuckDBInstance | undefined;
-  /** Kept from one statement that succeeds to the next. */
-  #connection: DuckDBConnection | undefined;
-  /** Set for good once a statement has needed more than the usual memory. */
-  #isRoomy = false;
-  #wasOpenedRoomy = false;
-  #closing: NodeJS.Timeout | undefined;
-  /** The file as it was found. Undefined in it means that another program was writing. */
-  #survey: Promise<Commits | undefined> | undefined;
-  #hasOpened = false;
-  /** One statement at a time: each uses every core, and they share one memory limit. */
-  #queue: Promise<void> = Promise.resolve();
+  readonly #connections: Connections;
 
-  /** `scratch` stands in for the file in simulations, and stays open until `close`. */
-  constructor({ folder, log, scratch }: { folder: string; log: Log; scratch?: DuckDBInstance }) {
-    this.#folder = folder;
-    this.#log = log;
-    this.#scratch = scratch;
+  constructor(options: ConnectionsOptions) {
+    this.#connections = new Connections(options);
   }
 
   async *query({ sql, isUsers }: Statement): AsyncIterable<TextRow> {
     if (isUsers) return yield* await this.#readAsUser(sql);
-    const wasRoomy = this.#isRoomy;
+    const wasRoomy = this.#connections.isRoomy;
     let hasYielded = false;
     try {
       for await (const rows of this.#chunksOf(sql)) {
@@ -89,8 +65,9 @@ export class DuckDbEngine implements Engine {
   }
 
   async execute({ sql }: Statement): Promise<void> {
-    const run = () => this.#use((connection) => this.#attempt(() => connection.run(sql)));
-    const wasRoomy = this.#isRoomy;
+    const run = () =>
+      this.#connections.use((connection) => this.#attempt(() => connection.run(sql)));
+    const wasRoomy = this.#connections.isRoomy;
     await run().catch((error) =>
       !wasRoomy && this.#makeRoom(error) ? run() : Promise.reject(error),
     );
@@ -111,7 +88,7 @@ export class DuckDbEngine implements Engine {
 
   async columns(table: string): Promise<ReadonlyMap<string, string> | undefined> {
     const sql = renderSql(this, 'columns', { table });
-    const rows = await this.#use(async (connection) =>
+    const rows = await this.#connections.use(async (connection) =>
       (await connection.runAndReadAll(sql)).getRows(),
     );
     if (rows.length === 0) return undefined;
@@ -122,20 +99,23 @@ export class DuckDbEngine implements Engine {
 
   async views(): Promise<ReadonlyMap<string, string>> {
     const sql = renderSql(this, 'views', {});
-    const result = await this.#use((connection) => connection.runAndReadAll(sql));
+    const result = await this.#connections.use((connection) => connection.runAndReadAll(sql));
     return new Map(result.getRows().map(([name, text]) => [String(name), String(text)]));
   }
 
   async snapshot(table: string): Promise<string | null> {
-    return (await this.#use((connection) => this.#lastCommit(connection, table)))?.number ?? null;
+    return (
+      (await this.#connections.use((connection) => this.#lastCommit(connection, table)))?.number ??
+      null
+    );
   }
 
   async isAt(table: string, snapshot: string | null, pendingToken?: string) {
-    return marksOf(await this.#commits()).isAt(table, snapshot, pendingToken);
+    return marksOf(await this.#connections.commits()).isAt(table, snapshot, pendingToken);
   }
 
   async markOfViews(view: string): Promise<string | undefined> {
-    return marksOf(await this.#commits()).markOfViews(view);
+    return marksOf(await this.#connections.commits()).markOfViews(view);
   }
 
   async markViews(view: string, mark: string): Promise<void> {
@@ -143,37 +123,18 @@ export class DuckDbEngine implements Engine {
     await this.execute({ sql, token: mark });
   }
 
-  async #commits(): Promise<Commits> {
-    const found = this.#scratch ? undefined : await this.#surveyed();
-    return found && !this.#hasOpened ? found : withEdits(await this.#use(readCommits), found);
-  }
-
-  #surveyed(): Promise<Commits | undefined> {
-    const options = { readsTables: 'if touched', writesNote: true } as const;
-    this.#survey ??= surveyDatabase(this.#folder, options);
-    return this.#survey;
-  }
-
   /** DuckDB compacts by itself when it closes the file. */
   async maintain(): Promise<void> {}
 
-  async close(): Promise<void> {
-    await this.#queue;
-    this.#closeFile();
-    const wasWhole = this.#hasOpened && (await this.#survey);
-    [this.#survey, this.#hasOpened] = [undefined, false];
-    if (!wasWhole) return;
-    // Without the note, the next run only takes longer.
-    const options = { readsTables: 'merged', writesNote: true } as const;
-    await surveyDatabase(this.#folder, options).catch(() => {});
+  close(): Promise<void> {
+    return this.#connections.close();
   }
 
   async *#chunksOf(sql: string): AsyncIterable<TextRow[]> {
-    const { connection, release } = await this.#connect();
+    const { connection, release } = await this.#connections.borrow();
     let isDone = false;
     try {
-      // Streaming plans a statement twice, which is much of the cost where tables are small.
-      const result = await (this.#scratch ? connection.run(sql) : connection.stream(sql));
+      const result = await connection.stream(sql);
       for await (const rows of result.yieldRows()) yield textRows(result.columnNames(), rows);
       isDone = true;
     } catch (error) {
@@ -183,22 +144,15 @@ export class DuckDbEngine implements Engine {
     }
   }
 
-  /** The writer steps aside, so that the SQL meets the file as `query` does. */
   async #readAsUser(sql: string): Promise<TextRow[]> {
-    const letNextIn = await this.#takeTurn();
     try {
-      if (!this.#scratch) this.#closeFile();
-      const database = this.#scratch ?? (await this.#openFile({ readOnly: true }));
-      const session = { folder: this.#folder, ownsDatabase: !this.#scratch };
-      return await inUserSession(database, session, async (connection) => {
+      return await this.#connections.useAsUser(async (connection) => {
         await planReading(connection, sql);
         const reader = await connection.runAndReadAll(sql);
         return textRows(reader.columnNames(), reader.getRows());
       });
     } catch (error) {
       throw this.#failure(error);
-    } finally {
-      letNextIn();
     }
   }
 
@@ -207,7 +161,7 @@ export class DuckDbEngine implements Engine {
     { table, keepsBefore }: { table: string; keepsBefore: boolean },
     parts: number,
   ): Promise<void> {
-    return this.#use(async (connection) => {
+    return this.#connections.use(async (connection) => {
       const last = await this.#lastCommit(connection, table);
       if (last?.token === token) return;
       const values = {
@@ -228,7 +182,7 @@ export class DuckDbEngine implements Engine {
   /** Whether more memory may mend the failure. The file is then opened with it from now on. */
   #makeRoom(error: unknown): boolean {
     if (!isOutOfMemory(error)) return false;
-    this.#isRoomy = true;
+    this.#connections.isRoomy = true;
     return true;
   }
 
@@ -250,84 +204,5 @@ export class DuckDbEngine implements Engine {
       return new StatementFailed(`DuckDB: ${message}`, { cause });
     const unseen = `The engine sees none of the staged files. Nothing was changed. ${message}`;
     return new StatementFailed(unseen, { cause, code: 'preflight-failed' });
-  }
-
-  async #use<T>(work: (connection: DuckDBConnection) => Promise<T>): Promise<T> {
-    const { connection, release } = await this.#connect();
-    let isDone = false;
-    try {
-      const result = await work(connection);
-      isDone = true;
-      return result;
-    } finally {
-      release(isDone);
-    }
-  }
-
-  /** Resolves to what ends the turn. */
-  async #takeTurn(): Promise<() => void> {
-    const earlier = this.#queue;
-    let letNextIn = () => {};
-    this.#queue = new Promise((resolve) => {
-      letNextIn = resolve;
-    });
-    await earlier;
-    clearTimeout(this.#closing);
-    return letNextIn;
-  }
-
-  async #connect(): Promise<{ connection: DuckDBConnection; release(isDone: boolean): void }> {
-    const letNextIn = await this.#takeTurn();
-    if (this.#isRoomy !== this.#wasOpenedRoomy && !this.#scratch) this.#closeFile();
-    const release = (isDone: boolean) => {
-      // A failure for want of memory can leave the database unusable until it is opened again.
-      if (!isDone) this.#disconnect();
-      if (!isDone && !this.#scratch) this.#closeFile();
-      if (!this.#scratch) this.#closing = setTimeout(() => this.#closeFile(), LINGER_MS).unref();
-      letNextIn();
-    };
-    try {
-      return { connection: this.#connection ?? (await this.#newConnection()), release };
-    } catch (error) {
-      release(false);
-      throw error;
-    }
-  }
-
-  async #newConnection(): Promise<DuckDBConnection> {
-    const isFirstUse = this.#instance === undefined;
-    this.#instance ??= this.#scratch ?? (await this.#openFile({ readOnly: false }));
-    const connection = await this.#instance.connect();
-    this.#connection = connection;
-    if (isFirstUse) await connection.run(renderSql(this, 'open', {}));
-    await pointAtFolder(connection, this.#folder);
-    return connection;
-  }
-
-  /** Rolls back a transaction that did not commit, and ends a result that was not read out. */
-  #disconnect(): void {
-    this.#connection?.closeSync();
-    this.#connection = undefined;
-  }
-
-  async #openFile({ readOnly }: { readOnly: boolean }): Promise<DuckDBInstance> {
-    await this.#surveyed();
-    this.#hasOpened ||= !readOnly;
-    const file = join(this.#folder, DATABASE_FILE);
-    const onWait = () =>
-      this.#log({ level: 'warn', message: `Waiting for another program to close ${file}.` });
-    this.#wasOpenedRoomy = this.#isRoomy;
-    return openDatabase(file, { readOnly, isRoomy: this.#isRoomy, onWait }).catch((cause) => {
-      if (cause instanceof TruecopyError) throw cause;
-      const message = `${file} cannot be opened: ${messageOf(cause)} If it is damaged, \`truecopy rebuild\` restores it.`;
-      throw new TruecopyError('engine-failed', message, { cause });
-    });
-  }
-
-  #closeFile(): void {
-    clearTimeout(this.#closing);
-    this.#disconnect();
-    this.#instance?.closeSync();
-    this.#instance = undefined;
   }
 }

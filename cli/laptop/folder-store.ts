@@ -4,6 +4,7 @@ import { readdir, rm } from 'node:fs/promises';
 import { join, relative, resolve, sep } from 'node:path';
 import type { ObjectStore, StateStore } from '../../core/base/ports.js';
 import { readIfPresent, writeAtomically } from './files.js';
+import { Mutex } from './mutex.js';
 
 function fileOf(folder: string, key: string): string {
   const file = resolve(folder, key);
@@ -43,13 +44,13 @@ export function folderObjects(folder: string): ObjectStore {
   };
 }
 
-/** The last write asked of each state file. The folder's lock keeps other processes out. */
-const lastWrites = new Map<string, Promise<unknown>>();
+/** By state file. The folder's lock keeps other processes out. */
+const writers = new Map<string, Mutex>();
 
 function inTurn<T>(file: string, write: () => Promise<T>): Promise<T> {
-  const turn = (lastWrites.get(file) ?? Promise.resolve()).then(write, write);
-  lastWrites.set(file, turn);
-  return turn;
+  const mutex = writers.get(file) ?? new Mutex();
+  writers.set(file, mutex);
+  return mutex.run(write);
 }
 
 function versionOf(text: string): string {

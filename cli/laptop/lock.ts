@@ -7,6 +7,7 @@ import { messageOf, TruecopyError } from '../../core/base/errors.js';
 import { writeFailure } from '../base/file-errors.js';
 import { isLockConflict } from './database.js';
 import { scratchFile } from './files.js';
+import { Mutex } from './mutex.js';
 import { makePrivate } from './privacy.js';
 
 const LOCK_FILE = 'lock';
@@ -28,7 +29,7 @@ export class FolderBusy extends TruecopyError {
 /** The system grants a process a lock that it already holds, so those are counted here. */
 const heldFiles = new Set<string>();
 /** Closing a file frees every lock that the process has on it, so these must end before one is taken. */
-let looks: Promise<unknown> = Promise.resolve();
+const looks = new Mutex();
 
 /**
  * Takes a lock that the system frees when the process dies, and resolves to its release. Node has no
@@ -39,7 +40,7 @@ export async function lockFolder(folder: string): Promise<() => void> {
   if (heldFiles.has(file)) throw new FolderBusy(folder, process.pid);
   heldFiles.add(file);
   try {
-    await looks;
+    await looks.whenFree();
     if (!existsSync(file)) await createLockFile(folder, file);
     const database = await openLockFile(folder, file);
     return () => {
@@ -56,7 +57,7 @@ export async function lockFolder(folder: string): Promise<() => void> {
 export async function whileIdle<T>(folder: string, look: () => Promise<T>): Promise<T | undefined> {
   const file = join(await realpath(folder), LOCK_FILE);
   if (heldFiles.has(file)) return undefined;
-  const lookHolding = async () => {
+  return looks.run(async () => {
     let database: DuckDBInstance | undefined;
     try {
       database = await openEmptyDatabase(file, 'READ_ONLY');
@@ -65,10 +66,7 @@ export async function whileIdle<T>(folder: string, look: () => Promise<T>): Prom
       if (isLockConflict(error)) return undefined;
     }
     return look().finally(() => database?.closeSync());
-  };
-  const looked = looks.then(lookHolding);
-  looks = looked.catch(() => {});
-  return looked;
+  });
 }
 
 function openEmptyDatabase(file: string, mode = 'READ_WRITE'): Promise<DuckDBInstance> {

@@ -1,0 +1,149 @@
+import { join } from 'node:path';
+import type { DuckDBConnection, DuckDBInstance } from '@duckdb/node-api';
+import { messageOf, TruecopyError } from '../../core/base/errors.js';
+import type { Log } from '../../core/base/ports.js';
+import { type Commits, readCommits, withEdits } from './commits.js';
+import { DATABASE_FILE, openDatabase } from './database.js';
+import { duckSql } from './duck-sql.js';
+import { pointAtFolder } from './health-views.js';
+import { Mutex } from './mutex.js';
+import { surveyDatabase } from './survey.js';
+import { inUserSession } from './user-session.js';
+
+/** Long enough to span the statements of one entity, short enough that `query` seldom waits. */
+const LINGER_MS = 150;
+
+export interface ConnectionsOptions {
+  readonly folder: string;
+  readonly log: Log;
+  /** Stands in for the file in simulations, and stays open until `close`. */
+  readonly scratch?: DuckDBInstance;
+}
+
+type Work<T> = (connection: DuckDBConnection) => Promise<T>;
+
+/** Holds the database file only while statements run, so that `query` works during a long read. */
+export class Connections {
+  /** Set for good once a statement has needed more than the usual memory. */
+  isRoomy = false;
+  readonly #folder: string;
+  readonly #log: Log;
+  readonly #scratch: DuckDBInstance | undefined;
+  /** One statement at a time: each uses every core, and they share one memory limit. */
+  readonly #statements = new Mutex();
+  #instance: DuckDBInstance | undefined;
+  /** Kept from one statement that succeeds to the next. */
+  #connection: DuckDBConnection | undefined;
+  #wasOpenedRoomy = false;
+  #closing: NodeJS.Timeout | undefined;
+  /** The file as it was found. Undefined in it means that another program was writing. */
+  #survey: Promise<Commits | undefined> | undefined;
+  #hasOpened = false;
+
+  constructor({ folder, log, scratch }: ConnectionsOptions) {
+    this.#folder = folder;
+    this.#log = log;
+    this.#scratch = scratch;
+  }
+
+  async use<T>(work: Work<T>): Promise<T> {
+    const { connection, release } = await this.borrow();
+    let isDone = false;
+    try {
+      const result = await work(connection);
+      isDone = true;
+      return result;
+    } finally {
+      release(isDone);
+    }
+  }
+
+  /** No other statement runs until `release`. */
+  async borrow(): Promise<{ connection: DuckDBConnection; release(isDone: boolean): void }> {
+    const letNextIn = await this.#statements.acquire();
+    clearTimeout(this.#closing);
+    if (this.isRoomy !== this.#wasOpenedRoomy && !this.#scratch) this.#closeFile();
+    const release = (isDone: boolean) => {
+      // A failure for want of memory can leave the database unusable until it is opened again.
+      if (!isDone) this.#disconnect();
+      if (!isDone && !this.#scratch) this.#closeFile();
+      if (!this.#scratch) this.#closing = setTimeout(() => this.#closeFile(), LINGER_MS).unref();
+      letNextIn();
+    };
+    try {
+      return { connection: this.#connection ?? (await this.#newConnection()), release };
+    } catch (error) {
+      release(false);
+      throw error;
+    }
+  }
+
+  /** The writer steps aside, so that the SQL meets the file as `query` does. */
+  useAsUser<T>(work: Work<T>): Promise<T> {
+    return this.#statements.run(async () => {
+      if (!this.#scratch) this.#closeFile();
+      const database = this.#scratch ?? (await this.#openFile({ readOnly: true }));
+      return inUserSession(database, { folder: this.#folder, ownsDatabase: !this.#scratch }, work);
+    });
+  }
+
+  /** Until the file has been opened for writing, the survey answers. */
+  async commits(): Promise<Commits> {
+    const found = this.#scratch ? undefined : await this.#surveyed();
+    return found && !this.#hasOpened ? found : withEdits(await this.use(readCommits), found);
+  }
+
+  async close(): Promise<void> {
+    await this.#statements.whenFree();
+    this.#closeFile();
+    const wasWhole = this.#hasOpened && (await this.#survey);
+    [this.#survey, this.#hasOpened] = [undefined, false];
+    if (!wasWhole) return;
+    // Without the note, the next run only takes longer.
+    const options = { readsTables: 'merged', writesNote: true } as const;
+    await surveyDatabase(this.#folder, options).catch(() => {});
+  }
+
+  #surveyed(): Promise<Commits | undefined> {
+    const options = { readsTables: 'if touched', writesNote: true } as const;
+    this.#survey ??= surveyDatabase(this.#folder, options);
+    return this.#survey;
+  }
+
+  async #newConnection(): Promise<DuckDBConnection> {
+    const isFirstUse = this.#instance === undefined;
+    this.#instance ??= this.#scratch ?? (await this.#openFile({ readOnly: false }));
+    const connection = await this.#instance.connect();
+    this.#connection = connection;
+    if (isFirstUse) await connection.run(duckSql('open'));
+    await pointAtFolder(connection, this.#folder);
+    return connection;
+  }
+
+  /** Rolls back a transaction that did not commit, and ends a result that was not read out. */
+  #disconnect(): void {
+    this.#connection?.closeSync();
+    this.#connection = undefined;
+  }
+
+  async #openFile({ readOnly }: { readOnly: boolean }): Promise<DuckDBInstance> {
+    await this.#surveyed();
+    this.#hasOpened ||= !readOnly;
+    const file = join(this.#folder, DATABASE_FILE);
+    const onWait = () =>
+      this.#log({ level: 'warn', message: `Waiting for another program to close ${file}.` });
+    this.#wasOpenedRoomy = this.isRoomy;
+    return openDatabase(file, { readOnly, isRoomy: this.isRoomy, onWait }).catch((cause) => {
+      if (cause instanceof TruecopyError) throw cause;
+      const message = `${file} cannot be opened: ${messageOf(cause)} If it is damaged, \`truecopy rebuild\` restores it.`;
+      throw new TruecopyError('engine-failed', message, { cause });
+    });
+  }
+
+  #closeFile(): void {
+    clearTimeout(this.#closing);
+    this.#disconnect();
+    this.#instance?.closeSync();
+    this.#instance = undefined;
+  }
+}
