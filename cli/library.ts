@@ -4,6 +4,7 @@ import type { Status } from '../core/monitor/health/status.js';
 import { findEntity } from '../core/settings/parse.js';
 import type { Settings } from '../core/settings/settings.js';
 import type { Backend, QueryResult, RunOptions } from './base/backend.js';
+import { DEFAULT_CONFIG } from './base/default-config.js';
 import { loadSettings } from './base/settings-file.js';
 import { openBackend } from './operations/open-backend.js';
 import { readStatus } from './operations/read-status.js';
@@ -39,7 +40,7 @@ export interface Copy {
 
 /** Rejects with `SettingsError` when the settings are wrong. */
 export async function openCopy(options: CopyOptions = {}): Promise<Copy> {
-  const { config = 'truecopy.yaml', aws, log = () => {} } = options;
+  const { config = DEFAULT_CONFIG, aws, log = () => {} } = options;
   const settings = await loadSettings(config);
   const use = async <T>(work: (backend: Backend) => Promise<T>): Promise<T> => {
     const backend = await openBackend({ aws, settings, log });

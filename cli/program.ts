@@ -1,5 +1,6 @@
 import { Command } from 'commander';
 import { packageVersion } from '../core/base/version.js';
+import { DEFAULT_CONFIG } from './base/default-config.js';
 import { addApprove } from './commands/approve.js';
 import { addClose } from './commands/close.js';
 import { addDbt } from './commands/dbt/command.js';
@@ -21,7 +22,7 @@ export function createProgram(): Command {
   const program = new Command('truecopy')
     .description('Keeps an exact, queryable copy of an ERP or CRM, and proves it.')
     .version(packageVersion)
-    .option('-c, --config <file>', 'the settings file', 'truecopy.yaml')
+    .option('-c, --config <file>', 'the settings file', DEFAULT_CONFIG)
     .configureHelp({ showGlobalOptions: true })
     .showHelpAfterError('Add --help to see how the command is used.')
     .exitOverride()

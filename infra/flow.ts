@@ -17,11 +17,11 @@ import {
 } from 'aws-cdk-lib/aws-stepfunctions';
 import { LambdaInvoke, StepFunctionsStartExecution } from 'aws-cdk-lib/aws-stepfunctions-tasks';
 import type { Construct } from 'constructs';
+import { ENTITIES_AT_ONCE } from '../core/base/task.js';
 import type { FunctionRole } from '../lambdas/contract/names.js';
 import { BEGIN_STATE, LAMBDA_RETRIES, REPORT_STATE } from '../lambdas/contract/run.js';
 import type { Versions } from '../lambdas/contract/versions.js';
 
-const ENTITIES_AT_ONCE = 3;
 const RETRY = {
   interval: Duration.seconds(2),
   backoffRate: 4,

@@ -12,6 +12,7 @@ import { LambdaInvoke, StepFunctionsStartExecution } from 'aws-cdk-lib/aws-sched
 import type { ITopic } from 'aws-cdk-lib/aws-sns';
 import { DefinitionBody, StateMachine } from 'aws-cdk-lib/aws-stepfunctions';
 import { Construct } from 'constructs';
+import { MINUTE_MS } from '../core/base/clock.js';
 import { SettingsError } from '../core/base/errors.js';
 import { watchMinutes } from '../core/monitor/alerts/watch.js';
 import type { Settings } from '../core/settings/settings.js';
@@ -153,7 +154,7 @@ export class TruecopyPipeline extends Construct {
     return new Schedule(this, 'Schedule', {
       scheduleName: awsNames(settings.name).schedule,
       scheduleGroup,
-      schedule: ScheduleExpression.rate(Duration.minutes(settings.schedule.every / 60_000)),
+      schedule: ScheduleExpression.rate(Duration.minutes(settings.schedule.every / MINUTE_MS)),
       target: new StepFunctionsStartExecution(this.stateMachine, {
         input: ScheduleTargetInput.fromObject({ action: 'sync' }),
         ...FEW_RETRIES,

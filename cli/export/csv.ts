@@ -9,7 +9,7 @@ import type { FileRow, TableFile } from './table-file.js';
 
 const DELIMITERS = [',', ';', '\t', '|'];
 const MAX_ROWS_ABOVE_HEADER = 30;
-/** Twice the longest row that the copy can hold. It stops a quote that is never closed. */
+/** Stops a quote that is never closed from taking the rest of the file into memory. */
 const MAX_ROW_CHARACTERS = 16_000_000;
 
 export interface CsvOptions {

@@ -6,6 +6,7 @@ import { type Status, type StatusOptions, statusOf } from '../../core/monitor/he
 import { findEntities } from '../../core/settings/parse.js';
 import type { Settings } from '../../core/settings/settings.js';
 import type { Backend } from '../base/backend.js';
+import { DEFAULT_CONFIG } from '../base/default-config.js';
 
 export interface StatusChoice {
   /** The settings file, as given on the command line. */
@@ -14,8 +15,6 @@ export interface StatusChoice {
   /** As named in the settings. All of them when undefined. */
   readonly entity?: readonly string[];
 }
-
-const DEFAULT_CONFIG = 'truecopy.yaml';
 
 /** What `status --json` prints. Each command in it acts on the same copy. */
 export async function readStatus(

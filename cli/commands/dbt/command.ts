@@ -1,6 +1,7 @@
 import type { Command } from 'commander';
 import { printable } from '../../output/text.js';
 import { awsOption } from '../shared/options.js';
+import { settingsOf } from '../shared/settings.js';
 
 export function addDbt(program: Command): void {
   program
@@ -16,15 +17,13 @@ export function addDbt(program: Command): void {
 }
 
 async function dbt(_options: unknown, command: Command): Promise<void> {
-  const { config, out, aws } = command.optsWithGlobals<{
-    config: string;
+  const { out, aws } = command.optsWithGlobals<{
     out: string;
     aws?: boolean;
   }>();
-  const { loadSettings } = await import('../../base/settings-file.js');
   const { DBT_HEADING, dbtSources } = await import('./sources.js');
   const { writeOutput } = await import('../shared/write-output.js');
-  const sources = dbtSources(await loadSettings(config), { aws });
+  const sources = dbtSources(await settingsOf(command), { aws });
   await writeOutput(out, sources, DBT_HEADING, { holdsData: false });
   if (out !== '-') process.stdout.write(`Wrote ${printable(out)}.\n`);
 }

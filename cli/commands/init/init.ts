@@ -15,6 +15,7 @@ import { NOT_NAMED } from '../../../core/setup/init/odata.js';
 import { type Draft, renderSettings } from '../../../core/setup/init/render.js';
 import { likelyAuthType } from '../../../core/setup/init/sign-in.js';
 import type { Backend } from '../../base/backend.js';
+import { DEFAULT_CONFIG } from '../../base/default-config.js';
 import { writeFailure } from '../../base/file-errors.js';
 import { readUserFile } from '../../base/settings-file.js';
 import { readClaimant, settingsBeside } from '../../laptop/settings-beside.js';
@@ -155,7 +156,7 @@ function summary({ source, entities, leftOut, advice }: Draft, file: string): st
   const stamped = entities.filter(({ settings }) => settings.stamp).length;
   const kind = `${source.protocol}${source.preset ? `, preset ${source.preset}` : ''}`;
   const obstructed = leftOut.filter(({ reason }) => reason !== NOT_NAMED).length;
-  const config = file === 'truecopy.yaml' ? '' : ` --config ${file}`;
+  const config = file === DEFAULT_CONFIG ? '' : ` --config ${file}`;
   return printableLines(
     [
       `Wrote ${file} (${kind}): ${counted(entities.length, 'set')} to copy, ${stamped} with a stamp.`,

@@ -1,0 +1,2 @@
+/** The settings file, where `--config` names none. */
+export const DEFAULT_CONFIG = 'truecopy.yaml';
