@@ -19,7 +19,7 @@ import {
   awsNames,
   PIPELINE_RESULTS_PREFIX,
   TABLES_PREFIX,
-} from '../lambdas/names.js';
+} from '../lambdas/contract/names.js';
 
 const VIEWED_PREFIXES = [TABLES_PREFIX, RUNS_PREFIX, AUDIT_PREFIX, STATES_PREFIX];
 const READ_WRITE = ['s3:GetObject', 's3:PutObject'];

@@ -12,14 +12,19 @@ import { LambdaInvoke, StepFunctionsStartExecution } from 'aws-cdk-lib/aws-sched
 import type { ITopic } from 'aws-cdk-lib/aws-sns';
 import { DefinitionBody, StateMachine } from 'aws-cdk-lib/aws-stepfunctions';
 import { Construct } from 'constructs';
+import { MINUTE_MS } from '../core/base/clock.js';
 import { SettingsError } from '../core/base/errors.js';
 import { watchMinutes } from '../core/monitor/alerts/watch.js';
 import type { Settings } from '../core/settings/settings.js';
-import { CERTIFICATES_FILE, type FunctionEnvironment, SETTINGS_FILE } from '../lambdas/inputs.js';
-import { memoryMbOf } from '../lambdas/memory.js';
-import { awsNames, type FunctionRole } from '../lambdas/names.js';
-import { MAX_ENTITIES } from '../lambdas/run.js';
-import { localVersions } from '../lambdas/versions.js';
+import {
+  CERTIFICATES_FILE,
+  type FunctionEnvironment,
+  SETTINGS_FILE,
+} from '../lambdas/contract/inputs.js';
+import { memoryMbOf } from '../lambdas/contract/memory.js';
+import { awsNames, type FunctionRole } from '../lambdas/contract/names.js';
+import { MAX_ENTITIES } from '../lambdas/contract/run.js';
+import { localVersions } from '../lambdas/contract/versions.js';
 import { Alerts } from './alerts.js';
 import { acknowledge } from './exceptions.js';
 import { runFlow } from './flow.js';
@@ -149,7 +154,7 @@ export class TruecopyPipeline extends Construct {
     return new Schedule(this, 'Schedule', {
       scheduleName: awsNames(settings.name).schedule,
       scheduleGroup,
-      schedule: ScheduleExpression.rate(Duration.minutes(settings.schedule.every / 60_000)),
+      schedule: ScheduleExpression.rate(Duration.minutes(settings.schedule.every / MINUTE_MS)),
       target: new StepFunctionsStartExecution(this.stateMachine, {
         input: ScheduleTargetInput.fromObject({ action: 'sync' }),
         ...FEW_RETRIES,

@@ -4,12 +4,12 @@ import { createGunzip } from 'node:zlib';
 import { getBOMEncoding, TextDecoder } from '@exodus/bytes/encoding.js';
 import { CsvError, parse } from 'csv-parse';
 import { messageOf, SettingsError } from '../../core/base/errors.js';
-import { errorCode } from '../laptop/files.js';
+import { errorCode } from '../base/file-errors.js';
 import type { FileRow, TableFile } from './table-file.js';
 
 const DELIMITERS = [',', ';', '\t', '|'];
 const MAX_ROWS_ABOVE_HEADER = 30;
-/** Twice the longest row that the copy can hold. It stops a quote that is never closed. */
+/** Stops a quote that is never closed from taking the rest of the file into memory. */
 const MAX_ROW_CHARACTERS = 16_000_000;
 
 export interface CsvOptions {
