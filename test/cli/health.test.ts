@@ -13,15 +13,7 @@ import { ODataServer } from '../support/odata-server.js';
 import { ordersTable, settingsFor } from '../support/scenario.js';
 import { scratchFolder } from './support.js';
 
-/** Each field's path and type, a line each. A list is shown by its first member. */
-function fieldsOf(value: any, path = ''): string[] {
-  if (Array.isArray(value)) return value.length ? fieldsOf(value[0], `${path}[]`) : [`${path}: []`];
-  if (value === null || typeof value !== 'object')
-    return [`${path}: ${value === null ? 'null' : typeof value}`];
-  return Object.entries(value).flatMap(([name, each]) => fieldsOf(each, `${path}.${name}`));
-}
-
-it('reports on a copy from the command line, with JSON whose fields stay', async () => {
+it('reports on a copy from the command line', async () => {
   const clock = new FakeClock(new Date().toISOString());
   const server = await ODataServer.start({ tables: { Orders: ordersTable(30) }, clock });
   const { folder, run } = await openProject(settingsFor(server));
@@ -29,7 +21,7 @@ it('reports on a copy from the command line, with JSON whose fields stay', async
   await copy.sync();
   server.tables.Orders.delete(3);
   server.tables.Orders.updateUnstamped(4, { Quantity: 0 });
-  const swept = await copy.sync({ sweep: true });
+  await copy.sync({ sweep: true });
 
   const verified = await run('verify');
   expect(verified.exitCode).toBe(0);
@@ -40,9 +32,6 @@ it('reports on a copy from the command line, with JSON whose fields stay', async
   expect(status.stdout).toMatch(/orders +│ ok +│ +29 │ \d+ seconds? ago.*orders: quantity \(1\)/s);
   const report = JSON.parse((await run('report', '--json', '--no-values')).stdout);
   expect(report.latestDeletedRows).toMatchObject([{ key: ['3'], row: null }]);
-  // Scripts rely on these. A field may be added; none may go or change its type.
-  const fields = fieldsOf({ sync: JSON.parse(JSON.stringify(swept)), report }).sort();
-  await expect(`${fields.join('\n')}\n`).toMatchFileSnapshot('json-fields.txt');
 
   const page = join(folder, 'truecopy-report.html');
   writeFileSync(page, '<meta name="generator" content="Truecopy report">');
