@@ -1,7 +1,7 @@
 import { describe, expect, it } from 'vitest';
 import { parse } from 'yaml';
 import { resolveSettings } from '../../core/settings/parse.js';
-import { codeBlocks, PAGES, textOf } from './examples.js';
+import { codeBlocks, mentionedCommands, textOf } from './examples.js';
 
 const schema = JSON.parse(textOf('truecopy.schema.json'));
 
@@ -22,14 +22,30 @@ function namesIn(node: any): string[] {
   return [...Object.keys(node.properties ?? {}), ...Object.values(node).flatMap(namesIn)];
 }
 
+function keysIn(example: any): string[] {
+  if (typeof example !== 'object' || example === null) return [];
+  return [...Object.keys(example), ...Object.values(example).flatMap(keysIn)];
+}
+
+/** A span names a setting as `name`, as `a.name` or as `name: value`, but not as a word of a command. */
+function settingsIn(span: string): string[] {
+  const paths = /^[\w.]+$/.test(span)
+    ? [span]
+    : (span.match(/(?<=^|[{,] )[\w.]+(?=:( |$))/g) ?? []);
+  return paths.flatMap((path) => path.split('.'));
+}
+
 describe("the manual's settings", () => {
   it.each(codeBlocks('yaml'))('load: $page, example %#', ({ page, text }) => {
     expect(resolveSettings(completed(parse(text)), page).entities).not.toEqual([]);
   });
 
   it('leave none out', () => {
-    const words = new Set(PAGES.flatMap((page) => textOf(page).match(/\w+/g) ?? []));
+    const shownAsCode = new Set([
+      ...mentionedCommands().flatMap(settingsIn),
+      ...codeBlocks('yaml').flatMap(({ text }) => keysIn(parse(text))),
+    ]);
     expect(namesIn(schema).length).toBeGreaterThan(50);
-    expect(namesIn(schema).filter((name) => !words.has(name))).toEqual([]);
+    expect([...new Set(namesIn(schema))].filter((name) => !shownAsCode.has(name))).toEqual([]);
   });
 });
