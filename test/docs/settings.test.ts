@@ -1,5 +1,5 @@
 import { describe, expect, it } from 'vitest';
-import { parse } from 'yaml';
+import { parse, parseDocument, visit } from 'yaml';
 import { resolveSettings } from '../../core/settings/parse.js';
 import { codeBlocks, mentionedCommands, textOf } from './examples.js';
 
@@ -22,9 +22,11 @@ function namesIn(node: any): string[] {
   return [...Object.keys(node.properties ?? {}), ...Object.values(node).flatMap(namesIn)];
 }
 
-function keysIn(example: any): string[] {
-  if (typeof example !== 'object' || example === null) return [];
-  return [...Object.keys(example), ...Object.values(example).flatMap(keysIn)];
+/** From the syntax tree, since a `yml` block shows alternatives under one repeated key. */
+function keysIn(example: string): string[] {
+  const keys: string[] = [];
+  visit(parseDocument(example), { Pair: (_, { key }) => void keys.push(String(key)) });
+  return keys;
 }
 
 /** A span names a setting as `name`, as `a.name` or as `name: value`, but not as a word of a command. */
@@ -43,7 +45,7 @@ describe("the manual's settings", () => {
   it('leave none out', () => {
     const shownAsCode = new Set([
       ...mentionedCommands().flatMap(settingsIn),
-      ...codeBlocks('yaml').flatMap(({ text }) => keysIn(parse(text))),
+      ...[...codeBlocks('yaml'), ...codeBlocks('yml')].flatMap(({ text }) => keysIn(text)),
     ]);
     expect(namesIn(schema).length).toBeGreaterThan(50);
     expect([...new Set(namesIn(schema))].filter((name) => !shownAsCode.has(name))).toEqual([]);
