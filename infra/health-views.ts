@@ -1,12 +1,16 @@
 import { Aws, Fn, Stack } from 'aws-cdk-lib';
 import { CfnTable } from 'aws-cdk-lib/aws-glue';
 import { Construct } from 'constructs';
-import { STATES_PREFIX } from '../core/storage/layout.js';
+import { AUDIT_PREFIX, RUNS_PREFIX, STATES_PREFIX } from '../core/storage/layout.js';
 import { HEALTH_VIEWS, type HealthView, selectOf } from '../core/warehouse/views/health-views.js';
 import type { AwsNames } from '../lambdas/contract/names.js';
 
 /** The tables that sql/athena/ names, and the folders of JSON lines that they read. */
-const LINE_TABLES = { run_lines: 'runs/', audit_lines: 'audit/', state_lines: STATES_PREFIX };
+const LINE_TABLES = {
+  run_lines: RUNS_PREFIX,
+  audit_lines: AUDIT_PREFIX,
+  state_lines: STATES_PREFIX,
+};
 
 export interface HealthViewsProps {
   readonly names: AwsNames;

@@ -5,21 +5,18 @@ import type { Settings, SourceSettings } from '../core/settings/settings.js';
 import { credentialsNeeded } from '../core/source/http/credentials.js';
 import {
   ALERTS_KEY,
+  ANALYST_RESULTS_PREFIX,
   AUDIT_PREFIX,
   DAILY_EMAIL_KEY,
   LAST_CHECKS_KEY,
   PIPELINE_PREFIXES,
+  PIPELINE_RESULTS_PREFIX,
   RUNS_PREFIX,
   STATES_PREFIX,
+  TABLES_PREFIX,
   VERIFIED_PREFIX,
 } from '../core/storage/layout.js';
-import {
-  ANALYST_RESULTS_PREFIX,
-  type AwsNames,
-  awsNames,
-  PIPELINE_RESULTS_PREFIX,
-  TABLES_PREFIX,
-} from '../lambdas/contract/names.js';
+import { type AwsNames, awsNames } from '../lambdas/contract/names.js';
 
 const VIEWED_PREFIXES = [TABLES_PREFIX, RUNS_PREFIX, AUDIT_PREFIX, STATES_PREFIX];
 const READ_WRITE = ['s3:GetObject', 's3:PutObject'];

@@ -10,15 +10,17 @@ import {
 } from 'aws-cdk-lib/aws-s3';
 import { Construct } from 'constructs';
 import type { Settings } from '../core/settings/settings.js';
-import { RUNS_PREFIX, STAGED_PREFIX, STATE_PREFIX } from '../core/storage/layout.js';
-import { STAGED_COLUMNS } from '../core/storage/staged-line.js';
 import {
   ANALYST_RESULTS_PREFIX,
-  type AwsNames,
-  awsNames,
   PIPELINE_RESULTS_PREFIX,
+  RESULTS_PREFIX,
+  RUNS_PREFIX,
+  STAGED_PREFIX,
+  STATE_PREFIX,
   TABLES_PREFIX,
-} from '../lambdas/contract/names.js';
+} from '../core/storage/layout.js';
+import { STAGED_COLUMNS } from '../core/storage/staged-line.js';
+import { type AwsNames, awsNames } from '../lambdas/contract/names.js';
 import { acknowledge } from './exceptions.js';
 import { HealthViews } from './health-views.js';
 import { analystStatements } from './permissions.js';
@@ -151,7 +153,7 @@ function lifecycleRules(): LifecycleRule[] {
   });
   return [
     expiring(STAGED_PREFIX, STAGED_DAYS),
-    expiring('results/', RESULTS_DAYS),
+    expiring(RESULTS_PREFIX, RESULTS_DAYS),
     rewritten(STATE_PREFIX),
     // Each version of a day's journal holds all of the one before.
     rewritten(RUNS_PREFIX),

@@ -1,7 +1,7 @@
 import { AthenaClient } from '@aws-sdk/client-athena';
 import { GlueClient } from '@aws-sdk/client-glue';
+import { TABLES_PREFIX } from '../core/storage/layout.js';
 import { AthenaEngine, type AthenaEngineOptions } from './adapters/athena-engine.js';
-import { TABLES_PREFIX } from './contract/names.js';
 import { bucket, names, s3 } from './deployment.js';
 
 const athena = new AthenaClient({});

@@ -15,7 +15,7 @@ export function addReport(program: Command): void {
     .command('report')
     .summary("write a page on the copy's health")
     .description(
-      'Writes one HTML page that needs no network: the verdict, charts of runs, changes, lag and requests, the keys of deleted rows, the stamp audit and closed periods.',
+      'Writes one HTML page that needs no network: the verdict, charts of runs, changes, lag and requests, the keys of deleted rows, the stamp check and closed periods.',
     )
     .option('-o, --out <file>', 'where to write, or - for stdout', 'truecopy-report.html')
     .addOption(daysOption())

@@ -18,7 +18,7 @@ export function addStatus(program: Command): void {
       'Shows each entity: its verdict, rows, last read, last complete sweep and last verify, and anything open with the command that clears it. It asks neither the source nor the engine, and exits 0 only when nothing is open.',
     )
     .addOption(entityOption())
-    .option('--stamps', 'add the stamp audit: what changed while its stamp did not')
+    .option('--stamps', 'add the stamp check: what changed while its stamp did not')
     .addOption(daysOption().implies({ stamps: true }))
     .addOption(jsonOption())
     .addOption(awsOption())

@@ -20,8 +20,6 @@ export function folderObjects(folder: string): ObjectStore {
     get: async (key) => readIfPresent(fileOf(folder, key)),
     async put(key, bytes) {
       const file = fileOf(folder, key);
-      // DuckDB reads a staged file in either form, and would count the rows of both.
-      if (key.startsWith('staged/')) await rm(`${file}.gz`, { force: true });
       await writeAtomically(folder, file, bytes);
     },
     putIfAbsent: async (key, bytes) =>

@@ -3,6 +3,7 @@ import { join } from 'node:path';
 import { DuckDBInstance } from '@duckdb/node-api';
 import { messageOf, TruecopyError } from '../../core/base/errors.js';
 import { encodeDocument, getDocument, unlessDamaged } from '../../core/storage/documents.js';
+import { DATABASE_NOTE_KEY } from '../../core/storage/layout.js';
 import { type Commits, readCommits, withEdits } from './commits.js';
 import { DATABASE_FILE, isLockConflict, OFFLINE } from './database.js';
 import { duckSql } from './duck-sql.js';
@@ -11,8 +12,6 @@ import { refuseMisreadPath } from './prepare-folder.js';
 
 // A note says what the database file held when it was last known to be whole. While nothing has
 // touched the file since, the note answers for it, so a quiet poll neither opens it nor waits for it.
-
-const NOTE_KEY = 'state/database.json';
 
 /** DuckDB's words for a file whose bytes are wrong, as against one that is locked or unreadable. */
 const DAMAGE =
@@ -49,12 +48,12 @@ export async function surveyDatabase(
   const fingerprint = [file, `${file}.wal`].map(fingerprintOf).join();
   if (!fingerprintOf(file)) return {};
   refuseMisreadPath(folder);
-  const note = await getDocument<Note>(objects, NOTE_KEY).catch(unlessDamaged);
+  const note = await getDocument<Note>(objects, DATABASE_NOTE_KEY).catch(unlessDamaged);
   if (note?.fingerprint === fingerprint && readsTables !== 'all') return note.commits;
   try {
     const found = await readFile(file, note, readsTables);
     if (writesNote)
-      await objects.put(NOTE_KEY, Buffer.from(encodeDocument({ fingerprint, ...found })));
+      await objects.put(DATABASE_NOTE_KEY, Buffer.from(encodeDocument({ fingerprint, ...found })));
     return found.commits;
   } catch (error) {
     if (isLockConflict(error)) return undefined;

@@ -10,7 +10,7 @@ export const AUDIT_PREFIX = 'audit/';
 export const RUNS_PREFIX = 'runs/';
 export const STATE_PREFIX = 'state/';
 
-/** Every key below is under one of these. */
+/** Every key that the pipeline writes is under one of these. */
 export const PIPELINE_PREFIXES = [
   RAW_PREFIX,
   STAGED_PREFIX,
@@ -26,6 +26,13 @@ export const SOURCE_RECORD_KEY = `${STATE_PREFIX}source.json`;
 export const ALERTS_KEY = `${STATE_PREFIX}alerts.json`;
 export const LAST_CHECKS_KEY = `${STATE_PREFIX}checks.json`;
 export const DAILY_EMAIL_KEY = `${STATE_PREFIX}daily-email.json`;
+export const DATABASE_NOTE_KEY = `${STATE_PREFIX}database.json`;
+
+/** On AWS alone: Iceberg's files, and Athena's results. */
+export const TABLES_PREFIX = 'tables/';
+export const RESULTS_PREFIX = 'results/';
+export const PIPELINE_RESULTS_PREFIX = `${RESULTS_PREFIX}pipeline/`;
+export const ANALYST_RESULTS_PREFIX = `${RESULTS_PREFIX}analysts/`;
 
 const numbered = (value: number, digits = 6) => String(value).padStart(digits, '0');
 

@@ -5,11 +5,6 @@ const MAX_NAME_IN_BUCKET = 25;
 
 export type FunctionRole = 'extract' | 'curate' | 'supervise';
 
-/** The folders of the data bucket that the pipeline's own layout does not name. */
-export const TABLES_PREFIX = 'tables/';
-export const PIPELINE_RESULTS_PREFIX = 'results/pipeline/';
-export const ANALYST_RESULTS_PREFIX = 'results/analysts/';
-
 /**
  * Every AWS name follows from the settings' `name`, so two sources can share an account and the CLI
  * finds a deployment whichever CDK app made it.

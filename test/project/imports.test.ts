@@ -1,28 +1,9 @@
-import { readdirSync, readFileSync } from 'node:fs';
-import { dirname, join, relative } from 'node:path';
-import { fileURLToPath } from 'node:url';
+import { basename, dirname } from 'node:path';
 import { describe, expect, it } from 'vitest';
-
-const ROOT = fileURLToPath(new URL('../..', import.meta.url));
-
-const sources = ['core', 'cli', 'lambdas', 'infra', 'eval'].flatMap((folder) =>
-  readdirSync(join(ROOT, folder), { recursive: true, encoding: 'utf8' })
-    .filter((name) => name.endsWith('.ts'))
-    .map((name) => join(folder, name)),
-);
-const textOf = (file: string) => readFileSync(join(ROOT, file), 'utf8');
-
-/** Packages by name, and our own files by their path from the root. */
-function importsOf(file: string, pattern = /(?:from |import\()'([^']+)'/g): string[] {
-  return [...textOf(file).matchAll(pattern)].map(([, target]) =>
-    target.startsWith('.')
-      ? relative(ROOT, join(ROOT, dirname(file), target)).replace(/\.js$/, '.ts')
-      : target,
-  );
-}
+import { filesIn, importsOf, SOURCES, textOf } from './source-files.js';
 
 function offences(from: RegExp, forbidden: RegExp): string[] {
-  const files = sources.filter((file) => from.test(file));
+  const files = SOURCES.filter((file) => from.test(file));
   expect(files).not.toEqual([]);
   return files.flatMap((file) =>
     importsOf(file)
@@ -36,7 +17,7 @@ function loadedBy(file: string, loaded = new Set<string>()): Set<string> {
   for (const target of importsOf(file, /^(?:import|export) (?!type )[^;]*?from '([^']+)'/gm)) {
     if (loaded.has(target)) continue;
     loaded.add(target);
-    if (sources.includes(target)) loadedBy(target, loaded);
+    if (SOURCES.includes(target)) loadedBy(target, loaded);
   }
   return loaded;
 }
@@ -50,14 +31,27 @@ describe('imports', () => {
     expect(offences(/^eval\//, /^test\//)).toEqual([]);
   });
 
-  it('leave the environment to the homes', () => {
-    const core = sources.filter((file) => file.startsWith('core/'));
+  it('take nothing from the eval into the product but the demo', () => {
+    expect(offences(/^(core|cli|lambdas|infra)\//, /^eval\/(?!demo\/)/)).toEqual([]);
+  });
+
+  it('leave the writing of state to its transitions', () => {
+    expect(offences(/^(?!core\/storage\/)/, /^core\/storage\/writable/)).toEqual([]);
+    const bypass = /Object\.assign\((context\.)?(state|company|table|run)\b/;
+    const steps = SOURCES.filter((file) => /^core\/(?!storage\/)/.test(file));
+    expect(steps.filter((file) => bypass.test(textOf(file)))).toEqual([]);
+  });
+
+  it('leave the environment to the laptop and to AWS', () => {
+    const core = SOURCES.filter((file) => file.startsWith('core/'));
     expect(core.filter((file) => textOf(file).includes('process.env'))).toEqual([]);
   });
 
   it("keep the product's parsing, typing and hashing out of the fake sources and the scorer", () => {
-    const oracles = /^eval\/(plant|erp|score)\//;
-    expect(offences(oracles, /^core\/(source|schema|stage)\//)).toEqual([]);
+    const oracles = /^eval\/(plant|erp|odata|score)\//;
+    expect(
+      offences(oracles, /^core\/(source|schema|pipeline)\/|^core\/base\/(json|digest)/),
+    ).toEqual([]);
   });
 
   it('start the CLI and the library without the CDK, the AWS SDK or DuckDB', () => {
@@ -69,11 +63,17 @@ describe('imports', () => {
   });
 
   it('reach every file of SQL', () => {
-    const templates = readdirSync(join(ROOT, 'sql'), { recursive: true, encoding: 'utf8' }).filter(
-      (name) => name.endsWith('.sql'),
-    );
-    const users = [...sources, ...templates.map((name) => join('sql', name))].map(textOf).join();
-    const unused = templates.filter((name) => !users.includes(name.replace(/^.*\/|\.sql$/g, '')));
+    const templates = filesIn('sql', '.sql');
+    const users = [...SOURCES, ...templates].map(textOf).join();
+    const unused = templates.filter((file) => {
+      const name = file.replace(/^sql\/(athena\/|duckdb\/)?|\.sql$/g, '');
+      const isComposed =
+        users.includes(`\`${dirname(name)}/\${`) && users.includes(`'${basename(name)}'`);
+      return (
+        !isComposed &&
+        ![`'${name}'`, `{{> ${name}}}`, `#sql/${name}.sql`].some((use) => users.includes(use))
+      );
+    });
     expect(unused).toEqual([]);
   });
 });

@@ -27,7 +27,7 @@ export function stampValues(context: EngineContext, read: OpenRead) {
   };
 }
 
-/** For the stamp audit. It must run before the merge, which overwrites the evidence. */
+/** For the stamp check. It must run before the merge, which overwrites the evidence. */
 export async function countUnstampedColumns(
   context: EngineContext,
   read: OpenRead,

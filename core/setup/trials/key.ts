@@ -28,7 +28,8 @@ export async function keyNumbersReply(
   const again = (await askList(subject, start)).rows;
   const names = steadyMembers(subject, rows, again);
   if (names.length === 0) return false;
-  const contentOf = (row: SourceRow) => JSON.stringify(names.map((name) => row[name]));
+  const readers = names.map((name) => memberReader(subject, name));
+  const contentOf = (row: SourceRow) => JSON.stringify(readers.map((read) => read(row)));
   const byKey = (some: Rows) =>
     new Map(keysOf(subject, some).map((key, at) => [key, contentOf(some[at] as SourceRow)]));
   const known = byKey(rows);
@@ -53,6 +54,13 @@ function looksCounted({ schema }: Subject, rows: Rows): boolean {
   const readKey = keyPartsReader(schema);
   const [one, two] = rows.map((row) => Number(/\d{1,9}$/.exec(`${readKey(row).at(-1)}`)?.[0]));
   return two === (one as number) + 1;
+}
+
+/** By its column's type, since one source may spell a value in several ways. */
+function memberReader({ schema }: Subject, name: string): (row: SourceRow) => unknown {
+  const column = schema.columns.find(({ source }) => source === name);
+  const read = column ? keyReader(column) : (raw: unknown) => raw;
+  return (row) => read(row[name]);
 }
 
 /** Those beside the key that two like requests agree on, unlike a signed link or a time of asking. */

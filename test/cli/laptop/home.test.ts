@@ -27,17 +27,6 @@ describe('objects in a folder', () => {
     expect(await objects.get('staged/batch=10/a')).toEqual(Buffer.of(10));
   });
 
-  it('replace the gzipped form of a staged file, and of nothing else', async () => {
-    const objects = folderObjects(await scratchFolder());
-    const keys = ['staged/batch=1/a.json', 'raw/a.json'];
-    for (const key of keys) {
-      await objects.put(`${key}.gz`, Buffer.of(1));
-      await objects.put(key, Buffer.of(2));
-    }
-    const left = await Promise.all(keys.map((key) => objects.get(`${key}.gz`)));
-    expect(left).toEqual([undefined, Buffer.of(1)]);
-  });
-
   it('refuse a key that leaves the folder', async () => {
     const objects = folderObjects(join(await scratchFolder(), 'data'));
     await expect(objects.put('../outside', Buffer.of(1))).rejects.toThrow('points outside');
