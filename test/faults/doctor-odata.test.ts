@@ -132,3 +132,17 @@ it('doctor tries the stamp by itself, and then with `insertStamp`', async () => 
     expect.stringMatching(/^fail stamp filter: .*Remove `insertStamp`/),
   ]);
 });
+
+it('doctor does not take a value that is spelt another way for another row', async () => {
+  const { server, examine } = await serve();
+  server.on('page', async ({ options }, answer) => {
+    const reply = await answer();
+    if (!options.$filter) return reply;
+    const padded = reply.rows?.map((row) => ({
+      ...row,
+      Modified: '2026-01-15T12:00:00.000+00:00',
+    }));
+    return { ...reply, rows: padded };
+  });
+  expect(problemsIn(await examine({ stamp: 'Modified' }))).toEqual([]);
+});
