@@ -8,6 +8,7 @@ import type { ObjectStore, StateStore, TextRow } from '../../core/base/ports.js'
 import { textLiteral } from '../../core/warehouse/sql/dialect.js';
 import { rowsOf, tokenFor } from '../../core/warehouse/sql/render.js';
 import { scratchObjects, scratchState } from '../extractors/scratch.js';
+import { NewRows } from './new-rows.js';
 
 /** A sampled warehouse holds the rows whose key is a multiple of this. */
 export const SAMPLE_EVERY = 1000;
@@ -15,8 +16,6 @@ const END_OF_SAMPLED_KEY = Buffer.from('000\\"]"');
 const LINE_FEED = 10;
 
 const BATCH = /entity=\w+\/batch=[\w-]+/g;
-/** The census's counts of staged lines, to which those that the sample left out are added. */
-const COUNTS_OF_LINES = ['staged_rows', 'staged_keys', 'unchanged', 'live_rows'];
 
 export const batchesIn = (text: string): string[] => text.match(BATCH) ?? [];
 
@@ -31,6 +30,8 @@ interface StagedFile {
   readonly sizeBytes: number;
   readonly rows: number;
   readonly omittedRows: number;
+  /** Those of them that no earlier batch had. */
+  readonly omittedNewRows: number;
 }
 
 /** Memory in the place of S3, and DuckDB in the place of Athena. Nothing here takes time. */
@@ -40,6 +41,7 @@ export class Warehouse {
   readonly engine: DuckDbEngine;
   readonly folder = mkdtempSync(join(tmpdir(), 'truecopy-model-'));
   readonly #batches = new Map<string, Map<string, StagedFile>>();
+  readonly #newRows = new NewRows();
 
   static async open(options: WarehouseOptions = {}): Promise<Warehouse> {
     return new Warehouse(await DuckDBInstance.create(':memory:', { threads: '1' }), options);
@@ -59,7 +61,17 @@ export class Warehouse {
       const kept = isSampled ? sampleOf(lines) : lines;
       const rows = countLines(lines);
       const omittedRows = rows - countLines(kept);
-      const file: StagedFile = { files: 1, sizeBytes: bytes.length, rows, omittedRows };
+      const omittedNewRows =
+        omittedRows &&
+        this.#newRows.among(batch, lines, rows) -
+          this.#newRows.among(batch, kept, rows - omittedRows);
+      const file: StagedFile = {
+        files: 1,
+        sizeBytes: bytes.length,
+        rows,
+        omittedRows,
+        omittedNewRows,
+      };
       this.#batches.set(batch, (this.#batches.get(batch) ?? new Map()).set(key, file));
       return objects.put(key, isLocal ? kept : gzipSync(kept, { level: 1 }));
     };
@@ -73,15 +85,28 @@ export class Warehouse {
       .reduce((sum, file) => sum + file[measure], 0);
   }
 
-  /** The statement's result, as if the lines left out of the sample were there and unchanged. */
+  /** The statement's result, as if the lines left out of the sample were there, and new or unchanged. */
   async resultOf(sql: string): Promise<TextRow[]> {
     const rows = await this.query(sql);
-    const omittedRows = this.stagedFor(batchesIn(sql)[0] ?? '', 'omittedRows');
+    const [batch = ''] = batchesIn(sql);
+    const omittedRows = this.stagedFor(batch, 'omittedRows');
     const columns = [...sql.matchAll(/ AS (\w+)/g)].map(([, name]) => name as string);
     if (omittedRows === 0 || !columns.includes('staged_rows')) return rows;
-    const [census = Object.fromEntries(columns.map((name) => [name, null]))] = rows;
-    const counts = COUNTS_OF_LINES.map((name) => [name, `${Number(census[name]) + omittedRows}`]);
-    return [{ ...census, ...Object.fromEntries(counts) }];
+    const [sampled = Object.fromEntries(columns.map((name) => [name, null]))] = rows;
+    const inserted = this.stagedFor(batch, 'omittedNewRows');
+    const unchanged = omittedRows - inserted;
+    const omitted = {
+      staged_rows: omittedRows,
+      staged_keys: omittedRows,
+      inserted,
+      unchanged,
+      live_rows: unchanged,
+    };
+    const counts = Object.entries(omitted).map(([name, more]) => [
+      name,
+      `${Number(sampled[name]) + more}`,
+    ]);
+    return [{ ...sampled, ...Object.fromEntries(counts) }];
   }
 
   query(sql: string): Promise<TextRow[]> {
