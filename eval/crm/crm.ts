@@ -1,5 +1,11 @@
 import type { Clock } from '../../core/base/ports.js';
-import { type ErpRequest, type ErpResponse, errorReply, withHeaders } from '../erp/messages.js';
+import {
+  type ErpRequest,
+  type ErpResponse,
+  errorReply,
+  refusingBadQueries,
+  withHeaders,
+} from '../erp/messages.js';
 import { answer } from './routes.js';
 import { account, activity, contact, DAY_MS, type TableName } from './rows.js';
 import { CrmTable, type Formula } from './table.js';
@@ -88,7 +94,9 @@ export class FakeCrm {
     if (!table || (route === 'deleted' && !this.options.hasRecycleBin)) {
       return errorReply(404, `There is nothing at ${pathname}.`);
     }
-    const response = answer(this.tables[table as TableName], route, searchParams);
+    const response = refusingBadQueries(() =>
+      answer(this.tables[table as TableName], route, searchParams),
+    );
     return { ...response, latencyMs: this.options.latencyMs };
   }
 }

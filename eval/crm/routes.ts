@@ -1,4 +1,5 @@
-import { type ErpResponse, errorReply, reply } from '../erp/messages.js';
+import { type ErpResponse, reply } from '../erp/messages.js';
+import { BadQuery } from '../odata/subject.js';
 import type { Row } from './rows.js';
 import type { CrmTable, Filter } from './table.js';
 
@@ -6,22 +7,15 @@ export const PAGE_ROWS = 500;
 /** A page of ids alone may be longer. */
 export const KEY_PAGE_ROWS = 5000;
 
-class BadRequest extends Error {}
-
 /** Answers `/{table}`, `/{table}/count` and `/{table}/deleted`. */
 export function answer(table: CrmTable, route: string, query: URLSearchParams): ErpResponse {
-  try {
-    if (route === 'count') return reply(200, `{"count":${table.count(filterOf(query))}}`);
-    if (route === 'deleted') return page(deletions(table, query), null);
-    const ids = query.get('ids')?.split(',');
-    const rows = ids
-      ? ids.flatMap((id) => table.row(Number(id)) ?? []).slice(0, limitOf(query))
-      : table.list(filterOf(query), limitOf(query));
-    return page(rows, query.get('fields'));
-  } catch (error) {
-    if (error instanceof BadRequest) return errorReply(400, error.message);
-    throw error;
-  }
+  if (route === 'count') return reply(200, `{"count":${table.count(filterOf(query))}}`);
+  if (route === 'deleted') return page(deletions(table, query), null);
+  const ids = query.get('ids')?.split(',');
+  const rows = ids
+    ? ids.flatMap((id) => table.row(Number(id)) ?? []).slice(0, limitOf(query))
+    : table.list(filterOf(query), limitOf(query));
+  return page(rows, query.get('fields'));
 }
 
 function page(rows: readonly Row[], fields: string | null): ErpResponse {
@@ -57,7 +51,7 @@ function filterOf(query: URLSearchParams): Filter {
 function numberOf(query: URLSearchParams, name: string): number | undefined {
   const text = query.get(name);
   if (text === null) return undefined;
-  if (!/^\d{1,15}$/.test(text)) throw new BadRequest(`${name} takes a whole number.`);
+  if (!/^\d{1,15}$/.test(text)) throw new BadQuery(`${name} takes a whole number.`);
   return Number(text);
 }
 
@@ -65,6 +59,6 @@ function timeOf(query: URLSearchParams, name: string): number | undefined {
   const text = query.get(name);
   if (text === null) return undefined;
   const atMs = /^\d{4}-\d\d-\d\dT[\d:.]+Z$/.test(text) ? Date.parse(text) : Number.NaN;
-  if (Number.isNaN(atMs)) throw new BadRequest(`${name} takes a time in UTC, as ISO 8601.`);
+  if (Number.isNaN(atMs)) throw new BadQuery(`${name} takes a time in UTC, as ISO 8601.`);
   return atMs;
 }

@@ -3,8 +3,9 @@ import type { Mess } from '../mess.js';
 import { compareCells, type History } from '../plant/history.js';
 import { type Row, STAMP, type Table } from '../plant/tables.js';
 import { Random } from '../random.js';
+import { lowestKey } from './filter.js';
 import { type ErpResponse, reply } from './messages.js';
-import { arrange, isInKeyOrder, parseQuery, type Query, skipTokenOf } from './query.js';
+import { arrange, isInKeyOrder, linkAfter, parseQuery, type Query } from './query.js';
 import { rowJson } from './wire.js';
 
 /** One request's view of the ERP. */
@@ -47,26 +48,13 @@ function matchingRows(table: Table, query: Query, moment: Moment, enough = Infin
   const hiddenCount = Math.round((live.length * hiddenPercent) / 100);
   const shown = hiddenCount === 0 ? live : live.slice(0, -hiddenCount);
   if (!query.filter) return shown;
-  const { test } = query.filter;
+  const { matches } = query;
   const matching: Row[] = [];
-  let at = seek(table, shown, test.lowestKey ?? null);
+  let at = seek(table, shown, lowestKey(table, query.filter));
   for (; at < shown.length && matching.length < enough; at++) {
-    if (test(shown[at] as Row)) matching.push(shown[at] as Row);
+    if (matches(shown[at] as Row)) matching.push(shown[at] as Row);
   }
   return matching;
-}
-
-function nextLink(url: URL, table: Table, query: Query, page: readonly Row[], mess: Mess): string {
-  const options = new URLSearchParams(url.searchParams);
-  if (query.top !== Infinity) options.set('$top', String(query.top - page.length));
-  if (mess.driftingPages) {
-    options.set('$skip', String(query.skip + page.length));
-  } else {
-    options.delete('$skip');
-    options.set('$skiptoken', skipTokenOf(table, query, page.at(-1) ?? {}));
-  }
-  // This writes `$` as %24, without which a Lambda function URL drops the request.
-  return `${url.origin}${url.pathname}?${options.toString().replaceAll('+', '%20')}`;
 }
 
 export function countRows(url: URL, table: Table, moment: Moment): ErpResponse {
@@ -95,7 +83,8 @@ export function listRows(url: URL, table: Table, moment: Moment): ErpResponse {
     `"value":[${page.map((row) => rowJson(table, row, spelling, query.select)).join(',')}]`,
   ];
   if (!endsEarly && page.length < wanted.length) {
-    members.push(`"@odata.nextLink":${JSON.stringify(nextLink(url, table, query, page, mess))}`);
+    const link = linkAfter(url, table, query, page, !!mess.driftingPages);
+    members.push(`"@odata.nextLink":${JSON.stringify(link)}`);
   }
   const body = `{${members.join(',')}}`;
   if (!strikes(mess.cutOffBodies)) return reply(200, body);

@@ -3,12 +3,12 @@ import type { History } from '../plant/history.js';
 import type { Table } from '../plant/tables.js';
 import { Random } from '../random.js';
 import { countRows, listRows, type Moment } from './collection.js';
-import { BadQuery } from './filter.js';
 import {
   type Erp,
   type ErpRequest,
   type ErpResponse,
   errorReply,
+  refusingBadQueries,
   reply,
   withHeaders,
 } from './messages.js';
@@ -45,14 +45,9 @@ function serve(url: URL, moment: Moment): ErpResponse {
     const context = `${url.origin}/odata/%24metadata`;
     return reply(200, JSON.stringify({ '@odata.context': context, value }));
   }
-  try {
-    for (const table of tables) {
-      if (path === `/odata/${table.name}`) return listRows(url, table, moment);
-      if (path === `/odata/${table.name}/$count`) return countRows(url, table, moment);
-    }
-  } catch (error) {
-    if (error instanceof BadQuery) return errorReply(400, error.message);
-    throw error;
+  for (const table of tables) {
+    if (path === `/odata/${table.name}`) return listRows(url, table, moment);
+    if (path === `/odata/${table.name}/$count`) return countRows(url, table, moment);
   }
   return errorReply(404, `There is nothing at ${path}. GET /odata lists the entity sets.`);
 }
@@ -75,7 +70,7 @@ function answer(request: ErpRequest, client: Client, moment: Moment): ErpRespons
   }
   const response = random.chance(mess.serverErrors?.percent ?? 0)
     ? errorReply(500, 'The transaction was chosen as a deadlock victim.')
-    : serve(url, moment);
+    : refusingBadQueries(() => serve(url, moment));
   return { ...response, latencyMs: mess.secondsPerRequest * 1000 };
 }
 

@@ -1,3 +1,5 @@
+import { BadQuery } from '../odata/subject.js';
+
 export interface ErpRequest {
   readonly method: string;
   /** Absolute. The ERP's own links keep its origin. */
@@ -25,6 +27,15 @@ export function reply(status: number, body: string, type = 'application/json'): 
 
 export function errorReply(status: number, message: string): ErpResponse {
   return reply(status, JSON.stringify({ error: { code: String(status), message } }));
+}
+
+export function refusingBadQueries(answer: () => ErpResponse): ErpResponse {
+  try {
+    return answer();
+  } catch (error) {
+    if (error instanceof BadQuery) return errorReply(400, error.message);
+    throw error;
+  }
 }
 
 export function withHeaders(response: ErpResponse, headers: ErpResponse['headers']): ErpResponse {

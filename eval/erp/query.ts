@@ -1,13 +1,14 @@
-import { compareRows } from '../plant/history.js';
+import { comparisons } from '../odata/filter.js';
+import { splitFacets } from '../odata/metadata.js';
+import { parseOptions, type QueryOptions } from '../odata/options.js';
+import { BadQuery } from '../odata/subject.js';
+import { compareCells, compareRows } from '../plant/history.js';
 import { type Row, STAMP, type Table } from '../plant/tables.js';
-import { BadQuery, type Filter, knownColumn, parseFilter } from './filter.js';
+import { matcher } from './filter.js';
+import { EDM_TYPES } from './wire.js';
 
-export interface Query {
-  readonly filter?: Filter;
-  readonly orderBy: readonly { columns: string[]; sign: number }[];
-  readonly select?: readonly string[];
-  readonly top: number;
-  readonly skip: number;
+export interface Query extends QueryOptions {
+  readonly matches: (row: Row) => boolean;
   /** The last row of the page before, as far as the order needs it. */
   readonly after?: Row;
   readonly wantsCount: boolean;
@@ -15,48 +16,28 @@ export interface Query {
   readonly isSweep: boolean;
 }
 
-const OPTIONS = ['filter', 'orderby', 'select', 'top', 'skip', 'skiptoken', 'count', 'format'];
-
-function wholeNumber(options: URLSearchParams, name: string): number | undefined {
-  const text = options.get(name);
-  if (text === null) return undefined;
-  if (!/^\d+$/.test(text)) throw new BadQuery(`${name} must be a whole number, not '${text}'.`);
-  return Number(text);
-}
-
-function orderOf(table: Table, text: string | undefined): Query['orderBy'] {
-  return (text?.split(',') ?? []).map((term) => {
-    const [, name = '', direction] = /^(.*?)(?:\s+(asc|desc))?$/s.exec(term.trim()) ?? [];
-    return { columns: [knownColumn(table, name)], sign: direction === 'desc' ? -1 : 1 };
-  });
-}
-
 export function parseQuery(table: Table, options: URLSearchParams, defaultOrder?: string): Query {
-  for (const name of options.keys()) {
-    if (name.startsWith('$') && !OPTIONS.includes(name.slice(1))) {
-      throw new BadQuery(`${name} is not supported. Use $${OPTIONS.join(', $')}.`);
-    }
-  }
-  const filterText = options.get('$filter');
-  const filter = filterText === null ? undefined : parseFilter(table, filterText);
+  const typeOf = (name: string) => {
+    const type = Object.hasOwn(table.columns, name) && table.columns[name];
+    if (type) return splitFacets(EDM_TYPES[type]).type;
+    const known = Object.keys(table.columns).join(', ');
+    throw new BadQuery(`${table.name} has no property '${name}'. It has ${known}.`);
+  };
+  const parsed = parseOptions(options, { version: 'v4', allowsIn: true, typeOf }, defaultOrder);
+  const ranges = comparisons(parsed.filter).filter(({ operator }) => operator !== 'eq');
   const token = options.get('$skiptoken');
   return {
-    filter,
-    orderBy: orderOf(table, options.get('$orderby') ?? defaultOrder),
-    select: options
-      .get('$select')
-      ?.split(',')
-      .map((name) => knownColumn(table, name.trim())),
-    top: wholeNumber(options, '$top') ?? Infinity,
-    skip: wholeNumber(options, '$skip') ?? 0,
+    ...parsed,
+    matches: matcher(table, parsed.filter),
     after: token === null ? undefined : Object.fromEntries(new URLSearchParams(token)),
     wantsCount: options.get('$count') === 'true',
-    isSweep: !filter || (filter.rangeColumns.size > 0 && !filter.rangeColumns.has(STAMP)),
+    isSweep:
+      !parsed.filter || (ranges.length > 0 && ranges.every(({ column }) => column !== STAMP)),
   };
 }
 
 export function isInKeyOrder(table: Table, { orderBy }: Query): boolean {
-  return orderBy.every(({ columns, sign }, index) => sign > 0 && columns[0] === table.key[index]);
+  return orderBy.every(({ column, sign }, index) => sign > 0 && column === table.key[index]);
 }
 
 /** Each page of a quiet table would otherwise sort it again. */
@@ -65,8 +46,8 @@ const lastSorts = new WeakMap<readonly Row[], { order: string; sorted: readonly 
 /** Puts rows that are in key order into the query's order, from its position on. */
 export function arrange(table: Table, query: Query, rows: readonly Row[]): readonly Row[] {
   const compare = (a: Row, b: Row) => {
-    for (const { columns, sign } of query.orderBy) {
-      const order = compareRows(table, columns, a, b);
+    for (const { column, sign } of query.orderBy) {
+      const order = compareCells(table.columns[column], a[column] ?? null, b[column] ?? null);
       if (order !== 0) return sign * order;
     }
     return compareRows(table, table.key, a, b);
@@ -82,11 +63,31 @@ export function arrange(table: Table, query: Query, rows: readonly Row[]): reado
   return start < 0 ? [] : sorted.slice(start + query.skip);
 }
 
-export function skipTokenOf(table: Table, query: Query, last: Row): string {
+function skipTokenOf(table: Table, query: Query, last: Row): string {
   const token = new URLSearchParams();
-  for (const column of [...query.orderBy.flatMap(({ columns }) => columns), ...table.key]) {
+  for (const column of [...query.orderBy.map(({ column }) => column), ...table.key]) {
     const cell = last[column];
     if (typeof cell === 'string') token.set(column, cell);
   }
   return token.toString();
+}
+
+/** A link by offset counts rows, and so drifts when the table changes. */
+export function linkAfter(
+  url: URL,
+  table: Table,
+  query: Query,
+  page: readonly Row[],
+  isByOffset = false,
+): string {
+  const options = new URLSearchParams(url.searchParams);
+  if (query.top !== Infinity) options.set('$top', String(query.top - page.length));
+  if (isByOffset) {
+    options.set('$skip', String(query.skip + page.length));
+  } else {
+    options.delete('$skip');
+    options.set('$skiptoken', skipTokenOf(table, query, page.at(-1) ?? {}));
+  }
+  // This writes `$` as %24, without which a Lambda function URL drops the request.
+  return `${url.origin}${url.pathname}?${options.toString().replaceAll('+', '%20')}`;
 }

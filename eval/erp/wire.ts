@@ -1,3 +1,4 @@
+import { EDMX_V4, keyXml, propertyXml, schemaTagV4 } from '../odata/metadata.js';
 import type { CellType, Row, Table } from '../plant/tables.js';
 
 export interface Spelling {
@@ -5,31 +6,29 @@ export interface Spelling {
   readonly usesLegacyDates: boolean;
 }
 
-const EDM_TYPES: Record<CellType, string> = {
-  text: 'Type="Edm.String"',
-  integer: 'Type="Edm.Int32"',
-  decimal: 'Type="Edm.Decimal" Precision="12" Scale="2"',
-  boolean: 'Type="Edm.Boolean"',
-  date: 'Type="Edm.Date"',
-  time: 'Type="Edm.DateTimeOffset" Precision="3"',
+export const EDM_TYPES: Record<CellType, string> = {
+  text: 'Edm.String',
+  integer: 'Edm.Int32',
+  decimal: 'Edm.Decimal(12,2)',
+  boolean: 'Edm.Boolean',
+  date: 'Edm.Date',
+  time: 'Edm.DateTimeOffset(3)',
 };
 
 function entityTypeXml({ name, key, columns }: Table): string {
-  const references = key.map((column) => `<PropertyRef Name="${column}"/>`);
-  const properties = Object.entries(columns).map(([column, type]) => {
-    const nullable = key.includes(column) ? ' Nullable="false"' : '';
-    return `<Property Name="${column}" ${EDM_TYPES[type]}${nullable}/>`;
-  });
-  const members = [`<Key>${references.join('')}</Key>`, ...properties];
+  const properties = Object.entries(columns).map(([column, type]) =>
+    propertyXml(column, EDM_TYPES[type], key.includes(column)),
+  );
+  const members = [keyXml(key), ...properties];
   return `<EntityType Name="${name}Row">\n  ${members.join('\n  ')}\n</EntityType>`;
 }
 
 export function metadataXml(tables: readonly Table[]): string {
   return [
     '<?xml version="1.0" encoding="utf-8"?>',
-    '<edmx:Edmx Version="4.0" xmlns:edmx="http://docs.oasis-open.org/odata/ns/edmx">',
+    EDMX_V4,
     '<edmx:DataServices>',
-    '<Schema Namespace="Plant" xmlns="http://docs.oasis-open.org/odata/ns/edm">',
+    schemaTagV4('Plant'),
     ...tables.map(entityTypeXml),
     '<EntityContainer Name="Erp">',
     ...tables.map(({ name }) => `  <EntitySet Name="${name}" EntityType="Plant.${name}Row"/>`),

@@ -1,5 +1,5 @@
 import { type ErpResponse, errorReply, reply } from '../erp/messages.js';
-import { arrange, parseQuery, type Query, skipTokenOf } from '../erp/query.js';
+import { arrange, linkAfter, parseQuery, type Query } from '../erp/query.js';
 import { rowJson } from '../erp/wire.js';
 import { type Row, STAMP } from '../plant/tables.js';
 import { polledBy } from './settings.js';
@@ -66,7 +66,7 @@ export class EntitySet {
     const filter = url.searchParams.get('$filter') ?? '';
     const isUnordered = this.#world.swarm.linksByOffset;
     const query = parseQuery(this.truth.table, url.searchParams, isUnordered ? STAMP : undefined);
-    const matching = this.truth.live().filter((row) => query.filter?.test(row) ?? true);
+    const matching = this.truth.live().filter(query.matches);
     if (/\bId eq /.test(filter)) return this.#lookUp(query, matching);
 
     this.#hasBeenPagedByKey ||= /\bId gt /.test(filter);
@@ -116,7 +116,8 @@ export class EntitySet {
         world.nowMs,
       );
     if (fullLength === Math.min(following.length, query.top)) return this.#feed(query, page);
-    return this.#feed(query, page, { '@odata.nextLink': this.#linkAfter(url, query, page) });
+    const link = linkAfter(url, this.truth.table, query, page, swarm.linksByOffset);
+    return this.#feed(query, page, { '@odata.nextLink': link });
   }
 
   /** Offsets lose rows unseen when the table changes. That is excused only where keys were no option. */
@@ -124,17 +125,6 @@ export class EntitySet {
     const hasChanged = this.truth.changedAtMs >= (this.#spell.firstAskedAtMs ?? 0);
     const hadNoChoice = this.#world.swarm.paging !== 'auto' || this.#hasBeenPagedByKey;
     if (hasChanged && hadNoChoice) this.#withhold(skipped.map((row) => this.truth.keyOf(row)));
-  }
-
-  #linkAfter(url: URL, query: Query, page: readonly Row[]): string {
-    const options = new URLSearchParams(url.searchParams);
-    if (query.top !== Infinity) options.set('$top', String(query.top - page.length));
-    if (this.#world.swarm.linksByOffset) options.set('$skip', String(query.skip + page.length));
-    else {
-      options.delete('$skip');
-      options.set('$skiptoken', skipTokenOf(this.truth.table, query, page.at(-1) ?? {}));
-    }
-    return `${url.origin}${url.pathname}?${options.toString().replaceAll('+', '%20')}`;
   }
 
   #lookUp(query: Query, matching: readonly Row[]): ErpResponse {

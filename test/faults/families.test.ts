@@ -1,9 +1,9 @@
 import { describe, expect, it } from 'vitest';
 import { resolveSettings } from '../../core/settings/parse.js';
+import type { Version } from '../../eval/odata/subject.js';
 import { MINUTE_MS } from '../support/fake-clock.js';
 import { LINES, line, ordersWithLines } from '../support/families.js';
 import { Expanded } from '../support/odata/expand.js';
-import type { Version } from '../support/odata/filter.js';
 import type { Row } from '../support/odata/table.js';
 import type { ODataServer } from '../support/odata-server.js';
 import { expectVerdict, openScenario, range } from '../support/scenario.js';

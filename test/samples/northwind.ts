@@ -1,7 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { parse } from 'csv-parse/sync';
 import { expect } from 'vitest';
-import type { Version } from '../support/odata/filter.js';
+import type { Version } from '../../eval/odata/subject.js';
 import { specsFromMetadata } from '../support/odata/metadata.js';
 import { samplePath, startSapMock } from './sap-mock.js';
 

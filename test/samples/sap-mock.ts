@@ -8,7 +8,7 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { expect, onTestFinished } from 'vitest';
-import type { Version } from '../support/odata/filter.js';
+import type { Version } from '../../eval/odata/subject.js';
 import { type KeyOf, type Row, Table, type TableSpec } from '../support/odata/table.js';
 
 const { default: MockServer } = createRequire(import.meta.url)('@sap-ux/fe-mockserver-core');

@@ -1,6 +1,6 @@
 import { describe, expect, it } from 'vitest';
+import { comparisons } from '../../eval/odata/filter.js';
 import { type Hook, refusal } from '../support/odata/exchange.js';
-import { comparisons } from '../support/odata/filter.js';
 import { SQL_SERVER } from '../support/odata/ordinal.js';
 import { ODataServer } from '../support/odata-server.js';
 import {

@@ -1,7 +1,7 @@
 import { expect } from 'vitest';
+import type { Version } from '../../eval/odata/subject.js';
 import { expectExact } from './exact.js';
 import { DAY_MS, MINUTE_MS } from './fake-clock.js';
-import type { Version } from './odata/filter.js';
 import type { Row, TableSpec } from './odata/table.js';
 import { expectVerdict, lastRead, openScenario, ordersTable, range } from './scenario.js';
 

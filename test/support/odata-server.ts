@@ -3,6 +3,7 @@ import { createServer, type IncomingMessage, type ServerResponse } from 'node:ht
 import type { AddressInfo } from 'node:net';
 import { text } from 'node:stream/consumers';
 import { onTestFinished } from 'vitest';
+import type { Version } from '../../eval/odata/subject.js';
 import { FakeClock } from './fake-clock.js';
 import {
   type Exchange,
@@ -12,7 +13,6 @@ import {
   refusal,
   type ServerRequest,
 } from './odata/exchange.js';
-import type { Version } from './odata/filter.js';
 import { metadataOf, type NamedTypes } from './odata/metadata.js';
 import { BINARY, type Collation } from './odata/ordinal.js';
 import { runQuery, understand } from './odata/query.js';

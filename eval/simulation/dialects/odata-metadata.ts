@@ -1,20 +1,12 @@
+import { EDM_TYPES } from '../../erp/wire.js';
+import { EDMX_V4, keyXml, propertyXml, schemaTagV4 } from '../../odata/metadata.js';
 import type { Table } from '../../plant/tables.js';
 
-const EDM_TYPES = {
-  text: 'Type="Edm.String"',
-  integer: 'Type="Edm.Int32"',
-  decimal: 'Type="Edm.Decimal" Precision="12" Scale="2"',
-  boolean: 'Type="Edm.Boolean"',
-  date: 'Type="Edm.Date"',
-  time: 'Type="Edm.DateTimeOffset" Precision="3"',
-};
-
 function entityType(name: string, { key, columns }: Table, navigation = ''): string {
-  const references = key.map((member) => `<PropertyRef Name="${member}"/>`);
-  const properties = Object.entries(columns).map(
-    ([member, type]) => `<Property Name="${member}" ${EDM_TYPES[type]}/>`,
+  const properties = Object.entries(columns).map(([member, type]) =>
+    propertyXml(member, EDM_TYPES[type], false),
   );
-  return `<EntityType Name="${name}"><Key>${references.join('')}</Key>${properties.join('')}${navigation}</EntityType>`;
+  return `<EntityType Name="${name}">${keyXml(key)}${properties.join('')}${navigation}</EntityType>`;
 }
 
 /** Lines that do not name their order are contained in it, and have no set of their own. */
@@ -24,8 +16,8 @@ export function metadataOf(orders: Table, lines: Table | undefined): string {
   const toOrder =
     '<NavigationProperty Name="Order" Type="Shop.Order" Partner="Lines"><ReferentialConstraint Property="ParentId" ReferencedProperty="Id"/></NavigationProperty>';
   return [
-    '<edmx:Edmx Version="4.0" xmlns:edmx="http://docs.oasis-open.org/odata/ns/edmx">',
-    '<edmx:DataServices><Schema Namespace="Shop" xmlns="http://docs.oasis-open.org/odata/ns/edm">',
+    EDMX_V4,
+    `<edmx:DataServices>${schemaTagV4('Shop')}`,
     entityType('Order', orders, lines && toLines),
     lines ? entityType('OrderLine', lines, hasOwnSet ? toOrder : '') : '',
     '<EntityContainer Name="Shop"><EntitySet Name="Orders" EntityType="Shop.Order"/>',

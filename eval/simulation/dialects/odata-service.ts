@@ -1,7 +1,7 @@
 import { HOUR_MS } from '../../../core/base/clock.js';
-import { BadQuery } from '../../erp/filter.js';
-import { type ErpResponse, errorReply, reply } from '../../erp/messages.js';
-import { arrange, parseQuery, type Query, skipTokenOf } from '../../erp/query.js';
+import { type ErpResponse, errorReply, refusingBadQueries, reply } from '../../erp/messages.js';
+import { arrange, linkAfter, parseQuery } from '../../erp/query.js';
+import { BadQuery } from '../../odata/subject.js';
 import type { Row, Table } from '../../plant/tables.js';
 import type { Truth } from '../truth.js';
 import type { World } from '../world.js';
@@ -34,12 +34,9 @@ export class ODataService {
       const xml = metadataOf(this.#declared(orders), lines && this.#declared(lines));
       return reply(200, xml, 'application/xml');
     }
-    try {
-      return this.#route(url, path, company) ?? errorReply(404, `There is nothing at ${path}.`);
-    } catch (error) {
-      if (error instanceof BadQuery) return errorReply(400, error.message);
-      throw error;
-    }
+    return refusingBadQueries(
+      () => this.#route(url, path, company) ?? errorReply(404, `There is nothing at ${path}.`),
+    );
   }
 
   #route(url: URL, path: string, company: string | undefined): ErpResponse | undefined {
@@ -73,7 +70,7 @@ export class ODataService {
       ...(query.wantsCount && { '@odata.count': matching.length }),
       value: page.map((row) => this.#written(url, truth, row, url.searchParams)),
       ...(page.length < following.length && {
-        '@odata.nextLink': this.#linkAfter(url, truth, query, page),
+        '@odata.nextLink': linkAfter(url, this.#declared(truth), query, page),
       }),
     });
   }
@@ -88,16 +85,8 @@ export class ODataService {
     if (filter) options.set('$filter', filter.replace(TIME, shifted));
     const table = this.#declared(truth);
     const query = parseQuery(table, options);
-    const matching = rows.filter((row) => query.filter?.test(row) ?? true);
+    const matching = rows.filter(query.matches);
     return { query, matching, following: arrange(table, query, matching).slice(0, query.top) };
-  }
-
-  #linkAfter(url: URL, truth: Truth, query: Query, page: readonly Row[]): string {
-    const options = new URLSearchParams(url.searchParams);
-    if (query.top !== Infinity) options.set('$top', String(query.top - page.length));
-    options.delete('$skip');
-    options.set('$skiptoken', skipTokenOf(this.#declared(truth), query, page.at(-1) ?? {}));
-    return `${url.origin}${url.pathname}?${options.toString().replaceAll('+', '%20')}`;
   }
 
   #written(url: URL, truth: Truth, row: Row, options: URLSearchParams): object {
@@ -139,7 +128,7 @@ export class ODataService {
       Lines: page.map((line) => this.#written(url, truth, line, options)),
       ...(limit === 'linked' &&
         page.length < following.length && {
-          'Lines@odata.nextLink': this.#linkAfter(own, truth, query, page),
+          'Lines@odata.nextLink': linkAfter(own, this.#declared(truth), query, page),
         }),
     };
   }

@@ -1,5 +1,5 @@
+import { comparisons, type Filter } from '../../../eval/odata/filter.js';
 import { refusal } from '../../support/odata/exchange.js';
-import { comparisons, type Filter } from '../../support/odata/filter.js';
 import { specsFromMetadata } from '../../support/odata/metadata.js';
 import { SQL_SERVER } from '../../support/odata/ordinal.js';
 import type { Row } from '../../support/odata/table.js';

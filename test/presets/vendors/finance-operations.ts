@@ -1,5 +1,5 @@
+import { comparisons } from '../../../eval/odata/filter.js';
 import { refusal } from '../../support/odata/exchange.js';
-import { comparisons } from '../../support/odata/filter.js';
 import { metadataOf } from '../../support/odata/metadata.js';
 import { SQL_SERVER } from '../../support/odata/ordinal.js';
 import { ODataServer } from '../../support/odata-server.js';

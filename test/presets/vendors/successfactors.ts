@@ -1,4 +1,4 @@
-import { comparisons } from '../../support/odata/filter.js';
+import { comparisons } from '../../../eval/odata/filter.js';
 import { metadataOf } from '../../support/odata/metadata.js';
 import type { Row } from '../../support/odata/table.js';
 import { ODataServer } from '../../support/odata-server.js';

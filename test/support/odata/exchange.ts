@@ -1,5 +1,5 @@
 import type { IncomingHttpHeaders } from 'node:http';
-import type { Filter } from './filter.js';
+import type { Filter } from '../../../eval/odata/filter.js';
 import type { Row, Table } from './table.js';
 
 /**

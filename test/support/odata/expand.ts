@@ -1,4 +1,4 @@
-import type { Version } from './filter.js';
+import type { Version } from '../../../eval/odata/subject.js';
 import type { Children, Row, Table } from './table.js';
 
 /** The rows that `$expand` puts under a parent. */

@@ -1,5 +1,6 @@
 import { XMLParser } from 'fast-xml-parser';
-import type { Version } from './filter.js';
+import { EDMX_V4, keyXml, propertyXml, schemaTagV4 } from '../../../eval/odata/metadata.js';
+import type { Version } from '../../../eval/odata/subject.js';
 import type { Table, TableSpec } from './table.js';
 
 /** Named `Test.<name>` in a column's type: an enum's members, or a complex type's properties. */
@@ -17,8 +18,7 @@ export function metadataOf(version: Version, tables: Record<string, Table>, type
   ].join('\n');
   const opening =
     version === 'v4'
-      ? `<edmx:Edmx Version="4.0" xmlns:edmx="http://docs.oasis-open.org/odata/ns/edmx">
-<edmx:DataServices><Schema Namespace="Test" xmlns="http://docs.oasis-open.org/odata/ns/edm">`
+      ? `${EDMX_V4}\n<edmx:DataServices>${schemaTagV4('Test')}`
       : `<edmx:Edmx Version="1.0" xmlns:edmx="http://schemas.microsoft.com/ado/2007/06/edmx"
  xmlns:m="http://schemas.microsoft.com/ado/2007/08/dataservices/metadata">
 <edmx:DataServices m:DataServiceVersion="2.0">
@@ -38,10 +38,9 @@ function entityType(name: string, tables: Record<string, Table>, version: Versio
   const links = Object.entries(children).map(([link, { table }]) =>
     navigation(name, link, table, tables[table].isContained === true, version),
   );
-  const references = key.map((column) => `<PropertyRef Name="${column}"/>`).join('');
   return [
     `<EntityType Name="${name}Row"${open ? ' OpenType="true"' : ''}>`,
-    references && `<Key>${references}</Key>`,
+    keyXml(key),
     properties(columns, key),
     ...links.map(({ property }) => property),
     '</EntityType>',
@@ -69,16 +68,7 @@ function navigation(
 
 function properties(columns: Record<string, string>, key: string[]): string {
   return Object.entries(columns)
-    .map(([name, declared]) => {
-      const [, type = declared, precision, scale] =
-        /^(Edm\.\w+)\((\d*)(?:,(\w+))?\)$/.exec(declared) ?? [];
-      const facets = [
-        precision ? ` Precision="${precision}"` : '',
-        scale ? ` Scale="${scale}"` : '',
-        key.includes(name) ? ' Nullable="false"' : '',
-      ];
-      return `<Property Name="${name}" Type="${type}"${facets.join('')}/>`;
-    })
+    .map(([name, declared]) => propertyXml(name, declared, key.includes(name)))
     .join('');
 }
 

@@ -1,6 +1,9 @@
+import { comparisons } from '../../../eval/odata/filter.js';
+import { COUNT_OPTION, parseOptions, type QueryOptions } from '../../../eval/odata/options.js';
+import { BadQuery, type Version } from '../../../eval/odata/subject.js';
 import { type Reply, type RequestKind, refusal, type ServerRequest } from './exchange.js';
 import { Expanded, type Expansion, keyPath, linkOf, rowsUnder, splitExpansion } from './expand.js';
-import { BadRequest, comparisons, matcher, parseFilter, parseKey, type Version } from './filter.js';
+import { matcher, parseFilter, parseKey, subjectOf } from './filter.js';
 import { BINARY, type Collation, compare, ordinal } from './ordinal.js';
 import type { Row, Table } from './table.js';
 
@@ -11,9 +14,6 @@ export interface QueryRules {
   maxExpandedRows: number;
   tables: Record<string, Table>;
 }
-
-const SHARED_OPTIONS = ['$filter', '$orderby', '$select', '$top', '$skip', '$skiptoken', '$format'];
-const COUNT_OPTION = { v4: '$count', v2: '$inlinecount' };
 
 const KEY = "(?:\\(((?:'[^']*'|[^')])*)\\))";
 const PATH = new RegExp(`^([^(/]+)(?:${KEY}(?:/(\\w+)${KEY}?)?|/\\$count)?$`);
@@ -44,7 +44,7 @@ export function understand(
     if ($filter !== undefined) about.filter = parseFilter($filter, table, version);
     if (key !== undefined) about.keyInPath = parseKey(key, table, version);
   } catch (error) {
-    if (!(error instanceof BadRequest)) throw error;
+    if (!(error instanceof BadQuery)) throw error;
     about.fault = error.message;
   }
   const kind = children && key === undefined ? 'children' : kindOf(about, table, version);
@@ -68,19 +68,27 @@ function isCountPath({ url }: ServerRequest): boolean {
 }
 
 export function runQuery(request: ServerRequest, table: Table, rules: QueryRules): Reply {
+  if (request.fault) return refusal(400, request.fault);
+  try {
+    return answerQuery(request, table, rules);
+  } catch (error) {
+    if (error instanceof BadQuery) return refusal(400, error.message);
+    throw error;
+  }
+}
+
+function answerQuery(request: ServerRequest, table: Table, rules: QueryRules): Reply {
   const { own: options, expansion } = splitExpansion(request.options, rules.version);
-  const fault =
-    request.fault ??
-    faultInOptions(options, table, rules.version) ??
-    (expansion && faultInExpansion(expansion, table, rules));
-  if (fault) return refusal(400, fault);
+  // The filter is the request's, which a hook may have replaced.
+  const query = queryOf({ ...options, $filter: undefined }, table, rules.version);
+  const expand = expansion && expander(expansion, request, table, rules);
   const matching = [request.filter, request.keyInPath].reduce(
     (rows, filter) => (filter ? rows.filter(matcher(filter, table, rules.collation)) : rows),
     request.rows,
   );
   const selected = (row: Row): Row => ({
-    ...project(row, table, options.$select),
-    ...(expansion && { [expansion.navigation]: expand(row, expansion, request, rules) }),
+    ...project(row, table, query),
+    ...expand?.(row),
   });
   if (request.keyInPath) {
     return matching[0] ? { row: selected(matching[0]) } : refusal(404, 'There is no such row.');
@@ -88,10 +96,9 @@ export function runQuery(request: ServerRequest, table: Table, rules: QueryRules
   if (isCountPath(request)) {
     return { headers: { 'content-type': 'text/plain' }, body: String(matching.length) };
   }
-  const skip = Number(options.$skip ?? 0);
-  const wanted = ordered(matching, options.$orderby, table, rules.collation).slice(
-    skip,
-    skip + Number(options.$top ?? Infinity),
+  const wanted = ordered(matching, query, table, rules.collation).slice(
+    query.skip,
+    query.skip + query.top,
   );
   const preferred = /maxpagesize=(\d+)/.exec(String(request.headers.prefer))?.[1];
   const start = Number(options.$skiptoken ?? 0);
@@ -104,67 +111,61 @@ export function runQuery(request: ServerRequest, table: Table, rules: QueryRules
   };
 }
 
-function project(row: Row, table: Table, $select: string | undefined): Row {
-  if (!$select && !table.isContained) return { ...blankRow(table), ...row };
-  const names = $select ? $select.split(',') : Object.keys(table.columns);
+/** An empty `$select` is what is left of one that named only an expansion. */
+function searchOf({ ...options }: Expansion['options']): URLSearchParams {
+  options.$select ||= undefined;
+  return new URLSearchParams(
+    Object.entries(options).filter(([, text]) => text !== undefined) as string[][],
+  );
+}
+
+function queryOf(options: Expansion['options'], table: Table, version: Version): QueryOptions {
+  return parseOptions(searchOf(options), subjectOf(table, version));
+}
+
+function project(row: Row, table: Table, { select }: QueryOptions): Row {
+  if (!select && !table.isContained) return { ...blankRow(table), ...row };
+  const names = select ?? Object.keys(table.columns);
   return Object.fromEntries(names.map((name) => [name, row[name] ?? null]));
 }
 
-function expand(parent: Row, expansion: Expansion, request: ServerRequest, rules: QueryRules) {
+function expander(expansion: Expansion, request: ServerRequest, parents: Table, rules: QueryRules) {
   const { navigation, options } = expansion;
   const { version, collation, maxExpandedRows } = rules;
-  const parents = request.table as Table;
   const children = parents.children[navigation];
+  if (!children) throw new BadQuery(`There is no navigation property named ${navigation}.`);
   const table = rules.tables[children.table];
-  const filter = options.$filter && parseFilter(options.$filter, table, version);
-  const rows = rowsUnder(linkOf(parent, children), table.rows).filter(
-    filter ? matcher(filter, table, collation) : () => true,
-  );
-  const onward = new URL(request.url);
-  const setPath = onward.pathname.replace(/\([^/]*$/, '');
-  onward.pathname = `${setPath}${keyPath(parent, parents, version)}/${navigation}`;
-  onward.search = `${new URLSearchParams(Object.entries(options).filter(([, text]) => text) as string[][])}`;
-  return new Expanded(
-    table,
-    rows.slice(0, maxExpandedRows).map((row) => project(row, table, options.$select)),
-    rows.length > maxExpandedRows ? nextLink(onward, maxExpandedRows) : undefined,
-  );
-}
-
-function faultInExpansion({ navigation, options }: Expansion, table: Table, rules: QueryRules) {
-  const children = table.children[navigation];
-  if (!children) return `There is no navigation property named ${navigation}.`;
-  return faultInOptions(options, rules.tables[children.table], rules.version);
+  const query = queryOf(options, table, version);
+  const matches = query.filter ? matcher(query.filter, table, collation) : () => true;
+  return (parent: Row): Row => {
+    const rows = rowsUnder(linkOf(parent, children), table.rows).filter(matches);
+    const onward = new URL(request.url);
+    const setPath = onward.pathname.replace(/\([^/]*$/, '');
+    onward.pathname = `${setPath}${keyPath(parent, parents, version)}/${navigation}`;
+    onward.search = `${searchOf(options)}`;
+    const page = rows.slice(0, maxExpandedRows).map((row) => project(row, table, query));
+    const next = rows.length > maxExpandedRows ? nextLink(onward, maxExpandedRows) : undefined;
+    return { [navigation]: new Expanded(table, page, next) };
+  };
 }
 
 function blankRow(table: Table): Row {
   return Object.fromEntries(Object.keys(table.columns).map((name) => [name, null]));
 }
 
-function faultInOptions(options: ServerRequest['options'], table: Table, version: Version) {
-  const known = [...SHARED_OPTIONS, COUNT_OPTION[version]];
-  const option = Object.keys(options).find((name) => name[0] === '$' && !known.includes(name));
-  if (option) return `The query option ${option} is not supported.`;
-  const property = [options.$select, options.$orderby]
-    .flatMap((list) => (list ? list.split(',') : []))
-    .map((term) => term.trim().split(' ')[0])
-    .find((name) => !table.columns[name]);
-  return property === undefined ? undefined : `There is no property named ${property}.`;
-}
-
 /** Rows that tie, or that no order was asked for, keep the order in which they are held. */
-function ordered(rows: Row[], orderBy: string | undefined, table: Table, collation: Collation) {
-  if (!orderBy) return rows;
-  const terms = orderBy.split(',').map((term) => term.trim().split(' '));
+function ordered(rows: Row[], { orderBy }: QueryOptions, table: Table, collation: Collation) {
   return rows
     .map((row) => ({
       row,
-      ranks: terms.map(([name]) => ordinal(row[name], table.typeOf(name) as string, collation)),
+      ranks: orderBy.map(({ column }) =>
+        ordinal(row[column], table.typeOf(column) as string, collation),
+      ),
     }))
     .sort((left, right) => {
-      for (const [at, [, direction]] of terms.entries()) {
+      for (const [at, { sign }] of orderBy.entries()) {
         const order = compare(left.ranks[at], right.ranks[at]);
-        if (order !== 0) return direction === 'desc' ? -order : order;
+        if (order !== 0) return sign * order;
       }
       return 0;
     })

@@ -1,6 +1,6 @@
+import type { Version } from '../../../eval/odata/subject.js';
 import type { Reply, ServerRequest } from './exchange.js';
 import { Expanded } from './expand.js';
-import type { Version } from './filter.js';
 import { epochNanoseconds, FLOAT } from './ordinal.js';
 import { type Row, Verbatim } from './table.js';
 

@@ -1,0 +1,28 @@
+export const EDMX_V4 =
+  '<edmx:Edmx Version="4.0" xmlns:edmx="http://docs.oasis-open.org/odata/ns/edmx">';
+
+export function schemaTagV4(namespace: string): string {
+  return `<Schema Namespace="${namespace}" xmlns="http://docs.oasis-open.org/odata/ns/edm">`;
+}
+
+/** A declared type may carry its precision and scale: `Edm.Decimal(19,4)`. */
+export function splitFacets(declared: string) {
+  const [, type = declared, precision, scale] =
+    /^(Edm\.\w+)\((\d*)(?:,(\w+))?\)$/.exec(declared) ?? [];
+  return { type, precision, scale };
+}
+
+export function keyXml(key: readonly string[]): string {
+  const references = key.map((column) => `<PropertyRef Name="${column}"/>`).join('');
+  return references && `<Key>${references}</Key>`;
+}
+
+export function propertyXml(name: string, declared: string, isRequired: boolean): string {
+  const { type, precision, scale } = splitFacets(declared);
+  const facets = [
+    precision ? ` Precision="${precision}"` : '',
+    scale ? ` Scale="${scale}"` : '',
+    isRequired ? ' Nullable="false"' : '',
+  ];
+  return `<Property Name="${name}" Type="${type}"${facets.join('')}/>`;
+}
