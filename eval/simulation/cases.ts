@@ -1,12 +1,12 @@
 import {
   CHOICES,
   coherentDialect,
-  DIALECT_FAULTS,
   type Dialect,
   drawDialect,
   PLAIN_DIALECT,
 } from './dialects/swarm.js';
-import { coherentSwarm, drawSwarm, FAULTS, PLAIN_SWARM, SWARM_WORDS, type Swarm } from './swarm.js';
+import { coherentSwarm, drawSwarm, PLAIN_SWARM, SWARM_WORDS, type Swarm } from './swarm/swarm.js';
+import { DIALECT_FAULTS, FAULTS } from './world/faults.js';
 
 /** All that a seed draws before its story begins. */
 export type Case = Swarm | Dialect;

@@ -3,10 +3,10 @@ import { EXIT_CODES } from '../../cli/exit-codes.js';
 import { GUARDS, type Guard, PROOFS } from '../../core/base/guards.js';
 import { wholeNumberOption } from '../script.js';
 import { type Case, caseOf, describeCase, parseCase } from './cases.js';
-import { Database } from './database.js';
 import { shrink } from './shrink.js';
 import { simulate } from './simulate.js';
 import { runInWorkers } from './workers.js';
+import { Database } from './world/database.js';
 
 const MAX_SEED = 2 ** 32;
 const MAX_WORKERS = 64;

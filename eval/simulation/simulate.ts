@@ -1,22 +1,22 @@
 import type { Guard } from '../../core/base/guards.js';
 import { type Case, caseOf, isDialect } from './cases.js';
-import { Checker, type Rules } from './checker.js';
-import type { Database } from './database.js';
+import { Checker, type Rules } from './checks/checker.js';
 import { Books, tablesOf as dialectTablesOf } from './dialects/books.js';
 import { dialectRules } from './dialects/rules.js';
 import { DialectSource } from './dialects/source.js';
 import { DialectStory } from './dialects/story.js';
 import type { Dialect } from './dialects/swarm.js';
 import { User } from './dialects/user.js';
-import { rulesOf } from './rules.js';
-import { Violation } from './scheduler.js';
-import { settingsOf, tablesOf } from './settings.js';
-import { Source } from './source.js';
-import { MemoryObjects, MemoryState } from './stores.js';
-import { Story } from './story.js';
-import type { Swarm } from './swarm.js';
-import { Warehouse } from './warehouse.js';
-import { type Conditions, World } from './world.js';
+import { Warehouse } from './homes/warehouse.js';
+import { rulesOf } from './swarm/rules.js';
+import { settingsOf, tablesOf } from './swarm/settings.js';
+import { Source } from './swarm/source.js';
+import { Story } from './swarm/story.js';
+import type { Swarm } from './swarm/swarm.js';
+import type { Database } from './world/database.js';
+import { Violation } from './world/scheduler.js';
+import { MemoryObjects, MemoryState } from './world/stores.js';
+import { type Conditions, World } from './world/world.js';
 
 export interface SeedResult {
   readonly swarm: Case;

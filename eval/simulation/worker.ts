@@ -1,7 +1,7 @@
 import { parentPort } from 'node:worker_threads';
-import { Database } from './database.js';
 import { simulate } from './simulate.js';
 import type { Order } from './workers.js';
+import { Database } from './world/database.js';
 
 const database = await Database.open();
 

@@ -1,10 +1,11 @@
 import { afterAll, beforeAll, describe, expect, it } from 'vitest';
 import { GUARDS, PROOFS } from '../../core/base/guards.js';
 import { caseOf, describeCase, parseCase } from '../../eval/simulation/cases.js';
-import { Database } from '../../eval/simulation/database.js';
 import { shrink } from '../../eval/simulation/shrink.js';
 import { simulate } from '../../eval/simulation/simulate.js';
-import { type Fault, PLAIN_SWARM, type Swarm } from '../../eval/simulation/swarm.js';
+import { PLAIN_SWARM, type Swarm } from '../../eval/simulation/swarm/swarm.js';
+import { Database } from '../../eval/simulation/world/database.js';
+import type { Fault } from '../../eval/simulation/world/faults.js';
 
 /** A change to the pipeline moves every later draw, so the search goes on past the pinned seed. */
 const MAX_SEEDS_TO_CATCH = 100;

@@ -1,9 +1,8 @@
 import { DAY_MS } from '../../../core/base/clock.js';
 import type { EntityOutcome, Problem } from '../../../core/base/outcome.js';
-import type { Checker } from '../checker.js';
-import type { Parts } from '../homes.js';
-import { filesUnder } from '../records.js';
-import type { Runs } from '../runs.js';
+import type { Checker } from '../checks/checker.js';
+import { filesUnder } from '../checks/records.js';
+import type { Parts } from '../homes/homes.js';
 import { isStatusOk } from './looks.js';
 import { Setbacks } from './setbacks.js';
 import { StorageAccidents } from './storage.js';
@@ -94,7 +93,7 @@ export class Accidents {
   }
 
   /** The user does as the last run said, and as each rebuild then says. False if it said nothing. */
-  async heed(runs: Runs): Promise<boolean> {
+  async heed(runs: { run(action: 'rebuild'): Promise<unknown> }): Promise<boolean> {
     let remedies = 0;
     for (; remedies < MAX_REMEDIES; remedies++) {
       const due = [...this.#advice].filter(([, problems]) => problems.some(isOfStorage));

@@ -3,7 +3,7 @@ import { statusOf } from '../../../core/monitor/health/status.js';
 import { standingOfTables } from '../../../core/pipeline/upkeep/recover/check-tables.js';
 import { loadEntityState } from '../../../core/storage/state/load.js';
 import { pastViews } from '../../../core/warehouse/as-of/as-of.js';
-import type { Parts } from '../homes.js';
+import type { Parts } from '../homes/homes.js';
 
 /** For commands that only look. They run within one event, so no fault strikes them. */
 function portsToLook({ world, objects, state, withoutGuards }: Parts): Ports {

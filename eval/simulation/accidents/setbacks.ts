@@ -1,9 +1,9 @@
-import type { Image } from '../catalog.js';
-import type { Checker } from '../checker.js';
-import { type Files, isRecorded, ledgerOf } from '../records.js';
-import type { Step } from '../timeline.js';
-import type { WatchedView } from '../watched-view.js';
-import type { World } from '../world.js';
+import type { Image } from '../checks/catalog.js';
+import type { Checker } from '../checks/checker.js';
+import { type Files, isRecorded, ledgerOf } from '../checks/records.js';
+import type { Step } from '../checks/timeline.js';
+import type { WatchedView } from '../checks/watched-view.js';
+import type { World } from '../world/world.js';
 
 /** Where each view stood at some moment. */
 export type Memory = ReadonlyMap<

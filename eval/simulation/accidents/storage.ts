@@ -1,7 +1,7 @@
-import type { Image } from '../catalog.js';
-import type { Checker } from '../checker.js';
-import type { Parts } from '../homes.js';
-import { type Files, filesUnder } from '../records.js';
+import type { Image } from '../checks/catalog.js';
+import type { Checker } from '../checks/checker.js';
+import { type Files, filesUnder } from '../checks/records.js';
+import type { Parts } from '../homes/homes.js';
 import type { Memory, Setbacks } from './setbacks.js';
 
 const PARTS = ['raw', 'state', 'tables', 'audit', 'lists', 'staged', 'runs'] as const;

@@ -1,9 +1,9 @@
 import { MINUTE_MS } from '../../../core/base/clock.js';
 import type { EntitySettings } from '../../../core/settings/settings.js';
-import type { Checker } from '../checker.js';
-import type { Parts } from '../homes.js';
-import { auditLines, checkAudit, ledgerOf } from '../records.js';
-import { Violation } from '../scheduler.js';
+import type { Checker } from '../checks/checker.js';
+import { auditLines, checkAudit, ledgerOf } from '../checks/records.js';
+import type { Parts } from '../homes/homes.js';
+import { Violation } from '../world/scheduler.js';
 import { viewAsOf } from './looks.js';
 
 /** Only the member that is left out has these. */

@@ -1,8 +1,8 @@
 import { compareRows } from '../../plant/history.js';
 import { type Row, STAMP, type Table } from '../../plant/tables.js';
-import { COMPANIES } from '../swarm.js';
-import type { Truth, Visibility } from '../truth.js';
-import type { World } from '../world.js';
+import { COMPANIES } from '../swarm/swarm.js';
+import type { Truth, Visibility } from '../world/truth.js';
+import type { World } from '../world/world.js';
 import type { Dialect } from './swarm.js';
 
 /** The member that schema changes befall, its new name, and the one that is added. */

@@ -1,11 +1,11 @@
 import type { EntityOutcome } from '../../../core/base/outcome.js';
 import type { Verification } from '../../../core/storage/verify/result.js';
 import type { Row } from '../../plant/tables.js';
-import type { Checker } from '../checker.js';
-import type { Database } from '../database.js';
-import { Violation } from '../scheduler.js';
-import type { Truth } from '../truth.js';
-import type { World } from '../world.js';
+import type { Checker } from '../checks/checker.js';
+import type { Database } from '../world/database.js';
+import { Violation } from '../world/scheduler.js';
+import type { Truth } from '../world/truth.js';
+import type { World } from '../world/world.js';
 import { type Books, companiesOf, MEMO } from './books.js';
 import type { Dialect } from './swarm.js';
 import type { User } from './user.js';

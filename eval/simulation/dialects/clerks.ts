@@ -1,8 +1,8 @@
 import { DAY_MS, HOUR_MS } from '../../../core/base/clock.js';
 import { type Row, STAMP } from '../../plant/tables.js';
 import type { Random } from '../../random.js';
-import type { Truth } from '../truth.js';
-import type { World } from '../world.js';
+import type { Truth } from '../world/truth.js';
+import type { World } from '../world/world.js';
 import { type Books, companiesOf, EXTRA, IN_FILTER, MEMO, RENAMED_MEMO } from './books.js';
 import type { Dialect } from './swarm.js';
 

@@ -3,8 +3,8 @@ import { type ErpResponse, errorReply, refusingBadQueries, reply } from '../../e
 import { arrange, linkAfter, parseQuery } from '../../erp/query.js';
 import { BadQuery } from '../../odata/subject.js';
 import type { Row, Table } from '../../plant/tables.js';
-import type { Truth } from '../truth.js';
-import type { World } from '../world.js';
+import type { Truth } from '../world/truth.js';
+import type { World } from '../world/world.js';
 import { type Books, EXTRA, MEMO } from './books.js';
 import { EXPAND_LIMIT } from './clerks.js';
 import { metadataOf } from './odata-metadata.js';

@@ -1,7 +1,7 @@
 import { HOUR_MS } from '../../../core/base/clock.js';
 import { type ErpResponse, errorReply, reply } from '../../erp/messages.js';
 import { type Row, STAMP } from '../../plant/tables.js';
-import type { World } from '../world.js';
+import type { World } from '../world/world.js';
 import { type Books, EXTRA } from './books.js';
 import { RestList } from './rest-list.js';
 import { restValue, statusOf, wordingOf } from './rest-wording.js';

@@ -1,6 +1,6 @@
 import { type ErpResponse, errorReply, reply, withHeaders } from '../../erp/messages.js';
 import type { Row } from '../../plant/tables.js';
-import type { World } from '../world.js';
+import type { World } from '../world/world.js';
 import type { Books } from './books.js';
 import { COUNT_HEADER, statusOf, wordingOf } from './rest-wording.js';
 import type { Dialect } from './swarm.js';

@@ -1,7 +1,7 @@
 import { STAMP } from '../../plant/tables.js';
-import type { Rules } from '../checker.js';
-import { lastNightMs } from '../freshness.js';
-import type { World } from '../world.js';
+import type { Rules } from '../checks/checker.js';
+import { lastNightMs } from '../checks/freshness.js';
+import type { World } from '../world/world.js';
 import { type Books, EXTRA, MEMO, RENAMED_MEMO } from './books.js';
 import type { Dialect } from './swarm.js';
 import type { User } from './user.js';

@@ -1,6 +1,6 @@
-import type { Checker } from '../checker.js';
-import { COMPANIES } from '../swarm.js';
-import type { World } from '../world.js';
+import type { Checker } from '../checks/checker.js';
+import { COMPANIES } from '../swarm/swarm.js';
+import type { World } from '../world/world.js';
 import { type Books, EXTRA } from './books.js';
 import type { Dialect } from './swarm.js';
 import { type Edits, EXCLUDED, type User } from './user.js';

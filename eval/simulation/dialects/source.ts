@@ -1,7 +1,7 @@
 import type { HttpRequest, HttpResponse } from '../../../core/base/ports.js';
-import { ORIGIN } from '../settings.js';
-import { COMPANIES } from '../swarm.js';
-import type { World } from '../world.js';
+import { ORIGIN } from '../swarm/settings.js';
+import { COMPANIES } from '../swarm/swarm.js';
+import type { World } from '../world/world.js';
 import type { Books } from './books.js';
 import { ODataService } from './odata-service.js';
 import { RestApi } from './rest-api.js';

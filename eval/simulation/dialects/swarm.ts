@@ -1,33 +1,7 @@
 import { Random } from '../../random.js';
-import { ACCIDENTS, drawAccidents } from '../accidents/kinds.js';
-import { AWS_ONLY } from '../swarm.js';
-import type { Conditions } from '../world.js';
-
-const REST_FAULTS = [
-  'errors-as-200',
-  'overlapping-pages',
-  'short-lists',
-  'silent-counts',
-  'hidden-rows',
-] as const;
-
-const HOME_FAULTS = [
-  'crashes',
-  'storage-errors',
-  'failed-statements',
-  'short-deadlines',
-  'twin-invocations',
-  'stopped-runs',
-] as const;
-
-export const DIALECT_FAULTS = [
-  'deletes',
-  'unstamped-edits',
-  ...REST_FAULTS,
-  ...HOME_FAULTS,
-  ...ACCIDENTS,
-] as const;
-export type DialectFault = (typeof DIALECT_FAULTS)[number];
+import { ACCIDENTS, drawAccidents } from '../world/accident-kinds.js';
+import { AWS_ONLY, HOME_FAULTS, REST_FAULTS } from '../world/faults.js';
+import type { Conditions } from '../world/world.js';
 
 /** In each list the plainest choice is first, and a choice that is repeated is drawn more often. */
 const OF_EVERY_SOURCE = {

@@ -1,5 +1,5 @@
-import { compareRows } from '../plant/history.js';
-import { keyOf, type Row, type Table } from '../plant/tables.js';
+import { compareRows } from '../../plant/history.js';
+import { keyOf, type Row, type Table } from '../../plant/tables.js';
 
 /** From `atMs` on, the source holds `row` under this key, or nothing. */
 export interface Version {

@@ -1,57 +1,7 @@
-import { Random } from '../random.js';
-import { drawAccidents, MISHAPS } from './accidents/kinds.js';
-import type { Conditions } from './world.js';
-
-/** Each seed switches only some on, so that rare mixes come up and no fault masks the rest. */
-const FAULTS_OF_RUNS = [
-  'changes-during-reads',
-  'unstamped-edits',
-  'late-commits',
-  'deletes',
-  'bulk-deletes',
-  'returning-rows',
-  'redated-rows',
-  'poison-rows',
-  'early-ends',
-  'hidden-rows',
-  'wrong-counts',
-  'broken-lookups',
-  'throttling',
-  'server-errors',
-  'cut-bodies',
-  'outages',
-  'token-expiry',
-  'clock-skew',
-  'clock-jumps',
-  'slow-source',
-  'crashes',
-  'storage-errors',
-  'failed-statements',
-  'slow-statements',
-  'invisible-files',
-  'short-deadlines',
-  'overlapping-runs',
-  'stalled-runs',
-  'twin-invocations',
-  'stopped-runs',
-  'long-pauses',
-  'changed-settings',
-  'lost-state',
-  'rebuilds',
-] as const;
-
-export const FAULTS = [...FAULTS_OF_RUNS, ...MISHAPS] as const;
-
-export type Fault = (typeof FAULTS)[number];
-
-export const AWS_ONLY: readonly string[] = [
-  'slow-statements',
-  'short-deadlines',
-  'overlapping-runs',
-  'stalled-runs',
-  'twin-invocations',
-  'stopped-runs',
-];
+import { Random } from '../../random.js';
+import { drawAccidents, MISHAPS } from '../world/accident-kinds.js';
+import { AWS_ONLY, FAULTS_OF_RUNS, type Fault } from '../world/faults.js';
+import type { Conditions } from '../world/world.js';
 
 /** With no lookup by key, a row that two sweeps lack is deleted. No proof survives these. */
 const NEED_A_LOOKUP: readonly Fault[] = ['early-ends', 'hidden-rows', 'broken-lookups'];

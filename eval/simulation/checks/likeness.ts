@@ -1,4 +1,4 @@
-import type { Row } from '../plant/tables.js';
+import type { Row } from '../../plant/tables.js';
 import { type CopiedRow, firstDifference, isSameRow } from './copy.js';
 
 function without(row: Row, members: readonly string[]): Row {

@@ -1,9 +1,9 @@
 import { mkdirSync, rmSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { gzipSync } from 'node:zlib';
-import { DAY_MS } from '../../core/base/clock.js';
-import type { ObjectStore, StateStore } from '../../core/base/ports.js';
-import { foldersAmong } from '../folders.js';
+import { DAY_MS } from '../../../core/base/clock.js';
+import type { ObjectStore, StateStore } from '../../../core/base/ports.js';
+import { foldersAmong } from '../../folders.js';
 import type { World } from './world.js';
 
 /** As the bucket's lifecycle rule has it. */

@@ -5,7 +5,7 @@ import type {
   ObjectStore,
   SourcePorts,
   StateStore,
-} from '../../core/base/ports.js';
+} from '../../../core/base/ports.js';
 import type { World } from './world.js';
 
 export interface Server {

@@ -1,5 +1,5 @@
 import { setImmediate as nextTurn } from 'node:timers/promises';
-import type { Clock } from '../../core/base/ports.js';
+import type { Clock } from '../../../core/base/ports.js';
 
 const MAX_EVENTS = 200_000;
 

@@ -1,10 +1,10 @@
-import type { Row } from '../plant/tables.js';
-import type { Rules } from './checker.js';
-import { lastNightMs, type OkRun } from './freshness.js';
+import type { Row } from '../../plant/tables.js';
+import type { Rules } from '../checks/checker.js';
+import { lastNightMs, type OkRun } from '../checks/freshness.js';
+import type { Truth } from '../world/truth.js';
+import type { World } from '../world/world.js';
 import { CREATED, KEY_SWEEP_MS, polledBy, REVISION_WINDOW_MS } from './settings.js';
 import type { Swarm } from './swarm.js';
-import type { Truth } from './truth.js';
-import type { World } from './world.js';
 
 export function rulesOf(world: World<Swarm>): Rules {
   const { lookup, overCap, allowDeleteRows, maxDeletePercent, hasKeySweeps } = world.swarm;

@@ -1,9 +1,9 @@
-import { DAY_MS, HOUR_MS } from '../../core/base/clock.js';
-import { type Row, STAMP } from '../plant/tables.js';
+import { DAY_MS, HOUR_MS } from '../../../core/base/clock.js';
+import { type Row, STAMP } from '../../plant/tables.js';
+import type { Truth, Visibility } from '../world/truth.js';
+import type { World } from '../world/world.js';
 import { CREATED, MAX_ID, OVERLAP_MS, polledBy } from './settings.js';
 import { COMPANIES, type Swarm } from './swarm.js';
-import type { Truth, Visibility } from './truth.js';
-import type { World } from './world.js';
 
 const OLDEST_ROW_MS = 5 * DAY_MS;
 const NOTES = [null, '', 'rush', "O'Neil & Sons", 'Größe "XL"\nline two'];

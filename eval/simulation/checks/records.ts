@@ -1,6 +1,6 @@
 import { createHash } from 'node:crypto';
 import { gunzipSync } from 'node:zlib';
-import { Violation } from './scheduler.js';
+import { Violation } from '../world/scheduler.js';
 import type { Step, Timeline } from './timeline.js';
 
 export type Files = ReadonlyMap<string, Uint8Array>;

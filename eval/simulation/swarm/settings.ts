@@ -1,10 +1,10 @@
-import { DAY_MS, dayOf, dayText, MINUTE_MS } from '../../core/base/clock.js';
-import { resolveSettings } from '../../core/settings/parse.js';
-import type { Settings } from '../../core/settings/settings.js';
-import { defineTable, STAMP, type Table } from '../plant/tables.js';
-import { NIGHTLY_HOUR } from './freshness.js';
+import { DAY_MS, dayOf, dayText, MINUTE_MS } from '../../../core/base/clock.js';
+import { resolveSettings } from '../../../core/settings/parse.js';
+import type { Settings } from '../../../core/settings/settings.js';
+import { defineTable, STAMP, type Table } from '../../plant/tables.js';
+import { NIGHTLY_HOUR } from '../checks/freshness.js';
+import { START_MS } from '../world/world.js';
 import { COMPANIES, COUNT_LIMIT, type Swarm } from './swarm.js';
-import { START_MS } from './world.js';
 
 export const ORIGIN = 'https://source.invalid';
 export const OVERLAP_MS = 15 * MINUTE_MS;

@@ -1,4 +1,4 @@
-import type { Database } from './database.js';
+import type { Database } from '../world/database.js';
 
 const BACKUPS = 'backups';
 

@@ -1,13 +1,13 @@
-import { DAY_MS, HOUR_MS, MINUTE_MS } from '../../core/base/clock.js';
-import { MAX_REMEDIES } from './accidents/accidents.js';
-import type { Checker } from './checker.js';
-import type { Parts } from './homes.js';
-import { areAllOk, Runs } from './runs.js';
-import { Violation } from './scheduler.js';
+import { DAY_MS, HOUR_MS, MINUTE_MS } from '../../../core/base/clock.js';
+import { MAX_REMEDIES } from '../accidents/accidents.js';
+import type { Checker } from '../checks/checker.js';
+import type { Parts } from '../homes/homes.js';
+import { areAllOk, Runs } from '../runs/runs.js';
+import { Violation } from '../world/scheduler.js';
+import type { World } from '../world/world.js';
 import { RECONCILE_DAYS, settingsOf } from './settings.js';
 import type { Source } from './source.js';
 import { KEPT, type Swarm } from './swarm.js';
-import type { World } from './world.js';
 
 const GAPS_MS = [3 * MINUTE_MS, 25 * MINUTE_MS, HOUR_MS, HOUR_MS, 9 * HOUR_MS, DAY_MS];
 /** To finish an open read, be refused, be approved, and, with no lookup, lack a key twice. */

@@ -1,11 +1,11 @@
-import { messageOf } from '../../core/base/errors.js';
-import type { EntityOutcome } from '../../core/base/outcome.js';
-import { approveRefusals, openRefusals } from '../../core/monitor/health/approve.js';
-import { Accidents, MAX_REMEDIES, type OtherViews } from './accidents/accidents.js';
-import type { Checker } from './checker.js';
-import { type Parts, portsOf, type Run, runInHome } from './homes.js';
-import { Process } from './process.js';
-import { Violation } from './scheduler.js';
+import { messageOf } from '../../../core/base/errors.js';
+import type { EntityOutcome } from '../../../core/base/outcome.js';
+import { approveRefusals, openRefusals } from '../../../core/monitor/health/approve.js';
+import { Accidents, MAX_REMEDIES, type OtherViews } from '../accidents/accidents.js';
+import type { Checker, Run } from '../checks/checker.js';
+import { type Parts, portsOf, runInHome } from '../homes/homes.js';
+import { Process } from '../world/process.js';
+import { Violation } from '../world/scheduler.js';
 
 /** Whether a failed run is excused by something other than a fault that struck. */
 type Excuse = (outcome: EntityOutcome) => boolean;

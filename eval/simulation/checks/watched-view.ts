@@ -1,11 +1,11 @@
-import type { EntitySettings } from '../../core/settings/settings.js';
+import type { EntitySettings } from '../../../core/settings/settings.js';
+import type { Database } from '../world/database.js';
+import { Violation } from '../world/scheduler.js';
+import type { Truth } from '../world/truth.js';
 import { type CopiedRow, contrast, isSameRow, readCopy } from './copy.js';
-import type { Database } from './database.js';
 import type { Likeness } from './likeness.js';
 import { type Files, isRecorded, ledgerOf } from './records.js';
-import { Violation } from './scheduler.js';
 import { type Step, Timeline } from './timeline.js';
-import type { Truth } from './truth.js';
 
 export type Rows = Map<string, CopiedRow>;
 

@@ -1,9 +1,8 @@
-import { DAY_MS } from '../../core/base/clock.js';
-import type { Table } from '../plant/tables.js';
-import { Random } from '../random.js';
-import type { DialectFault } from './dialects/swarm.js';
+import { DAY_MS } from '../../../core/base/clock.js';
+import type { Table } from '../../plant/tables.js';
+import { Random } from '../../random.js';
+import type { DialectFault, Fault } from './faults.js';
 import { Scheduler } from './scheduler.js';
-import type { Fault } from './swarm.js';
 import { Truth } from './truth.js';
 
 export const START_MS = Date.UTC(2026, 2, 2);

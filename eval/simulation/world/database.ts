@@ -2,9 +2,9 @@ import { existsSync, mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { type DuckDBConnection, DuckDBInstance } from '@duckdb/node-api';
-import { DuckDbEngine } from '../../cli/laptop/duckdb-engine.js';
-import type { Statement, TextRow } from '../../core/base/ports.js';
-import { renderSql } from '../../core/warehouse/sql/render.js';
+import { DuckDbEngine } from '../../../cli/laptop/duckdb-engine.js';
+import type { Statement, TextRow } from '../../../core/base/ports.js';
+import { renderSql } from '../../../core/warehouse/sql/render.js';
 
 const MEMORY_FOLDER = '/dev/shm';
 

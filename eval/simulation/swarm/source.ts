@@ -1,11 +1,11 @@
-import { HOUR_MS, MINUTE_MS } from '../../core/base/clock.js';
-import type { HttpRequest, HttpResponse } from '../../core/base/ports.js';
-import { type ErpResponse, errorReply, reply, withHeaders } from '../erp/messages.js';
-import { metadataXml } from '../erp/wire.js';
+import { HOUR_MS, MINUTE_MS } from '../../../core/base/clock.js';
+import type { HttpRequest, HttpResponse } from '../../../core/base/ports.js';
+import { type ErpResponse, errorReply, reply, withHeaders } from '../../erp/messages.js';
+import { metadataXml } from '../../erp/wire.js';
+import type { World } from '../world/world.js';
 import { Changes } from './changes.js';
 import { EntitySet } from './entity-set.js';
 import type { Swarm } from './swarm.js';
-import type { World } from './world.js';
 
 /** Fewer than the product's attempts, so that passing trouble is never a reason to fail. */
 const MAX_SETBACKS_IN_A_ROW = 2;

@@ -1,19 +1,20 @@
-import { MINUTE_MS } from '../../core/base/clock.js';
-import { messageOf } from '../../core/base/errors.js';
-import type { Guard } from '../../core/base/guards.js';
-import type { EntityOutcome } from '../../core/base/outcome.js';
-import type { Ports, SourcePorts } from '../../core/base/ports.js';
-import type { Role, Task } from '../../core/base/task.js';
-import { drive } from '../../core/run/drive.js';
-import { invoke } from '../../core/run/invoke.js';
-import type { Settings } from '../../core/settings/settings.js';
-import type { Verification } from '../../core/storage/verify/result.js';
-import { driveVerification } from '../../core/verify/drive.js';
-import { invokeVerification } from '../../core/verify/invoke.js';
-import { Process, type Server } from './process.js';
-import type { MemoryObjects, MemoryState } from './stores.js';
+import { MINUTE_MS } from '../../../core/base/clock.js';
+import { messageOf } from '../../../core/base/errors.js';
+import type { Guard } from '../../../core/base/guards.js';
+import type { EntityOutcome } from '../../../core/base/outcome.js';
+import type { Ports, SourcePorts } from '../../../core/base/ports.js';
+import type { Role } from '../../../core/base/task.js';
+import { drive } from '../../../core/run/drive.js';
+import { invoke } from '../../../core/run/invoke.js';
+import type { Settings } from '../../../core/settings/settings.js';
+import type { Verification } from '../../../core/storage/verify/result.js';
+import { driveVerification } from '../../../core/verify/drive.js';
+import { invokeVerification } from '../../../core/verify/invoke.js';
+import type { Run } from '../checks/checker.js';
+import { Process, type Server } from '../world/process.js';
+import type { MemoryObjects, MemoryState } from '../world/stores.js';
+import type { World } from '../world/world.js';
 import type { Warehouse } from './warehouse.js';
-import type { World } from './world.js';
 
 /** As the state machine and the functions have them. */
 const RETRY_WAITS_MS = [2000, 8000, 32_000];
@@ -28,8 +29,6 @@ export interface Parts {
   readonly state: MemoryState;
   readonly withoutGuards: ReadonlySet<Guard>;
 }
-
-export type Run = Omit<Task, 'entity'> & { readonly entities?: readonly string[] };
 
 export function portsOf(process: Process, parts: Omit<Parts, 'settings'>): Ports {
   return {

@@ -1,5 +1,5 @@
-import { type CellType, type Row, sqlNameOf, type Table } from '../plant/tables.js';
-import type { Database } from './database.js';
+import { type CellType, type Row, sqlNameOf, type Table } from '../../plant/tables.js';
+import type { Database } from '../world/database.js';
 
 /** A row of a view, with its cells spelled as the source's own. */
 export interface CopiedRow {

@@ -1,10 +1,10 @@
-import { MINUTE_MS } from '../../core/base/clock.js';
-import { Pause, StatementFailed } from '../../core/base/errors.js';
-import type { Engine, Statement } from '../../core/base/ports.js';
-import type { Checker } from './checker.js';
-import type { Database } from './database.js';
-import type { Process } from './process.js';
-import type { World } from './world.js';
+import { MINUTE_MS } from '../../../core/base/clock.js';
+import { Pause, StatementFailed } from '../../../core/base/errors.js';
+import type { Engine, Statement } from '../../../core/base/ports.js';
+import type { Checker } from '../checks/checker.js';
+import type { Database } from '../world/database.js';
+import type { Process } from '../world/process.js';
+import type { World } from '../world/world.js';
 
 /** Longer than a lease, and as long as Athena lets a statement run. */
 const SLOWEST_STATEMENT_MS = 30 * MINUTE_MS;

@@ -1,5 +1,5 @@
+import { Violation } from '../world/scheduler.js';
 import type { CopiedRow } from './copy.js';
-import { Violation } from './scheduler.js';
 
 /** One merge, and the view as it left it. */
 export interface Step {

@@ -1,19 +1,21 @@
-import { DAY_MS, HOUR_MS, MINUTE_MS } from '../../core/base/clock.js';
-import type { EntityOutcome } from '../../core/base/outcome.js';
-import type { EntitySettings } from '../../core/settings/settings.js';
-import { type Row, sqlNameOf } from '../plant/tables.js';
+import { DAY_MS, HOUR_MS, MINUTE_MS } from '../../../core/base/clock.js';
+import type { EntityOutcome } from '../../../core/base/outcome.js';
+import type { Task } from '../../../core/base/task.js';
+import type { EntitySettings } from '../../../core/settings/settings.js';
+import { type Row, sqlNameOf } from '../../plant/tables.js';
+import type { Database } from '../world/database.js';
+import { Violation } from '../world/scheduler.js';
+import type { Truth } from '../world/truth.js';
+import type { World } from '../world/world.js';
 import { Catalog } from './catalog.js';
 import { type CopiedRow, contrast, isSameRow } from './copy.js';
-import type { Database } from './database.js';
 import { type DueReads, type OkRun, versionsAllowed } from './freshness.js';
-import type { Run } from './homes.js';
 import { Likeness } from './likeness.js';
 import { checkAudit, checkChain, type Files } from './records.js';
-import { Violation } from './scheduler.js';
 import type { Step } from './timeline.js';
-import type { Truth } from './truth.js';
 import { WatchedView } from './watched-view.js';
-import type { World } from './world.js';
+
+export type Run = Omit<Task, 'entity'> & { readonly entities?: readonly string[] };
 
 /** What follows from a seed's source and settings. */
 export interface Rules {

@@ -1,6 +1,6 @@
-import { DAY_MS, HOUR_MS } from '../../core/base/clock.js';
-import type { Row } from '../plant/tables.js';
-import type { Truth } from './truth.js';
+import { DAY_MS, HOUR_MS } from '../../../core/base/clock.js';
+import type { Row } from '../../plant/tables.js';
+import type { Truth } from '../world/truth.js';
 
 export const NIGHTLY_HOUR = 2;
 

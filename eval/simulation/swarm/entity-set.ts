@@ -1,11 +1,11 @@
-import { type ErpResponse, errorReply, reply } from '../erp/messages.js';
-import { arrange, linkAfter, parseQuery, type Query } from '../erp/query.js';
-import { rowJson } from '../erp/wire.js';
-import { type Row, STAMP } from '../plant/tables.js';
+import { type ErpResponse, errorReply, reply } from '../../erp/messages.js';
+import { arrange, linkAfter, parseQuery, type Query } from '../../erp/query.js';
+import { rowJson } from '../../erp/wire.js';
+import { type Row, STAMP } from '../../plant/tables.js';
+import type { Truth } from '../world/truth.js';
+import type { World } from '../world/world.js';
 import { polledBy } from './settings.js';
 import { COUNT_LIMIT, type Swarm } from './swarm.js';
-import type { Truth } from './truth.js';
-import type { World } from './world.js';
 
 const LOOKUP_FAULTS = ['denies', 'rejects', 'fails', 'capped', 'ignores the filter'] as const;
 

@@ -1,0 +1,79 @@
+import { ACCIDENTS, MISHAPS } from './accident-kinds.js';
+
+/** Each seed switches only some on, so that rare mixes come up and no fault masks the rest. */
+export const FAULTS_OF_RUNS = [
+  'changes-during-reads',
+  'unstamped-edits',
+  'late-commits',
+  'deletes',
+  'bulk-deletes',
+  'returning-rows',
+  'redated-rows',
+  'poison-rows',
+  'early-ends',
+  'hidden-rows',
+  'wrong-counts',
+  'broken-lookups',
+  'throttling',
+  'server-errors',
+  'cut-bodies',
+  'outages',
+  'token-expiry',
+  'clock-skew',
+  'clock-jumps',
+  'slow-source',
+  'crashes',
+  'storage-errors',
+  'failed-statements',
+  'slow-statements',
+  'invisible-files',
+  'short-deadlines',
+  'overlapping-runs',
+  'stalled-runs',
+  'twin-invocations',
+  'stopped-runs',
+  'long-pauses',
+  'changed-settings',
+  'lost-state',
+  'rebuilds',
+] as const;
+
+export const FAULTS = [...FAULTS_OF_RUNS, ...MISHAPS] as const;
+
+export type Fault = (typeof FAULTS)[number];
+
+export const AWS_ONLY: readonly string[] = [
+  'slow-statements',
+  'short-deadlines',
+  'overlapping-runs',
+  'stalled-runs',
+  'twin-invocations',
+  'stopped-runs',
+];
+
+export const REST_FAULTS = [
+  'errors-as-200',
+  'overlapping-pages',
+  'short-lists',
+  'silent-counts',
+  'hidden-rows',
+] as const;
+
+export const HOME_FAULTS = [
+  'crashes',
+  'storage-errors',
+  'failed-statements',
+  'short-deadlines',
+  'twin-invocations',
+  'stopped-runs',
+] as const;
+
+export const DIALECT_FAULTS = [
+  'deletes',
+  'unstamped-edits',
+  ...REST_FAULTS,
+  ...HOME_FAULTS,
+  ...ACCIDENTS,
+] as const;
+
+export type DialectFault = (typeof DIALECT_FAULTS)[number];
