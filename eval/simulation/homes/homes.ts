@@ -10,15 +10,16 @@ import type { Settings } from '../../../core/settings/settings.js';
 import type { Verification } from '../../../core/storage/verify/result.js';
 import { driveVerification } from '../../../core/verify/drive.js';
 import { invokeVerification } from '../../../core/verify/invoke.js';
+import { LAMBDA_RETRIES } from '../../../lambdas/run.js';
+import { TIMINGS } from '../../aws-model/timings.js';
 import type { Run } from '../checks/checker.js';
 import { Process, type Server } from '../world/process.js';
 import type { MemoryObjects, MemoryState } from '../world/stores.js';
 import type { World } from '../world/world.js';
 import type { Warehouse } from './warehouse.js';
 
-/** As the state machine and the functions have them. */
-const RETRY_WAITS_MS = [2000, 8000, 32_000];
-const LAMBDA_DEADLINE_MS = 750_000;
+/** As `RETRY` in infra/flow.ts has them. */
+const RETRY_WAITS_MS = Array.from({ length: LAMBDA_RETRIES }, (_, retry) => 2000 * 4 ** retry);
 
 export interface Parts {
   readonly world: World;
@@ -157,7 +158,7 @@ class Branch<Handoff extends Onward | { readonly next: 'done' }> {
     this.#warm[role] = undefined;
     const isShort = world.harms('short-deadlines', 30);
     const deadlineMs =
-      world.nowMs + (isShort ? world.chanceOf('travel').integer(1, 3000) : LAMBDA_DEADLINE_MS);
+      world.nowMs + (isShort ? world.chanceOf('travel').integer(1, 3000) : TIMINGS.lambdaWorkMs);
     const engine = role === 'engine' ? warehouse.engineFor(process, deadlineMs) : undefined;
     const ports = { ...portsOf(process, this.#parts), source, engine };
     const handoff = await process
