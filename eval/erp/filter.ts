@@ -1,4 +1,4 @@
-import { type Comparison, type Filter, testOf } from '../odata/filter.js';
+import { type Comparison, type Filter, HOLDS, testOf } from '../odata/filter.js';
 import { compareCells } from '../plant/history.js';
 import type { Row, Table } from '../plant/tables.js';
 
@@ -9,11 +9,13 @@ function cellOf(table: Table, { column, value }: Comparison): string | null {
 export function matcher(table: Table, filter: Filter | undefined): (row: Row) => boolean {
   if (!filter) return () => true;
   return testOf<Row>(filter, (comparison) => {
-    const { column } = comparison;
+    const { column, operator } = comparison;
+    const holds = HOLDS[operator];
     const [type, literal] = [table.columns[column], cellOf(table, comparison)];
     return (row) => {
       const cell = row[column] ?? null;
-      return (cell === null) === (literal === null) ? compareCells(type, cell, literal) : NaN;
+      if ((cell === null) !== (literal === null)) return operator === 'ne';
+      return holds(compareCells(type, cell, literal));
     };
   });
 }

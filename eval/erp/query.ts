@@ -1,5 +1,4 @@
 import { comparisons } from '../odata/filter.js';
-import { splitFacets } from '../odata/metadata.js';
 import { parseOptions, type QueryOptions } from '../odata/options.js';
 import { BadQuery } from '../odata/subject.js';
 import { compareCells, compareRows } from '../plant/history.js';
@@ -19,7 +18,7 @@ export interface Query extends QueryOptions {
 export function parseQuery(table: Table, options: URLSearchParams, defaultOrder?: string): Query {
   const typeOf = (name: string) => {
     const type = Object.hasOwn(table.columns, name) && table.columns[name];
-    if (type) return splitFacets(EDM_TYPES[type]).type;
+    if (type) return EDM_TYPES[type].type;
     const known = Object.keys(table.columns).join(', ');
     throw new BadQuery(`${table.name} has no property '${name}'. It has ${known}.`);
   };

@@ -1,4 +1,4 @@
-import { EDMX_V4, keyXml, propertyXml, schemaTagV4 } from '../odata/metadata.js';
+import { EDMX_V4, type EdmType, keyXml, propertyXml, schemaTagV4 } from '../odata/metadata.js';
 import type { CellType, Row, Table } from '../plant/tables.js';
 
 export interface Spelling {
@@ -6,13 +6,13 @@ export interface Spelling {
   readonly usesLegacyDates: boolean;
 }
 
-export const EDM_TYPES: Record<CellType, string> = {
-  text: 'Edm.String',
-  integer: 'Edm.Int32',
-  decimal: 'Edm.Decimal(12,2)',
-  boolean: 'Edm.Boolean',
-  date: 'Edm.Date',
-  time: 'Edm.DateTimeOffset(3)',
+export const EDM_TYPES: Record<CellType, EdmType> = {
+  text: { type: 'Edm.String' },
+  integer: { type: 'Edm.Int32' },
+  decimal: { type: 'Edm.Decimal', precision: '12', scale: '2' },
+  boolean: { type: 'Edm.Boolean' },
+  date: { type: 'Edm.Date' },
+  time: { type: 'Edm.DateTimeOffset', precision: '3' },
 };
 
 function entityTypeXml({ name, key, columns }: Table): string {

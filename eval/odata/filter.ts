@@ -1,7 +1,8 @@
 import { readLiteral } from './literals.js';
 import { BadQuery, type Subject } from './subject.js';
 
-const HOLDS = {
+/** By the sign of a cell's order against the literal. */
+export const HOLDS = {
   eq: (order: number) => order === 0,
   ne: (order: number) => order !== 0,
   gt: (order: number) => order > 0,
@@ -71,15 +72,11 @@ export function comparisons(filter: Filter | undefined): Comparison[] {
   return 'terms' in filter ? filter.terms.flatMap(comparisons) : [filter];
 }
 
-/** Below, at or above zero, as a row's cell is to the literal. NaN if just one of them is null. */
-type Order<Row> = (comparison: Comparison) => (row: Row) => number;
+type Test<Row> = (row: Row) => boolean;
 
-export function testOf<Row>(filter: Filter, orderOf: Order<Row>): (row: Row) => boolean {
-  if (!('terms' in filter)) {
-    const [holds, order] = [HOLDS[filter.operator], orderOf(filter)];
-    return (row) => holds(order(row));
-  }
-  const tests = filter.terms.map((term) => testOf(term, orderOf));
+export function testOf<Row>(filter: Filter, testOfOne: (one: Comparison) => Test<Row>): Test<Row> {
+  if (!('terms' in filter)) return testOfOne(filter);
+  const tests = filter.terms.map((term) => testOf(term, testOfOne));
   if (filter.operator === 'and') return tests.reduce((a, b) => (row) => a(row) && b(row));
   const any = tests.reduce((a, b) => (row) => a(row) || b(row));
   return filter.operator === 'or' ? any : (row) => !any(row);

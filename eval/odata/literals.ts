@@ -1,4 +1,4 @@
-import { BadQuery, type Subject } from './subject.js';
+import { BadQuery, type Subject, type Version } from './subject.js';
 
 const GUID = '[\\da-fA-F]{8}(?:-[\\da-fA-F]{4}){3}-[\\da-fA-F]{12}';
 const DAY = '\\d{4}-\\d\\d-\\d\\d';
@@ -30,14 +30,23 @@ const LITERALS: Record<string, { v4: string; v2?: string }> = {
 
 const SMALL_INTEGER = /^Edm\.(S?Byte|Int16|Int32)$/;
 
+/** A lookup by key holds hundreds of literals. */
+const compiled: Record<Version, Record<string, RegExp>> = { v4: {}, v2: {} };
+
+function patternOf(type: string, version: Version): RegExp {
+  if (compiled[version][type]) return compiled[version][type];
+  const otherwise = SMALL_INTEGER.test(type) ? '(-?\\d+)' : `(?:${type})?'(.*)'`;
+  const pattern = LITERALS[type]?.[version] ?? LITERALS[type]?.v4 ?? otherwise;
+  compiled[version][type] = new RegExp(`^(?:${pattern})$`);
+  return compiled[version][type];
+}
+
 /** Without its quotes, prefix or suffix. */
 export function readLiteral(text: string, column: string, subject: Subject): string | null {
   const { version } = subject;
   const type = subject.typeOf(column);
   if (text === 'null') return null;
-  const otherwise = SMALL_INTEGER.test(type) ? '(-?\\d+)' : `(?:${type})?'(.*)'`;
-  const pattern = LITERALS[type]?.[version] ?? LITERALS[type]?.v4 ?? otherwise;
-  const value = new RegExp(`^(?:${pattern})$`).exec(text)?.[1];
+  const value = patternOf(type, version).exec(text)?.[1];
   if (value === undefined || (type === 'Edm.DateTimeOffset' && Number.isNaN(Date.parse(value)))) {
     throw new BadQuery(`${text} is not a literal for ${column}, whose type is ${type}.`);
   }

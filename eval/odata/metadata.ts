@@ -5,11 +5,10 @@ export function schemaTagV4(namespace: string): string {
   return `<Schema Namespace="${namespace}" xmlns="http://docs.oasis-open.org/odata/ns/edm">`;
 }
 
-/** A declared type may carry its precision and scale: `Edm.Decimal(19,4)`. */
-export function splitFacets(declared: string) {
-  const [, type = declared, precision, scale] =
-    /^(Edm\.\w+)\((\d*)(?:,(\w+))?\)$/.exec(declared) ?? [];
-  return { type, precision, scale };
+export interface EdmType {
+  readonly type: string;
+  readonly precision?: string;
+  readonly scale?: string;
 }
 
 export function keyXml(key: readonly string[]): string {
@@ -17,8 +16,8 @@ export function keyXml(key: readonly string[]): string {
   return references && `<Key>${references}</Key>`;
 }
 
-export function propertyXml(name: string, declared: string, isRequired: boolean): string {
-  const { type, precision, scale } = splitFacets(declared);
+export function propertyXml(name: string, declared: EdmType, isRequired: boolean): string {
+  const { type, precision, scale } = declared;
   const facets = [
     precision ? ` Precision="${precision}"` : '',
     scale ? ` Scale="${scale}"` : '',

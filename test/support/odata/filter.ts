@@ -1,6 +1,7 @@
 import {
   type Comparison,
   type Filter,
+  HOLDS,
   parseFilter as parse,
   TOKEN,
   testOf,
@@ -42,12 +43,13 @@ export function parseKey(text: string, table: Table, version: Version): Filter {
 }
 
 export function matcher(filter: Filter, table: Table, collation: Collation): (row: Row) => boolean {
-  return testOf<Row>(filter, ({ column, value }) => {
+  return testOf<Row>(filter, ({ column, operator, value }) => {
     const type = table.typeOf(column) as string;
     const wanted = ordinal(value, type, collation);
     return (row) => {
       const held = ordinal(row[column], type, collation);
-      return (held === null) === (wanted === null) ? compare(held, wanted) : NaN;
+      if ((held === null) !== (wanted === null)) return operator === 'ne';
+      return HOLDS[operator](compare(held, wanted));
     };
   });
 }

@@ -68,7 +68,11 @@ function navigation(
 
 function properties(columns: Record<string, string>, key: string[]): string {
   return Object.entries(columns)
-    .map(([name, declared]) => propertyXml(name, declared, key.includes(name)))
+    .map(([name, declared]) => {
+      const [, type = declared, precision, scale] =
+        /^(Edm\.\w+)\((\d*)(?:,(\w+))?\)$/.exec(declared) ?? [];
+      return propertyXml(name, { type, precision, scale }, key.includes(name));
+    })
     .join('');
 }
 
