@@ -28,5 +28,6 @@ export function lowestKey(table: Table, filter: Filter): string | null {
   }
   if (filter.operator === 'not') return null;
   const floors = filter.terms.map((term) => lowestKey(table, term));
-  return floors.reduce((a, b) => (filter.operator === 'and' ? (a ?? b) : a === b ? a : null));
+  floors.sort((a, b) => compareCells(table.columns[table.key[0] ?? ''], a, b));
+  return floors.at(filter.operator === 'and' ? -1 : 0) ?? null;
 }
