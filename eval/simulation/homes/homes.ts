@@ -1,22 +1,24 @@
-import { MINUTE_MS } from '../../core/base/clock.js';
-import { messageOf } from '../../core/base/errors.js';
-import type { EntityOutcome } from '../../core/base/outcome.js';
-import type { Ports, SourcePorts } from '../../core/base/ports.js';
-import type { Role, Task } from '../../core/base/task.js';
-import { drive } from '../../core/run/drive.js';
-import { invoke } from '../../core/run/invoke.js';
-import type { Settings } from '../../core/settings/settings.js';
-import type { Verification } from '../../core/storage/verify/result.js';
-import { driveVerification } from '../../core/verify/drive.js';
-import { invokeVerification } from '../../core/verify/invoke.js';
-import { Process, type Server } from './process.js';
-import type { MemoryObjects, MemoryState } from './stores.js';
+import { MINUTE_MS } from '../../../core/base/clock.js';
+import { messageOf } from '../../../core/base/errors.js';
+import type { EntityOutcome } from '../../../core/base/outcome.js';
+import type { Ports, SourcePorts } from '../../../core/base/ports.js';
+import type { Role } from '../../../core/base/task.js';
+import { drive } from '../../../core/run/drive.js';
+import { invoke } from '../../../core/run/invoke.js';
+import type { Settings } from '../../../core/settings/settings.js';
+import type { Verification } from '../../../core/storage/verify/result.js';
+import { driveVerification } from '../../../core/verify/drive.js';
+import { invokeVerification } from '../../../core/verify/invoke.js';
+import { LAMBDA_RETRIES } from '../../../lambdas/contract/run.js';
+import { TIMINGS } from '../../aws-model/timings.js';
+import type { Run } from '../checks/checker.js';
+import { Process, type Server } from '../world/process.js';
+import type { MemoryObjects, MemoryState } from '../world/stores.js';
+import type { World } from '../world/world.js';
 import type { Warehouse } from './warehouse.js';
-import type { World } from './world.js';
 
-/** As the state machine and the functions have them. */
-const RETRY_WAITS_MS = [2000, 8000, 32_000];
-const LAMBDA_DEADLINE_MS = 750_000;
+/** As `RETRY` in infra/flow.ts has them. */
+const RETRY_WAITS_MS = Array.from({ length: LAMBDA_RETRIES }, (_, retry) => 2000 * 4 ** retry);
 
 export interface Parts {
   readonly world: World;
@@ -26,8 +28,6 @@ export interface Parts {
   readonly objects: MemoryObjects;
   readonly state: MemoryState;
 }
-
-export type Run = Omit<Task, 'entity'> & { readonly entities?: readonly string[] };
 
 export function portsOf(process: Process, parts: Omit<Parts, 'settings'>): Ports {
   return {
@@ -155,7 +155,7 @@ class Branch<Handoff extends Onward | { readonly next: 'done' }> {
     this.#warm[role] = undefined;
     const isShort = world.harms('short-deadlines', 30);
     const deadlineMs =
-      world.nowMs + (isShort ? world.chanceOf('travel').integer(1, 3000) : LAMBDA_DEADLINE_MS);
+      world.nowMs + (isShort ? world.chanceOf('travel').integer(1, 3000) : TIMINGS.lambdaWorkMs);
     const engine = role === 'engine' ? warehouse.engineFor(process, deadlineMs) : undefined;
     const ports = { ...portsOf(process, this.#parts), source, engine };
     const handoff = await process
