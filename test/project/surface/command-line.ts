@@ -1,5 +1,5 @@
 import type { Command } from 'commander';
-import { EXIT_CODES } from '../../../cli/exit-codes.js';
+import { EXIT_CODES } from '../../../cli/base/exit-codes.js';
 import { createProgram } from '../../../cli/program.js';
 import { CREDENTIAL_VARIABLES } from '../../../core/settings/secrets.js';
 
