@@ -6,7 +6,7 @@ import fc from 'fast-check';
 import { expect, it, onTestFinished } from 'vitest';
 import { stringify } from 'yaml';
 import { composeAlert } from '../../core/monitor/alerts/compose.js';
-import { type Reply, type Seen, serve } from '../core/http/world.js';
+import { type Reply, type Seen, serve } from '../core/source/http/world.js';
 import { openProject } from '../support/command-line.js';
 import { escapedJson, markersIn, SPELLINGS, storedTexts } from '../support/echoes.js';
 import { credentialVariables } from '../support/laptop-site.js';

@@ -1,7 +1,7 @@
 import { describe, expect, it } from 'vitest';
 import { formatDiagnosis } from '../../cli/commands/doctor/diagnosis.js';
 import { crmSettings } from '../../eval/crm/settings.js';
-import { byOffset, type Dialect, serveDeals, since, stamped } from '../core/init/dialects.js';
+import { byOffset, type Dialect, serveDeals, since, stamped } from '../core/setup/dialects.js';
 import { openCrm } from '../support/crm.js';
 import { HOUR_MS } from '../support/fake-clock.js';
 import { doctor, notesIn, problemsIn } from '../support/onboarding.js';

@@ -1,5 +1,5 @@
 import { describe, expect, it } from 'vitest';
-import { numberEachReply, pricesTable, serveAsTemporal } from '../core/init/services.js';
+import { numberEachReply, pricesTable, serveAsTemporal } from '../core/setup/services.js';
 import { ordersWithLines } from '../support/families.js';
 import { openHome } from '../support/home.js';
 import { refusal } from '../support/odata/exchange.js';

@@ -6,7 +6,7 @@ import {
   since,
   stamped,
   stampOf,
-} from '../core/init/dialects.js';
+} from '../core/setup/dialects.js';
 import { HOUR_MS } from '../support/fake-clock.js';
 import { openHome } from '../support/home.js';
 import { doctor, problemsIn } from '../support/onboarding.js';

@@ -1,6 +1,6 @@
 import { expect, it } from 'vitest';
 import { listEntitySets } from '../../core/source/protocols/odata/model.js';
-import { serve } from '../core/http/world.js';
+import { serve } from '../core/source/http/world.js';
 import { doctor, init, problemsIn } from '../support/onboarding.js';
 import {
   expectVerdict,

@@ -1,6 +1,6 @@
 import { describe, expect, it } from 'vitest';
 import { bodyJson } from '../../core/base/json.js';
-import { failureOf, inTurn, overHttp, serve } from '../core/http/world.js';
+import { failureOf, inTurn, overHttp, serve } from '../core/source/http/world.js';
 import { openHome } from '../support/home.js';
 import { doctor, init, problemsIn } from '../support/onboarding.js';
 import {

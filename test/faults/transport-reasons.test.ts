@@ -1,6 +1,6 @@
 import { describe, expect, it } from 'vitest';
 import { parseEntity, parseFeed } from '../../core/source/protocols/odata/replies.js';
-import { CREDENTIALS, failureOf, inTurn, overHttp } from '../core/http/world.js';
+import { CREDENTIALS, failureOf, inTurn, overHttp } from '../core/source/http/world.js';
 
 const WHY = `No rights for ${CREDENTIALS.token}`;
 const SHOWN = 'No rights for REDACTED';

@@ -1,7 +1,7 @@
 import { expect, it } from 'vitest';
 import { drive } from '../../core/run/drive.js';
 import { closeSessions } from '../../core/source/http/close-sessions.js';
-import { failureOf, inTurn, overHttp } from '../core/http/world.js';
+import { failureOf, inTurn, overHttp } from '../core/source/http/world.js';
 import type { DrivenHome } from '../support/driven-home.js';
 import { doctor, problemsIn } from '../support/onboarding.js';
 import { expectVerdict, openScenario, ordersTable, settingsFor } from '../support/scenario.js';

@@ -1,6 +1,6 @@
 import { expect, it } from 'vitest';
 import { RequestRejected } from '../../core/base/errors.js';
-import { failureOf, inTurn, overHttp } from '../core/http/world.js';
+import { failureOf, inTurn, overHttp } from '../core/source/http/world.js';
 
 /** The source's clock, which is years from ours. */
 const date = 'Tue, 01 Jan 2036 10:00:00 GMT';

@@ -10,7 +10,7 @@ import { ALARMS, KEPT_DAYS } from '../../eval/cost/assumptions.js';
 import { DemoErpStack, Truecopy, TruecopyPipeline } from '../../infra/index.js';
 import { awsNames } from '../../lambdas/contract/names.js';
 import { beginRun, MAX_ENTITIES } from '../../lambdas/contract/run.js';
-import { loopbackCertificate } from '../core/http/certificate.js';
+import { loopbackCertificate } from '../core/source/http/certificate.js';
 import { ACCOUNT } from '../rig/clients.js';
 import { isAllowed } from '../rig/deployed/policies.js';
 import { newApp, scratch, settingsOf, synth } from './synth.js';

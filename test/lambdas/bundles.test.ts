@@ -11,8 +11,8 @@ import { encodeDocument } from '../../core/storage/documents.js';
 import { BUNDLES_FOLDER } from '../../lambdas/contract/versions.js';
 import { fakeAws } from '../cli/aws/fake-aws.js';
 import { scratchFolder, start } from '../cli/support.js';
-import { loopbackCertificate } from '../core/http/certificate.js';
-import { listen } from '../core/http/world.js';
+import { loopbackCertificate } from '../core/source/http/certificate.js';
+import { listen } from '../core/source/http/world.js';
 
 const RUNTIME = `
   const { handler } = await import('./index.mjs');

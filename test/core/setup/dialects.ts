@@ -2,7 +2,7 @@ import { FakeClock } from '../../support/fake-clock.js';
 import { openHome } from '../../support/home.js';
 import { doctor, init } from '../../support/onboarding.js';
 import { expectVerdict } from '../../support/scenario.js';
-import { type Reply, serve } from '../http/world.js';
+import { type Reply, serve } from '../source/http/world.js';
 
 export type Item = Record<string, any>;
 

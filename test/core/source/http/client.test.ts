@@ -1,5 +1,5 @@
 import { describe, expect, it } from 'vitest';
-import { Pause, RequestRejected, SourceFailed } from '../../../core/base/errors.js';
+import { Pause, RequestRejected, SourceFailed } from '../../../../core/base/errors.js';
 import { failureOf, inTurn, overHttp, serve, World } from './world.js';
 
 const OK = { body: { value: [1] } };

@@ -1,5 +1,5 @@
 import { expect, it } from 'vitest';
-import { Pause } from '../../../core/base/errors.js';
+import { Pause } from '../../../../core/base/errors.js';
 import { World } from './world.js';
 
 const MINUTE_MS = 60_000;

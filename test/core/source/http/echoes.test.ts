@@ -1,7 +1,7 @@
 import fc from 'fast-check';
 import { describe, expect, it } from 'vitest';
-import { proxyOptions } from '../../../core/source/http/network.js';
-import { escapedJson, markersIn, SPELLINGS } from '../../support/echoes.js';
+import { proxyOptions } from '../../../../core/source/http/network.js';
+import { escapedJson, markersIn, SPELLINGS } from '../../../support/echoes.js';
 import { failureOf, type Handler, inTurn, realHttp, serve, World } from './world.js';
 
 const MARKER = 'Zq7x4Kv9m2Tw';

@@ -4,9 +4,9 @@ import { connect } from 'node:net';
 import { pipeline } from 'node:stream';
 import { gzipSync } from 'node:zlib';
 import { describe, expect, it, onTestFinished, vi } from 'vitest';
-import { LimitExceeded, SettingsError } from '../../../core/base/errors.js';
-import { certificatesIn, proxyOptions } from '../../../core/source/http/network.js';
-import type { NetworkOptions } from '../../../core/source/http/undici.js';
+import { LimitExceeded, SettingsError } from '../../../../core/base/errors.js';
+import { certificatesIn, proxyOptions } from '../../../../core/source/http/network.js';
+import type { NetworkOptions } from '../../../../core/source/http/undici.js';
 import { loopbackCertificate } from './certificate.js';
 import { failureOf, inTurn, listen, overHttp, realHttp, serve, serveRaw, World } from './world.js';
 

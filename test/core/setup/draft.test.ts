@@ -5,7 +5,7 @@ import { ODataServer } from '../../support/odata-server.js';
 import { doctor, init, problemsIn } from '../../support/onboarding.js';
 import { RestServer } from '../../support/rest-server.js';
 import { ordersTable, range } from '../../support/scenario.js';
-import { serve } from '../http/world.js';
+import { serve } from '../source/http/world.js';
 
 const URL = 'https://erp.test/odata';
 const ID = '<Key><PropertyRef Name="Id"/></Key><Property Name="Id" Type="Edm.Int32"/>';

@@ -1,5 +1,5 @@
 import { expect, it } from 'vitest';
-import { Pause } from '../../../core/base/errors.js';
+import { Pause } from '../../../../core/base/errors.js';
 import { CREDENTIALS, failureOf, type Seen, World } from './world.js';
 
 const LIFE_MS = 600_000;

@@ -3,11 +3,11 @@ import { createServer, type RequestListener, type Server } from 'node:http';
 import type { AddressInfo } from 'node:net';
 import { text } from 'node:stream/consumers';
 import { onTestFinished } from 'vitest';
-import { type SourceResponse, UnreadableBody } from '../../../core/base/exchange.js';
-import type { Http, HttpRequest, Ports } from '../../../core/base/ports.js';
-import { resolveSettings } from '../../../core/settings/parse.js';
-import { openSourceClient } from '../../../core/source/http/client.js';
-import { type NetworkOptions, undiciHttp } from '../../../core/source/http/undici.js';
+import { type SourceResponse, UnreadableBody } from '../../../../core/base/exchange.js';
+import type { Http, HttpRequest, Ports } from '../../../../core/base/ports.js';
+import { resolveSettings } from '../../../../core/settings/parse.js';
+import { openSourceClient } from '../../../../core/source/http/client.js';
+import { type NetworkOptions, undiciHttp } from '../../../../core/source/http/undici.js';
 import { VirtualClock } from './virtual-clock.js';
 
 export const CREDENTIALS = {

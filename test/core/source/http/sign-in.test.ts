@@ -1,6 +1,6 @@
 import { inspect } from 'node:util';
 import { describe, expect, it } from 'vitest';
-import { credentialsNeeded } from '../../../core/source/http/credentials.js';
+import { credentialsNeeded } from '../../../../core/source/http/credentials.js';
 import { CREDENTIALS, failureOf, inTurn, overHttp, type Seen, serve, World } from './world.js';
 
 const { clientId, clientSecret, username, password, apiKey, token } = CREDENTIALS;

@@ -1,4 +1,4 @@
-import type { Clock } from '../../../core/base/ports.js';
+import type { Clock } from '../../../../core/base/ports.js';
 
 /** Wakes sleepers in order, each once all the others have come to rest. No real I/O may be pending. */
 export class VirtualClock implements Clock {
