@@ -5,7 +5,7 @@ import { join } from 'node:path';
 import { fileURLToPath, pathToFileURL } from 'node:url';
 import { promisify } from 'node:util';
 import { expect, it, type TestContext } from 'vitest';
-import { codeBlocks } from '../docs/examples.js';
+import { codeBlocks, wordsOf } from '../docs/examples.js';
 import { runDemo } from './demo.js';
 
 const ROOT = fileURLToPath(new URL('../..', import.meta.url));
@@ -71,6 +71,9 @@ it.concurrent('works from a tarball', async (context) => {
     const code = await readFile(join(bundles, name, 'index.mjs'), 'utf8');
     expect(code).not.toMatch(/@duckdb|duckdb\.node/);
   }
+
+  const [, fakeErp] = wordsOf(example('docs/tutorial.md', 'node node_modules/truecopy/'));
+  expect(await run(folder, process.execPath, fakeErp, '--help')).toContain('--mess');
 });
 
 it.concurrent('works from the last commit, by a git URL', async (context) => {
