@@ -2,6 +2,7 @@
 import { CommanderError } from 'commander';
 import { messageOf, SettingsError, TruecopyError } from '../core/base/errors.js';
 import { keepHeapSmall } from '../core/base/heap.js';
+import { meaningOf } from '../core/base/problems.js';
 import { EXIT_CODES } from './base/exit-codes.js';
 import { printableLines } from './output/text.js';
 import { createProgram } from './program.js';
@@ -31,6 +32,6 @@ try {
 
 function exitCodeOf(error: unknown): number {
   if (error instanceof SettingsError) return EXIT_CODES.badUsage;
-  const isHeld = error instanceof TruecopyError && error.code === 'entity-held';
+  const isHeld = error instanceof TruecopyError && meaningOf(error.code).verdict === 'skipped';
   return isHeld ? EXIT_CODES.skipped : EXIT_CODES.failed;
 }

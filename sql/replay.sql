@@ -1,4 +1,4 @@
-{{! Does what the merges of many ledger entries did, in one statement. }}
+{{! Does what the merges of many commit records did, in one statement. }}
 {{! A row keeps the run and time of the entry that last changed it, not of the last that read it. }}
 MERGE INTO "{{tablesDatabase}}"."{{table}}" t
 USING (

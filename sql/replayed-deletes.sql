@@ -1,4 +1,4 @@
-{{! The audits of many ledger entries: each row as it was when it left. It runs while the table is as it was before them. }}
+{{! The audits of many commit records: each row as it was when it left. It runs while the table is as it was before them. }}
 SELECT
   b."_entry", b."_key"
   {{#audited}}

@@ -1,6 +1,7 @@
 import { join } from 'node:path';
 import { TruecopyError } from '../../core/base/errors.js';
 import type { RunOutcome } from '../../core/base/outcome.js';
+import { meaningOf } from '../../core/base/problems.js';
 import { newRunId } from '../../core/base/task.js';
 import { emptyOutcome } from '../../core/pipeline/6-record/finish-run.js';
 import { drive } from '../../core/run/drive.js';
@@ -44,7 +45,7 @@ export async function runInFolder(
     if (!(error instanceof TruecopyError) || error.code === 'bad-settings') throw error;
     const ports = await openPorts({ onlyLooks: true });
     const runId = newRunId(ports);
-    const verdict = error.code === 'entity-held' ? 'skipped' : 'failed';
+    const verdict = meaningOf(error.code).verdict === 'skipped' ? 'skipped' : 'failed';
     const problems = [{ code: error.code, message: error.message }];
     const entities = settings.entities
       .filter(({ name }) => wanted.entities?.includes(name) ?? true)

@@ -1,4 +1,4 @@
-/** Everything the pipeline needs from its home. A step gets `source` or `engine`, as its role allows. */
+/** Everything the pipeline needs from its backend, which is a laptop or AWS. A step gets `source` or `engine`, as its role allows. */
 export interface Ports {
   readonly objects: ObjectStore;
   readonly state: StateStore;
@@ -30,7 +30,7 @@ export interface ObjectStore {
   list(prefix: string): Promise<string[]>;
   /** The names of the folders directly under `prefix`, which ends in a slash. */
   folders(prefix: string): Promise<string[]>;
-  /** Frees a folder of staged files. A home where they expire by themselves does nothing. */
+  /** Frees a folder of staged files. A backend where they expire by themselves does nothing. */
   discardStaged(prefix: string): Promise<void>;
   /** Where a person finds the object: a path or an s3:// address. */
   locate(key: string): string;

@@ -6,6 +6,7 @@ import type { EngineContext, StepContext } from '../pipeline/context.js';
 import { localTime } from '../settings/calendar.js';
 import type { Close } from '../storage/closes.js';
 import { beginClose, endClose } from '../storage/state/entity-transitions.js';
+import { noteDone } from '../storage/state/run-transitions.js';
 import { withClose } from '../storage/state/table-transitions.js';
 import { textLiteral } from '../warehouse/sql/dialect.js';
 import { rowsOf, statement } from '../warehouse/sql/render.js';
@@ -31,7 +32,7 @@ export async function closeStep(context: EngineContext, order: CloseOrder): Prom
   if (earlier) {
     const when = localTime(earlier.closedAtMs, calendar.timeZone);
     run.notices.push(`${name} was closed already, ${when}, and stays as it was reported.`);
-    run.hasClosed = true;
+    noteDone(run, 'hasClosed');
     return;
   }
   const objections = await objectionsToClose(state, entity, settings, period, ports);
@@ -63,7 +64,7 @@ export async function closeStep(context: EngineContext, order: CloseOrder): Prom
   const { rowsInNoPeriod, ...totals } = await survey(context, subject, close);
   beginClose(state, { ...close, ...totals, overruled: objections });
   run.notices.push(...looseEnds(subject, close, rowsInNoPeriod));
-  run.hasClosed = true;
+  noteDone(run, 'hasClosed');
   await context.save();
 }
 

@@ -4,11 +4,11 @@ import type { TextRow } from '../base/ports.js';
 import { viewSubjectOf } from '../pipeline/7-publish/view-settings.js';
 import type { EngineContext, StepContext } from '../pipeline/context.js';
 import type { PeriodSettings } from '../settings/finance.js';
-import { RESTATEMENTS_KEPT, type Restatement } from '../storage/closes.js';
+import type { Restatement } from '../storage/closes.js';
 import { checksumOf } from '../storage/documents.js';
-import { noteForLater } from '../storage/state/entity-transitions.js';
+import { keepRestatements, noteForLater } from '../storage/state/entity-transitions.js';
 import type { Table } from '../storage/state/table.js';
-import { annotate } from '../storage/state/table-transitions.js';
+import { noteRestatementsWeighed } from '../storage/state/table-transitions.js';
 import { statement } from '../warehouse/sql/render.js';
 import { financeValues } from '../warehouse/views/history-views.js';
 import { describeMovement, exactAmount, isRestated, type Movement } from './restatement.js';
@@ -44,7 +44,7 @@ export async function restatementStep(context: EngineContext, table: Table): Pro
   if (restated.length > 0)
     await recordRestatement(context, restated, `${isoTime(table.loadedAtMs)} ${rulesChecksum}`);
   const { loadedAtMs } = table;
-  annotate(table, { review: { loadedAtMs, problem: ties.problem(entity.view) } });
+  noteRestatementsWeighed(table, ties.problem(entity.view));
   noteForLater(state, { reviewedUpToMs: loadedAtMs, reviewedBy: rulesChecksum });
 }
 
@@ -69,8 +69,7 @@ async function recordRestatement(
     problem: { code: 'restated', message, occasion },
   };
   await context.record({ kind: 'restated', id: occasion, atMs: restatement.atMs, restatement });
-  const restatements = [...(state.restatements ?? []), restatement].slice(-RESTATEMENTS_KEPT);
-  noteForLater(state, { restatements });
+  keepRestatements(state, [...(state.restatements ?? []), restatement]);
 }
 
 function movementOf(row: TextRow, amount: string): Movement {

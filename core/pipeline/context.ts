@@ -13,8 +13,9 @@ import { appendToCommitLog, type CommitRecord } from '../storage/raw/commit-log.
 import { hasListedKeys } from '../storage/read/kinds.js';
 import { writeStaged } from '../storage/staged-files.js';
 import type { EntityState } from '../storage/state/entity.js';
-import { endRead, noteForLater } from '../storage/state/entity-transitions.js';
+import { endRead, forgetStaged, noteStaged } from '../storage/state/entity-transitions.js';
 import type { OpenRun } from '../storage/state/run.js';
+import { noteChecked } from '../storage/state/run-transitions.js';
 
 /** Longer than a Lambda can live, with room for its retry to start. */
 const LEASE_MS = 20 * MINUTE_MS;
@@ -108,11 +109,7 @@ export class Context {
   async stage(batch: string, name: string, content: Uint8Array | string): Promise<void> {
     const { objects } = this.ports;
     await writeStaged(objects, { view: this.entity.view, batch, name }, content);
-    if (!objects.isLocal) return;
-    const { stagedCrcs = {} } = this.state;
-    stagedCrcs[batch] ??= {};
-    stagedCrcs[batch][name] = crc32(content);
-    noteForLater(this.state, { stagedCrcs });
+    if (objects.isLocal) noteStaged(this.state, batch, name, crc32(content));
   }
 
   /** Appends to the commit log, and moves the state to that record. */
@@ -122,7 +119,7 @@ export class Context {
 
   /** Frees a batch's staged files, once the stored state no longer names it. */
   releaseBatch(batch: string): void {
-    delete this.state.stagedCrcs?.[batch];
+    forgetStaged(this.state, batch);
     this.#releasedBatches.push(batch);
   }
 
@@ -131,7 +128,7 @@ export class Context {
     if (read) this.releaseBatch(read.readId);
     if (read && hasListedKeys(read)) this.releaseBatch(layout.listedKeysOf(read.readId));
     // An earlier run's read may have passed for the cause of a record that the state lacks.
-    if (read && read.openedByRunId !== this.run.runId) this.run.checked = undefined;
+    if (read && read.openedByRunId !== this.run.runId) noteChecked(this.run, undefined);
     endRead(this.state);
   }
 

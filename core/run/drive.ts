@@ -44,7 +44,7 @@ async function driveEntity(task: Task, settings: Settings, ports: Ports): Promis
   for (;;) {
     const handoff = await invoke(task, settings, ports, Infinity);
     if (handoff.next === 'done') return handoff.outcome;
-    if (!ports[handoff.next]) throw new Error(`This home has no ${handoff.next}.`);
+    if (!ports[handoff.next]) throw new Error(`This backend has no ${handoff.next}.`);
     await ports.clock.sleep(handoff.waitSeconds * 1000);
   }
 }

@@ -17,7 +17,7 @@ import { abandonRebuild } from '../pipeline/start-rebuild.js';
 import type { OpenRead } from '../storage/read/open-read.js';
 import { endSweep, learn, replaceProblems } from '../storage/state/company-transitions.js';
 import { companyState } from '../storage/state/entity.js';
-import { halt } from '../storage/state/run-transitions.js';
+import { halt, setMaintenanceDue } from '../storage/state/run-transitions.js';
 import type { Subjects } from './next-step.js';
 
 /** The more there is to lose, the more runs in a row may fail to add to it. */
@@ -42,7 +42,7 @@ export function takeFailure(context: StepContext, step: keyof Subjects, error: u
   };
 
   if (step === 'maintain') {
-    run.isMaintenanceDue = false;
+    setMaintenanceDue(run, false);
     run.problems.push({ code, message: `The table is right, but was not compacted: ${message}` });
   } else if (!read || step === 'withdraw') {
     if (step === 'rebuild') abandonRebuild(context);

@@ -10,7 +10,7 @@ import type { Settings } from '../settings/settings.js';
 import { sumOverSlices } from '../storage/read/open-read.js';
 import { beginRun } from '../storage/state/entity-transitions.js';
 import { isHeld, loadEntityState } from '../storage/state/load.js';
-import { openRun } from '../storage/state/run-transitions.js';
+import { noteStanding, openRun } from '../storage/state/run-transitions.js';
 import { nextStep } from './next-step.js';
 import { stepOf } from './steps.js';
 import { takeOver } from './take-over.js';
@@ -41,7 +41,7 @@ export async function invoke(
   const run = earlier?.runId === runId ? earlier : openRun(runId, action, ports.clock.nowMs());
   if (earlier && earlier !== run) run.unfinished = unfinishedOutcomes(earlier, entity, ports);
   if (damage) run.notices.push(damage);
-  run.standing = standing;
+  noteStanding(run, standing);
   beginRun(state, run);
   const context = new Context({ settings, entity, ports, deadlineMs, state, version, run });
   if (!standing.objection) await takeOver(context, earlier !== run);

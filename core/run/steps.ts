@@ -11,16 +11,18 @@ import { rebuildStep } from '../pipeline/4-merge/rebuild/rebuild-step.js';
 import { auditStep } from '../pipeline/5-audit/audit-step.js';
 import { historyStep } from '../pipeline/5-audit/history-step.js';
 import { recordStep } from '../pipeline/6-record/record-step.js';
+import { markViews } from '../pipeline/7-publish/mark-views.js';
+import { publishStep } from '../pipeline/7-publish/publish-step.js';
 import type { Context, EngineContext, SourceContext, StepContext } from '../pipeline/context.js';
 import type { Step } from '../pipeline/step-loop.js';
 import { maintainStep } from '../pipeline/upkeep/maintain-step.js';
-import { applyViewSettings } from '../pipeline/upkeep/publish/apply-view-settings.js';
-import { publishStep } from '../pipeline/upkeep/publish/publish-step.js';
-import { withdrawStep } from '../pipeline/upkeep/publish/withdraw-step.js';
 import { purgeStep } from '../pipeline/upkeep/purge/purge-step.js';
 import { checkAuditsStep } from '../pipeline/upkeep/recover/check-audits.js';
 import { checkRawStep } from '../pipeline/upkeep/recover/check-raw.js';
-import { checkTablesStep, markViews } from '../pipeline/upkeep/recover/check-tables.js';
+import { checkTablesStep } from '../pipeline/upkeep/recover/check-tables.js';
+import { applyViewSettings } from '../pipeline/upkeep/views/apply-view-settings.js';
+import { prepareViews } from '../pipeline/upkeep/views/prepare-views.js';
+import { withdrawStep } from '../pipeline/upkeep/views/withdraw-step.js';
 import type { OpenRead } from '../storage/read/open-read.js';
 import type { Table } from '../storage/state/table.js';
 import { takeFailedCheck, takeFailure } from './failure.js';
@@ -51,7 +53,7 @@ const RUNNERS: { readonly [Name in keyof Subjects]: Runner<Subjects[Name]> } = {
   record: timed('record', anywhere(recordAndApplySettings)),
   purge: anywhere(purgeStep),
   rebuild: atEngine(rebuildStep),
-  publish: atEngine(publishAndMark),
+  publish: atEngine(prepareAndPublish),
   close: atEngine(closeStep),
   lock: anywhere(lockStep),
   restatements: atEngine(restatementStep),
@@ -94,7 +96,8 @@ async function recordAndApplySettings(context: StepContext, read: OpenRead): Pro
   applyViewSettings(context);
 }
 
-async function publishAndMark(context: EngineContext, table: Table): Promise<void> {
-  await publishStep(context, table);
+async function prepareAndPublish(context: EngineContext, table: Table): Promise<void> {
+  const others = await prepareViews(context, table);
+  if (others) await publishStep(context, table, others);
   await markViews(context, table);
 }

@@ -2,7 +2,7 @@ import { isSync } from '../base/task.js';
 import { followOmissions } from '../pipeline/1-read/follow-omissions.js';
 import type { Context } from '../pipeline/context.js';
 import { tableNameOf } from '../pipeline/table.js';
-import { applyViewSettings } from '../pipeline/upkeep/publish/apply-view-settings.js';
+import { applyViewSettings } from '../pipeline/upkeep/views/apply-view-settings.js';
 import { withdrawWrite } from '../storage/read/read-transitions.js';
 import { resumeOrDrop } from './resume.js';
 

@@ -18,7 +18,7 @@ export interface Close {
   /** The time of the last merge before it. */
   readonly cutMs: number;
   readonly rows: number;
-  /** By property, over all groups. Each review checks the reported rows against them. */
+  /** By property, over all groups. After each merge, the reported rows are checked against them. */
   readonly totals: Readonly<Record<string, string>>;
   /** The objections that `--force` overruled. */
   readonly overruled: readonly string[];

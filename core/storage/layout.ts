@@ -34,6 +34,8 @@ export const RESULTS_PREFIX = 'results/';
 export const PIPELINE_RESULTS_PREFIX = `${RESULTS_PREFIX}pipeline/`;
 export const ANALYST_RESULTS_PREFIX = `${RESULTS_PREFIX}analysts/`;
 
+const IN_A_READ = new RegExp(`^${RAW_PREFIX}([^/]+)/([^/]+)/(.+)$`);
+
 const numbered = (value: number, digits = 6) => String(value).padStart(digits, '0');
 
 export const firstTableOf = (view: string) => `${view}__1`;
@@ -75,6 +77,12 @@ export const places = {
   checkpoint: (view: string) => `${STATE_PREFIX}verifying/${view}.json`,
   /** The batch that holds a read's responses, suspects and findings. No statement reads it. */
   workOf: (readId: string) => `${readId}-work`,
+  /** Where it keeps what a sync would keep in raw. Any other key stays as it is. */
+  scratchKey: (key: string): string =>
+    key.replace(
+      IN_A_READ,
+      (_, view, readId, name) => layout.batch(view, places.workOf(readId)) + name,
+    ),
   exportOf: (runId: string) => `${runId.toLowerCase()}-export`,
   lastResult: (view: string) => `${VERIFIED_PREFIX}${view}.json`,
   result: (view: string, runId: string) => `${verificationFolder(view, runId)}result.json`,

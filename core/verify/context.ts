@@ -6,8 +6,6 @@ import type { EntityState } from '../storage/state/entity.js';
 import { readEntityState } from '../storage/state/load.js';
 import type { Part, Progress, VerifyState } from '../storage/verify/progress.js';
 
-const IN_A_READ = /^raw\/([^/]+)\/([^/]+)\/(.+)$/;
-
 /**
  * Ports through which the pipeline's steps touch nothing of the copy's: the entity's state is the
  * verification's own, and responses are kept with the staged files, which are soon gone. The
@@ -16,8 +14,7 @@ const IN_A_READ = /^raw\/([^/]+)\/([^/]+)\/(.+)$/;
 export function scratchPorts(ports: Ports, view: string): Ports {
   const stateKey = (key: string) =>
     key === layout.entityState(view) ? places.checkpoint(view) : key;
-  const objectKey = (key: string) =>
-    key.replace(IN_A_READ, (_, of, readId, name) => layout.batch(of, places.workOf(readId)) + name);
+  const objectKey = places.scratchKey;
   const objects: ObjectStore = {
     isLocal: ports.objects.isLocal,
     get: (key) => ports.objects.get(objectKey(key)),

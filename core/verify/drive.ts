@@ -6,10 +6,10 @@ import type { Verification } from '../storage/verify/result.js';
 import type { VerifyTask } from '../storage/verify/task.js';
 import { invokeVerification } from './invoke.js';
 
-/** Lends the home's ports for a while. The work is to end soon once `mustYield` says so. */
+/** Lends the backend's ports for a while. The work is to end soon once `mustYield` says so. */
 export type Lend = <T>(work: (ports: Ports, mustYield?: () => boolean) => Promise<T>) => Promise<T>;
 
-/** A verification in one process. It lets go of the home whenever it waits or is asked to. */
+/** A verification in one process. It lets go of the backend whenever it waits or is asked to. */
 export async function driveVerification(
   settings: Settings,
   tasks: readonly VerifyTask[],
@@ -27,7 +27,7 @@ export async function driveVerification(
         else waitSeconds = Math.max(waitSeconds, handoff.waitSeconds);
       };
       const failures: unknown[] = [];
-      // Every turn ends before the home is given back.
+      // Every turn ends before the backend is given back.
       await pMap(tasks, (task) => takeTurn(task).catch((error) => failures.push(error)), {
         concurrency: ENTITIES_AT_ONCE,
       });

@@ -23,7 +23,7 @@ export type VerifyHandoff = NextTurn | { readonly next: 'done'; readonly result:
 
 export interface TurnLimits {
   readonly deadlineMs: number;
-  /** True once the turn should end early, because other work wants the home. */
+  /** True once the turn should end early, because other work wants the backend. */
   readonly mustYield?: () => boolean;
 }
 

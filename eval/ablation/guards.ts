@@ -130,7 +130,7 @@ const WITHOUT_PROOF = {
   'value-evidence': [
     [`${READ}/open-step.ts`, 'withRoomForOthers(schema, entity)', 'schema'],
     [`${READ}/trials.ts`, 'await namedColumns(trial)', 'undefined'],
-    [PLAN, 'await makesWayForSweep(context, read, census, seed)', 'false'],
+    [PLAN, 'await makesWayForSweep(context, read, counts, seed)', 'false'],
     [
       `${RECORD}/finish-run.ts`,
       'columnProblems(entity.name, droppedColumns(state), cutLists)',
@@ -146,12 +146,12 @@ const WITHOUT_STORAGE_CHECKS: readonly Cut[] = [
     'if (await isBehindCommitLog(',
     'if (isLost && await isBehindCommitLog(',
   ],
-  [`${RECOVER}/check-raw.ts`, 'await tieClosesOfFormat1(context);', "run.checked = 'raw'; return;"],
   [
-    `${RECOVER}/check-tables.ts`,
-    'noteForLater(state, { doubtsTables: true });',
-    "run.checked &&= 'tables'; return;",
+    `${RECOVER}/check-raw.ts`,
+    'await tieClosesOfFormat1(context);',
+    "return noteChecked(run, 'raw');",
   ],
+  [`${RECOVER}/check-tables.ts`, 'doubtTables(state, true);', "return noteChecked(run, 'tables');"],
   [`${RECOVER}/check-audits.ts`, 'await lookAtAudits(ports, entity.view, state)', '{}'],
   [`${RECORD}/redate.ts`, 'if (!isFuture(loadedAtMs, nowMs)) return;', 'return;'],
 ];

@@ -1,4 +1,4 @@
-{{! Adds the versions of many ledger entries. It runs while the table is as it was before them. }}
+{{! Adds the versions of many commit records. It runs while the table is as it was before them. }}
 MERGE INTO "{{tablesDatabase}}"."{{history}}" h
 USING (
   SELECT

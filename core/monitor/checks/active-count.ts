@@ -8,7 +8,7 @@ import type { Collection } from '../../source/source.js';
 import { checksumOf } from '../../storage/documents.js';
 import { layout } from '../../storage/layout.js';
 import { encodeSegment } from '../../storage/raw/segment.js';
-import { noteForLater } from '../../storage/state/entity-transitions.js';
+import { oweActiveCount } from '../../storage/state/entity-transitions.js';
 import type { ActiveCount } from '../../storage/state/run.js';
 import type { Table } from '../../storage/state/table.js';
 import { rowsOf, statement } from '../../warehouse/sql/render.js';
@@ -16,7 +16,7 @@ import { rowsOf, statement } from '../../warehouse/sql/render.js';
 export async function countSourceStep(context: SourceContext, count: ActiveCount): Promise<void> {
   const { state } = context;
   // From here on, a run that dies leaves the comparison to the next.
-  noteForLater(state, { isActiveCountOwed: true });
+  oweActiveCount(state, true);
   try {
     count.atSource.push(await countAtSource(context, count.settings.source));
   } catch (error) {
@@ -93,7 +93,7 @@ export async function countCopyStep(context: EngineContext, count: ActiveCount):
         `\`truecopy verify --entity ${entity.view}\` lists the keys that differ.`,
     );
   }
-  noteForLater(state, { isActiveCountOwed: undefined });
+  oweActiveCount(state, false);
   count.next = 'done';
 }
 

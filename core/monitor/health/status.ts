@@ -81,9 +81,9 @@ export interface Status {
 export interface StatusOptions {
   /** All of them by default. */
   readonly entities?: readonly EntitySettings[];
-  /** What only the home can tell, such as that its schedule is off. */
+  /** What only the backend can tell, such as that its schedule is off. */
   readonly open?: readonly OpenItem[];
-  /** The home knows that no run is at work, so one that the state shows has died. */
+  /** The backend knows that no run is at work, so one that the state shows has died. */
   readonly isIdle?: boolean;
 }
 

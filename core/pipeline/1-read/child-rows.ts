@@ -3,7 +3,7 @@ import { keyText } from '../../schema/keys.js';
 import type { ChildEvidence, Cursor, PendingChildren } from '../../storage/read/cursor.js';
 import type { Route } from './route.js';
 
-// A source may stop an `$expand` at some number of rows, and say nothing. A family shorter than
+// A source may stop an `$expand` at some number of rows, and say nothing. A parent's list shorter than
 // another was not stopped by that limit, so only the longest are asked for at their own address.
 
 /** Once so many of a length that is no usual limit have proved whole, it is what parents have. */
@@ -48,7 +48,7 @@ function fromStart(parent: ChildRows['parent'], atLeastRows: number): PendingChi
   return { parent, whole: { atLeastRows, rows: 0 } };
 }
 
-/** What is left to ask for of a family. `page` is undefined where the request was turned down. */
+/** What is left to ask for under a parent. `page` is undefined where the request was turned down. */
 export function pendingChildrenAfter(
   cursor: Cursor,
   asked: PendingChildren,
@@ -60,7 +60,7 @@ export function pendingChildrenAfter(
   const evidence = cursor.families as ChildEvidence;
   if (isProbe) {
     evidence.probesOfLongest++;
-    // Rows here may only mean that the offset was ignored, so the family is read from its start.
+    // Rows here may only mean that the offset was ignored, so they are read from the start.
     return page && page.rows.length === 0 && !next ? undefined : fromStart(parent, 0);
   }
   if (!whole) return next ? { parent, link: next } : undefined;

@@ -21,7 +21,7 @@ export function sampleKey(landmarks: KeySamples, pages: number, key: KeyParts): 
   landmarks.pagesApart *= 2;
 }
 
-/** Where the next sweep should be cut, from the landmarks of this one. */
+/** Where the next sweep should be cut, from this one's sample keys. */
 export function splitsAfter(slices: readonly Slice[], workers: number): KeyParts[] {
   const pages = slices.reduce((sum, { cursor }) => sum + cursor.pages, 0);
   const pagesPerSlice = Math.max(MIN_PAGES_PER_SLICE, pages / (workers * SLICES_PER_WORKER));

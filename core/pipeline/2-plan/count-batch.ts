@@ -16,7 +16,7 @@ export async function countBatch(
   const engine = context.engine();
   const countsListedKeys = !read.census && hasListedKeys(read);
   const values = {
-    // What is missing was settled by the first census.
+    // What is missing was settled by the first count.
     ...(read.census ? batchValues(context, read) : absenceValues(context, read)),
     countedListedKeys: countsListedKeys && { batch: layout.listedKeysOf(read.readId) },
     stamp: stampValues(context, read),

@@ -38,7 +38,7 @@ export function columnsStillLost({ state }: StepContext, read: OpenRead): Lost {
 export async function columnsNewlyLost(
   context: EngineContext,
   read: OpenRead,
-  census: BatchCounts,
+  batch: BatchCounts,
   seed: string,
 ): Promise<Lost> {
   const { table } = context.state;
@@ -50,7 +50,7 @@ export async function columnsNewlyLost(
     ({ source, index }) =>
       !Object.hasOwn(lost, source) &&
       (source !== UNDECLARED_PROPERTIES || expectsOthers(read, before)) &&
-      isSuspect({ before, now, index }, census, isPoll),
+      isSuspect({ before, now, index }, batch, isPoll),
   );
   if (suspects.length === 0) return {};
 

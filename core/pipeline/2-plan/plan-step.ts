@@ -33,30 +33,30 @@ export async function planStep(context: EngineContext, read: OpenRead): Promise<
   const seed = `${run.runId} ${read.readId} ${read.confirmation?.segments.join() ?? 'as read'}`;
   const stored = context.state.table?.schema;
   if (stored?.partitionedBy) read.partitions = await locateBatch(context, read, stored, seed);
-  const census = await countBatch(context, read, seed);
-  if (census.hints) preflight(context, listedKeyRowsOf(read), census.hints.rows);
-  preflight(context, stagedRowsOf(read), census.stagedRows);
+  const counts = await countBatch(context, read, seed);
+  if (counts.hints) preflight(context, listedKeyRowsOf(read), counts.hints.rows);
+  preflight(context, stagedRowsOf(read), counts.stagedRows);
   if (read.census) {
-    read.finalCensus = census;
+    read.finalCensus = counts;
     return;
   }
-  const keys = countedKeysOf(read, census);
-  const counts = exactCounts(read, keys);
+  const keys = countedKeysOf(read, counts);
+  const atSource = exactCounts(read, keys);
   let decision = decideByCounts({
     completeness: completenessOf(read, keys),
-    areCountsEqual: counts?.before === counts?.after,
+    areCountsEqual: atSource?.before === atSource?.after,
     hasRepeats: repeatedRows(read, keys) > 0,
     // A key sweep that falls short is followed by a sweep instead.
     isReread: read.isReread || read.kind !== 'sweep',
-    missingRows: census.groups.reduce((sum, group) => sum + group.missingRows, 0),
+    missingRows: counts.groups.reduce((sum, group) => sum + group.missingRows, 0),
   });
-  if (decision !== 'reread' && (await makesWayForSweep(context, read, census, seed)))
+  if (decision !== 'reread' && (await makesWayForSweep(context, read, counts, seed)))
     decision = 'reread';
   const plan = decision
-    ? { census, decision }
-    : await weighMissingKeys(context, read, census, seed);
+    ? { census: counts, decision }
+    : await weighMissingKeys(context, read, counts, seed);
   const willMerge = plan.decision !== 'reread' && plan.decision !== 'refuse';
-  if (read.kind === 'sweep' && census.unstamped > 0 && willMerge) {
+  if (read.kind === 'sweep' && counts.unstamped > 0 && willMerge) {
     read.unstampedColumns = await countUnstampedColumns(context, read, seed);
   }
   notePlan(read, plan);
@@ -84,14 +84,14 @@ export function preflight(context: StepContext, stagedRows: number, seenRows: nu
 async function makesWayForSweep(
   context: EngineContext,
   read: OpenRead,
-  census: BatchCounts,
+  counts: BatchCounts,
   seed: string,
 ) {
   const isSweep = read.kind === 'sweep';
   const hasMadeWay = context.run.reads.some(
     ({ kind, company }) => kind === 'sweep' && company === read.company,
   );
-  const found = isSweep || !hasMadeWay ? await columnsNewlyLost(context, read, census, seed) : {};
+  const found = isSweep || !hasMadeWay ? await columnsNewlyLost(context, read, counts, seed) : {};
   if (!isSweep && Object.keys(found).length > 0) return true;
   read.held = { ...columnsStillLost(context, read), ...found };
   return false;
@@ -101,7 +101,7 @@ async function makesWayForSweep(
 async function weighMissingKeys(
   context: EngineContext,
   read: OpenRead,
-  census: BatchCounts,
+  counts: BatchCounts,
   seed: string,
 ): Promise<Plan> {
   const { ports, entity, state } = context;
@@ -129,7 +129,7 @@ async function weighMissingKeys(
     missingKeys(),
   );
   read.missingDays = unionOf([...days].map((day) => ({ from: day, before: day + 1 })));
-  const missingRows = census.groups.reduce((sum, group) => sum + group.missingRows, 0);
+  const missingRows = counts.groups.reduce((sum, group) => sum + group.missingRows, 0);
   if (missing.count !== missingRows) {
     throw new TruecopyError(
       'preflight-failed',
@@ -139,12 +139,12 @@ async function weighMissingKeys(
 
   const recent = await recentDeletes(context, read);
   const evidence = {
-    groups: census.groups.map((group) => ({
+    groups: counts.groups.map((group) => ({
       ...group,
       unapprovedRows: unapproved.get(group.company) ?? 0,
       recent: recent.get(group.company) ?? NO_DELETES,
     })),
-    isCounted: exactCounts(read, countedKeysOf(read, census)) !== undefined,
+    isCounted: exactCounts(read, countedKeysOf(read, counts)) !== undefined,
     hasLookup: read.hasLookup,
     hasScopeChanged: company.scope !== undefined && company.scope !== read.scope,
   };
@@ -155,5 +155,5 @@ async function weighMissingKeys(
     snapshot: await engine.snapshot(tableNameOf(context)),
   };
   const decision = decideByCap(objection, company.refusal !== undefined || read.kind !== 'sweep');
-  return { census: { ...census, groups: evidence.groups }, decision, missing };
+  return { census: { ...counts, groups: evidence.groups }, decision, missing };
 }

@@ -3,6 +3,7 @@ import { valueWatch } from '../../schema/value-watch.js';
 import { sha256Of } from '../../storage/documents.js';
 import { readKeyFiles, readKeySet } from '../../storage/key-list.js';
 import { layout } from '../../storage/layout.js';
+import { type Findings, findingsRecord } from '../../storage/raw/findings.js';
 import { type Exchange, encodeSegment } from '../../storage/raw/segment.js';
 import { addDeadLetter, noDeadLetters } from '../../storage/read/dead-letters.js';
 import type { Confirmation } from '../../storage/read/evidence.js';
@@ -13,7 +14,7 @@ import { rowLine, tombstoneLine } from '../1-read/stage/lines.js';
 import { rowTyper } from '../1-read/stage/type-row.js';
 import type { SourceContext, StepContext } from '../context.js';
 import { openExamination } from './examination.js';
-import { type Findings, findingsRecord, readFindings } from './findings.js';
+import { readFindings } from './read-findings.js';
 
 /** Few enough to ask about one by one within an invocation. It divides a list's file evenly. */
 const KEYS_PER_CHUNK = 250;

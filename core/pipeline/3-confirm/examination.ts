@@ -4,6 +4,7 @@ import { keyPartsReader } from '../../schema/keys.js';
 import { UNDECLARED_PROPERTIES } from '../../schema/types.js';
 import type { Collection } from '../../source/source.js';
 import { readKeySet } from '../../storage/key-list.js';
+import type { Findings } from '../../storage/raw/findings.js';
 import type { Exchange } from '../../storage/raw/segment.js';
 import { isWitness } from '../../storage/read/completeness.js';
 import type { Group } from '../../storage/read/evidence.js';
@@ -13,7 +14,6 @@ import { companyState } from '../../storage/state/entity.js';
 import { rowTyper } from '../1-read/stage/type-row.js';
 import { groupOfKey } from '../2-plan/groups.js';
 import type { SourceContext, StepContext } from '../context.js';
-import type { Findings } from './findings.js';
 import { KeyLookup, type LookupSubject } from './key-lookup.js';
 import { asListed, lackingIn } from './likeness.js';
 

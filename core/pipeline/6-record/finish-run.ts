@@ -76,7 +76,6 @@ export async function finishRun(context: StepContext): Promise<EntityOutcome> {
   for (const earlier of run.unfinished ?? [])
     await journalRun(ports.objects, earlier, { keepsExisting: true });
   await journalRun(ports.objects, outcome);
-  for (const restatement of untold) restatement.isTold = true;
   const codes = problems.map(({ code }) => code);
   const lastSync = isSync(run.action) ? { verdict, codes } : state.lastSync;
   const watermark = state.hasLeft

@@ -29,15 +29,15 @@ export function readRecord(
   objects: ObjectStore,
 ): ReadRecord {
   const isCommitted = ending === 'committed';
-  const census = isCommitted ? (read.finalCensus ?? read.census) : undefined;
+  const counts = isCommitted ? (read.finalCensus ?? read.census) : undefined;
   const deadLettered = countDeadLetters(deadLettersOf(read));
   const rowsRead = sumOverSlices(read, ({ tally }) => tally.rowsRead);
   const keys = listsParents(read) ? rowsRead : countedKeysOf(read);
   const isJudged = expectedRows(read) === 'all' && ending !== 'abandoned';
   const unchanged =
     read.kind === 'sweep'
-      ? (census?.unchanged ?? Math.max(0, keys - deadLettered))
-      : (census?.unchanged ?? 0) + sumOverSlices(read, ({ tally }) => tally.droppedRows);
+      ? (counts?.unchanged ?? Math.max(0, keys - deadLettered))
+      : (counts?.unchanged ?? 0) + sumOverSlices(read, ({ tally }) => tally.droppedRows);
   return {
     readId: read.readId,
     kind: read.kind,
@@ -46,13 +46,13 @@ export function readRecord(
     sourceCount: listsParents(read) ? null : (exactCounts(read, keys)?.after ?? null),
     completeness: isJudged ? proofOf(read, countedKeysOf(read)) : undefined,
     rowsRead,
-    inserted: census?.inserted ?? 0,
-    updated: census?.updated ?? 0,
+    inserted: counts?.inserted ?? 0,
+    updated: counts?.updated ?? 0,
     unchanged: isCommitted ? unchanged : 0,
-    deleted: census?.deleted ?? 0,
+    deleted: counts?.deleted ?? 0,
     deadLettered,
-    unstampedChanges: census?.unstamped ?? 0,
-    unstampedColumns: census && read.unstampedColumns,
+    unstampedChanges: counts?.unstamped ?? 0,
+    unstampedColumns: counts && read.unstampedColumns,
     nearMisses: listsCandidates(read) ? 0 : (read.confirmation?.nearMisses ?? 0),
     refusedList: read.objection && read.missing && locateKeyList(objects, read.missing),
     audit: read.audit && objects.locate(layout.audit(read.settings.entity.view, read.readId)),

@@ -21,6 +21,7 @@ import {
   learn,
   replaceProblems,
 } from '../../storage/state/company-transitions.js';
+import { setMaintenanceDue } from '../../storage/state/run-transitions.js';
 import { splitsAfter } from '../1-read/key-slices.js';
 import type { StepContext } from '../context.js';
 import { followUp } from '../follow-up.js';
@@ -69,7 +70,7 @@ export function settleSweep(context: StepContext, read: OpenRead, company: Compa
     keepBaseline(company, 'sweep', undefined);
   else if (read.census)
     keepBaseline(company, 'sweep', { digest: digestOf(read), keys, checkedAtMs: nowMs });
-  if (read.census) run.isMaintenanceDue = isMaintenanceDue(context);
+  if (read.census) setMaintenanceDue(run, isMaintenanceDue(context));
 }
 
 function settleWhole(

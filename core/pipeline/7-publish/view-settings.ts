@@ -1,6 +1,9 @@
 import { dayZoneOf } from '../../settings/calendar.js';
 import { extraViewsOf, needsHistory } from '../../settings/kept.js';
+import type { EntitySettings } from '../../settings/settings.js';
+import { companiesOf } from '../../source/companies.js';
 import { checksumOf } from '../../storage/documents.js';
+import type { EntityState } from '../../storage/state/entity.js';
 import type { Table } from '../../storage/state/table.js';
 import type { ViewSubject } from '../../warehouse/views/view-subject.js';
 import { omissionsNow } from '../1-read/follow-omissions.js';
@@ -20,4 +23,13 @@ export function viewSettingsOf({ entity, settings, run }: StepContext): string {
 export function viewSubjectOf(context: EngineContext, table: Table): ViewSubject {
   const { entity, settings } = context;
   return { target: context.engine(), table, entity, calendar: settings.calendar };
+}
+
+/** Whether a copy that is back in the settings has been swept, with no deletes left waiting. */
+export function hasCaughtUp({ table, companies }: EntityState, entity: EntitySettings): boolean {
+  if (!table) return false;
+  return companiesOf(entity, table.schema).every((name = '') => {
+    const company = companies[name];
+    return company?.definition !== undefined && !company.refusal;
+  });
 }

@@ -1,3 +1,4 @@
+import { setMaintenanceDue } from '../../storage/state/run-transitions.js';
 import { type Table, tablesOf } from '../../storage/state/table.js';
 import { noteMaintained } from '../../storage/state/table-transitions.js';
 import { tokenFor } from '../../warehouse/sql/render.js';
@@ -10,5 +11,5 @@ export async function maintainStep(context: EngineContext, table: Table): Promis
     await context.engine().maintain(name, tokenFor(`${context.run.runId} maintain ${name}`));
   }
   noteMaintained(table, await snapshotsOf(context, table), context.ports.clock.nowMs());
-  context.run.isMaintenanceDue = false;
+  setMaintenanceDue(context.run, false);
 }

@@ -176,7 +176,7 @@ const ENTRY_SHAPE = z.object({ id: z.string(), atMs: z.number() }).and(
   ]),
 );
 
-export function recordOfFormat1(entry: CommitRecord): CommitRecord {
+function recordOfFormat1(entry: CommitRecord): CommitRecord {
   ENTRY_SHAPE.parse(entry);
   return entry;
 }

@@ -48,7 +48,7 @@ export interface Cursor {
   end?: ListEnd;
   /** Brent's cycle detection: fingerprints of the first, the last and one earlier page. */
   trail: { first?: string; last?: string; anchor?: string; length: number; shifts?: number };
-  /** The families of the last page whose rows go on elsewhere. They are read before the next page. */
+  /** The parents of the last page whose rows go on elsewhere. They are read before the next page. */
   relatives?: PendingChildren[];
   families?: ChildEvidence;
   /** Kept where the next sweep may be sliced by key. */
@@ -78,7 +78,7 @@ export function mayBeCapped(count: number): boolean {
   return count > 0 && count % 1000 === 0;
 }
 
-/** A family of the last page that is still to be read. */
+/** A parent of the last page whose rows are still to be read. */
 export interface PendingChildren extends ChildPosition {
   /** Set while asking whether anything follows the rows that came with the parent. */
   readonly isProbe?: true;
@@ -96,9 +96,9 @@ export interface ChildEvidence {
   longest: number;
   /** How many of that length have been asked for. */
   probesOfLongest: number;
-  /** A family of that length has been found to go on. */
+  /** A list of that length has been found to go on. */
   isLongestCut?: true;
-  /** Some family came with no count. */
+  /** Some parent's rows came with no count. */
   isUncounted?: true;
   /** Families of which no way gave as many rows as the source counts. */
   shortFamilies: number;

@@ -68,7 +68,7 @@ export type BatchCounts = Counts & {
   readonly groups: readonly Group[];
   /** The newest stamp among the rows that the polls missed. */
   readonly newestMissed?: string;
-  /** Undefined where the read has no hints, or neither the batch nor the table has a row. */
+  /** Undefined where the read lists no keys, or neither the batch nor the table has a row. */
   readonly hints?: { readonly rows: number; readonly keys: number };
 };
 

@@ -16,7 +16,7 @@ export interface Tally {
   deadLetters: DeadLetters;
   /** Keys of earlier dead letters that now type. */
   mended: string[];
-  /** Hash by key, of the rows or families that the next poll will be served again. */
+  /** Hash by key, of the rows or parents that the next poll will be served again. */
   recent: Record<string, string>;
   recentRows: number;
   /** Keys staged with a new hash, for which the last merged hash no longer says anything. */

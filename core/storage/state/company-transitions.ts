@@ -6,6 +6,7 @@ import type { KeyList } from '../key-list.js';
 import { writable } from '../writable.js';
 import type { Applied, CompanyFacts, CompanyState } from './company.js';
 
+/** A plain setter, for what a read has shown. */
 export function learn(company: CompanyState, facts: Partial<CompanyFacts>): void {
   Object.assign(company, facts);
 }

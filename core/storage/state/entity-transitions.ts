@@ -1,6 +1,6 @@
 import { isoTime } from '../../base/clock.js';
 import type { Omissions } from '../../settings/omissions.js';
-import type { Close } from '../closes.js';
+import { type Close, RESTATEMENTS_KEPT, type Restatement } from '../closes.js';
 import { checksumOf } from '../documents.js';
 import type { CommitLogHead } from '../raw/commit-log.js';
 import type { OpenRead } from '../read/open-read.js';
@@ -12,8 +12,27 @@ import type { OpenRun } from './run.js';
 import { type Table, tablesOf } from './table.js';
 import { retireTables, unpublish, withClose } from './table-transitions.js';
 
+/** A plain setter, for members from which no step follows. */
 export function noteForLater(state: EntityState, notes: EntityNotes): void {
   Object.assign(state, notes);
+}
+
+/** While the tables are in doubt, even a quiet poll has them checked. */
+export function doubtTables(state: EntityState, isInDoubt: boolean): void {
+  writable(state).doubtsTables = isInDoubt || undefined;
+}
+
+/** While it is owed, each run compares the active counts. */
+export function oweActiveCount(state: EntityState, isOwed: boolean): void {
+  writable(state).isActiveCountOwed = isOwed || undefined;
+}
+
+/** The next run to end tells of those that are not yet told. */
+export function keepRestatements(
+  state: EntityState,
+  restatements: readonly Restatement[] | undefined,
+): void {
+  writable(state).restatements = restatements?.slice(-RESTATEMENTS_KEPT);
 }
 
 export function beginRun(state: EntityState, run: OpenRun): void {
@@ -26,6 +45,7 @@ export function endRun(
   ending: Pick<EntityState, 'lastOutcome' | 'lastSync' | 'watermark'>,
 ): void {
   Object.assign(state, ending, { run: undefined });
+  for (const restatement of state.restatements ?? []) restatement.isTold = true;
 }
 
 /** Unique, and in the order of time. */
@@ -39,6 +59,17 @@ export function newReadId(
     .replace(/[-:]|\.\d+/g, '')
     .toLowerCase();
   return `${time}-${checksumOf(`${runId} ${random} ${writable(state).readsOpened++}`).slice(0, 8)}`;
+}
+
+export function noteStaged(state: EntityState, batch: string, name: string, crc: number): void {
+  const { stagedCrcs = {} } = state;
+  stagedCrcs[batch] ??= {};
+  stagedCrcs[batch][name] = crc;
+  noteForLater(state, { stagedCrcs });
+}
+
+export function forgetStaged(state: EntityState, batch: string): void {
+  delete state.stagedCrcs?.[batch];
 }
 
 export function beginRead(state: EntityState, read: OpenRead): void {

@@ -30,6 +30,12 @@ export interface EntityState extends CommitLogHead, EntityNotes {
   readonly hasLeft?: true;
   /** Tables that no view reads, waiting to be dropped. */
   readonly unusedTables?: readonly string[];
+  /** The last check of the tables did not pass, so even a quiet poll calls for the engine. */
+  readonly doubtsTables?: true;
+  /** The active counts were last found to differ, or have yet to be compared after a sweep. */
+  readonly isActiveCountOwed?: true;
+  /** The latest few, newest last. */
+  readonly restatements?: Restatement[];
   readonly readsOpened: number;
   /** By company, or under '' where the entity has none. */
   readonly companies: Readonly<Record<string, CompanyState>>;
@@ -39,7 +45,7 @@ export interface EntityState extends CommitLogHead, EntityNotes {
   readonly watermark?: StoredFreshness;
 }
 
-/** What runs keep for those that follow. None of it is work under way. */
+/** What runs keep for those that follow. None of it decides which step comes next. */
 export interface EntityNotes {
   /** Those of `companies` that the last sync had to read. */
   readonly listedCompanies?: readonly string[];
@@ -49,8 +55,6 @@ export interface EntityNotes {
   readonly sealedAtMs?: number;
   /** The CRC of each staged file that has none of its own, by batch and name. */
   readonly stagedCrcs?: Record<string, Record<string, number>>;
-  /** The last check of the tables did not pass, so even a quiet poll calls for the engine. */
-  readonly doubtsTables?: true;
   /** Undefined until they have been held against the commit log. */
   readonly audits?: AuditTally;
   /** By how much our clock led the source's, if it did when the merges were dated. */
@@ -63,12 +67,8 @@ export interface EntityNotes {
   readonly seenValues?: SeenValues;
   /** Changes to closed periods that were loaded up to this time have been weighed. */
   readonly reviewedUpToMs?: number;
-  /** A checksum of the `periods` that they were reviewed by. */
+  /** A checksum of the `periods` that they were weighed by. */
   readonly reviewedBy?: string;
-  /** The latest few, newest last. */
-  readonly restatements?: Restatement[];
-  /** The active counts were last found to differ, or have yet to be compared after a sweep. */
-  readonly isActiveCountOwed?: true;
 }
 
 export function companyState(state: EntityState, company: string | undefined): CompanyState {

@@ -1,6 +1,6 @@
 import type { Problem } from '../../base/outcome.js';
 import { writable } from '../writable.js';
-import type { OpenRun, PlannedRead } from './run.js';
+import type { OpenRun, PlannedRead, Standing } from './run.js';
 
 export function openRun(runId: string, action: OpenRun['action'], startedAtMs: number): OpenRun {
   const evidence = { reads: [], failures: [], problems: [], notices: [], requests: {} };
@@ -20,6 +20,27 @@ export function takePlannedRead(run: OpenRun): PlannedRead | undefined {
   const [first, ...rest] = run.plannedReads ?? [];
   planReads(run, rest);
   return first;
+}
+
+export function noteStanding(run: OpenRun, standing: Standing): void {
+  writable(run).standing = standing;
+}
+
+/** How far the state has been held against what else is stored. Undefined has it checked again. */
+export function noteChecked(run: OpenRun, checked: OpenRun['checked']): void {
+  writable(run).checked = checked;
+}
+
+/** For the steps that a run makes only once. */
+export function noteDone(
+  run: OpenRun,
+  step: 'hasRebuilt' | 'hasClosed' | 'hasCheckedAudits',
+): void {
+  writable(run)[step] = true;
+}
+
+export function setMaintenanceDue(run: OpenRun, isDue: boolean): void {
+  writable(run).isMaintenanceDue = isDue;
 }
 
 export function halt(run: OpenRun, problem: Problem): void {

@@ -16,19 +16,19 @@ export interface OpenRun {
   readonly action: Task['action'];
   readonly startedAtMs: number;
   leaseExpiresAtMs: number;
-  standing?: Standing;
+  readonly standing?: Standing;
   /** Both undefined until the source has described the entity. */
   readonly companies?: readonly string[];
   readonly plannedReads?: readonly PlannedRead[];
   /** Set for a verification, which has no polls to prepare for. */
   readonly isOnlyLooking?: true;
   /** What the run has held the state against so far. */
-  checked?: 'raw' | 'tables';
-  hasCheckedAudits?: true;
-  hasRebuilt?: true;
-  hasClosed?: true;
+  readonly checked?: 'raw' | 'tables';
+  readonly hasCheckedAudits?: true;
+  readonly hasRebuilt?: true;
+  readonly hasClosed?: true;
   activeCount?: ActiveCount;
-  isMaintenanceDue?: boolean;
+  readonly isMaintenanceDue?: boolean;
   /** Nothing more can be done in this run. */
   readonly isHalted?: true;
   /** Pauses in a row that ended where they began. */

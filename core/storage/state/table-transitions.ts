@@ -1,8 +1,9 @@
+import type { Problem } from '../../base/outcome.js';
 import { historyTableOf } from '../../settings/kept.js';
-import type { Close } from '../closes.js';
+import type { CarriedClose, Close, FormerHistory } from '../closes.js';
 import { writable } from '../writable.js';
 import type { EntityState } from './entity.js';
-import type { Snapshots, Table } from './table.js';
+import { ownCloses, type Snapshots, type Table } from './table.js';
 
 /** What a merge has left. The first makes the table. */
 export interface Merged
@@ -64,20 +65,32 @@ export function withClose(table: Table, close: Close): Table {
   return { ...table, closes: [...(table.closes ?? []), close], isPublished: false };
 }
 
-/** What is known about a table, and changes none of its rows. */
+/** Puts the closes of the entity's former copies before its own, with the histories that hold their rows. */
+export function showCarriedCloses(
+  table: Table,
+  carried: readonly CarriedClose[],
+  formers: FormerHistory[],
+): void {
+  const closes = [...carried, ...ownCloses(table)];
+  writable(table).closes = closes.length > 0 ? closes : undefined;
+  writable(table).formers = formers.length > 0 ? formers : undefined;
+}
+
+export function noteCarriedOnRecord(table: Table, closes: readonly CarriedClose[]): void {
+  writable(table).carried = [...(table.carried ?? []), ...closes];
+}
+
+/** Its closed periods need no further look until the next merge. `problem` is what did not tie. */
+export function noteRestatementsWeighed(table: Table, problem: Problem | undefined): void {
+  writable(table).review = { loadedAtMs: table.loadedAtMs, problem };
+}
+
 type TableNotes = Pick<
   Table,
-  | 'snapshots'
-  | 'viewsMark'
-  | 'extraViews'
-  | 'decided'
-  | 'closes'
-  | 'carried'
-  | 'formers'
-  | 'review'
-  | 'maintainedAtMs'
+  'snapshots' | 'viewsMark' | 'extraViews' | 'decided' | 'maintainedAtMs'
 >;
 
+/** A plain setter, for members from which no step follows. */
 export function annotate(table: Table, notes: Partial<TableNotes>): void {
   Object.assign(table, notes);
 }

@@ -31,7 +31,7 @@ export interface Staging {
   readonly boundsAt: (startMs: number) => StampBounds;
   readonly slice: number;
   readonly sliceCount: number;
-  /** What the pages' rows become. `outside` are hints too, but for the keys in `inside`. */
+  /** What the pages' rows become. `outside` are listed keys too, but for the keys in `inside`. */
   readonly makes: 'rows' | 'keys' | 'hints' | 'outside';
   /** Whether absence will be judged, so that a dead letter's key must count as present. */
   readonly showsAbsence: boolean;
@@ -157,7 +157,7 @@ function stageListedKey(key: KeyParts, tally: Tally, staged: Staged): void {
   staged.hints.json(listedKeyLine(key));
 }
 
-/** A family is staged whole or not at all, since a row left out would look deleted. */
+/** A parent's rows are staged whole or not at all, since a row left out would look deleted. */
 function stageChildRows(family: ChildRows, tally: Tally, staging: Staging, staged: Staged): void {
   const { merged, typeRow } = staging;
   const key = keyText(family.parent);

@@ -2,12 +2,16 @@ import { TruecopyError } from '../../../base/errors.js';
 import { counted } from '../../../base/wording.js';
 import type { EntitySchema } from '../../../schema/types.js';
 import { historyTableOf } from '../../../settings/kept.js';
-import { RESTATEMENTS_KEPT } from '../../../storage/closes.js';
 import { type Chain, readChain } from '../../../storage/raw/chain.js';
 import { appendToCommitLog } from '../../../storage/raw/commit-log.js';
 import type { EntityState } from '../../../storage/state/entity.js';
-import { endRebuild, noteForLater } from '../../../storage/state/entity-transitions.js';
+import {
+  endRebuild,
+  keepRestatements,
+  noteForLater,
+} from '../../../storage/state/entity-transitions.js';
 import type { OpenRebuild } from '../../../storage/state/rebuild.js';
+import { noteDone } from '../../../storage/state/run-transitions.js';
 import { tablesOf } from '../../../storage/state/table.js';
 import { unpartitioned } from '../../../warehouse/sql/columns.js';
 import type { EngineContext } from '../../context.js';
@@ -77,7 +81,7 @@ async function swapTables(
     commitsSinceMaintenance: 0,
   };
   endRebuild(state, table, chain.head, leftBehind);
-  run.hasRebuilt = true;
+  noteDone(run, 'hasRebuilt');
   run.notices.push(`${entity.view} was rebuilt from ${counted(replayed, 'commit record')}.`);
   // The old table is dropped next, so the state must already name the new one.
   await context.save();
@@ -88,11 +92,12 @@ function carryRestatements(state: EntityState, rebuild: OpenRebuild, chain: Chai
   const { mends, timesMs, loadedAtMs } = rebuild;
   if (mends) {
     const untold = state.restatements?.filter(({ isTold }) => !isTold) ?? [];
-    const restatements = chain.restatements.slice(-RESTATEMENTS_KEPT).map((each) => {
+    const restatements = chain.restatements.map((each) => {
       const isUntold = untold.some(({ problem }) => problem.occasion === each.problem.occasion);
       return isUntold ? each : { ...each, isTold: true as const };
     });
-    noteForLater(state, { reviewedUpToMs: loadedAtMs, restatements });
+    noteForLater(state, { reviewedUpToMs: loadedAtMs });
+    keepRestatements(state, restatements);
   } else if (timesMs) {
     const isUpToDate = state.reviewedUpToMs === state.table?.loadedAtMs;
     const beforeRedatedMs = Math.min(state.reviewedUpToMs ?? 0, firstOf(timesMs) - 1);

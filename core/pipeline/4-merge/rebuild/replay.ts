@@ -144,7 +144,7 @@ async function replayBatch(context: EngineContext, rebuild: OpenRebuild): Promis
 }
 
 /** By the first of its clocks that can have been right, given the time of the merge before it. */
-export function rightTimeMs(
+function rightTimeMs(
   { clocksMs = [] }: Partial<MergedRecord>,
   { nowMs, skewMs, wasAheadMs = 0 }: Redating,
   lastMs: number,

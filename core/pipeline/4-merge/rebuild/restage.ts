@@ -17,7 +17,7 @@ import { originMembers } from '../../../storage/staged-line.js';
 import { collectionOf, pagesOf } from '../../1-read/collections.js';
 import { orderOf, rowLine, tombstoneLine } from '../../1-read/stage/lines.js';
 import { jsonOfValues, type TypedRow, valuesOf } from '../../1-read/stage/type-row.js';
-import { readFindings } from '../../3-confirm/findings.js';
+import { readFindings } from '../../3-confirm/read-findings.js';
 import { omittingTyper } from './omitting-typer.js';
 
 /** Rows of one segment never number this many, so orders follow the segments without counting them. */

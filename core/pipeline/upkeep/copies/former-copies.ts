@@ -7,10 +7,17 @@ import { lost, unlessDamaged } from '../../../storage/documents.js';
 import { layout } from '../../../storage/layout.js';
 import { readChain } from '../../../storage/raw/chain.js';
 import { getCommitRecord } from '../../../storage/raw/commit-log.js';
-import { noteForLater, setHasLeft } from '../../../storage/state/entity-transitions.js';
+import {
+  keepRestatements,
+  noteForLater,
+  setHasLeft,
+} from '../../../storage/state/entity-transitions.js';
 import { loadEntityState } from '../../../storage/state/load.js';
 import { ownCloses, type Table } from '../../../storage/state/table.js';
-import { annotate } from '../../../storage/state/table-transitions.js';
+import {
+  noteCarriedOnRecord,
+  showCarriedCloses,
+} from '../../../storage/state/table-transitions.js';
 import { closesOf } from '../../4-merge/former-closes.js';
 import { rebuildStep } from '../../4-merge/rebuild/rebuild-step.js';
 import type { EngineContext, StepContext } from '../../context.js';
@@ -61,15 +68,11 @@ export async function carryCloses(context: EngineContext, table: Table): Promise
     const closes = orphans.filter(({ formerView }) => formerView === view);
     faults.push(lostRowsProblem({ view, closes }, lost(ports.objects, layout.commitLog(view))));
   }
-  const closes = [...orphans, ...carried, ...own];
-  annotate(table, {
-    closes: closes.length > 0 ? closes : undefined,
-    formers: histories.length > 0 ? histories : undefined,
-  });
+  showCarriedCloses(table, [...orphans, ...carried], histories);
   // What has been told of those periods is not told again.
   const last = formers.at(-1)?.state;
-  const { reviewedUpToMs = last?.reviewedUpToMs, restatements = last?.restatements } = state;
-  noteForLater(state, { reviewedUpToMs, restatements });
+  noteForLater(state, { reviewedUpToMs: state.reviewedUpToMs ?? last?.reviewedUpToMs });
+  keepRestatements(state, state.restatements ?? last?.restatements);
   return faults;
 }
 
@@ -85,7 +88,7 @@ async function keepOnRecord(context: StepContext, table: Table, carried: readonl
   if (closes.length > 0) {
     const id = closes.map(({ period }) => period).join();
     await context.record({ kind: 'carried', id, atMs: context.ports.clock.nowMs(), closes });
-    annotate(table, { carried: [...recorded, ...closes] });
+    noteCarriedOnRecord(table, closes);
   }
   return recorded.filter((close) => !isIn(carried, close) && !isIn(ownCloses(table), close));
 }

@@ -1,10 +1,8 @@
 import type { Ports } from '../../../base/ports.js';
 import type { EntitySettings, Settings } from '../../../settings/settings.js';
-import { companiesOf } from '../../../source/companies.js';
 import { encodeDocument } from '../../../storage/documents.js';
 import { layout } from '../../../storage/layout.js';
-import type { EntityState } from '../../../storage/state/entity.js';
-import { endRead, leaveSettings } from '../../../storage/state/entity-transitions.js';
+import { endRead, forgetStaged, leaveSettings } from '../../../storage/state/entity-transitions.js';
 import { loadEntityState } from '../../../storage/state/load.js';
 import { changeRegister, type Register } from '../../../storage/state/register.js';
 import type { Standing } from '../../../storage/state/run.js';
@@ -46,19 +44,10 @@ async function markAsLeft(view: string, ports: Stores): Promise<void> {
     if (state.read && !state.read.write) {
       for (const batch of [state.read.readId, layout.listedKeysOf(state.read.readId)]) {
         await ports.objects.discardStaged(layout.batch(view, batch));
-        delete state.stagedCrcs?.[batch];
+        forgetStaged(state, batch);
       }
       endRead(state);
     }
     if (await ports.state.write(layout.entityState(view), encodeDocument(state), version)) return;
   }
-}
-
-/** Whether a copy that is back in the settings has been swept, with no deletes left waiting. */
-export function hasCaughtUp({ table, companies }: EntityState, entity: EntitySettings): boolean {
-  if (!table) return false;
-  return companiesOf(entity, table.schema).every((name = '') => {
-    const company = companies[name];
-    return company?.definition !== undefined && !company.refusal;
-  });
 }

@@ -5,7 +5,7 @@ import { appendToCommitLog } from '../../../storage/raw/commit-log.js';
 import type { DeletedRow } from '../../../storage/reports/deleted-rows.js';
 import { learn, replaceProblems } from '../../../storage/state/company-transitions.js';
 import type { OpenPurge } from '../../../storage/state/entity.js';
-import { noteForLater } from '../../../storage/state/entity-transitions.js';
+import { keepRestatements, noteForLater } from '../../../storage/state/entity-transitions.js';
 import type { Table } from '../../../storage/state/table.js';
 import type { StepContext } from '../../context.js';
 import { auditCutter } from './audits.js';
@@ -64,7 +64,8 @@ async function cleanStates(
     learn(company, clean({ deadLetters, reconciliation }));
     replaceProblems(company, clean(company.open));
   }
-  noteForLater(state, clean({ lastOutcome: state.lastOutcome, restatements: state.restatements }));
+  noteForLater(state, { lastOutcome: clean(state.lastOutcome) });
+  keepRestatements(state, clean(state.restatements));
   run.unfinished = clean(run.unfinished);
   run.notices.splice(0, Infinity, ...clean(run.notices));
 

@@ -9,6 +9,7 @@ import { readChain } from '../../../storage/raw/chain.js';
 import { READS_AT_ONCE } from '../../../storage/raw/commit-log.js';
 import type { AuditTally, EntityState } from '../../../storage/state/entity.js';
 import { noteForLater } from '../../../storage/state/entity-transitions.js';
+import { noteDone } from '../../../storage/state/run-transitions.js';
 import { addToTally } from '../../6-record/audit-tally.js';
 import type { StepContext } from '../../context.js';
 import { startRebuild } from '../../start-rebuild.js';
@@ -57,5 +58,5 @@ export async function checkAuditsStep(context: StepContext): Promise<void> {
     run.notices.push(`${spoilt} is lost or damaged, so it is made again from raw.`);
     startRebuild(context);
   }
-  run.hasCheckedAudits = true;
+  noteDone(run, 'hasCheckedAudits');
 }

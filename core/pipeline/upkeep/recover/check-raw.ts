@@ -12,6 +12,7 @@ import {
 import type { CompanyState } from '../../../storage/state/company.js';
 import { holdKeys, oweSweepNow } from '../../../storage/state/company-transitions.js';
 import type { EntityState } from '../../../storage/state/entity.js';
+import { noteChecked } from '../../../storage/state/run-transitions.js';
 import { ownCloses } from '../../../storage/state/table.js';
 import type { StepContext } from '../../context.js';
 import { forgetFutureTimes } from './clock.js';
@@ -27,7 +28,7 @@ export async function checkRawStep(context: StepContext): Promise<void> {
   await tieClosesOfFormat1(context);
   forgetFutureTimes(context);
   for (const company of Object.values(state.companies)) await forgetLostLists(context, company);
-  run.checked = 'raw';
+  noteChecked(run, 'raw');
 }
 
 /** Throws where raw is the one that is behind, or damaged. */

@@ -1,13 +1,13 @@
 import { crc32 } from 'node:zlib';
 import type { Engine } from '../../../base/ports.js';
 import { historyTableOf } from '../../../settings/kept.js';
-import { checksumOf } from '../../../storage/documents.js';
 import { firstTableOf } from '../../../storage/layout.js';
 import { requireCommitRecord } from '../../../storage/raw/commit-log.js';
 import { stagedKey } from '../../../storage/staged-files.js';
 import type { EntityState } from '../../../storage/state/entity.js';
-import { noteForLater } from '../../../storage/state/entity-transitions.js';
-import { type Table, tablesOf } from '../../../storage/state/table.js';
+import { doubtTables, noteForLater } from '../../../storage/state/entity-transitions.js';
+import { noteChecked } from '../../../storage/state/run-transitions.js';
+import { tablesOf } from '../../../storage/state/table.js';
 import { annotate, unpublish } from '../../../storage/state/table-transitions.js';
 import type { EngineContext, StepContext } from '../../context.js';
 import { abandonRebuild, startRebuild } from '../../start-rebuild.js';
@@ -23,12 +23,12 @@ export type TableStanding = 'agrees' | 'gone' | 'other rows' | 'other views';
 /** Holds the tables, their views and the staged files against the state. */
 export async function checkTablesStep(context: EngineContext): Promise<void> {
   const { state, run } = context;
-  noteForLater(state, { doubtsTables: true });
+  doubtTables(state, true);
   await repairTables(context);
   if ((await isStagingDamaged(context)) || (await hasRebuildMoved(context)))
     await dropStagedWork(context);
-  noteForLater(state, { doubtsTables: undefined });
-  run.checked &&= 'tables';
+  doubtTables(state, false);
+  if (run.checked) noteChecked(run, 'tables');
 }
 
 async function repairTables(context: EngineContext): Promise<void> {
@@ -82,15 +82,6 @@ export async function standingOfTables(
   }
   const mark = await marks.markOfViews?.(view);
   return table?.isPublished && mark !== table.viewsMark ? 'other views' : 'agrees';
-}
-
-export async function markViews(context: EngineContext, table: Table): Promise<void> {
-  const { state, run, entity } = context;
-  const engine = context.engine();
-  if (!engine.markViews) return;
-  const mark = `${state.ledgerLength} ${checksumOf(`${run.runId} ${table.viewSettings}`)}`;
-  await engine.markViews(entity.view, mark);
-  annotate(table, { viewsMark: mark });
 }
 
 /** Format 1 kept no snapshot, so the rows themselves must show, once, that they are the last merge's. */

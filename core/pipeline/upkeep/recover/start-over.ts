@@ -1,5 +1,5 @@
 import { forgetReads } from '../../../storage/state/entity-transitions.js';
-import { planReads } from '../../../storage/state/run-transitions.js';
+import { noteChecked, planReads } from '../../../storage/state/run-transitions.js';
 import type { StepContext } from '../../context.js';
 import { abandonRebuild, startRebuild } from '../../start-rebuild.js';
 
@@ -12,7 +12,7 @@ export function startOver(context: StepContext, finding: string): void {
   abandonRebuild(context);
   const { checked } = run;
   context.closeRead();
-  run.checked = checked;
+  noteChecked(run, checked);
   forgetReads(state);
   planReads(run, undefined);
   run.notices.push(`${finding}, so its table is rebuilt from raw.`);

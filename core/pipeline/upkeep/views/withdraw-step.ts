@@ -1,6 +1,7 @@
 import { SettingsError } from '../../../base/errors.js';
 import { everyViewNameOf } from '../../../settings/kept.js';
 import { changeRegister } from '../../../storage/state/register.js';
+import { noteStanding } from '../../../storage/state/run-transitions.js';
 import { statement } from '../../../warehouse/sql/render.js';
 import type { EngineContext } from '../../context.js';
 import { isOurs } from '../copies/restored-views.js';
@@ -35,7 +36,8 @@ export async function withdrawStep(context: EngineContext): Promise<void> {
       staleViews: stored.staleViews.filter((view) => !staleViews.includes(view)),
     }));
   }
-  run.standing = standingOf(await followSettings(settings, ports), entity);
-  if (run.standing.objection) throw new SettingsError(run.standing.objection);
+  const standing = standingOf(await followSettings(settings, ports), entity);
+  noteStanding(run, standing);
+  if (standing.objection) throw new SettingsError(standing.objection);
   applyViewSettings(context);
 }

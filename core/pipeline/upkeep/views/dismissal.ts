@@ -3,6 +3,7 @@ import { TruecopyError } from '../../../base/errors.js';
 import { sha256Of } from '../../../storage/documents.js';
 import { inGroups, KEYS_PER_FILE } from '../../../storage/key-list.js';
 import { layout } from '../../../storage/layout.js';
+import { findingsRecord } from '../../../storage/raw/findings.js';
 import { writeManifest } from '../../../storage/raw/manifest.js';
 import { encodeSegment } from '../../../storage/raw/segment.js';
 import { noDeadLetters } from '../../../storage/read/dead-letters.js';
@@ -21,7 +22,6 @@ import {
   listedCompanies,
   unlistedCompanies,
 } from '../../2-plan/unlisted-companies.js';
-import { findingsRecord } from '../../3-confirm/findings.js';
 import type { EngineContext, StepContext } from '../../context.js';
 import { requireTable } from '../../table.js';
 

@@ -1,10 +1,9 @@
 import { needsHistory } from '../../../settings/kept.js';
 import { dropHistory, unpublish } from '../../../storage/state/table-transitions.js';
 import { holdsUnlistedCompanies } from '../../2-plan/unlisted-companies.js';
-import { viewSettingsOf } from '../../7-publish/view-settings.js';
+import { hasCaughtUp, viewSettingsOf } from '../../7-publish/view-settings.js';
 import type { StepContext } from '../../context.js';
 import { startRebuild } from '../../start-rebuild.js';
-import { hasCaughtUp } from '../copies/standing.js';
 import { isDismissal } from './dismissal.js';
 
 /** Brings the table and its views in step with settings that changed what is kept. */

@@ -1,0 +1,37 @@
+import type { Problem } from '../../base/outcome.js';
+import { setHasLeft } from '../../storage/state/entity-transitions.js';
+import type { Register } from '../../storage/state/register.js';
+import type { Table } from '../../storage/state/table.js';
+import { notePublished } from '../../storage/state/table-transitions.js';
+import { extraViews } from '../../warehouse/views/history-views.js';
+import type { EngineContext } from '../context.js';
+import { execute } from '../table.js';
+import { replaceViews } from './replace-views.js';
+import { hasCaughtUp, viewSettingsOf, viewSubjectOf } from './view-settings.js';
+
+/** What the entity's other copies mean for its views. */
+export interface OtherCopies {
+  readonly register: Register;
+  /** One for each former copy whose reported rows are lost. */
+  readonly lostRows: readonly Problem[];
+}
+
+/** Points the views at the table, then drops the views and tables that are no longer wanted. */
+export async function publishStep(
+  context: EngineContext,
+  table: Table,
+  { register, lostRows }: OtherCopies,
+): Promise<void> {
+  const { state, entity } = context;
+  const { views, hasPeriods, faults } = extraViews(viewSubjectOf(context, table));
+  if (hasCaughtUp(state, entity)) setHasLeft(state, false);
+  await replaceViews(context, table, state.hasLeft ? undefined : views, register);
+  for (const unused of state.unusedTables ?? []) {
+    await execute(context, 'drop-table', { table: unused });
+  }
+  notePublished(state, table, {
+    viewSettings: viewSettingsOf(context),
+    viewFaults: [...faults, ...lostRows],
+    review: hasPeriods && table.closes?.length ? {} : undefined,
+  });
+}
