@@ -64,16 +64,14 @@ async function close(period: string, options: CloseOptions, context: CommandCont
   const isRefused = isObjected || doubts.some(Boolean);
   let run: RunOutcome | undefined;
   if (isRefused) {
-    const reasons = standings.flatMap(({ entity, objections }) =>
-      objections.map((objection) => `${entity.name}: ${objection}\n`),
-    );
     const ending = `${period} was not closed.${isObjected ? ' Add --force to close it anyway.' : ''}\n`;
-    process.stderr.write(printableLines(reasons.join('') + ending));
+    process.stderr.write(printableLines(objectionLines(standings) + ending));
   } else {
     const action = { close: period, force: options.force };
     run = await backend.run({ action, entities: entities.map(({ name }) => name) });
     terminal.clearProgress();
-    process.stderr.write(formatFindings(run));
+    const overruled = run.verdict === 'failed' ? '' : objectionLines(standings, '[overruled] ');
+    process.stderr.write(printableLines(overruled) + formatFindings(run));
     standings = await standingsOf(period, entities, context);
   }
   const verdict = run?.verdict ?? 'refused';
@@ -84,6 +82,14 @@ async function close(period: string, options: CloseOptions, context: CommandCont
       : formatTotals(period, results),
   );
   process.exitCode = EXIT_CODES[verdict];
+}
+
+function objectionLines(standings: readonly Standing[], label = ''): string {
+  return standings
+    .flatMap(({ entity, objections }) =>
+      objections.map((text) => `${entity.name}: ${label}${text}\n`),
+    )
+    .join('');
 }
 
 async function entitiesToClose(settings: Settings, names?: string[]): Promise<EntitySettings[]> {

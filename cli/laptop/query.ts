@@ -100,7 +100,9 @@ export async function explained(cause: unknown, connection: DuckDBConnection): P
     .getRows()
     .map(([name]) => `${name}`);
   const listing =
-    views.length > 0 ? ` The views are ${views.join(', ')}.` : ' Run `truecopy sync` first.';
+    views.length > 0
+      ? ` The views are ${views.join(', ')}. A new entity gets its view from \`truecopy sync\`.`
+      : ' Run `truecopy sync` first.';
   const message = `There is no view named ${missing}.${didYouMean(missing, views) || listing}`;
   return new TruecopyError('engine-failed', message, { cause });
 }

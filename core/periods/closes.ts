@@ -95,7 +95,7 @@ export async function objectionsToClose(
     );
   } else if (sourceMs < settledAtMs - DAY_MS) {
     objections.push(
-      `At the last read, the source's clock showed ${localTime(sourceMs, timeZone)}, and the revision window is open until ${settledAt}. Check this machine's clock, and run \`truecopy sync --sweep\`.`,
+      `At the last read, the source's clock showed ${localTime(sourceMs, timeZone)}, and the revision window is open until ${settledAt}. Once the source has passed that time, run \`truecopy sync --sweep\`. If its date is right and this machine's is not, correct this machine's clock.`,
     );
   } else if ((everyRowReadSinceMs(state) ?? 0) < settledAtMs) {
     objections.push(

@@ -47,6 +47,20 @@ it('closes a month, tells of its restatement, and shows the past', async () => {
   });
 });
 
+it('says what a forced close overruled', async () => {
+  const tables = { Invoices: invoicesTable([[1, '2020-01-05', '100.00']]) };
+  const server = await ODataServer.start({ tables, clock: systemClock });
+  const entity = { periods: { date: 'Posted', amounts: 'Amount' }, revisionWindow: '365d' };
+  const { run } = await openProject(settingsFor(server, { entity }));
+  await run('sync');
+  const recent = new Date(Date.now() - 40 * 86_400_000).toISOString().slice(0, 7);
+
+  const { exitCode, stderr } = await run('close', recent, '--force');
+  expect(stderr).toMatch(/^Invoices: \[overruled\] Edits to .* may still arrive/m);
+  expect(exitCode).toBe(0);
+  expect((await run('close', recent, '--force')).stderr).not.toContain('overruled');
+});
+
 it('closes no entity, even by force, while the zone of one is a guess', async () => {
   const tables = {
     Bills: invoicesTable([[1, '2020-01-05', '1.00']]),

@@ -1,4 +1,5 @@
 import { describe, expect, it } from 'vitest';
+import { Pause } from '../../core/base/errors.js';
 import { lastVerification } from '../../core/storage/verify/result.js';
 import { HOUR_MS, MINUTE_MS } from '../support/fake-clock.js';
 import { intercept } from '../support/intercept.js';
@@ -200,6 +201,22 @@ it('fails, and calls no row extra, when the engine cannot see all that was read'
     verdict: 'failed',
     extra: 0,
     problems: [{ code: 'preflight-failed' }],
+  });
+});
+
+it('gives up when wait after wait brings nothing', async () => {
+  const { home, clock } = await loadedOrders(5);
+  const wrap = (ports: any) => ({
+    ...ports,
+    objects: intercept(ports.objects, (method, args, call) =>
+      method === 'putIfAbsent'
+        ? Promise.reject(new Pause(clock.nowMs(), 'Not yet.'))
+        : call(...args),
+    ),
+  });
+  expect(await verifyOne(home, {}, { wrap })).toMatchObject({
+    verdict: 'failed',
+    problems: [{ code: 'source-failed', message: expect.stringMatching(/nothing in 12 waits/) }],
   });
 });
 
