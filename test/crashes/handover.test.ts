@@ -2,6 +2,7 @@ import { gzipSync } from 'node:zlib';
 import { describe, expect, it } from 'vitest';
 import { StatementFailed } from '../../core/base/errors.js';
 import type { TextRow } from '../../core/base/ports.js';
+import { invoke } from '../../core/run/invoke.js';
 import { rowsOf } from '../../core/warehouse/sql/render.js';
 import { DAY_MS, HOUR_MS } from '../support/fake-clock.js';
 import { expectVerdict, lastRead, readObject } from '../support/scenario.js';
@@ -173,4 +174,19 @@ describe('a merge that was never sent', () => {
     expectVerdict(run, 'failed', 'preflight-failed');
     expectVerdict(await home.rebuild(), 'ok');
   });
+});
+
+it('reads again in the same run when its own staged rows are spoilt before the engine sees them', async () => {
+  const { home, orders, clock, expectExact } = await smallCopy();
+  orders.update(3, { Quantity: 0 });
+  clock.advance(HOUR_MS);
+  const task = { runId: 'in-two-turns', entity: 'Orders', action: 'sync' } as const;
+  const turn = (lacking: object) =>
+    home.site.withPorts((ports) => invoke(task, home.settings, { ...ports, ...lacking }, Infinity));
+  expect(await turn({ engine: undefined })).toMatchObject({ next: 'engine' });
+  const [staged] = await home.listObjects('staged/');
+  await home.objects.put(staged, Buffer.from('spoilt'));
+
+  expect(await turn({})).toMatchObject({ outcome: { verdict: 'ok' } });
+  await expectExact();
 });

@@ -6,7 +6,7 @@ import { requireCommitRecord } from '../../../storage/raw/commit-log.js';
 import { stagedKey } from '../../../storage/staged-files.js';
 import type { EntityState } from '../../../storage/state/entity.js';
 import { doubtTables, noteForLater } from '../../../storage/state/entity-transitions.js';
-import { noteChecked } from '../../../storage/state/run-transitions.js';
+import { noteChecked, planReads } from '../../../storage/state/run-transitions.js';
 import { tablesOf } from '../../../storage/state/table.js';
 import { annotate, unpublish } from '../../../storage/state/table-transitions.js';
 import type { EngineContext, StepContext } from '../../context.js';
@@ -45,7 +45,7 @@ async function repairTables(context: EngineContext): Promise<void> {
   if (isToBeMade || isAhead || isAstray || standing === 'gone' || standing === 'other rows')
     await refuseToLoseMerges(context);
   const isUnknown = standing === 'agrees' && !state.rebuild && !state.read?.write;
-  if (standing === 'gone' && !table) context.closeRead();
+  if (standing === 'gone' && !table) readAgain(context);
   else if (standing === 'gone' && run.action !== 'rebuild') throw tableGone(entity.view);
   else if (standing === 'gone' && state.read)
     startOver(context, `${entity.name} has lost its rows`);
@@ -141,10 +141,16 @@ async function dropStagedWork(context: EngineContext): Promise<void> {
   } else if (read) {
     const snapshot = read.write && (await context.engine().snapshot(tableNameOf(context)));
     if (snapshot !== read.write?.snapshotBefore) return;
-    context.closeRead();
+    readAgain(context);
   }
   noteForLater(state, { stagedCrcs: undefined });
   run.notices.push(
     'What an earlier run left half done is not as it left it, so that work starts again.',
   );
+}
+
+/** The dropped read may be this run's own, which its plan no longer holds. */
+function readAgain(context: StepContext): void {
+  context.closeRead();
+  planReads(context.run, undefined);
 }
