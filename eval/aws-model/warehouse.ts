@@ -21,8 +21,6 @@ export const batchesIn = (text: string): string[] => text.match(BATCH) ?? [];
 
 interface WarehouseOptions {
   readonly isSampled?: boolean;
-  /** Has a sampled one's staged files compressed as for S3, so that their sizes are true. */
-  readonly measuresBytes?: boolean;
 }
 
 interface StagedFile {
@@ -47,17 +45,13 @@ export class Warehouse {
     return new Warehouse(await DuckDBInstance.create(':memory:', { threads: '1' }), options);
   }
 
-  private constructor(scratch: DuckDBInstance, { isSampled, measuresBytes }: WarehouseOptions) {
+  private constructor(scratch: DuckDBInstance, { isSampled }: WarehouseOptions) {
     this.engine = new DuckDbEngine({ folder: this.folder, log: () => {}, scratch });
     const objects = scratchObjects(this.folder);
-    // Lines that are about to be dropped are not worth compressing.
-    const isLocal = isSampled && !measuresBytes;
     const put: ObjectStore['put'] = (key, bytes) => {
       const [batch] = batchesIn(key);
       if (!batch) return objects.put(key, bytes);
-      const lines = isLocal
-        ? Buffer.from(bytes.buffer, bytes.byteOffset, bytes.length)
-        : gunzipSync(bytes, { chunkSize: 2 ** 20 });
+      const lines = gunzipSync(bytes, { chunkSize: 2 ** 20 });
       const kept = isSampled ? sampleOf(lines) : lines;
       const rows = countLines(lines);
       const omittedRows = rows - countLines(kept);
@@ -73,9 +67,9 @@ export class Warehouse {
         omittedNewRows,
       };
       this.#batches.set(batch, (this.#batches.get(batch) ?? new Map()).set(key, file));
-      return objects.put(key, isLocal ? kept : gzipSync(kept, { level: 1 }));
+      return objects.put(key, gzipSync(kept, { level: 1 }));
     };
-    this.objects = { ...objects, put, isLocal };
+    this.objects = { ...objects, put, isLocal: false };
   }
 
   /** A measure of the staged files that the statement reads, as often as it names them. */

@@ -57,7 +57,7 @@ export async function countCrm(sizes: Record<TableName, number>): Promise<Counte
     grows: true,
     latencyMs: LATENCY_MS,
   });
-  const warehouse = await Warehouse.open({ isSampled: true, measuresBytes: true });
+  const warehouse = await Warehouse.open({ isSampled: true });
   const readyBy = '07:00';
   const deployment = new Deployment({
     settings: crmSettings(crm, ORIGIN, {

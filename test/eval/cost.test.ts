@@ -66,3 +66,10 @@ it('prices a small CRM from a day of real runs', async () => {
   expect(stdout).toMatch(/transitions\W+5,201 /);
   expect(stdout).toMatch(/The CRM: a month\s+\$0\.\d\d/);
 });
+
+it('keeps a small CRM exact through the model of its three nights', async () => {
+  const sizes = ['--accounts', '3000', '--contacts', '5000', '--activities', '50000'];
+  const command = ['dist/eval/crm/main.js', 'nights', ...sizes];
+  const { stdout } = await promisify(execFile)(process.execPath, command);
+  expect(stdout.match(/ 0 of 58 wrong/g)).toHaveLength(3);
+});
