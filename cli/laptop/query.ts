@@ -2,7 +2,6 @@ import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import {
   type DuckDBConnection,
-  type DuckDBInstance,
   type DuckDBResultReader,
   DuckDBTimestampTZValue,
   DuckDBTimestampValue,
@@ -65,20 +64,11 @@ export async function queryViews(
 ): Promise<QueryResult> {
   const database = await openDatabase(databaseIn(folder), { readOnly: true, onWait });
   return inUserSession(database, { folder, ownsDatabase: true }, (connection) =>
-    answer(connection, sql),
+    answerQuery(connection, sql),
   );
 }
 
-/** The same on a database that others use too, and that stays open. */
-export function queryDatabase(
-  database: DuckDBInstance,
-  folder: string,
-  sql: string,
-): Promise<QueryResult> {
-  return inUserSession(database, { folder }, (connection) => answer(connection, sql));
-}
-
-async function answer(connection: DuckDBConnection, sql: string) {
+export async function answerQuery(connection: DuckDBConnection, sql: string): Promise<QueryResult> {
   try {
     await planReading(connection, sql);
     return resultOf(await connection.runAndReadAll(sql));

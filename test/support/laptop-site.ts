@@ -11,7 +11,7 @@ import { DuckDbEngine } from '../../cli/laptop/duckdb-engine.js';
 import { folderObjects, folderState } from '../../cli/laptop/folder-store.js';
 import { keepHealthViews } from '../../cli/laptop/health-views.js';
 import { openLaptop, storePorts } from '../../cli/laptop/open-laptop.js';
-import { queryDatabase, queryViews } from '../../cli/laptop/query.js';
+import { answerQuery, queryViews } from '../../cli/laptop/query.js';
 import { queryPast, queryPastViews } from '../../cli/laptop/query-past.js';
 import { inUserSession } from '../../cli/laptop/user-session.js';
 import { undiciHttp } from '../../core/source/http/undici.js';
@@ -44,7 +44,7 @@ export async function openSite(options: SiteOptions): Promise<Site> {
   const site = siteOver(folder, {
     async query(sql) {
       await prepare(sql);
-      return queryDatabase(scratch, folder, sql);
+      return inUserSession(scratch, { folder }, (own) => answerQuery(own, sql));
     },
     async queryPast(sql, past) {
       await prepare(sql);
