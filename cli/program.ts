@@ -34,7 +34,7 @@ From a service's address to a query:
   truecopy sync
   truecopy query "select count(*) from orders"
 
-Exit codes: 0 ok; 1 failed, refused or different; 2 bad usage or settings; 3 degraded or skipped.`,
+Exit codes: 0 ok; 1 failed, refused or different; 2 bad usage or settings; 3 degraded, skipped or inconclusive.`,
     );
 
   // Each command imports what it needs when it runs, so that --help is quick.

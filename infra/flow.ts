@@ -19,13 +19,14 @@ import { LambdaInvoke, StepFunctionsStartExecution } from 'aws-cdk-lib/aws-stepf
 import type { Construct } from 'constructs';
 import { ENTITIES_AT_ONCE } from '../core/base/task.js';
 import type { FunctionRole } from '../lambdas/contract/names.js';
-import { BEGIN_STATE, LAMBDA_RETRIES, REPORT_STATE } from '../lambdas/contract/run.js';
+import { BEGIN_STATE, REPORT_STATE } from '../lambdas/contract/run.js';
+import { LAMBDA_RETRY } from '../lambdas/contract/timing.js';
 import type { Versions } from '../lambdas/contract/versions.js';
 
 const RETRY = {
-  interval: Duration.seconds(2),
-  backoffRate: 4,
-  maxAttempts: LAMBDA_RETRIES,
+  interval: Duration.millis(LAMBDA_RETRY.firstWaitMs),
+  backoffRate: LAMBDA_RETRY.backoffRate,
+  maxAttempts: LAMBDA_RETRY.attempts,
   jitterStrategy: JitterType.FULL,
 };
 const LAMBDA_SERVICE_ERRORS = [

@@ -12,6 +12,7 @@ import {
 } from 'aws-cdk-lib/aws-lambda';
 import type { ILogGroup } from 'aws-cdk-lib/aws-logs';
 import type { Construct } from 'constructs';
+import { LAMBDA_TIMEOUT_MS } from '../lambdas/contract/timing.js';
 import { BUNDLES_FOLDER } from '../lambdas/contract/versions.js';
 import { acknowledge } from './exceptions.js';
 
@@ -55,7 +56,7 @@ export function bundledFunction(
     architecture: Architecture.ARM_64,
     handler: 'index.handler',
     code: Code.fromAsset(folder),
-    timeout: Duration.minutes(15),
+    timeout: Duration.millis(LAMBDA_TIMEOUT_MS),
     loggingFormat: LoggingFormat.JSON,
     role,
     ...options,

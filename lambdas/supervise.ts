@@ -7,7 +7,7 @@ import { sendDailyEmail } from '../core/monitor/alerts/daily-email.js';
 import { type Ending, outcomesOf } from '../core/monitor/alerts/endings.js';
 import { watchFreshness } from '../core/monitor/alerts/watch.js';
 import { runChecks } from '../core/monitor/checks/checks.js';
-import { beginRun, type EndedRun, endingsOf, RUN_FAILED } from './contract/run.js';
+import { type EndedRun, endingsOf, planTurns, RUN_FAILED } from './contract/run.js';
 import { commonPorts, names, settings, variable } from './deployment.js';
 import { deployedEngine } from './engine.js';
 import { deadlineOf, type LambdaContext } from './turn.js';
@@ -33,7 +33,7 @@ const sns = new SNSClient({});
 /** Called twice a run, to list the entities and to report on them, and by the watch's own schedule. */
 export async function handler(event: Event, context: LambdaContext) {
   if ('watch' in event) return watch();
-  if (!('ended' in event)) return beginRun(event.executionName, event.input, settings);
+  if (!('ended' in event)) return planTurns(event.executionName, event.input, settings);
   const { ended } = event;
   // A verify says nothing of the syncs, so it neither raises an alert nor clears one.
   if (ended.isVerify) return { runId: ended.runId, verdict: 'ok', endings: endingsOf(ended) };

@@ -9,9 +9,8 @@ import { closeSessions } from '../core/source/http/close-sessions.js';
 import { loadTask } from '../core/storage/verify/task.js';
 import { invokeVerification } from '../core/verify/invoke.js';
 import type { Turn } from './contract/run.js';
+import { LAMBDA_MARGIN_MS } from './contract/timing.js';
 
-/** A request may run a minute past the deadline, and its page and a checkpoint must then be saved. */
-const MARGIN_MS = 150_000;
 const MAX_ERROR_LENGTH = 300;
 
 /** `unfinished` has one element while there is more to do, so that a Map state can branch on it. */
@@ -26,7 +25,7 @@ export interface LambdaContext {
 /** The time after which no new work starts. */
 export function deadlineOf(context: LambdaContext): number {
   const remainingMs = context.getRemainingTimeInMillis();
-  return Date.now() + Math.max(remainingMs - MARGIN_MS, remainingMs / 2);
+  return Date.now() + Math.max(remainingMs - LAMBDA_MARGIN_MS, remainingMs / 2);
 }
 
 export async function takeTurn(

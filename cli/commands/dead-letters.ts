@@ -18,7 +18,7 @@ export function addDeadLetters(program: Command): void {
     .command('dead-letters')
     .summary('list the rows that could not be typed')
     .description(
-      'Lists the rows that could not be typed, each with its key and the reason. A row leaves the list once it, or the setting that the reason names, is mended and it is read again.',
+      'Lists the rows that could not be typed, each with its key and the reason. A row leaves the list once it, or the setting that the reason names, is corrected and it is read again.',
     )
     .addOption(entityOption())
     .addOption(jsonOption())

@@ -36,9 +36,9 @@ function status({ stamps, days, json }: StatusOptions, command: Command): Promis
     const { stampAudits } = stamps
       ? await reportDataOf(settings, ports, found, { days, maxDeletedRows: 0 })
       : {};
-    const audit = stampAudits ? `\n${formatStampChecks(stampAudits, days)}` : '';
+    const stampChecks = stampAudits ? `\n${formatStampChecks(stampAudits, days)}` : '';
     process.stdout.write(
-      json ? formatJson({ ...found, stampAudits }) : formatStatus(found) + audit,
+      json ? formatJson({ ...found, stampAudits }) : formatStatus(found) + stampChecks,
     );
     process.exitCode = EXIT_CODES[found.verdict === 'different' ? 'failed' : found.verdict];
   });

@@ -1,4 +1,4 @@
-import { counted } from '../../core/base/wording.js';
+import { counted, firstNames } from '../../core/base/wording.js';
 import { isNamed } from '../../core/schema/naming.js';
 import type { Column } from '../../core/schema/types.js';
 import { TOTAL_LABEL } from '../../core/verify/cells.js';
@@ -10,8 +10,7 @@ const MAX_NAMES_LISTED = 12;
 const BOOKKEEPING = /^_(loaded_at$|run_id$|(fivetran|airbyte|ab|sdc|dlt)_)/i;
 
 export function listed(names: readonly string[]): string {
-  const more = names.length - MAX_NAMES_LISTED;
-  return names.slice(0, MAX_NAMES_LISTED).join(', ') + (more > 0 ? ` and ${more} more` : '');
+  return firstNames(names, MAX_NAMES_LISTED);
 }
 
 interface Match {

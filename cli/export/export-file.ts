@@ -141,7 +141,7 @@ export class ExportFile {
       const cell = row.cells[this.#table.header.indexOf(field.heading)] ?? '';
       const way = this.#key.includes(field.column)
         ? ' If the row is a note or a total, remove it.'
-        : ` Mend it, or leave the column out with --ignore ${field.column.name}.`;
+        : ` Correct it, or leave the column out with --ignore ${field.column.name}.`;
       throw new SettingsError(
         `${this.path}, ${this.#place(row.line)}, ${field.heading}: ${shown(cell)} ${cause.message}${cause instanceof AmbiguousCell ? '' : way}`,
         { cause },

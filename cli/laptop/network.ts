@@ -16,6 +16,6 @@ export async function networkOf(
   const proxies = proxyOptions(source, env);
   if (source.caFile === undefined) return proxies;
   const caFile = resolve(dirname(file), source.caFile);
-  const bytes = await readUserFile(caFile, MAX_CA_FILE_BYTES, `Mend source.caFile in ${file}.`);
+  const bytes = await readUserFile(caFile, MAX_CA_FILE_BYTES, `Correct source.caFile in ${file}.`);
   return { ...proxies, ca: certificatesIn(legacyHookDecode(bytes), caFile) };
 }

@@ -89,20 +89,20 @@ export function unstampedColumnList({ columns }: StampCheck): string {
   return shown.join(', ') + (rest > 0 ? ` and ${rest} more` : '');
 }
 
-export function formatStampChecks(audits: readonly StampCheck[], days: number): string {
-  if (audits.length === 0) return 'No entity has a stamp, so every read compares every row.\n';
+export function formatStampChecks(checks: readonly StampCheck[], days: number): string {
+  if (checks.length === 0) return 'No entity has a stamp, so every read compares every row.\n';
   const head = ['View', 'Stamp', 'Updates', 'Unstamped', 'Sweeps with any', 'Wrong for at most'];
-  const rows = audits.map((audit) => [
-    audit.view,
-    audit.stamp,
-    formatCount(audit.updates),
-    formatCount(audit.foundBySweeps),
-    `${audit.sweepsWithFinds} of ${audit.sweeps}`,
-    audit.wrongForAtMostMs === null ? '' : roughly(audit.wrongForAtMostMs),
+  const rows = checks.map((check) => [
+    check.view,
+    check.stamp,
+    formatCount(check.updates),
+    formatCount(check.foundBySweeps),
+    `${check.sweepsWithFinds} of ${check.sweeps}`,
+    check.wrongForAtMostMs === null ? '' : roughly(check.wrongForAtMostMs),
   ]);
-  const columns = audits
-    .filter((audit) => audit.columns.length > 0)
-    .map((audit) => `${audit.view}: ${unstampedColumnList(audit)}\n`);
+  const columns = checks
+    .filter((check) => check.columns.length > 0)
+    .map((check) => `${check.view}: ${unstampedColumnList(check)}\n`);
   const title = `Changes that only a sweep found, in ${counted(days, 'day')} up to the last run:\n`;
   return title + formatTable(head, rows) + printableLines(columns.join(''));
 }

@@ -39,7 +39,7 @@ export async function gatherReport(
   { days, showsValues }: { days: number; showsValues: boolean },
 ): Promise<Report> {
   const ports = await backend.ports({ onlyLooks: true });
-  const review = await reportDataOf(settings, ports, status, {
+  const data = await reportDataOf(settings, ports, status, {
     days,
     maxDeletedRows: MAX_DELETED_ROWS,
   });
@@ -51,17 +51,15 @@ export async function gatherReport(
     const state = await readEntityState(entity.view, ports);
     closedPeriods.push(...(await closedPeriodsOf(entity, state, query)));
   }
-  const latestDeletedRows = review.latestDeletedRows.map(
-    ({ view, runId, deletedAt, key, row }) => ({
-      view,
-      runId,
-      deletedAt,
-      key: keyPartsOf(key),
-      row: showsValues ? row : null,
-    }),
-  );
+  const latestDeletedRows = data.latestDeletedRows.map(({ view, runId, deletedAt, key, row }) => ({
+    view,
+    runId,
+    deletedAt,
+    key: keyPartsOf(key),
+    row: showsValues ? row : null,
+  }));
   const { timeZone } = settings.calendar;
-  const report = { status, timeZone, ...review, latestDeletedRows, closedPeriods };
+  const report = { status, timeZone, ...data, latestDeletedRows, closedPeriods };
   return showsValues ? report : withMessagesCut(report);
 }
 

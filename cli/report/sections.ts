@@ -171,7 +171,7 @@ export function stampsSection({ stampAudits }: Report): Section {
     .sort((a, b) => b.foundBySweeps - a.foundBySweeps);
   const found = sum(affected.map(({ foundBySweeps }) => foundBySweeps));
   if (found === 0) {
-    const sweeps = counted(sum(stampAudits.map((audit) => audit.sweeps)), 'full read');
+    const sweeps = counted(sum(stampAudits.map((check) => check.sweeps)), 'full read');
     return {
       ...section,
       paragraphs: [
@@ -181,13 +181,13 @@ export function stampsSection({ stampAudits }: Report): Section {
     };
   }
   const rows = affected.map(
-    (audit) =>
+    (check) =>
       [
-        audit.view,
-        `${formatCount(audit.foundBySweeps)} of ${formatCount(audit.updates)}`,
-        `${audit.sweepsWithFinds} of ${audit.sweeps}`,
-        audit.wrongForAtMostMs === null ? 'Unknown' : roughly(audit.wrongForAtMostMs),
-        unstampedColumnList(audit),
+        check.view,
+        `${formatCount(check.foundBySweeps)} of ${formatCount(check.updates)}`,
+        `${check.sweepsWithFinds} of ${check.sweeps}`,
+        check.wrongForAtMostMs === null ? 'Unknown' : roughly(check.wrongForAtMostMs),
+        unstampedColumnList(check),
       ] as const,
   );
   const columns = [

@@ -3,12 +3,10 @@ export function counted(count: number, noun: string): string {
   return `${count.toLocaleString('en-US')} ${noun}${count === 1 ? '' : 's'}`;
 }
 
-const MAX_NAMES_LISTED = 8;
-
 /** `a, b, c`, or the first few `and 3 more`. */
-export function firstNames(names: readonly string[]): string {
-  const more = names.length - MAX_NAMES_LISTED;
-  return names.slice(0, MAX_NAMES_LISTED).join(', ') + (more > 0 ? ` and ${more} more` : '');
+export function firstNames(names: readonly string[], most = 8): string {
+  const more = names.length - most;
+  return names.slice(0, most).join(', ') + (more > 0 ? ` and ${more} more` : '');
 }
 
 /** An entity, with its company where it has several. */

@@ -77,11 +77,11 @@ export async function objectionsToClose(
   const objections = lapses.map(({ message }) => `The copy is stale. ${message}`);
   if (codes.length > 0) {
     objections.push(
-      `The last sync ended ${state.lastSync?.verdict} (${codes.join(', ')}). \`truecopy status\` says how to mend it.`,
+      `The last sync ended ${state.lastSync?.verdict} (${codes.join(', ')}). \`truecopy status\` says how to fix it.`,
     );
   }
   if (await isFoundWrong(entity, ports)) {
-    objections.push('The last `truecopy verify` found wrong rows. Mend them, and verify again.');
+    objections.push('The last `truecopy verify` found wrong rows. Fix them, and verify again.');
   }
   const elsewhere = await closedElsewhere(entity, settings, period.name, ports);
   if (elsewhere) objections.push(elsewhere);

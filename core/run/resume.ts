@@ -76,8 +76,8 @@ function otherCause({ run, ports }: StepContext, read: OpenRead, isNewRun: boole
 }
 
 function changedSettings({ settings, entity }: StepContext, read: OpenRead): string[] {
-  const then = meaningOf(read, read.settings.source, read.settings.entity);
-  const now = meaningOf(read, settings.source, entity);
+  const then = decisiveSettings(read, read.settings.source, read.settings.entity);
+  const now = decisiveSettings(read, settings.source, entity);
   const names = new Set([...Object.keys(then), ...Object.keys(now)]);
   const isListed = companiesOf(entity, read.schema).includes(read.company);
   return [
@@ -87,7 +87,7 @@ function changedSettings({ settings, entity }: StepContext, read: OpenRead): str
 }
 
 /** By their names: the settings that decide which rows the read asks for, and what its pages mean. */
-function meaningOf(
+function decisiveSettings(
   read: OpenRead,
   source: SourceSettings,
   entity: EntitySettings,
@@ -96,7 +96,7 @@ function meaningOf(
   const { lookup, deleted, ...rest } = restSettings(source, entity);
   const { parentEntity, exclude, select, businessDate } = entity;
   const countsRows = ['page', 'offset'].includes(rest.paging?.type ?? '');
-  const meaning = {
+  const decisive = {
     ...entity,
     ...{ url, protocol, query, headers, rest },
     exclude: exclude?.toSorted(),
@@ -114,7 +114,7 @@ function meaningOf(
     ...(countsRows && !read.hasManifest ? [read.kind === 'keys' ? '' : 'keyPageSize'] : PAGE_SIZES),
   ];
   // As it would be stored, where what is undefined is not there at all.
-  const stored = Object.entries(JSON.parse(JSON.stringify(meaning)));
+  const stored = Object.entries(JSON.parse(JSON.stringify(decisive)));
   return Object.fromEntries(stored.filter(([name]) => !ignored.includes(name)));
 }
 

@@ -54,7 +54,7 @@ export const columnType = z
   }, TYPE_HELP);
 
 /** One name or a list of them. */
-export const names = z
+export const nameList = z
   .union([z.string().min(1), z.array(z.string().min(1)).min(1)], {
     error: 'write a name or a list of names',
   })

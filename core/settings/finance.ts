@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { oneStatement } from '../base/user-sql.js';
-import { duration, names, sqlName, timeOfDay, timeZone } from './fields.js';
+import { duration, nameList, sqlName, timeOfDay, timeZone } from './fields.js';
 
 const property = z.string().min(1);
 const day = z.iso.date('write a day, such as 2026-01-31');
@@ -18,8 +18,8 @@ const sql = z
 
 const periods = z.strictObject({
   date: property.describe('The date or time that decides the period of a row.'),
-  amounts: names.describe('The numbers that are reported.'),
-  groupBy: names.optional().describe('What they are reported by, such as company and currency.'),
+  amounts: nameList.describe('The numbers that are reported.'),
+  groupBy: nameList.optional().describe('What they are reported by, such as company and currency.'),
   alertPercent: z
     .number()
     .min(0)

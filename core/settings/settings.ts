@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { auth, proxyUrl } from './auth.js';
-import { columnType, duration, names, sqlName, timeOfDay, timeZone, webUrl } from './fields.js';
+import { columnType, duration, nameList, sqlName, timeOfDay, timeZone, webUrl } from './fields.js';
 import { calendar, checks, dailyEmail, financeFields } from './finance.js';
 import { largeTableFields } from './large.js';
 import { parent } from './parent-setting.js';
@@ -58,7 +58,7 @@ const abilities = {
   stampTimeZone: timeZone
     .optional()
     .describe('The zone of stamps that are kept in local time. Default UTC.'),
-  blankDates: names
+  blankDates: nameList
     .optional()
     .describe('Dates that the source writes for "none", such as 0001-01-01. They become null.'),
   nulls: z
@@ -67,7 +67,7 @@ const abilities = {
     .describe(
       'Values that mean null in a column of another type, such as false for an empty date.',
     ),
-  companies: names
+  companies: nameList
     .optional()
     .describe(
       'The companies to read, each counted and guarded by itself. They fill {company} or companyColumn.',
@@ -139,15 +139,15 @@ const entity = z.strictObject({
     .describe(
       'A second time that polls ask by, where a new row has no stamp until its first edit.',
     ),
-  key: names
+  key: nameList
     .optional()
     .describe('The properties that identify a row. Default: the key in $metadata.'),
   columns: z
     .record(z.string(), columnType)
     .optional()
     .describe('Column types by property, in place of those in $metadata.'),
-  select: names.optional().describe('Copy only these properties, with the key and the stamp.'),
-  exclude: names
+  select: nameList.optional().describe('Copy only these properties, with the key and the stamp.'),
+  exclude: nameList
     .optional()
     .describe(
       'Properties, or paths such as /address/street, that are cut before anything is stored.',

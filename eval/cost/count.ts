@@ -1,4 +1,5 @@
 import { DAY_MS, HOUR_MS, MINUTE_MS } from '../../core/base/clock.js';
+import { PARTITION_DAYS } from '../../core/warehouse/sql/partitions.js';
 import { memoryMbOf } from '../../lambdas/contract/memory.js';
 import { Deployment } from '../aws-model/deployment.js';
 import { IdleClock } from '../aws-model/idle-clock.js';
@@ -21,7 +22,6 @@ export const PLANT_FIRST_DAY = 56;
 const CRM_START_MS = Date.parse('2026-03-02T02:00:00Z');
 const WINDOW_DAYS = 14;
 const RECONCILE_DAYS = 7;
-const PARTITION_DAYS = 14;
 
 /** Hourly runs against the fake ERP, from the 02:00 after the first load. */
 export async function countPlant(seed: number, mess: Mess, days: number): Promise<Counted> {

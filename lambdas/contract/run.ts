@@ -5,14 +5,14 @@ import type { Ending } from '../../core/monitor/alerts/endings.js';
 import { isChecked } from '../../core/monitor/checks/checks.js';
 import { findEntities } from '../../core/settings/parse.js';
 import type { Settings } from '../../core/settings/settings.js';
+import { LAMBDA_RETRY } from './timing.js';
 
 /** Step Functions fails an execution at 25,000 events. The rest is for the run's own states. */
 const EVENTS_FOR_ENTITIES = 24_500;
 /** The Maps, the first curate, which may do no work, and the hand-over to a further execution. */
 const EVENTS_PER_ENTITY = 45;
-export const LAMBDA_RETRIES = 3;
 /** A Choice, a Wait and a Task, and three events for each retry. */
-const EVENTS_PER_TURN = 9 + 3 * LAMBDA_RETRIES;
+const EVENTS_PER_TURN = 9 + 3 * LAMBDA_RETRY.attempts;
 /** Past this, an entity has no room for the two turns of a plain merge. */
 export const MAX_ENTITIES = 300;
 
@@ -59,7 +59,7 @@ export interface EndedRun extends Omit<BegunRun, 'turns'> {
 }
 
 /** Checks an execution's input, and gives each entity its first turn and its share of the history. */
-export function beginRun(executionName: string, input: unknown, settings: Settings): BegunRun {
+export function planTurns(executionName: string, input: unknown, settings: Settings): BegunRun {
   const checked = runInput.safeParse(input);
   if (!checked.success) {
     throw new SettingsError(`The execution's input is wrong. ${z.prettifyError(checked.error)}`);

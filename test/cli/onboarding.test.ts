@@ -28,7 +28,7 @@ it('goes from an address to a query, with doctor and dead-letters on a bad row',
   expect(await run('doctor')).toMatchObject({
     code: 3,
     stdout: expect.stringMatching(
-      /warn {2}rows .*sweeps +Proven.*a sweep +About 4 requests.*1 problem to mend/s,
+      /warn {2}rows .*sweeps +Proven.*a sweep +About 4 requests.*1 problem to fix/s,
     ),
   });
   expect((await run('sync')).code).toBe(3);

@@ -9,7 +9,7 @@ import { layout } from '../../core/storage/layout.js';
 import { ALARMS, KEPT_DAYS } from '../../eval/cost/assumptions.js';
 import { DemoErpStack, Truecopy, TruecopyPipeline } from '../../infra/index.js';
 import { awsNames } from '../../lambdas/contract/names.js';
-import { beginRun, MAX_ENTITIES } from '../../lambdas/contract/run.js';
+import { MAX_ENTITIES, planTurns } from '../../lambdas/contract/run.js';
 import { loopbackCertificate } from '../core/source/http/certificate.js';
 import { ACCOUNT } from '../rig/clients.js';
 import { isAllowed } from '../rig/deployed/policies.js';
@@ -291,7 +291,7 @@ describe('the history of an execution', () => {
   });
 
   it.each([1, 9, 100, MAX_ENTITIES])('holds for %i entities that never finish', (count) => {
-    const { turns } = beginRun('run', {}, settingsOf({ entities: manyEntities(count) }));
+    const { turns } = planTurns('run', {}, settingsOf({ entities: manyEntities(count) }));
     const { turnsLeft } = turns[0];
     const perTurn = sum([inner['What next?'], inner['Wait for the source'], inner.Extract]);
     const once = [...Object.values(outer), inner.Curate, inner['What next?']];

@@ -82,15 +82,17 @@ describe('core', () => {
     const drawn = textOf('docs/architecture.md').match(/(?<=^ {2})[a-z]+(?=\/ )/gm);
     expect(drawn).toEqual(LAYERS.toReversed());
   });
-
-  it('gives each exported name one meaning', () => {
-    const declared = /(?<=^export (?:async )?(?:function\*?|const|class|interface|type) )\w+/gm;
-    const names = core.flatMap((file) => textOf(file).match(declared) ?? []);
-    expect(names.filter((name, at) => names.indexOf(name) < at)).toEqual([]);
-  });
 });
 
 describe('the product', () => {
+  it('gives each exported name one meaning', () => {
+    const declared = /(?<=^export (?:async )?(?:function\*?|const|class|interface|type) )\w+/gm;
+    const names = PRODUCT.flatMap((file) => textOf(file).match(declared) ?? []).filter(
+      (name) => name !== 'handler',
+    );
+    expect(names.filter((name, at) => names.indexOf(name) < at)).toEqual([]);
+  });
+
   it('has no cycle among its files', () => {
     expect(cycleAmong(EDGES, PRODUCT)).toBeUndefined();
   });

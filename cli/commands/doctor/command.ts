@@ -7,7 +7,7 @@ export function addDoctor(program: Command): void {
     .command('doctor')
     .summary('try the settings, the sign-in and what the source can do')
     .description(
-      'Tries the sign-in and, for each entity, what really works: count, paging from the first page to the end, stamp filter, lookup, key, columns and clock. It states the guarantee that the entity gets, whether its sweeps can be proven whole, what a sweep will take, and the setting that mends each problem. It changes no table.',
+      'Tries the sign-in and, for each entity, what really works: count, paging from the first page to the end, stamp filter, lookup, key, columns and clock. It states the guarantee that the entity gets, whether its sweeps can be proven whole, what a sweep will take, and the setting that fixes each problem. It changes no table.',
     )
     .addOption(entityOption())
     .addOption(jsonOption())

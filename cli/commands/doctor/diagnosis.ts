@@ -72,7 +72,7 @@ function sweepTotal(entities: readonly EntityFindings[]): string[] {
 
 function conclusion(diagnosis: Diagnosis): string {
   const count = allChecks(diagnosis).filter(({ status }) => isProblem(status)).length;
-  if (count > 0) return `${counted(count, 'problem')} to mend: see the lines marked warn or fail.`;
+  if (count > 0) return `${counted(count, 'problem')} to fix: see the lines marked warn or fail.`;
   const unproven = diagnosis.entities.filter(({ completeness }) => completeness === 'unproven');
   const names = [...new Set(unproven.map(({ entity }) => entity))].join(', ');
   return `Ready to sync.${names && ` Sweeps will be unproven for ${names}.`}`;

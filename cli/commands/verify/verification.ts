@@ -146,9 +146,9 @@ function footer({ runId, entities }: VerifyReport): string[] {
   const [from, to] = [times[0], times.at(-1)].map((time) => time?.slice(0, 19).replace('T', ' '));
   const identity = entities.find(({ scopes }) => scopes.length > 0)?.identity;
   const wrongInCopy = entities.filter(({ against, wrongRows }) => !against && wrongRows > 0);
-  const mends = [
+  const fixes = [
     total(wrongInCopy, (one) => one.wrongRows - one.untyped) > 0 &&
-      'To mend it: `truecopy sync --sweep` takes over what the source holds now. If rows still differ, the table was changed by hand, and `truecopy rebuild` restores it.',
+      'To fix it: `truecopy sync --sweep` takes over what the source holds now. If rows still differ, the table was changed by hand, and `truecopy rebuild` restores it.',
     total(wrongInCopy, (one) => one.untyped) > 0 &&
       '`truecopy dead-letters` names the setting that lets each untyped row in.',
   ];
@@ -161,7 +161,7 @@ function footer({ runId, entities }: VerifyReport): string[] {
     ...entities.flatMap(({ view, scopes }) =>
       scopes.map((one) => `Scope of ${view}: ${scopeText(one)}`),
     ),
-    ...mends,
+    ...fixes,
   ].filter((line) => typeof line === 'string');
 }
 

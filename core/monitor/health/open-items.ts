@@ -57,7 +57,7 @@ export function verifyItems({ view }: EntitySettings, found: Verification | unde
   const list = found.differencesAt ? ` They are listed in ${found.differencesAt}.` : '';
   const message =
     `The last comparison with the source found ${counted(found.wrongRows, 'wrong row')}.${list} ` +
-    `First mend them with \`truecopy sync --sweep --entity ${view}\`, or with ` +
+    `First fix them with \`truecopy sync --sweep --entity ${view}\`, or with ` +
     `\`truecopy rebuild --entity ${view}\` if the table was changed by hand.`;
   return [{ code: 'verify-different', message, command: `truecopy verify --entity ${view}` }];
 }

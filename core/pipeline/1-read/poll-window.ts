@@ -5,7 +5,7 @@ import { instantOfStamp, lowestStamp, stampGrainMs } from '../../source/stamp.js
 import type { CompanyState } from '../../storage/state/company.js';
 
 /** No two time zones are further apart. */
-export const FURTHEST_ZONE_MS = 26 * HOUR_MS;
+export const WIDEST_ZONE_GAP_MS = 26 * HOUR_MS;
 
 /** How far the polls have come, by the source's clock and by its stamps. */
 export type Marks = Pick<CompanyState, 'watermarkMs' | 'reachedStamp'>;
@@ -38,7 +38,7 @@ export function pollStartMs(
   const stamped = schema.traits?.parent?.schema ?? schema;
   const grainMs = stampGrainMs(entity.parentEntity ?? entity, stamped);
   const unseenFromMs = reachedStamp ? instantOfStamp(entity, reachedStamp) + grainMs : -Infinity;
-  const byStampMs = Math.max(unseenFromMs, watermarkMs - FURTHEST_ZONE_MS);
+  const byStampMs = Math.max(unseenFromMs, watermarkMs - WIDEST_ZONE_GAP_MS);
   return Math.min(watermarkMs - entity.overlap - lagMs, byStampMs) - shiftMs;
 }
 

@@ -19,7 +19,7 @@ import { indexOfSource } from '../../warehouse/sql/columns.js';
 import type { SourceContext, StepContext } from '../context.js';
 import { pagesOf } from './collections.js';
 import { orWaitOutOutage } from './outage.js';
-import { FURTHEST_ZONE_MS, leadOf } from './poll-window.js';
+import { leadOf, WIDEST_ZONE_GAP_MS } from './poll-window.js';
 import type { Route } from './route.js';
 import { SliceReader } from './slice-reader.js';
 import { memberCounter } from './stage/members.js';
@@ -40,7 +40,7 @@ const MAKES: Record<ReadKind, Staging['makes']> = {
   sweep: 'rows',
   incremental: 'rows',
   keys: 'keys',
-  deleted: 'hints',
+  deleted: 'listedKeys',
   outside: 'outside',
 };
 
@@ -126,7 +126,7 @@ function stagingOf({ state }: StepContext, read: OpenRead): SharedStaging {
     boundsAt: (startMs) => ({
       polledFrom: `${stampAt(startMs - entity.overlap - lagMs - shiftMs)}.000000`,
       readFrom: stampAt(startMs),
-      latest: stampAt(startMs + FURTHEST_ZONE_MS),
+      latest: stampAt(startMs + WIDEST_ZONE_GAP_MS),
     }),
     sliceCount: read.slices.length,
     makes: MAKES[read.kind],

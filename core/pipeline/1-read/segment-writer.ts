@@ -23,7 +23,7 @@ interface Buffers extends Staged {
 const emptyBuffers = (): Buffers => ({
   raw: new ByteWriter(),
   lines: new ByteWriter(),
-  hints: new ByteWriter(),
+  listedKeys: new ByteWriter(),
 });
 
 /**
@@ -78,8 +78,8 @@ export class SegmentWriter {
     const reached = structuredClone({ selection, cursor, tally });
     await this.#storing;
     [this.#filling, this.#closed] = [this.#closed, this.#filling];
-    const { raw, lines, hints } = this.#filling;
-    for (const buffer of [raw, lines, hints]) buffer.clear();
+    const { raw, lines, listedKeys } = this.#filling;
+    for (const buffer of [raw, lines, listedKeys]) buffer.clear();
     this.#exchanges = 0;
     this.#storing = this.#store(this.#segmentCount++, reached, adopted);
     this.#storing.catch(() => {});
@@ -98,28 +98,28 @@ export class SegmentWriter {
     const read = this.#read;
     const segment = adopted ?? (await this.#addToRaw(number, reached.cursor));
     const { segments, largestStagedBytes = 0 } = read.slices[this.#slice] as Slice;
-    const [lines, hints] = [this.#closed.lines.written, this.#closed.hints.written];
+    const [lines, listedKeys] = [this.#closed.lines.written, this.#closed.listedKeys.written];
     const slice = {
       ...reached,
       segments: [...segments, sha256Of(segment)],
-      largestStagedBytes: Math.max(largestStagedBytes, lines.length, hints.length),
+      largestStagedBytes: Math.max(largestStagedBytes, lines.length, listedKeys.length),
     };
     const slices = read.slices.with(this.#slice, slice);
-    if (!matchesBaseline({ ...read, slices })) await this.#stage(number, lines, hints);
+    if (!matchesBaseline({ ...read, slices })) await this.#stage(number, lines, listedKeys);
     read.slices[this.#slice] = slice;
     if (slices.some(({ cursor }) => cursor.phase !== 'done')) await this.#context.saveIfDue();
   }
 
   /** An engine may stop at a batch with no file, so one that will be read gets even an empty one. */
-  async #stage(number: number, lines: Uint8Array, hints: Uint8Array): Promise<void> {
+  async #stage(number: number, lines: Uint8Array, listedKeys: Uint8Array): Promise<void> {
     const read = this.#read;
     const isFirst = number === 0 && this.#slice === read.slices.length - 1;
-    const willBeRead = hints.length > 0 || (isFirst && expectedRows(read) === 'all');
+    const willBeRead = listedKeys.length > 0 || (isFirst && expectedRows(read) === 'all');
     const write = (batch: string, content: Uint8Array) =>
       this.#context.stage(batch, `${this.#slice}-${number}`, content);
     if (lines.length > 0 || willBeRead) await write(read.readId, lines);
-    if (hints.length > 0 || (willBeRead && listsParents(read))) {
-      await write(layout.listedKeysOf(read.readId), hints);
+    if (listedKeys.length > 0 || (willBeRead && listsParents(read))) {
+      await write(layout.listedKeysOf(read.readId), listedKeys);
     }
   }
 

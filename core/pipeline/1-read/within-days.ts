@@ -5,7 +5,7 @@ import { keyReader } from '../../schema/values.js';
 import type { OpenRead } from '../../storage/read/open-read.js';
 
 /** A source may read the bounds in its own time zone. */
-const LEEWAY_DAYS = 1;
+export const LEEWAY_DAYS = 1;
 
 /** A source that ignores the bounds would serve the whole table once for every slice. */
 export function checkWithinDays({ settings, schema }: OpenRead, days: DayRange, page: Page): void {

@@ -13,7 +13,7 @@ import {
 } from '../../storage/read/open-read.js';
 import type { CompanyState } from '../../storage/state/company.js';
 import { learn } from '../../storage/state/company-transitions.js';
-import { FURTHEST_ZONE_MS, leadOf } from '../1-read/poll-window.js';
+import { leadOf, WIDEST_ZONE_GAP_MS } from '../1-read/poll-window.js';
 import type { StepContext } from '../context.js';
 import { deadLettersOf } from './read-record.js';
 
@@ -52,7 +52,7 @@ export function noteLateStamps(context: StepContext, read: OpenRead, company: Co
     watermarkMs - entity.overlap - leadOf(company, entity).lagMs,
   );
   if (stamp >= usual.slice(0, stamp.length)) return;
-  const lagMs = Math.min(FURTHEST_ZONE_MS, clock.startMs - instantOfStamp(entity, stamp));
+  const lagMs = Math.min(WIDEST_ZONE_GAP_MS, clock.startMs - instantOfStamp(entity, stamp));
   widen(context, read, company, lagMs, "its stamps run behind the source's clock");
 }
 

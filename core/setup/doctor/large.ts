@@ -1,6 +1,7 @@
 import { DAY_MS, dayOf } from '../../base/clock.js';
 import type { SourceRow } from '../../base/exchange.js';
 import { counted } from '../../base/wording.js';
+import { LEEWAY_DAYS } from '../../pipeline/1-read/within-days.js';
 import { keyReader } from '../../schema/values.js';
 import { openProtocol } from '../../source/protocols/open-protocol.js';
 import { askCount } from '../trials/ask-count.js';
@@ -9,8 +10,6 @@ import { type Check, check } from './check.js';
 import type { PageTiming } from './guarantee.js';
 import type { SampledRows } from './paging.js';
 
-/** A source may read the bounds in its own time zone. */
-const LEEWAY_DAYS = 1;
 const REMOVE_CREATED = 'Name another property as `created`, or remove the setting.';
 
 /** Tries the filter by which a sweep is cut into days. `nightRows` is how many a usual night reads. */

@@ -173,6 +173,6 @@ async function lagFault({ subject, sample }: ListFindings, nowMs: number) {
   if (lagMs < leastMs || lagMs > LAG_MS.most || (await since(leastMs)).length > 0) return undefined;
   return finding(
     'note',
-    `The newest stamp seen is ${roughly(lagMs)} behind the source's clock. If rows have changed since, stamps lag: polls allow for that, and \`stampTimeZone\` mends it.`,
+    `The newest stamp seen is ${roughly(lagMs)} behind the source's clock. If rows have changed since, stamps lag: polls allow for that, and \`stampTimeZone\` fixes it.`,
   );
 }

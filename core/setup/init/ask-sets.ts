@@ -20,15 +20,15 @@ export async function proposeAskedSets(
   source: Written,
   client: SourceClient,
 ): Promise<Proposal & { advice: string[] }> {
-  const inquiry = new SetQuestions(service, source, client);
+  const questions = new SetQuestions(service, source, client);
   for (;;) {
-    const proposal = proposeSets(service, names, inquiry.findings);
+    const proposal = proposeSets(service, names, questions.findings);
     // A set that is refused may be proposed anew under its parent, and is then asked that way.
-    if (await inquiry.learnsFrom(proposal.entities)) continue;
-    const unasked = proposal.entities.filter((entity) => !inquiry.trialOf(entity)).length;
-    const advice = `${counted(unasked, 'set')} could not be tried, since ${inquiry.hindrance}. \`truecopy doctor\` tries each, and \`--entities\` names fewer.`;
+    if (await questions.learnsFrom(proposal.entities)) continue;
+    const unasked = proposal.entities.filter((entity) => !questions.trialOf(entity)).length;
+    const advice = `${counted(unasked, 'set')} could not be tried, since ${questions.hindrance}. \`truecopy doctor\` tries each, and \`--entities\` names fewer.`;
     return {
-      entities: proposal.entities.map((entity) => withTrial(entity, inquiry.trialOf(entity))),
+      entities: proposal.entities.map((entity) => withTrial(entity, questions.trialOf(entity))),
       leftOut: proposal.leftOut,
       advice: unasked > 0 ? [advice] : [],
     };

@@ -32,7 +32,7 @@ export function bytesOf(text: string): string {
   return Buffer.from(text).toString('latin1');
 }
 
-function meaningOf(written: string): string {
+function decodeEscape(written: string): string {
   const [lead, kind = ''] = written;
   if (lead === '&') return bytesOf(decodeHTMLStrict(written));
   if (lead === '\r' || lead === '\n') return '';
@@ -48,7 +48,7 @@ function unescaped(text: string): string {
   return text.replace(ESCAPE, (written) => {
     const known = meanings.get(written);
     if (known !== undefined) return known;
-    const meaning = meaningOf(written);
+    const meaning = decodeEscape(written);
     meanings.set(written, meaning);
     return meaning;
   });
@@ -87,7 +87,7 @@ function movedOut<T extends Span>(spans: Layered<T>[], outer: string): Layered<T
   for (const { 0: written, index } of outer.matchAll(ESCAPE)) {
     placeUpTo(index);
     if (edges.length === 0) break;
-    lead += written.length - meaningOf(written).length;
+    lead += written.length - decodeEscape(written).length;
   }
   placeUpTo(Number.POSITIVE_INFINITY);
   return spans.map((span) => {

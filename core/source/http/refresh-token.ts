@@ -127,7 +127,7 @@ async function saveChain(store: TokenStore, chain: TokenChain, { ports, secrets 
     } catch (error) {
       if (attempt === SAVE_ATTEMPTS) {
         const cause = secrets.redact(messageOf(error));
-        const message = `The rotated refresh token could not be saved (${cause}). Mend that first. ${NEW_SIGN_IN}`;
+        const message = `The rotated refresh token could not be saved (${cause}). Fix that first. ${NEW_SIGN_IN}`;
         throw new TruecopyError('sign-in-failed', message);
       }
       await ports.clock.sleep(attempt * 1000);

@@ -5,7 +5,7 @@ export const PARTITION_COLUMN = 'created__part';
  * A row's partition is its fortnight of creation, counted round a circle. Athena writes at most 100
  * partitions in one statement, and this way no dates can make more.
  */
-const PARTITION_DAYS = 14;
+export const PARTITION_DAYS = 14;
 const PARTITIONS = 96;
 const DAYS_BEFORE_1970 = 719_162;
 

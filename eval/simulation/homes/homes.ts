@@ -9,7 +9,7 @@ import type { Settings } from '../../../core/settings/settings.js';
 import type { Verification } from '../../../core/storage/verify/result.js';
 import { driveVerification } from '../../../core/verify/drive.js';
 import { invokeVerification } from '../../../core/verify/invoke.js';
-import { LAMBDA_RETRIES } from '../../../lambdas/contract/run.js';
+import { LAMBDA_RETRY } from '../../../lambdas/contract/timing.js';
 import { TIMINGS } from '../../aws-model/timings.js';
 import type { Run } from '../checks/checker.js';
 import { Process, type Server } from '../world/process.js';
@@ -17,8 +17,10 @@ import type { MemoryObjects, MemoryState } from '../world/stores.js';
 import type { World } from '../world/world.js';
 import type { Warehouse } from './warehouse.js';
 
-/** As `RETRY` in infra/flow.ts has them. */
-const RETRY_WAITS_MS = Array.from({ length: LAMBDA_RETRIES }, (_, retry) => 2000 * 4 ** retry);
+const RETRY_WAITS_MS = Array.from(
+  { length: LAMBDA_RETRY.attempts },
+  (_, retry) => LAMBDA_RETRY.firstWaitMs * LAMBDA_RETRY.backoffRate ** retry,
+);
 
 export interface Parts {
   readonly world: World;

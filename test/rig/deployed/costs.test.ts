@@ -1,4 +1,5 @@
 import { expect, it } from 'vitest';
+import { STATES_OF_A_RUN, statesOfEntity } from '../../../eval/aws-model/flow.js';
 import { credentialVariables } from '../../support/laptop-site.js';
 import { CREDENTIALS } from '../../support/odata/sign-in.js';
 import { order, ordersTable } from '../../support/scenario.js';
@@ -53,6 +54,9 @@ it.each([
       expect(queries).toEqual([]);
       expect(statesOfTheRun).toEqual(STATES_OF_THE_RUN);
       expect(states.length, `${states}`).toBeLessThanOrEqual(2);
+      // The cost model counts states without the state machine.
+      expect(statesOfTheRun).toHaveLength(STATES_OF_A_RUN);
+      expect(states).toHaveLength(statesOfEntity([{ next: 'done' }]));
       const forBudget = writes.filter((key) => BUDGET_RECORD.test(key)).length;
       expect(forBudget).toBeLessThanOrEqual(budgetWrites);
       expect(writes.length - forBudget, writes.join('\n')).toBeLessThanOrEqual(5);
@@ -61,7 +65,8 @@ it.each([
     await expectQuiet();
     server.tables.Orders.update(5, { Quantity: 0 });
     server.tables.Orders.insert(order(2001));
-    const { queries } = await costOfPoll('Two rows changed');
+    const { queries, states } = await costOfPoll('Two rows changed');
+    expect(states).toHaveLength(statesOfEntity([{ next: 'engine' }, { next: 'done' }]));
     expect(queries.map(({ kind }) => kind)).toEqual(['SELECT', 'MERGE']);
     await expectAllExact();
     // The overlap brings the same two rows again.

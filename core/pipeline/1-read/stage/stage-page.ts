@@ -32,7 +32,7 @@ export interface Staging {
   readonly slice: number;
   readonly sliceCount: number;
   /** What the pages' rows become. `outside` are listed keys too, but for the keys in `inside`. */
-  readonly makes: 'rows' | 'keys' | 'hints' | 'outside';
+  readonly makes: 'rows' | 'keys' | 'listedKeys' | 'outside';
   /** Whether absence will be judged, so that a dead letter's key must count as present. */
   readonly showsAbsence: boolean;
   /** The last merged hash of recently stamped rows. Undefined where every row must be staged. */
@@ -47,7 +47,7 @@ export interface Staging {
 
 export interface Staged {
   readonly lines: ByteWriter;
-  readonly hints: ByteWriter;
+  readonly listedKeys: ByteWriter;
 }
 
 /** Turns a page into staged lines. `clock` is the source's, when the slice began. */
@@ -144,7 +144,7 @@ function stageKeys(rows: readonly SourceRow[], tally: Tally, staging: Staging, s
     const key = keyText(parts);
     const order = orderOf(tally.rowsRead++, staging.slice, staging.sliceCount);
     addToDigest(tally.digest, contentHash(key));
-    if (staging.makes === 'hints') stageListedKey(parts, tally, staged);
+    if (staging.makes === 'listedKeys') stageListedKey(parts, tally, staged);
     else {
       tally.stagedRows++;
       writeRow(staged.lines, { key, reason: '' }, order);
@@ -154,7 +154,7 @@ function stageKeys(rows: readonly SourceRow[], tally: Tally, staging: Staging, s
 
 function stageListedKey(key: KeyParts, tally: Tally, staged: Staged): void {
   tally.hintRows++;
-  staged.hints.json(listedKeyLine(key));
+  staged.listedKeys.json(listedKeyLine(key));
 }
 
 /** A parent's rows are staged whole or not at all, since a row left out would look deleted. */

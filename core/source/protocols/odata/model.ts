@@ -1,5 +1,5 @@
 import { SourceFailed } from '../../../base/errors.js';
-import { type ColumnType, UNDECLARED_DECIMAL } from '../../../schema/types.js';
+import { type ColumnType, MAX_PRECISION, UNDECLARED_DECIMAL } from '../../../schema/types.js';
 import type { Property } from '../../shape.js';
 import { type Capabilities, capabilitiesOf } from './capabilities.js';
 import { type Csdl, csdlOf, type Declaration } from './csdl.js';
@@ -31,8 +31,6 @@ export interface EntitySetModel {
   /** Why the key and the properties may be incomplete: a type that they need is missing. */
   readonly gap?: string;
 }
-
-const MAX_PRECISION = 38;
 
 const COLUMN_TYPES = new Map<string, ColumnType>([
   ['Edm.String', 'string'],
