@@ -8,6 +8,7 @@ import { queryAthenaAsOf } from '../../core/warehouse/as-of/as-of-athena.js';
 import type { FakeClock } from './fake-clock.js';
 import type { Home, Site } from './home.js';
 import { intercept } from './intercept.js';
+import { expectVerdictsByTheTable } from './verdicts.js';
 
 const STATEMENT_METHODS = ['query', 'execute', 'merge', 'maintain'];
 
@@ -106,9 +107,11 @@ export class DrivenHome implements Home {
   }
 
   #drive(action: Task['action'], entities: string[] | undefined) {
-    return this.site.withPorts((ports) => {
+    return this.site.withPorts(async (ports) => {
       const wrapped = [...this.#wraps].reduce((inner, wrap) => wrap(inner), ports);
-      return drive(this.settings, wrapped, { action, entities });
+      const run = await drive(this.settings, wrapped, { action, entities });
+      expectVerdictsByTheTable(run);
+      return run;
     });
   }
 }

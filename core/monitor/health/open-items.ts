@@ -41,6 +41,7 @@ export function problemsOfLastSync({ lastSync, lastOutcome }: EntityState): Prob
     const told = lastOutcome?.problems.filter((problem) => problem.code === code) ?? [];
     if (told.length > 0) return told;
     const message = `The last sync ended with ${code}. The next one shows whether that is over.`;
+    // A rebuild may have brought the table back, so another must not be advised.
     return { code: code === 'table-missing' ? 'run-failed' : code, message };
   });
 }
