@@ -62,6 +62,32 @@ it('polls by the stamp after a night by day, since a stamp moves on rows of any 
   await expectAllExact();
 });
 
+it('polls for a row that two slices were served, whichever version the merge kept', async () => {
+  const { clock, server, home, expectAllExact } = await loadedScenario({
+    tables: datedOrders('Modified'),
+    entity: {
+      ...BY_DAY,
+      parallel: 1,
+      pageSize: 1,
+      revisionWindow: '5d',
+      reconcile: { spread: false },
+    },
+  });
+  const stop = server.on('page', ({ url }, answer) => {
+    if (/Id gt 95\b/.test(decodeURIComponent(`${url}`))) {
+      stop();
+      // It came late in its own slice, and will come first in the next.
+      server.tables.Orders.update(94, { Made: '2026-03-01T12:00:00Z' });
+    }
+    return answer();
+  });
+  clock.advance(DAY_MS);
+  const run = await home.sync();
+  expectVerdict(run, 'degraded', 'duplicate-keys');
+  expect(lastRead(run)).toMatchObject({ kind: 'incremental', updated: 1 });
+  await expectAllExact();
+});
+
 it('finds a polled row in its partition when the number in its key is null', async () => {
   const { Orders } = datedOrders('Modified');
   const rows = [{ ...Orders.rows[0], Customer: 'A', Id: null }];

@@ -136,7 +136,9 @@ function noteRows(read: OpenRead, company: CompanyState): void {
   if (holdsValues(read)) learn(company, { lastReadAtMs: read.startedAtMs });
   // A merge may have changed rows that this read did not list.
   if (holdsValues(read) || (read.write && read.kind !== 'outside')) {
-    const recent = tallies.flatMap((tally) => Object.entries(tally.recent));
+    // Where slices were served two versions of a row, no tally knows which one the merge kept.
+    const isInDoubt = tallies.length > 1 && read.census?.conflicting;
+    const recent = isInDoubt ? [] : tallies.flatMap((tally) => Object.entries(tally.recent));
     learn(company, { recent: Object.fromEntries(recent.slice(0, MAX_RECENT_ROWS)) });
   }
 }
