@@ -8,7 +8,7 @@ import type { World } from '../world/world.js';
 /** Where each view stood at some moment. */
 export type Memory = ReadonlyMap<
   WatchedView,
-  { readonly last?: Step; readonly wholeSweepAtMs?: number }
+  { readonly last?: Step; readonly table?: string; readonly wholeSweepAtMs?: number }
 >;
 
 /** Tells the checker how far an accident has set each view back, and what is past saving. */
@@ -25,7 +25,7 @@ export class Setbacks {
     return new Map(
       this.#checker.copies.map((copy) => [
         copy,
-        { last: copy.timeline.current, wholeSweepAtMs: copy.wholeSweepAtMs },
+        { last: copy.timeline.current, table: copy.table, wholeSweepAtMs: copy.wholeSweepAtMs },
       ]),
     );
   }
@@ -43,6 +43,7 @@ export class Setbacks {
     for (const copy of copies) {
       if (!isFile && !tables.includes(copy.table ?? '')) continue;
       copy.goBackTo(memory.get(copy)?.last);
+      if (isFile) copy.table = memory.get(copy)?.table;
       if (catalog.views.has(copy.view)) copy.rows = await copy.rowsNow().catch(() => undefined);
       this.#hideFromPolls(copy);
     }
