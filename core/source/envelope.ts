@@ -47,13 +47,20 @@ export function* membersAround(
   }
 }
 
-export function envelopeOf(body: unknown, rowsPointer: string, hasList: boolean): Envelope {
+/** A member that repeats the request's `pagingParameter` says nothing, whatever that is called. */
+export function envelopeOf(
+  body: unknown,
+  rowsPointer: string,
+  hasList: boolean,
+  pagingParameter?: string,
+): Envelope {
+  const echoed = pagingParameter && snakeCase(pagingParameter);
   const remarks = [...membersAround(body, rowsPointer)].flatMap(({ pointer, name, value }) => {
     // Left whole, since a secret that is cut can no longer be redacted.
     const holdsWords = [ERROR_NAME, COMPLAINT_NAME, MESSAGE_NAME].some((names) => names.test(name));
     const text = holdsWords || typeof value !== 'object' ? textOf(value) : '';
     const kind = text === '' ? undefined : kindOf(name, value, text);
-    return kind ? [{ kind, pointer, text }] : [];
+    return !kind || (kind === 'other' && name === echoed) ? [] : [{ kind, pointer, text }];
   });
   return { hasList, remarks };
 }

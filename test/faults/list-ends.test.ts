@@ -68,6 +68,17 @@ describe('a reply with status 200 that reports trouble', () => {
     await expectSameAfterRebuild({ home, source: api }, 'deals');
   });
 
+  it('is not seen in a reply that repeats our position, whatever the source calls it', async () => {
+    const { api, home, expectCopy } = await openDeals({
+      rows: deals(5),
+      paging: { parameter: 'skip' },
+      envelope: ({ start, served }) => ({ skip: start, data: served.length > 0 ? served : null }),
+    });
+    api.on('list', ({ query }, answer) => answer({ start: Number(query.skip ?? 0) }));
+    expectVerdict(await home.sync(), 'ok');
+    await expectCopy();
+  });
+
   it('is not taken for a poll that found nothing', async () => {
     const { api, poll, expectCopy } = await loadedDeals({ envelope: () => ({ code: 0 }) });
     api.update(3, { amount: 1 });

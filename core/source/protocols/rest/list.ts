@@ -31,11 +31,12 @@ const MORE_FLAG = /^(has_)?(more|next)(_(pages?|records|results|items|rows|data)
 const NEXT_TOKEN = /(^|\/)next(_?(page)?_?(cursor|token|link|url|uri)|_?page)?(\/(after|href))?$/i;
 
 /** The body of a reply that lists rows, and the list in it. */
-export function parseList(response: SourceResponse, pointer: string, { pastEnd }: RestPaging) {
+export function parseList(response: SourceResponse, pointer: string, paging: RestPaging) {
   if (response.status === NO_CONTENT) return { body: undefined, items: [] };
   const body = bodyJson(response);
   const found = pointerReader(pointer)(body);
-  const envelope = envelopeOf(body, pointer, Array.isArray(found));
+  const position = 'parameter' in paging ? paging.parameter : undefined;
+  const envelope = envelopeOf(body, pointer, Array.isArray(found), position);
   if (Array.isArray(found) && found.length > 0)
     return { body, items: found as unknown[], envelope };
   const isError = isObject(body) && [body.error, body.errors].flat().some(Boolean);
@@ -46,7 +47,7 @@ export function parseList(response: SourceResponse, pointer: string, { pastEnd }
   const trouble = troubleIn(envelope);
   if (trouble) throw errorSentAsSuccess(trouble);
   const hint = rowsHint(body, pointer);
-  const isEnd = pastEnd === 'no-list' && (!hint || saysNothingFound(envelope));
+  const isEnd = paging.pastEnd === 'no-list' && (!hint || saysNothingFound(envelope));
   if (isEmpty || isEnd) return { body, items: [], envelope };
   const lack = pointer === '' ? 'is not a list of rows' : `has no list of rows at ${pointer}`;
   if (hint) throw new UnreadableBody(`the reply ${lack}.${hint}`);
