@@ -113,7 +113,7 @@ export class Checker {
       /"_loaded_at" = TIMESTAMP '(.*?)', "_run_id" = '(.*?)'/.exec(sql) ?? [];
     // A rebuild's own table is in no view yet.
     if (!runId) return this.#checkUntouched(copy);
-    if (copy.table && table !== copy.table) copy.followRebuild(this.#files);
+    if (table !== (copy.table ?? `${copy.view}__1`)) copy.followRebuild(this.#files);
     copy.forgetLostEmptyStart(this.#files);
     const before = [...(copy.timeline.current?.rows?.keys() ?? [])];
     const step = copy.timeline.add(this.#stepOf(runId, Date.parse(`${loadedAt}Z`)), copy.view);
