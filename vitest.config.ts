@@ -28,10 +28,11 @@ const onRig = {
   env: { ...env, TRUECOPY_TEST_HOME: 'rig' },
 };
 
-// These vary how the source behaves, and mostly repeat the SQL of the other scenarios. On the
-// rig they would add half to the time, so only `npm run test:rig:all` runs them there.
-const ABOUT_THE_SOURCE = [
+// These vary the source or the settings, and mostly repeat the SQL of the other scenarios. On the
+// rig they would double the time, so only `npm run test:rig:all` runs them there.
+const VARIATIONS = [
   'test/scenarios/{confirm,paging-faults,polling,rest,slices,source-failures,verify-shapes}.test.ts',
+  'test/scenarios/{delete-cap,leaving,verify}.test.ts',
 ];
 
 export default defineConfig({
@@ -86,14 +87,14 @@ export default defineConfig({
           ...onRig,
           name: 'rig',
           include: ['test/{rig,scenarios}/**/*.test.ts', 'test/samples/northwind.test.ts'],
-          exclude: ABOUT_THE_SOURCE,
+          exclude: VARIATIONS,
         },
       },
       {
         test: {
           ...onRig,
           name: 'rig-rest',
-          include: [...ABOUT_THE_SOURCE, 'test/samples/**/*.test.ts'],
+          include: [...VARIATIONS, 'test/samples/**/*.test.ts'],
           exclude: ['test/samples/northwind.test.ts'],
         },
       },
