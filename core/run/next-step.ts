@@ -18,6 +18,7 @@ import {
 import type { EntityState, OpenPurge } from '../storage/state/entity.js';
 import type { ActiveCount, OpenRun } from '../storage/state/run.js';
 import type { Table } from '../storage/state/table.js';
+import { doubtsDescription } from './stale-description.js';
 
 /** Each step, and what it works on. */
 export interface Subjects {
@@ -27,6 +28,7 @@ export interface Subjects {
   'check-audits': undefined;
   open: undefined;
   read: OpenRead;
+  describe: OpenRead;
   plan: OpenRead;
   confirm: ReadWithMissingKeys;
   merge: CountedRead | WrittenRead;
@@ -63,6 +65,7 @@ export function nextStep(state: EntityState, run: OpenRun, hasEngine = false): N
   const isBeingReplaced = state.rebuild || (action === 'rebuild' && !run.hasRebuilt);
   if (table?.compaction && !isBeingReplaced) return ['compact', table];
   if (closing) return ['lock', closing];
+  if (read && doubtsDescription(state, read)) return ['describe', read];
   if (read) return countBefore(read, run) ?? nextStepOfRead(read, table);
   if (purge && isPurgeDue(state, purge)) return ['purge', purge];
   if (isBeingReplaced) return ['rebuild', undefined];

@@ -3,7 +3,7 @@ import { DAY_MS } from '../base/clock.js';
 import { isSync } from '../base/task.js';
 import { subjectOf } from '../base/wording.js';
 import { collectionOf } from '../pipeline/1-read/collections.js';
-import { settingsOfRead } from '../pipeline/1-read/open-step.js';
+import { settingsOfRead } from '../pipeline/1-read/read-settings.js';
 import { readRecord } from '../pipeline/6-record/read-record.js';
 import type { StepContext } from '../pipeline/context.js';
 import { followUp } from '../pipeline/follow-up.js';

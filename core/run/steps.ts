@@ -29,6 +29,7 @@ import type { OpenRead } from '../storage/read/open-read.js';
 import type { Table } from '../storage/state/table.js';
 import { takeFailedCheck, takeFailure } from './failure.js';
 import type { Next, Subjects } from './next-step.js';
+import { describeStep, orDescribeAgain } from './stale-description.js';
 
 interface Runner<Subject> extends Pick<Step, 'role' | 'isCheck' | 'takesLease'> {
   readonly run: Work<Context, Subject>;
@@ -46,9 +47,10 @@ const RUNNERS: { readonly [Name in keyof Subjects]: Runner<Subjects[Name]> } = {
   'check-tables': { ...atEngine(checkTablesStep), isCheck: true },
   'check-audits': { ...anywhere(checkAuditsStep), isCheck: true },
   open: { ...atSource(openStep), takesLease: true },
-  read: timed('read', atSource(readStep)),
+  read: timed('read', atSource(orDescribeAgain(readStep))),
+  describe: atSource(orDescribeAgain(describeStep)),
   plan: timed('plan', atEngine(planStep)),
-  confirm: timed('confirm', atSource(confirmStep)),
+  confirm: timed('confirm', atSource(orDescribeAgain(confirmStep))),
   merge: timed('merge', atEngine(mergeStep)),
   audit: timed('audit', atEngine(auditStep)),
   history: timed('history', atEngine(historyStep)),

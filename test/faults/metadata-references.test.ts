@@ -1,4 +1,5 @@
-import { expect, it } from 'vitest';
+import sax from 'sax';
+import { expect, it, onTestFinished, vi } from 'vitest';
 import { listEntitySets } from '../../core/source/protocols/odata/model.js';
 import { serve } from '../core/source/http/world.js';
 import { doctor, init, problemsIn } from '../support/onboarding.js';
@@ -171,4 +172,13 @@ it('has init name the document where a saved $metadata needs it for every set', 
   await expect(init('https://erp.example.com/odata', { metadata })).rejects.toThrow(
     'base.xml, which was not read',
   );
+});
+
+it('parses each document once, for all entities', async () => {
+  const metadata = `${service(reference('/base.xml', 'Lib.Base', 'B'))}<!-- met nowhere else -->`;
+  const { home } = await serving(metadata, { '/base.xml': BASE });
+  const parser = vi.spyOn(sax, 'parser');
+  onTestFinished(() => parser.mockRestore());
+  expectVerdict(await home.sync(), 'ok');
+  expect(parser).toHaveBeenCalledTimes(2);
 });

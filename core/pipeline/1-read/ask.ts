@@ -8,6 +8,7 @@ import { type Censor, censorOf } from '../../source/omit/censor.js';
 import type { ParsedReply } from '../../storage/raw/parsed.js';
 import type { Exchange } from '../../storage/raw/segment.js';
 import type { SourceContext, StepContext } from '../context.js';
+import { checkOddities } from './oddities.js';
 import { orWaitOutOutage } from './outage.js';
 
 export interface Question<T> {
@@ -49,11 +50,11 @@ export async function ask<T extends ParsedReply>(
 ): Promise<Answer<T>> {
   if (question.isLost) return lostLink(context, question);
   const censor = censorFor(context, schema);
-  if (!censor) return send(context, context.client(), question);
   const { isOnLink, request } = question;
-  const client = censor.client(context.client(), !isOnLink);
+  const client = censor?.client(context.client(), !isOnLink) ?? context.client();
   const { exchange, value } = await send(context, client, question);
-  return censor.pass(exchange, value, request.url, isOnLink);
+  await checkOddities(context, exchange, value);
+  return censor?.pass(exchange, value, request.url, isOnLink) ?? { exchange, value };
 }
 
 /** As if the source had forgotten the link, after which a slice starts again once. */

@@ -15,6 +15,8 @@ import { awaitsPurge } from './follow-omissions.js';
 interface Metadata {
   readonly bytes: Uint8Array;
   readonly checksum: string;
+  /** As raw holds it, once an entity has needed that. */
+  packed?: Promise<Uint8Array>;
 }
 
 /** The entities of one run share a fetch of `$metadata`, and its failure. */
@@ -22,6 +24,14 @@ const fetches = new WeakMap<SourcePorts, { runId: string; metadata: Promise<Meta
 
 /** The entity as the source describes it now. A description not seen before is kept in raw. */
 export async function describeEntity(
+  context: SourceContext,
+  copy = context.state,
+): Promise<EntitySchema> {
+  return withoutFleeting(await declaredSchema(context, copy), copy);
+}
+
+/** As `describeEntity`, before what the copy has learnt from rows is applied. */
+export async function declaredSchema(
   context: SourceContext,
   copy = context.state,
 ): Promise<EntitySchema> {
@@ -33,21 +43,25 @@ export async function describeEntity(
     throw new TruecopyError('schema-changed', message);
   }
   const protocol = context.protocol();
-  if (protocol.metadataUrl === undefined)
-    return withoutFleeting(protocol.describe(entity, undefined), copy);
+  if (protocol.metadataUrl === undefined) return protocol.describe(entity, undefined);
 
-  const { bytes, checksum } = await sharedMetadata(context);
+  const metadata = await sharedMetadata(context);
+  const { bytes, checksum } = metadata;
   if (state.metadataChecksum !== checksum) {
-    await ports.objects.putIfAbsent(layout.metadata(checksum), await compress(bytes));
+    metadata.packed ??= compress(bytes);
+    await ports.objects.putIfAbsent(layout.metadata(checksum), await metadata.packed);
     noteForLater(state, { metadataChecksum: checksum });
   }
   const schema = protocol.describe(entity, bytes);
   if (copy === state)
     noteComments(state, describedComments(context.settings.source, entity, schema, bytes));
-  return withoutFleeting(schema, copy);
+  return schema;
 }
 
-function withoutFleeting(schema: EntitySchema, { fleetingMembers }: EntityState): EntitySchema {
+export function withoutFleeting(
+  schema: EntitySchema,
+  { fleetingMembers }: EntityState,
+): EntitySchema {
   if (!fleetingMembers) return schema;
   const notCopied = [...(schema.traits?.notCopied ?? []), ...fleetingMembers];
   return { ...schema, traits: { ...schema.traits, notCopied } };

@@ -4,11 +4,11 @@ import { freeCopiesOf } from '../../base/heap.js';
 import { MAX_METADATA_BYTES } from '../../base/limits.js';
 import type { SourceSettings } from '../../settings/settings.js';
 import type { Fetched, SourceClient } from '../../source/http/client.js';
-import { csdlOf } from '../../source/protocols/odata/csdl.js';
+import { csdlOf, withReferenced } from '../../source/protocols/odata/csdl.js';
 import { neededReferences } from '../../source/protocols/odata/missing-types.js';
 import { odataProtocol } from '../../source/protocols/odata/protocol.js';
 import { splitQuery, withMissingOptions } from '../../source/request/query.js';
-import { type Followed, type Reference, withFollowed } from '../../storage/raw/metadata.js';
+import type { Followed, Reference } from '../../storage/raw/metadata.js';
 
 const MAX_DOCUMENTS = 20;
 const NOTHING = new Uint8Array();
@@ -35,7 +35,7 @@ export async function fetchMetadata(
       followed.push(await follower.follow(reference));
     }
     if (followed.length === 0) return { ...main, value: sameAsLast('whole', metadata) };
-    metadata = withFollowed(metadata, followed);
+    metadata = withReferenced(metadata, followed);
   }
 }
 

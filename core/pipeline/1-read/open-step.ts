@@ -1,4 +1,5 @@
 import { isDeepStrictEqual } from 'node:util';
+import { TruecopyError } from '../../base/errors.js';
 import { isDaysOrder } from '../../base/task.js';
 import { subjectOf } from '../../base/wording.js';
 import { beforeGrowth } from '../../schema/growth.js';
@@ -6,13 +7,13 @@ import type { EntitySchema } from '../../schema/types.js';
 import { checkedDays, requireCreated } from '../../settings/chosen-days.js';
 import { evolveSchema } from '../../settings/evolve.js';
 import { withCurrentNames } from '../../settings/renamed.js';
-import type { EntitySettings, Settings } from '../../settings/settings.js';
+import type { EntitySettings } from '../../settings/settings.js';
 import { companiesOf } from '../../source/companies.js';
 import { withoutLearntColumn, withRoomForOthers } from '../../source/undeclared.js';
 import { checksumOf } from '../../storage/documents.js';
-import type { OpenRead, ReadSettings } from '../../storage/read/open-read.js';
+import type { OpenRead } from '../../storage/read/open-read.js';
 import type { CompanyState } from '../../storage/state/company.js';
-import { companyState } from '../../storage/state/entity.js';
+import { companyState, type Description } from '../../storage/state/entity.js';
 import { beginRead, newReadId } from '../../storage/state/entity-transitions.js';
 import { loadEntityState } from '../../storage/state/load.js';
 import type { PlannedRead } from '../../storage/state/run.js';
@@ -28,20 +29,46 @@ import {
   slicesToRead,
 } from './choose-read.js';
 import { pagesOf } from './collections.js';
-import { describeEntity, withMetMembers } from './describe.js';
+import { declaredSchema, withMetMembers, withoutFleeting } from './describe.js';
+import { forgetDescription, keepDescription, mayGoBy, recallDescription } from './description.js';
 import { type Lead, leadOf } from './poll-window.js';
+import { settingsOfRead } from './read-settings.js';
 
 /** Looks at the source's schema and the entity's state, and opens the read they call for. */
 export async function openStep(context: SourceContext): Promise<void> {
+  try {
+    const recalled = recallDescription(context);
+    if (!recalled || !(await openBy(context, recalled.schema, recalled))) {
+      const declared = await declaredSchema(context);
+      keepDescription(context, declared);
+      await openBy(context, declared);
+    }
+  } catch (error) {
+    // What stops the entity must stop each poll too, until the source is seen to have changed back.
+    if (error instanceof TruecopyError) forgetDescription(context.state);
+    throw error;
+  }
+  if (context.state.read) await context.save();
+}
+
+/** Resolves to false where the work that is due cannot go by what was `recalled`. */
+async function openBy(
+  context: SourceContext,
+  declared: EntitySchema,
+  recalled?: Description,
+): Promise<boolean> {
   const { state, run, entity } = context;
-  const described = await describeEntity(context);
   const { schema, notices, needsRebuild } = evolveSchema(
     state.table,
-    described,
+    withoutFleeting(declared, state),
     withMetMembers(entity, state),
   );
+  if (needsRebuild && recalled) return false;
   run.notices.push(...notices);
-  if (needsRebuild) return void startRebuild(context, schema);
+  if (needsRebuild) {
+    startRebuild(context, schema);
+    return true;
+  }
 
   if (!run.plannedReads) {
     const companies = companiesOf(entity, schema).map((company) => company ?? '');
@@ -51,13 +78,14 @@ export async function openStep(context: SourceContext): Promise<void> {
       companies.flatMap((company) => readsOf(context, company)),
     );
   }
-  while (!state.read) {
-    const planned = takePlannedRead(run);
-    if (!planned) return;
+  for (const planned of run.plannedReads ?? []) {
+    if (state.read) break;
     const read = await openRead(context, schema, planned);
-    if (read) beginRead(state, read);
+    if (read && recalled && !mayGoBy(recalled, context, planned, read)) return false;
+    takePlannedRead(run);
+    if (read) beginRead(state, recalled ? { ...read, isFromMemory: true } : read);
   }
-  await context.save();
+  return true;
 }
 
 /** Only those that can be due, since finding that one is not may take a change of role. */
@@ -155,17 +183,5 @@ async function needsOfPolls(
   return {
     lead: { lagMs: most('lagMs'), shiftMs: most('shiftMs') },
     hidesInserts: known.hidesInserts || hidesParents,
-  };
-}
-
-/**
- * What a manifest keeps of the settings: nothing about signing in, getting there or how fast.
- * A long read thus outlives a change to any of those.
- */
-export function settingsOfRead({ source }: Settings, entity: ReadSettings['entity']): ReadSettings {
-  const { requestsPerMinute, parallel, proxy, caFile, ...kept } = source;
-  return {
-    source: { ...kept, auth: { type: 'none' }, timeout: 0, attempts: 1 },
-    entity: { ...entity, parallel: 1 },
   };
 }

@@ -124,9 +124,17 @@ export function hasCountFallenSilent(read: OpenRead, company: CompanyState): boo
 /** After a poll: how many rows the source has gained beyond those that it brought, if it counted. */
 export function unexplainedRows(read: OpenRead, company: CompanyState): number | undefined {
   const { before, after = before } = read.slices[0]?.cursor.total ?? {};
-  const earlier = company.countedRows;
-  if (before === undefined) return undefined;
-  learn(company, { countedRows: after });
+  const rows = rowsGainedUnseen(read, company);
+  if (before !== undefined) learn(company, { countedRows: after });
+  return rows;
+}
+
+export function rowsGainedUnseen(
+  read: OpenRead,
+  { countedRows }: CompanyState,
+): number | undefined {
+  const { before } = read.slices[0]?.cursor.total ?? {};
+  if (before === undefined || countedRows === undefined) return undefined;
   const brought = (read.census?.inserted ?? 0) + countDeadLetters(deadLettersOf(read));
-  return earlier === undefined ? undefined : before - earlier - brought;
+  return before - countedRows - brought;
 }

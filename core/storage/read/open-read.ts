@@ -91,6 +91,8 @@ interface ReadEvidence {
   schema: EntitySchema;
   readonly manner?: Manner;
   readonly metadataChecksum?: string;
+  /** Its schema is that of an earlier `$metadata`, which has not been fetched since it opened. */
+  isFromMemory?: true;
   /** A checksum of which rows are visible. */
   readonly scope: string;
   /** A checksum of the scope and of everything that decides how a row is stored. */

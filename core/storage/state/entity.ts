@@ -1,7 +1,7 @@
 import type { Digest } from '../../base/digest.js';
 import type { EntityOutcome, Proof, Verdict } from '../../base/outcome.js';
 import type { ProblemCode } from '../../base/problems.js';
-import type { PropertyComments } from '../../schema/types.js';
+import type { EntitySchema, PropertyComments } from '../../schema/types.js';
 import type { SeenValues } from '../../schema/value-watch.js';
 import type { Omissions } from '../../settings/omissions.js';
 import type { Close, Restatement } from '../closes.js';
@@ -65,6 +65,7 @@ export interface EntityNotes {
   /** By how much our clock led the source's, if it did when the merges were dated. */
   readonly wasAheadMs?: number;
   readonly metadataChecksum?: string;
+  readonly description?: Description;
   /** The members with no column that rows have had, and the excluded ones among those. */
   readonly metMembers?: readonly string[];
   /** Pointers to the undeclared members that differ in each reply, and are not copied. */
@@ -82,6 +83,16 @@ export interface EntityNotes {
   readonly reviewedUpToMs?: number;
   /** A checksum of the `periods` that they were weighed by. */
   readonly reviewedBy?: string;
+}
+
+/** What `$metadata` last said of the entity. Polls go by it, and so need not fetch that. */
+export interface Description {
+  readonly schema: EntitySchema;
+  /** A checksum of the release and the settings that made the schema. */
+  readonly madeBy: string;
+  readonly fetchedAtMs: number;
+  /** What replies have shown beyond the schema, and `$metadata` was fetched for in vain. */
+  readonly oddities?: readonly string[];
 }
 
 export function companyState(state: EntityState, company: string | undefined): CompanyState {

@@ -16,10 +16,8 @@ export function planReads(run: OpenRun, reads: readonly PlannedRead[] | undefine
   writable(run).plannedReads = reads;
 }
 
-export function takePlannedRead(run: OpenRun): PlannedRead | undefined {
-  const [first, ...rest] = run.plannedReads ?? [];
-  planReads(run, rest);
-  return first;
+export function takePlannedRead(run: OpenRun): void {
+  planReads(run, run.plannedReads?.slice(1));
 }
 
 export function noteStanding(run: OpenRun, standing: Standing): void {

@@ -14,7 +14,7 @@ import { beginRead, forgetCompany, newReadId } from '../../../storage/state/enti
 import type { Table } from '../../../storage/state/table.js';
 import { textLiteral } from '../../../warehouse/sql/dialect.js';
 import { statement } from '../../../warehouse/sql/render.js';
-import { settingsOfRead } from '../../1-read/open-step.js';
+import { settingsOfRead } from '../../1-read/read-settings.js';
 import { tombstoneLine } from '../../1-read/stage/lines.js';
 import { batchValues } from '../../2-plan/batch.js';
 import {

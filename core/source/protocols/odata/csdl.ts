@@ -1,5 +1,10 @@
 import { UnreadableBody } from '../../../base/exchange.js';
-import { type Followed, type Reference, splitDocuments } from '../../../storage/raw/metadata.js';
+import {
+  type Followed,
+  type Reference,
+  splitDocuments,
+  withFollowed,
+} from '../../../storage/raw/metadata.js';
 import { attribute, children, type Element, parseEdmx } from './xml.js';
 
 const TYPE_KINDS = ['EntityType', 'ComplexType', 'EnumType', 'TypeDefinition', 'Association'];
@@ -29,6 +34,7 @@ export class Csdl {
   readonly missingContainers: string[] = [];
   /** Up to v3: which entity sets each association joins. */
   readonly associationSets: Element[] = [];
+  readonly #documents: readonly Element[];
   readonly #aliases: Aliases;
   readonly #references: Inclusion[];
   readonly #types = new Map<string, Declaration>();
@@ -36,17 +42,18 @@ export class Csdl {
   readonly #subtypes = new Map<string, Declaration[]>();
   readonly #annotations = new Map<string, Element[]>();
 
-  constructor(bytes: Uint8Array) {
+  /** `earlier` was made of the first of the same documents, which are not parsed again. */
+  constructor(bytes: Uint8Array, earlier?: Csdl) {
     const { main, followed } = splitDocuments(bytes);
-    const edmx = parseEdmx(main);
+    const known = earlier ? earlier.#documents : [];
+    const edmx = known[0] ?? parseEdmx(main);
     const schemas = children(edmx, 'DataServices', 'Schema');
     if (schemas.length === 0) throw new UnreadableBody('$metadata holds no schema');
     this.protocol = attribute(edmx, 'Version')?.startsWith('4') ? 'odata-v4' : 'odata-v2';
     this.#aliases = aliasesOf(edmx);
-    const others = followed.map((one) => (one.bytes.length > 0 ? parseEdmx(one.bytes) : {}));
-    // An alias holds only within its own document.
-    for (const other of others) spellOut(other, aliasesOf(other));
-    this.#references = [edmx, ...others].flatMap((document, from) =>
+    const others = followed.map((one, at) => known[at + 1] ?? parseReferenced(one.bytes));
+    this.#documents = [edmx, ...others];
+    this.#references = this.#documents.flatMap((document, from) =>
       referencesOf(document, from, followed),
     );
     for (const other of others) {
@@ -139,6 +146,13 @@ export class Csdl {
   }
 }
 
+function parseReferenced(bytes: Uint8Array): Element {
+  const document = bytes.length > 0 ? parseEdmx(bytes) : {};
+  // An alias holds only within its own document.
+  spellOut(document, aliasesOf(document));
+  return document;
+}
+
 function aliasesOf(edmx: Element): Aliases {
   const named = [
     ...children(edmx, 'Reference', 'Include'),
@@ -192,4 +206,11 @@ export function csdlOf(bytes: Uint8Array): Csdl {
   const csdl = parsed.get(bytes) ?? new Csdl(bytes);
   parsed.set(bytes, csdl);
   return csdl;
+}
+
+/** `$metadata` with further documents that it references. */
+export function withReferenced(metadata: Uint8Array, followed: readonly Followed[]): Uint8Array {
+  const whole = withFollowed(metadata, followed);
+  parsed.set(whole, new Csdl(whole, csdlOf(metadata)));
+  return whole;
 }
