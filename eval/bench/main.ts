@@ -7,6 +7,8 @@ import { reportBadUsage, wholeNumberOption } from '../script.js';
 import type { Timing } from './contestant.js';
 import { timeExports } from './exports.js';
 import { PAGE_ROWS } from './invoices.js';
+import { median } from './median.js';
+import { formatPolls, timePolls } from './polls.js';
 import { type Race, race } from './race.js';
 import type { Service } from './service.js';
 
@@ -14,7 +16,7 @@ interface Options {
   readonly thousands: number;
   readonly growthThousands: number;
   readonly rounds: number;
-  readonly only?: 'speed' | 'growth' | 'export';
+  readonly only?: 'speed' | 'growth' | 'export' | 'polls';
   readonly json?: boolean;
 }
 
@@ -23,10 +25,6 @@ const NAMES = Object.keys(LABELS) as (keyof Race)[];
 
 const seconds = (ms: number) => (ms / 1000).toFixed(1);
 const megabytes = (bytes?: number) => (bytes === undefined ? '' : (bytes / 1e6).toFixed(0));
-
-function median(races: readonly Race[], measure: (race: Race) => number): number {
-  return races.map(measure).toSorted((a, b) => a - b)[races.length >> 1] as number;
-}
 
 /** Times are the median of the rounds, and memory is their highest. */
 function rowsOf(rows: number, races: readonly Race[]): string[][] {
@@ -46,6 +44,10 @@ function rowsOf(rows: number, races: readonly Race[]): string[][] {
 }
 
 async function run({ thousands, growthThousands, rounds, only, json }: Options): Promise<void> {
+  if (only === 'polls') {
+    const polls = await timePolls(rounds);
+    return void process.stdout.write(json ? formatJson(polls) : formatPolls(polls));
+  }
   const growth = [growthThousands, growthThousands * 10].map((size) => size * PAGE_ROWS);
   const speed = [thousands * PAGE_ROWS];
   const sizes = only ? { speed, growth, export: speed }[only] : [...new Set([...speed, ...growth])];
@@ -102,8 +104,10 @@ await new Command('npm run bench --')
       1000,
     ).default(180),
   )
-  .addOption(wholeNumberOption('--rounds <n>', 'times to run each', 1, 20).default(3))
-  .addOption(new Option('--only <part>', 'run one part').choices(['speed', 'growth', 'export']))
+  .addOption(wholeNumberOption('--rounds <n>', 'times to run each', 1, 20).default(5))
+  .addOption(
+    new Option('--only <part>', 'run one part').choices(['speed', 'growth', 'export', 'polls']),
+  )
   .option('--json', 'print every timing')
   .action(run)
   .parseAsync()
