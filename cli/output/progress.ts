@@ -1,4 +1,5 @@
 import type { Log, LogEvent } from '../../core/base/ports.js';
+import { roughly } from '../../core/setup/doctor/duration.js';
 import { formatCount, printable, printableLines } from './text.js';
 
 const ERASE_LINE = '\r\x1b[2K';
@@ -40,6 +41,11 @@ export function terminalLog(output: Output): Terminal {
   };
 }
 
-function describeProgress({ rows, totalRows }: NonNullable<LogEvent['progress']>): string {
-  return `${formatCount(rows)}${totalRows ? ` of ${formatCount(totalRows)}` : ''} rows`;
+function describeProgress(progress: NonNullable<LogEvent['progress']>): string {
+  const { rows, totalRows, rowsPerSecond, leftMs } = progress;
+  return [
+    `${formatCount(rows)}${totalRows ? ` of ${formatCount(totalRows)}` : ''} rows`,
+    ...(rowsPerSecond ? [`${formatCount(Math.ceil(rowsPerSecond))}/s`] : []),
+    ...(leftMs ? [`${roughly(leftMs)} left`] : []),
+  ].join(', ');
 }

@@ -9,6 +9,9 @@ export const MAX_NESTING = 64;
 /** A slice costs three requests beside its pages. */
 export const MIN_PAGES_PER_SLICE = 50;
 
+/** Keeps the checkpoint small. A read that has so many is cut no further. */
+export const MAX_SLICES = 256;
+
 /** Of each company, in a verify that takes a sample. */
 export const MAX_SAMPLE_ROWS = 100_000;
 

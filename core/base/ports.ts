@@ -108,7 +108,12 @@ export interface LogEvent {
   readonly runId?: string;
   readonly entity?: string;
   /** Present on the progress events of a read. */
-  readonly progress?: { readonly rows: number; readonly totalRows?: number };
+  readonly progress?: {
+    readonly rows: number;
+    readonly totalRows?: number;
+    readonly rowsPerSecond?: number;
+    readonly leftMs?: number;
+  };
 }
 
 export type Log = (event: LogEvent) => void;

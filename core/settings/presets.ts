@@ -41,6 +41,7 @@ export const PRESETS: Readonly<Record<PresetName, Preset>> = {
       lookup: 'filter-one-field',
       blankDates: ['0001-01-01'],
       requestsPerMinute: 600,
+      requestsAtOnce: 5,
     },
     auth: {
       type: 'oauth2-client-credentials',
@@ -86,6 +87,7 @@ export const PRESETS: Readonly<Record<PresetName, Preset>> = {
       count: 'inline',
       countLimit: 5000,
       requestsPerMinute: 1000,
+      requestsAtOnce: 52,
     },
     auth: { type: 'oauth2-client-credentials', scope: '{origin}/.default' },
     advice: [

@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import { MAX_SAMPLE_ROWS } from '../base/limits.js';
+import { ENTITIES_AT_ONCE } from '../base/task.js';
 import { alerts } from './alerts.js';
 import { auth, proxyUrl } from './auth.js';
 import { dataFolder } from './data-folder-setting.js';
@@ -51,7 +52,7 @@ const abilities = {
     .min(1)
     .max(8)
     .optional()
-    .describe('How many slices of one read are fetched at once. Default 1.'),
+    .describe('The most requests that one long read sends at once. Default 4.'),
   overlap: duration
     .optional()
     .describe(
@@ -110,6 +111,11 @@ const source = z.strictObject({
     .min(1)
     .optional()
     .describe('The most that all workers together may send.'),
+  requestsAtOnce: z
+    .int()
+    .min(ENTITIES_AT_ONCE)
+    .optional()
+    .describe('The most that all entities together may have under way.'),
   proxy: proxyUrl
     .optional()
     .describe('A proxy for every request. Default: HTTPS_PROXY and HTTP_PROXY.'),
@@ -246,7 +252,7 @@ export const ABILITY_DEFAULTS = {
   paging: 'auto',
   count: 'auto',
   lookup: 'auto',
-  parallel: 1,
+  parallel: 4,
   overlap: 15 * 60_000,
   stampGrain: 'second',
   stampTimeZone: 'UTC',

@@ -66,6 +66,16 @@ export interface Lookup {
   parse(response: SourceResponse, keys: readonly KeyParts[]): Page;
 }
 
+/** How to ask which keys lie at a place in a range of them. */
+export interface KeyRanges {
+  /** Whether one value is enough to name a key among the rows of a read. */
+  readonly isOfOnePart: boolean;
+  /** Without it, `skipRows` must be 0. */
+  readonly canSkip: boolean;
+  request(selection: Selection, skipRows: number, rows: number): SourceRequest;
+  parse(response: SourceResponse): Page;
+}
+
 /** One entity, for one company, as the source serves it. */
 export interface Collection {
   /** Everything that decides which rows are visible: address, filter, fixed options and headers. */
@@ -83,7 +93,8 @@ export interface Collection {
   /** Undefined where the source cannot be asked for that position. */
   pageRequest(selection: Selection, position: Position): SourceRequest | undefined;
   parsePage(response: SourceResponse): Page;
-  readonly slicesByKey?: boolean;
+  /** Set where pages and counts can be asked for a range of keys. */
+  readonly keyRanges?: KeyRanges;
   /** Set where a 404 is known to answer a request past the end. */
   readonly endsWith404?: boolean;
   /** Set where pages are numbered from above 0: the request for a first page, with no number. */

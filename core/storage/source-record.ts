@@ -28,6 +28,8 @@ const sourceRecord = z.object({
   budgetFreeFromMs: z.number().optional(),
   /** Requests that may be sent unspaced until that moment, after which as many slots stay empty. */
   budgetAdvance: z.object({ untilMs: z.number(), slots: z.number() }).optional(),
+  /** By read: how many requests at once it may send beyond its first. */
+  lanes: z.record(z.string(), z.object({ lanes: z.number(), untilMs: z.number() })).optional(),
   breaker: z
     .object({
       strikes: z.number(),

@@ -11,6 +11,7 @@ export interface Heat {
   readonly words?: readonly string[];
   readonly url: string;
   readonly folder: string;
+  readonly parallel?: number;
 }
 
 export interface Timing {
@@ -39,14 +40,14 @@ async function floor({ url, folder }: Heat): Promise<object> {
 }
 
 /** `truecopy sync --sweep` with default settings, from loading its code to closing the database. */
-async function truecopy({ url, folder }: Heat): Promise<object> {
+async function truecopy({ url, folder, parallel }: Heat): Promise<object> {
   keepHeapSmall();
   const { laptopBackend } = await import('../../cli/laptop/backend.js');
   const { resolveSettings } = await import('../../core/settings/parse.js');
   const settings = resolveSettings(
     {
       name: 'bench',
-      source: { url, protocol: 'odata-v4' },
+      source: { url, protocol: 'odata-v4', parallel },
       entities: { Lines: { stamp: 'LastModified' } },
     },
     'the benchmark',

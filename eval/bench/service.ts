@@ -1,6 +1,7 @@
 import { createServer } from 'node:http';
 import type { AddressInfo } from 'node:net';
 import { invoiceLines, METADATA, PAGE_ROWS, wideLines } from './invoices.js';
+import { feedOf, selectedBy } from './selection.js';
 
 /** The OData service at `/ROWS` has the first ROWS invoice lines. */
 export interface Service {
@@ -16,16 +17,20 @@ const pages = Array.from({ length: Number(process.argv[2]) / PAGE_ROWS }, (_, pa
   return { body: Buffer.from(JSON.stringify({ value })), cents };
 });
 
-function answer({ pathname, searchParams }: URL): string | Buffer {
-  const rows = Number(pathname.split('/')[1]);
+function answer(url: URL): string | Buffer {
+  const { pathname } = url;
   if (pathname.endsWith('metadata')) return METADATA;
-  if (pathname.endsWith('count')) return String(rows);
-  if (searchParams.has('$count')) return JSON.stringify({ '@odata.count': rows, value: [] });
-  const afterId = Number(/Id gt (\d+)/.exec(searchParams.get('$filter') ?? '')?.[1] ?? 0);
+  const selected = selectedBy(url, Number(pathname.split('/')[1]), Number, PAGE_ROWS);
+  const { from, to, count } = selected;
+  const firstId = from - (from % PAGE_ROWS);
   // Too large to keep, and no load of them is timed.
-  if (afterId < rows && pathname.endsWith('WideLines'))
-    return JSON.stringify({ value: wideLines(afterId) });
-  return (afterId < rows && pages[afterId / PAGE_ROWS]?.body) || '{"value":[]}';
+  const isWide = pathname.endsWith('WideLines');
+  const isPage = from === firstId && to === from + PAGE_ROWS && count === undefined;
+  const ready = isPage && !isWide && pages[from / PAGE_ROWS]?.body;
+  if (ready) return ready;
+  const starts = [firstId, firstId + PAGE_ROWS].filter((afterId) => afterId < to);
+  const lines = starts.flatMap<object>(isWide ? wideLines : invoiceLines);
+  return feedOf(selected, JSON.stringify(lines.slice(from - firstId, to - firstId)).slice(1, -1));
 }
 
 const server = createServer((request, response) =>

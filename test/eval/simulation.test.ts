@@ -88,6 +88,14 @@ describe('the simulation', () => {
     expect.fail('No seed met both.');
   });
 
+  it('cuts sweeps into slices under writes and crashes', async () => {
+    const faults = 'deletes,changes-during-reads,crashes,short-deadlines,twin-invocations';
+    const swarm = parseCase(1, `rounds=2 home=aws rows=60 pageSize=1 parallel=4 faults=${faults}`);
+    const { violation, tally } = await simulate(1, database, { swarm });
+    expect(violation).toBeUndefined();
+    expect(tally.get('places to cut asked for')).toBeGreaterThan(2);
+  });
+
   it('copies and verifies lines that $expand cuts', async () => {
     const swarm = parseCase(8, 'protocol=odata rounds=0 rows=8 lines=contained expand=cut');
     const { violation, tally } = await simulate(8, database, { swarm });

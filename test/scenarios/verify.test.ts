@@ -194,7 +194,7 @@ it('fails, and calls no row extra, when the engine cannot see all that was read'
   const wrap = (ports: any) => ({
     ...ports,
     objects: intercept(ports.objects, (method, [key, ...rest], call) =>
-      call(method === 'put' ? key.replace(/.*\/0-1\.json/, 'staged/elsewhere') : key, ...rest),
+      call(method === 'put' ? key.replace(/.*\/2-0\.json/, 'staged/elsewhere') : key, ...rest),
     ),
   });
   expect(await verifyOne(home, {}, { wrap })).toMatchObject({

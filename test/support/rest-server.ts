@@ -77,7 +77,10 @@ export class RestServer {
         0,
       );
     const sinceMs = Date.parse(url.searchParams.get('updated_since') ?? '1970');
-    const changed = this.contacts.filter(({ updated }) => Date.parse(updated) >= sinceMs);
+    const [after, upTo] = ['after', 'up_to'].map((name) => url.searchParams.get(name));
+    const changed = this.contacts
+      .filter(({ updated }) => Date.parse(updated) >= sinceMs)
+      .filter(({ id }) => id > Number(after) && id <= Number(upTo ?? Infinity));
     const listed = changed.filter(({ id }) => !this.unlisted.has(id));
     return this.#page(url, listed, (this.countsUnlisted ? changed : listed).length);
   }

@@ -3,6 +3,7 @@ import type { SourceRequest, SourceResponse } from '../../base/exchange.js';
 import type { EntitySchema } from '../../schema/types.js';
 import { FailedAttempt } from '../../source/http/answers.js';
 import type { SourceClient } from '../../source/http/client.js';
+import type { Gate } from '../../source/http/gate.js';
 import { SourceDown } from '../../source/http/retries.js';
 import { type Censor, censorOf } from '../../source/omit/censor.js';
 import type { ParsedReply } from '../../storage/raw/parsed.js';
@@ -23,6 +24,9 @@ export interface Question<T> {
   /** That address was known only to a process that has ended. */
   readonly isLost?: boolean;
   readonly keys?: Exchange['keys'];
+  readonly gate?: Gate;
+  /** Set where the answer can be done without, to give up sooner than the settings say. */
+  readonly attempts?: number;
 }
 
 /** `value` is undefined when the source turned the request down. */
@@ -87,11 +91,15 @@ async function send<T>(
   client: SourceClient,
   question: Question<T>,
 ): Promise<Answer<T>> {
-  const { purpose, request, parse, accepts404, keys } = question;
+  const { purpose, request, parse, accepts404, keys, gate, attempts } = question;
   const entity = context.entity.name;
   const askedAtMs = context.ports.clock.nowMs();
   try {
-    const { value, response, ...times } = await client.get(request, parse, { accepts404 });
+    const { value, response, ...times } = await client.get(request, parse, {
+      accepts404,
+      gate,
+      attempts,
+    });
     return { exchange: { entity, purpose, keys, ...times, ...response }, value };
   } catch (error) {
     if (!(error instanceof RequestRejected || (question.mayBreak && isBroken(error)))) {

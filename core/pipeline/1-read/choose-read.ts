@@ -11,9 +11,9 @@ import { emptyTally } from '../../storage/read/tally.js';
 import type { CompanyState } from '../../storage/state/company.js';
 import type { PlannedRead } from '../../storage/state/run.js';
 import type { StepContext } from '../context.js';
-import { startCursor } from './cursor.js';
+import { phaseByCuts, startCursor } from './cursor.js';
 import { avoidedWays } from './habits.js';
-import { keySelections } from './key-slices.js';
+import { writtenSelections } from './key-slices.js';
 import { type Lead, pollStartMs } from './poll-window.js';
 import { type Extent, planDays } from './reconciliation.js';
 import { chooseReadKind, isKeySweepDue } from './schedule.js';
@@ -117,17 +117,16 @@ export function slicesToRead(
     };
   }
   const only = kind === 'keys' && { onlyKeys: true as const };
+  const written = writtenSelections(entity, schema, collection);
+  if (written) return { slices: written.map((selection) => sliceOf({ ...selection, ...only })) };
+  const learnsSplits =
+    collection.keyRanges && paging === 'key' && entity.parallel > 1 && !isReread(inputs.planned);
+  if (!learnsSplits) return { slices: [sliceOf({ ...only })] };
   // Under another definition the keys may be others, or in another order.
-  const learned = known.definition === definition && entity.parallel > 1 ? known.splits : undefined;
-  const selections = keySelections(entity, schema, collection, learned);
-  const learnsSplits = collection.slicesByKey && paging === 'key' && entity.parallel > 1;
+  const cuts = known.definition === definition && known.splits?.length ? known.splits : undefined;
+  const phase = isCounted ? 'count-before' : phaseByCuts({ cuts });
   return {
-    slices: selections.map((selection) =>
-      sliceOf(
-        { ...selection, ...only },
-        learnsSplits ? { landmarks: { keys: [], pagesApart: 1 } } : {},
-      ),
-    ),
+    slices: [sliceOf({ ...only }, { phase, cuts, landmarks: { keys: [], pagesApart: 1 } })],
   };
 }
 

@@ -1,6 +1,6 @@
 import { contentHash } from '../../base/digest.js';
 import { LimitExceeded } from '../../base/errors.js';
-import type { Page, Position, SourceRow } from '../../base/exchange.js';
+import type { Page, Position } from '../../base/exchange.js';
 import { counted } from '../../base/wording.js';
 import { keyText } from '../../schema/keys.js';
 import type { Paging } from '../../settings/settings.js';
@@ -13,7 +13,7 @@ import {
   type Way,
 } from '../../storage/read/cursor.js';
 import { pendingChildrenAfter, pendingChildrenOf, withoutSpared } from './child-rows.js';
-import { checkWithinKeys, sampleKey } from './key-slices.js';
+import { checkWithinKeys, isSameKey, sampleKey } from './key-ranges.js';
 import {
   adviceOn,
   believesFlag,
@@ -22,7 +22,7 @@ import {
   isEnd,
   noteRemarks,
 } from './list-end.js';
-import type { Route } from './route.js';
+import { keysIn, listedIn, type Route } from './route.js';
 
 const MAX_EMPTY_PAGES = 200;
 const MAX_PAGES = 2_000_000;
@@ -68,7 +68,7 @@ export type CountAnswer =
 export function advanceByCount(cursor: Cursor, answer: CountAnswer, route: Route): void {
   const count = typeof answer === 'number' ? answer : undefined;
   const isAfter = cursor.phase === 'count-after';
-  const next = cursor.isCountOnly || isAfter ? 'done' : 'pages';
+  const next = cursor.isCountOnly || isAfter ? 'done' : phaseByCuts(cursor);
   if (cursor.total) cursor.total[isAfter ? 'after' : 'before'] = count;
   else {
     cursor[isAfter ? 'countAfter' : 'countBefore'] = count;
@@ -80,6 +80,17 @@ export function advanceByCount(cursor: Cursor, answer: CountAnswer, route: Route
   }
   if (typeof answer === 'object' && answer.isBroken) fail(cursor, `count ${cursor.counter}`);
   if (++cursor.counter >= route.collection.counters.length) cursor.phase = next;
+}
+
+export function phaseByCuts({ cuts }: Pick<Cursor, 'cuts'>): Cursor['phase'] {
+  return cuts?.length ? 'cut' : 'pages';
+}
+
+/** `keys` is undefined where the source does not serve ranges rightly, now or at a later sweep. */
+export function advanceByCut(cursor: Cursor, { keys }: Exchange): void {
+  cursor.cuts = keys ?? [];
+  cursor.phase = phaseByCuts(cursor);
+  if (!keys) cursor.landmarks = undefined;
 }
 
 export function fail(cursor: Cursor, way: Way): void {
@@ -139,12 +150,6 @@ export function advanceByChildren(cursor: Cursor, page: Page | undefined, route:
   cursor.relatives = more ? [more, ...rest] : withoutSpared(cursor, rest);
 }
 
-/** What a page lists, and so what is counted and paged by: its rows, or their parents. */
-function listedIn({ rows, families }: Page, { readKey }: Route) {
-  const keyAt = (index: number) => families?.[index]?.parent ?? readKey(rows[index] as SourceRow);
-  return { length: (families ?? rows).length, keyAt };
-}
-
 type Listed = ReturnType<typeof listedIn>;
 
 export function advanceByPage(cursor: Cursor, page: Page, route: Route): void {
@@ -160,8 +165,7 @@ export function advanceByPage(cursor: Cursor, page: Page, route: Route): void {
   Object.assign(cursor, { saysMore: page.saysMore, unfollowed: page.unfollowed });
   cursor.isPastFlag = undefined;
   if (route.upTo && cursor.position.by === 'key') {
-    const keys = Array.from({ length: rows.length }, (_, index) => rows.keyAt(index));
-    checkWithinKeys(route.upTo, [cursor.position.after, ...keys]);
+    checkWithinKeys(route.upTo, [cursor.position.after, ...keysIn(page, route)]);
   }
   if (page.families) cursor.relatives = pendingChildrenOf(cursor, page.families, route);
   if (cursor.landmarks && rows.length > 0) {
@@ -241,8 +245,12 @@ function positionAfter(cursor: Cursor, page: Page, route: Route): Position | und
     if (by === 'link') return page.pastFlag === undefined ? undefined : { by, next: page.pastFlag };
   }
   if (rows.length === 0) return undefined;
-  // A short page proves nothing, since sources cut pages without saying so. An empty one does.
-  if (by === 'key') return { by, after: rows.keyAt(rows.length - 1) };
+  // A short page proves nothing, since sources cut pages without saying so. An empty one does,
+  // and so does the key at which the slice ends.
+  if (by === 'key') {
+    const after = rows.keyAt(rows.length - 1);
+    return isSameKey(after, route.upTo) ? undefined : { by, after };
+  }
   if (by === 'offset') return { by, skipRows: cursor.rows };
   const isFull = rows.length >= Math.min(route.pageSize, cursor.provenPageRows || Infinity);
   const mayHaveMore = isFull || cursor.rows < (cursor.countBefore ?? Infinity);

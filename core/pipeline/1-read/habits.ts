@@ -30,6 +30,7 @@ export function habitsAfter(habits: Habits, read: OpenRead, isProven: boolean): 
   if (read.kind !== 'sweep' || read.chosenDays) {
     return { ...habits, avoided, longestFamily: most([longestFamily, habits.longestFamily]) };
   }
+  const first = cursors.find(({ pages }) => pages > 0);
   const ends = [...new Set(cursors.flatMap(({ end }) => end ?? []))];
   return {
     manner: habits.manner,
@@ -38,8 +39,8 @@ export function habitsAfter(habits: Habits, read: OpenRead, isProven: boolean): 
     usualRemarks:
       cursors.find(({ usualRemarks }) => usualRemarks)?.usualRemarks ?? habits.usualRemarks,
     counter,
-    firstKey: read.pass ? undefined : cursors[0]?.firstKey,
-    firstRow: cursors[0]?.firstRow,
+    firstKey: read.pass ? undefined : first?.firstKey,
+    firstRow: first?.firstRow,
     largestPageRows: most(cursors.map(({ largestPageRows }) => largestPageRows)),
     longestFamily,
   };

@@ -1,33 +1,30 @@
-import { SettingsError } from '../../base/errors.js';
 import type { KeyParts, Selection } from '../../base/exchange.js';
 import { MIN_PAGES_PER_SLICE } from '../../base/limits.js';
-import { keyColumns } from '../../schema/keys.js';
+import { keyColumns, keyPartsOf } from '../../schema/keys.js';
 import type { EntitySchema } from '../../schema/types.js';
 import { keyReader } from '../../schema/values.js';
 import type { EntitySettings } from '../../settings/settings.js';
 import { entityError } from '../../source/shape.js';
 import type { Collection } from '../../source/source.js';
-import type { KeySamples } from '../../storage/read/cursor.js';
 import type { Slice } from '../../storage/read/open-read.js';
+import { lineOf } from '../../storage/read/slice-tree.js';
+import { emptyTally } from '../../storage/read/tally.js';
+import { startCursor } from './cursor.js';
 
-const MAX_KEY_SAMPLES = 32;
 /** More slices than workers, so that all stay busy to the end. */
 const SLICES_PER_WORKER = 4;
 
-export function sampleKey(landmarks: KeySamples, pages: number, key: KeyParts): void {
-  if (pages % landmarks.pagesApart !== 0 || key.includes(null)) return;
-  if (landmarks.keys.push(key) < MAX_KEY_SAMPLES) return;
-  landmarks.keys = landmarks.keys.filter((_, index) => index % 2 === 1);
-  landmarks.pagesApart *= 2;
-}
-
 /** Where the next sweep should be cut, from this one's sample keys. */
 export function splitsAfter(slices: readonly Slice[], workers: number): KeyParts[] {
+  const [first] = slices;
+  // Ranges must have been tried, and a key with a null part lies in none.
+  if (!first?.cursor.cuts || !first.cursor.landmarks) return [];
+  if (keyPartsOf(first.cursor.firstKey ?? '[]').includes(null)) return [];
   const pages = slices.reduce((sum, { cursor }) => sum + cursor.pages, 0);
   const pagesPerSlice = Math.max(MIN_PAGES_PER_SLICE, pages / (workers * SLICES_PER_WORKER));
   const splits: KeyParts[] = [];
   let pagesBefore = 0;
-  for (const { cursor } of slices) {
+  for (const { cursor } of lineOf(slices, first)) {
     const { keys = [], pagesApart = 0 } = cursor.landmarks ?? {};
     for (const [index, key] of keys.entries()) {
       const at = pagesBefore + (index + 1) * pagesApart;
@@ -39,23 +36,46 @@ export function splitsAfter(slices: readonly Slice[], workers: number): KeyParts
   return splits;
 }
 
-/** The first and last range are open, so every key falls in one however the source orders them. */
-export function keySelections(
+/** The first and last range keep the ends of `within`, so every key falls in one however the source orders them. */
+function rangesOf(cuts: readonly KeyParts[], within: Selection['keys'] = {}) {
+  return [within.after, ...cuts].map((after, at) => ({ after, upTo: cuts[at] ?? within.upTo }));
+}
+
+/** The slices that read what is left of one that was cut. They page and count as it did. */
+export function slicesCutFrom({ selection, cursor }: Slice, index: number): Slice[] {
+  const { cuts = [], lastKey, pagedBy, counter, withoutNestedCounts, landmarks, clock } = cursor;
+  const after = lastKey === undefined ? selection.keys?.after : keyPartsOf(lastKey);
+  const isCounted = cursor.rows < (cursor.countBefore ?? 0);
+  return rangesOf(cuts, { ...selection.keys, after }).map((keys) => ({
+    selection: { ...selection, keys },
+    cursor: {
+      ...startCursor(pagedBy, isCounted),
+      counter,
+      withoutNestedCounts,
+      clock,
+      cutFrom: index,
+      landmarks: landmarks && { keys: [], pagesApart: 1 },
+    },
+    tally: emptyTally(),
+    segments: [],
+  }));
+}
+
+/** The ranges that `splitAt` names. */
+export function writtenSelections(
   entity: EntitySettings,
   schema: EntitySchema,
-  { slicesByKey }: Pick<Collection, 'slicesByKey'>,
-  learned: readonly KeyParts[] = [],
-): Selection[] {
-  if (entity.splitAt && !slicesByKey) {
+  { keyRanges }: Pick<Collection, 'keyRanges'>,
+): Selection[] | undefined {
+  if (!entity.splitAt) return undefined;
+  if (!keyRanges?.isOfOnePart) {
     throw entityError(
       entity,
       'splitAt',
       'this source cannot be asked for a range of keys. That takes a key of one part, and paging by key (OData) or `rest.keyRange`.',
     );
   }
-  const splits = entity.splitAt ? writtenSplits(entity, schema, entity.splitAt) : learned;
-  if (splits.length === 0 || !slicesByKey) return [{}];
-  return [undefined, ...splits].map((after, index) => ({ keys: { after, upTo: splits[index] } }));
+  return rangesOf(writtenSplits(entity, schema, entity.splitAt)).map((keys) => ({ keys }));
 }
 
 function writtenSplits(entity: EntitySettings, schema: EntitySchema, values: string[]): KeyParts[] {
@@ -73,13 +93,4 @@ function writtenSplits(entity: EntitySettings, schema: EntitySchema, values: str
   }
   // Only one part varies within a company, so the others are never written into a request.
   return values.map((value) => columns.map((column) => keyReader(column)(value)));
-}
-
-/** `keys` are in the order served. A source that ignores a slice's end serves all later slices too. */
-export function checkWithinKeys(upTo: KeyParts, keys: readonly (KeyParts | undefined)[]): void {
-  const isEnd = (key: KeyParts | undefined) => key?.every((part, at) => part === upTo[at]);
-  if (isEnd(keys.at(-1)) || !keys.some(isEnd)) return;
-  throw new SettingsError(
-    `Asked for the keys up to ${upTo.join(', ')}, the source sent later ones too. Correct \`rest.keyRange.upTo\`, or set \`parallel: 1\` and no \`splitAt\`.`,
-  );
 }

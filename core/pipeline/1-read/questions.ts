@@ -47,7 +47,7 @@ export function questionOf(
     if (isAskingOnceMore(cursor) || !fallBack(cursor, route)) endPages(cursor);
   }
   const counter = collection.counters[cursor.counter];
-  if (cursor.phase === 'done' || !counter) return undefined;
+  if (cursor.phase === 'done' || cursor.phase === 'cut' || !counter) return undefined;
   return {
     purpose: 'count',
     request: counter.request(cursor.total ? {} : selection),

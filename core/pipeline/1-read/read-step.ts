@@ -1,6 +1,3 @@
-import pMap from 'p-map';
-import { isEveryDay } from '../../base/day-ranges.js';
-import { Pause } from '../../base/errors.js';
 import type { SourceRow } from '../../base/exchange.js';
 import type { ReadKind } from '../../base/outcome.js';
 import { keyPartsReader } from '../../schema/keys.js';
@@ -10,9 +7,9 @@ import { keyReader } from '../../schema/values.js';
 import { lowestStamp } from '../../source/stamp.js';
 import { withoutLearntColumn } from '../../source/undeclared.js';
 import { writeManifest } from '../../storage/raw/manifest.js';
-import { type Cursor, isFinished } from '../../storage/read/cursor.js';
+import type { Cursor } from '../../storage/read/cursor.js';
 import { expectedRows } from '../../storage/read/kinds.js';
-import { daysOf, membersOf, type OpenRead, type Slice } from '../../storage/read/open-read.js';
+import { membersOf, type OpenRead } from '../../storage/read/open-read.js';
 import { decideToReread } from '../../storage/read/read-transitions.js';
 import { companyState } from '../../storage/state/entity.js';
 import { indexOfSource } from '../../warehouse/sql/columns.js';
@@ -21,20 +18,12 @@ import { pagesOf } from './collections.js';
 import { orWaitOutOutage } from './outage.js';
 import { leadOf, WIDEST_ZONE_GAP_MS } from './poll-window.js';
 import type { Route } from './route.js';
-import { SliceReader } from './slice-reader.js';
+import { SlicePool } from './slice-pool.js';
 import { memberCounter } from './stage/members.js';
 import type { Staging } from './stage/stage-page.js';
 import { overwritingTyper } from './stage/type-row.js';
 import { hasherWithoutKey } from './trial-of-key.js';
 import { runTrials } from './trials.js';
-
-const DOING: Record<ReadKind, string> = {
-  sweep: 'sweeping',
-  incremental: 'polling',
-  keys: 'reading keys',
-  deleted: 'reading deletes',
-  outside: 'reading keys',
-};
 
 const MAKES: Record<ReadKind, Staging['makes']> = {
   sweep: 'rows',
@@ -44,39 +33,16 @@ const MAKES: Record<ReadKind, Staging['makes']> = {
   outside: 'outside',
 };
 
-type SharedStaging = Omit<Staging, 'slice'>;
+type SharedStaging = Omit<Staging, 'slice' | 'sliceCount'>;
 
 /** Pages the source into raw and staged files, and ends with the manifest. */
 export async function readStep(context: SourceContext, read: OpenRead): Promise<void> {
-  const { entity, ports } = context;
+  const { ports } = context;
   const staging = stagingOf(context, read);
   const route = routeOf(context, read, staging);
-  const onPage = progressReporter(context, read);
-
-  // When one slice stops, the others store what they have before the step ends.
-  const errors: unknown[] = [];
-  const readSlice = async (slice: number) => {
-    if (errors.length > 0) return;
-    await new SliceReader({
-      context,
-      read,
-      route: { ...route, upTo: read.slices[slice]?.selection.keys?.upTo },
-      staging: { ...staging, slice },
-      mustStop: () => errors.length > 0,
-      onPage: (reached) => onPage(slice, reached),
-    })
-      .run()
-      .catch((error) => errors.push(error));
-  };
-  const unread = (isCountOnly: true | undefined) =>
-    read.slices.flatMap(({ cursor }, index) =>
-      !isFinished(cursor) && cursor.isCountOnly === isCountOnly ? [index] : [],
-    );
-  // These counts are compared in the order they were taken.
-  for (const slice of unread(true)) await readSlice(slice);
-  await pMap(unread(undefined), readSlice, { concurrency: entity.parallel });
-  if (errors.length > 0)
-    throw orWaitOutOutage(context, errors.find((error) => !(error instanceof Pause)) ?? errors[0]);
+  await new SlicePool(context, read, route, staging).run().catch((error) => {
+    throw orWaitOutOutage(context, error);
+  });
 
   read.trials ??= await runTrials(context, read, route, staging);
   if (read.trials.manner ?? read.trials.fleeting) decideToReread(read);
@@ -128,7 +94,6 @@ function stagingOf({ state }: StepContext, read: OpenRead): SharedStaging {
       readFrom: stampAt(startMs),
       latest: stampAt(startMs + WIDEST_ZONE_GAP_MS),
     }),
-    sliceCount: read.slices.length,
     makes: MAKES[read.kind],
     showsAbsence: expectedRows(read) !== 'none',
     merged: read.kind === 'incremental' ? known.recent : undefined,
@@ -147,19 +112,5 @@ function stampTest({ schema, settings }: OpenRead, { readStamp }: SharedStaging)
     // In a later second or day, since a stamp may be no finer than that.
     const isSinceStart = stamp > stampAt(clock.answeredMs);
     return isSinceStart && stamp >= stampAt(lately.fromMs) && stamp <= stampAt(lately.answeredMs);
-  };
-}
-
-function progressReporter(context: StepContext, read: OpenRead) {
-  const rowsBySlice = read.slices.map(({ cursor }) => cursor.rows);
-  const isWhole = isEveryDay(daysOf(read));
-  return (index: number, { cursor }: Slice) => {
-    rowsBySlice[index] = cursor.rows;
-    // A read by day begins with a count of every row.
-    const whole = isWhole ? read.slices[0]?.cursor.countBefore : undefined;
-    context.log(DOING[read.kind], {
-      rows: rowsBySlice.reduce((sum, rows) => sum + rows),
-      totalRows: read.slices.length === 1 ? cursor.countBefore : whole,
-    });
   };
 }

@@ -1,4 +1,4 @@
-import type { KeyParts, SourceRow } from '../../base/exchange.js';
+import type { KeyParts, Page, SourceRow } from '../../base/exchange.js';
 import type { Collection } from '../../source/source.js';
 import type { Cursor, ListEnd } from '../../storage/read/cursor.js';
 import type { Habits } from '../../storage/state/company.js';
@@ -17,4 +17,17 @@ export interface Route {
   readonly knownEnds?: readonly ListEnd[];
   /** The last key of a slice by key. */
   readonly upTo?: KeyParts;
+}
+
+/** What a page lists, and so what is counted and paged by: its rows, or their parents. */
+export function listedIn({ rows, families }: Page, { readKey }: Route) {
+  const keyAt = (index: number) => families?.[index]?.parent ?? readKey(rows[index] as SourceRow);
+  return { length: (families ?? rows).length, keyAt };
+}
+
+/** The keys of what a page lists, or of its last few. */
+export function keysIn(page: Page, route: Route, lastRows = Infinity): KeyParts[] {
+  const { length, keyAt } = listedIn(page, route);
+  const from = Math.max(0, length - lastRows);
+  return Array.from({ length: length - from }, (_, index) => keyAt(from + index));
 }

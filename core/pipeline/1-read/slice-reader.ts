@@ -1,16 +1,16 @@
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import { LACKS_OPTION_STATUSES, RequestRejected, SourceFailed } from '../../base/errors.js';
-import type { Page } from '../../base/exchange.js';
+import type { KeyParts, Page } from '../../base/exchange.js';
 import { sha256Of } from '../../storage/documents.js';
 import { type ParsedReply, replyIn } from '../../storage/raw/parsed.js';
 import { decodeSegment, type Exchange } from '../../storage/raw/segment.js';
 import type { ListEnd } from '../../storage/read/cursor.js';
-import type { OpenRead, Slice } from '../../storage/read/open-read.js';
-import type { SourceContext } from '../context.js';
+import type { Slice } from '../../storage/read/open-read.js';
 import { type Answer, ask, BROKEN } from './ask.js';
 import {
   advanceByChildren,
   advanceByCount,
+  advanceByCut,
   advanceByPage,
   type CountAnswer,
   endPages,
@@ -20,10 +20,11 @@ import {
   PagesLoop,
   restart,
 } from './cursor.js';
+import { CutFinder, type CutJob, canBound } from './find-cuts.js';
 import { adviceOn, isAskingOnceMore, isEnd, isOnOwnLink } from './list-end.js';
 import { keysOnly } from './outside.js';
 import { questionOf } from './questions.js';
-import type { Route } from './route.js';
+import { keysIn } from './route.js';
 import { SegmentWriter } from './segment-writer.js';
 import { type Staging, stagePage } from './stage/stage-page.js';
 import { checkWithinDays } from './within-days.js';
@@ -38,13 +39,12 @@ const ENDS = new Map<number, ListEnd>([
   [422, 'refused'],
 ]);
 
-export interface SliceJob {
-  readonly context: SourceContext;
-  readonly read: OpenRead;
-  readonly route: Route;
+export interface SliceJob extends CutJob {
   readonly staging: Staging;
   readonly mustStop: () => boolean;
   readonly onPage: (slice: Slice) => void;
+  /** Where the slice's rest should be cut, in rows from here. Empty to read on. */
+  readonly planCut: (slice: Slice) => number[];
 }
 
 /** Reads one slice. It works on its own copy of it, which is ahead of the read's checkpoint. */
@@ -54,6 +54,8 @@ export class SliceReader {
   readonly #writer: SegmentWriter;
   /** The last answer, if it may have been the end of the list. */
   #doubt: ListEnd | undefined;
+  /** The last two that were served. */
+  #lastKeys: KeyParts[] = [];
 
   constructor(job: SliceJob) {
     this.#job = job;
@@ -78,6 +80,8 @@ export class SliceReader {
       const stored = await this.#writer.findStored();
       if (!stored) return;
       for (const exchange of await decodeSegment(stored)) {
+        if (exchange.purpose === 'cut') advanceByCut(this.#slice.cursor, exchange);
+        if (exchange.purpose === 'cut' || exchange.purpose === 'boundary') continue;
         const value = this.#replyIn(exchange);
         this.#advance({ exchange, value });
         this.#stage({ exchange, value });
@@ -103,20 +107,42 @@ export class SliceReader {
     while (pending) {
       const answer = await pending;
       this.#advance(answer);
+      const endsRows = this.#planCut();
       // The next request travels while this page is staged.
-      pending = this.#send();
+      pending = endsRows.length > 0 ? undefined : this.#send();
       if (pending) await nextTurn();
       this.#stage(answer);
+      if (endsRows.length > 0) {
+        await this.#cut(endsRows);
+        pending = this.#send();
+      }
       if (this.#writer.isFull) await this.#writer.close(this.#slice);
     }
+  }
+
+  #planCut(): number[] {
+    const { phase, cuts, relatives, position, pagedBy, lastPageRows } = this.#slice.cursor;
+    const isBetweenPages = phase === 'pages' && !relatives?.length && position.by === pagedBy;
+    const canGoOn = this.#lastKeys.length === 2 && this.#lastKeys.every(canBound);
+    return isBetweenPages && lastPageRows && canGoOn && !cuts ? this.#job.planCut(this.#slice) : [];
+  }
+
+  /** The cut is stored like a page, so that a worker which was replaced cannot read on past it. */
+  async #cut(endsRows: readonly number[]): Promise<void> {
+    const [before, last] = this.#lastKeys as [KeyParts, KeyParts];
+    const finder = new CutFinder(this.#job, this.#slice);
+    const { replies, record } = await finder.find(endsRows, before, last);
+    for (const exchange of [...replies, record]) this.#writer.add(exchange);
+    advanceByCut(this.#slice.cursor, record);
   }
 
   #send(): Promise<Answer<ParsedReply>> | undefined {
     const question = this.#question();
     if (!question || this.#job.mustStop()) return undefined;
     const pending = (async () => {
-      this.#job.context.pauseIfOutOfTime();
-      return ask(this.#job.context, this.#job.read.schema, question);
+      const { context, read, gate } = this.#job;
+      context.pauseIfOutOfTime();
+      return ask(context, read.schema, { ...question, gate });
     })();
     // It is awaited later, and may fail sooner.
     pending.catch(() => {});
@@ -144,7 +170,10 @@ export class SliceReader {
       else {
         if (selection.created) checkWithinDays(read, selection.created, page);
         advanceByPage(cursor, page, route);
+        this.#lastKeys = [...this.#lastKeys, ...keysIn(page, route, 2)].slice(-2);
       }
+      // Keys from before the slice began again say nothing of where it stands.
+      if (cursor.rows === 0) this.#lastKeys = [];
     } catch (error) {
       this.#slice.cursor = before;
       throw error;

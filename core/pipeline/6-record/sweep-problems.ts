@@ -5,6 +5,7 @@ import { counted, subjectOf } from '../../base/wording.js';
 import {
   type Completeness,
   exactCounts,
+  faultyPieces,
   hasGap,
   repeatedRows,
   signOfMoreRows,
@@ -32,7 +33,11 @@ export function sweepProblems(
     const said = [...new Set([counts?.before ?? 0, counts?.after ?? 0])].map((count) =>
       count.toLocaleString('en-US'),
     );
-    const found = `A sweep of ${read.pass ? 'some days of ' : ''}${subject} found ${counted(countedKeysOf(read), 'distinct key')}, but the source counted ${counts ? said.join(', then ') : 'otherwise'}.`;
+    const [piece] = faultyPieces(read);
+    const inPiece = piece
+      ? ` One slice had ${counted(piece.rows, 'row')} and a count of ${piece.count}.`
+      : '';
+    const found = `A sweep of ${read.pass ? 'some days of ' : ''}${subject} found ${counted(countedKeysOf(read), 'distinct key')}, but the source counted ${counts ? said.join(', then ') : 'otherwise'}.${inPiece}`;
     const remedy =
       'The next run sweeps again. If it lasts, `truecopy doctor` shows whether `paging`, `key` or `count` is at fault.';
     problems.push(

@@ -16,6 +16,7 @@ import {
 import { charsetOf, isWebPage, isXml } from './content.js';
 import { doorOf } from './credential-identity.js';
 import { Deadline } from './deadline.js';
+import type { Gate } from './gate.js';
 import { type Grant, refusesPassword, SignInRefused } from './grant.js';
 import { Retries } from './retries.js';
 import { serverTimeOf } from './server-time.js';
@@ -45,6 +46,10 @@ interface ClientOptions {
 interface GetOptions {
   readonly accepts404?: boolean;
   readonly maxBodyBytes?: number;
+  /** Set where several requests may be under way. Each attempt waits for its turn there. */
+  readonly gate?: Gate;
+  /** The most to make, where the settings allow more. */
+  readonly attempts?: number;
   /** Set for `$metadata`, which is never asked for as JSON, and is the first company's. */
   readonly isMetadata?: boolean;
   /** Gives what a message may show of the source's own words. */
@@ -90,14 +95,16 @@ class Client implements SourceClient {
 
   async get<T>(request: SourceRequest, parse: Parse<T>, options: GetOptions = {}) {
     const ports = this.#ports;
-    const retries = new Retries(ports, request.url, this.#source.attempts);
+    const { gate, attempts = Infinity } = options;
+    const retries = new Retries(ports, request.url, Math.min(attempts, this.#source.attempts));
+    const attempt = () => this.#attempt(request, parse, options);
     const { breaker } = this.#shared;
     let patienceMs = BREAKER_PATIENCE_MS;
     let hasStruck = false;
     for (;;) {
       patienceMs = await breaker.admit(ports, this.#deadline, patienceMs);
       try {
-        const fetched = await this.#attempt(request, parse, options);
+        const fetched = await (gate ? gate.pass(attempt) : attempt());
         await breaker.close(ports);
         return fetched;
       } catch (error) {

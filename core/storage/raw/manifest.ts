@@ -32,6 +32,8 @@ export interface Manifest {
   readonly trials?: string;
   readonly slices: readonly {
     readonly selection: Selection;
+    /** The number of the slice that this one is a piece of, whose counts include its rows. */
+    readonly cutFrom?: number;
     readonly countBefore?: number;
     readonly countAfter?: number;
     readonly pages: number;
@@ -59,6 +61,7 @@ export async function writeManifest(
     trials: read.trialsHash,
     slices: read.slices.map(({ selection, cursor, tally, segments }) => ({
       selection,
+      cutFrom: cursor.cutFrom,
       countBefore: cursor.countBefore,
       countAfter: cursor.countAfter,
       pages: cursor.pages,

@@ -12,6 +12,7 @@ export interface Exchange extends SourceResponse {
   /**
    * The rows of a `probe` or a `trial` are evidence, and never copied. A `parent` is the lookup of a
    * found row's parent. `findings` is no response: it closes a confirmation with what the lookups showed.
+   * A `boundary` asks where a slice can be cut, and a `cut`, which is no response either, records where it was.
    */
   readonly purpose:
     | 'count'
@@ -21,13 +22,15 @@ export interface Exchange extends SourceResponse {
     | 'trial'
     | 'lookup'
     | 'parent'
-    | 'findings';
+    | 'findings'
+    | 'boundary'
+    | 'cut';
   readonly requestedAtMs: number;
   readonly elapsedMs: number;
   readonly serverTimeMs?: number;
   /** Which of the collection's lookups was asked. */
   readonly lookup?: number;
-  /** The keys that a lookup asked for, or the parent whose `relatives` these are. */
+  /** The keys that a lookup asked for, the parent whose `relatives` these are, or those of a `cut`. */
   readonly keys?: readonly KeyParts[];
   /** Why the source turned the request down. There is no body then. */
   readonly rejection?: string;

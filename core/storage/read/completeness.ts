@@ -6,6 +6,7 @@ import { counted } from '../../base/wording.js';
 import { isFinished, mayBeCapped, SLACK_ROWS } from './cursor.js';
 import { expectedRows } from './kinds.js';
 import { type OpenRead, pagedSlices, type Slice, sumOverSlices } from './open-read.js';
+import { lineOf, rootsOf } from './slice-tree.js';
 
 export interface SourceCounts {
   readonly before: number;
@@ -32,9 +33,14 @@ function countsOfSlice({ cursor }: Slice, keys: number): SourceCounts | undefine
   return { before: mayHaveShifted ? after : before, after };
 }
 
+/** The rows that a slice's counts are of: its own, and those of its pieces. */
+function rowsOf({ slices }: OpenRead, slice: Slice): number {
+  return lineOf(slices, slice).reduce((sum, { cursor }) => sum + cursor.rows, 0);
+}
+
 function countsBySlice(read: OpenRead, keys: number): (SourceCounts | undefined)[] {
-  const slices = pagedSlices(read);
-  return slices.map((slice) => countsOfSlice(slice, slices.length > 1 ? slice.cursor.rows : keys));
+  const roots = rootsOf(pagedSlices(read));
+  return roots.map((slice) => countsOfSlice(slice, roots.length > 1 ? rowsOf(read, slice) : keys));
 }
 
 /** The source's counts around a sweep that found `keys` distinct keys, if they are exact. */
@@ -55,7 +61,13 @@ function sumOf(
     );
 }
 
-function judge(read: OpenRead, counts: SourceCounts | undefined, keys: number): Completeness {
+/** `hasMoved` is set where the counts of a larger range show that the source was written to. */
+function judge(
+  read: OpenRead,
+  counts: SourceCounts | undefined,
+  keys: number,
+  hasMoved = false,
+): Completeness {
   if (!counts) return 'uncounted';
   const { before, after } = counts;
   const gapRows = Math.max(0, Math.min(before, after) - keys, keys - Math.max(before, after));
@@ -63,13 +75,28 @@ function judge(read: OpenRead, counts: SourceCounts | undefined, keys: number): 
   const pageRows = read.slices.map(({ cursor }) => cursor.provenPageRows || Infinity);
   const slackRows = Math.min(SLACK_ROWS, Math.min(read.settings.entity.pageSize, ...pageRows) - 1);
   if (gapRows > slackRows) return 'short';
-  if (gapRows === 0 || before !== after) return 'whole';
+  if (gapRows === 0 || before !== after || hasMoved) return 'whole';
   return keys < after && !read.hasLookup ? 'short' : 'gap';
 }
 
-function judgeSlice(read: OpenRead, slice: Slice): Completeness {
-  const { rows } = slice.cursor;
-  return judge(read, countsOfSlice(slice, rows), rows);
+function judgeSlice(read: OpenRead, slice: Slice, hasMoved = false): Completeness {
+  const rows = rowsOf(read, slice);
+  return judge(read, countsOfSlice(slice, rows), rows, hasMoved);
+}
+
+/** The pieces that do not tie with their own counts. One with no count is still held by its root's. */
+export function faultyPieces(read: OpenRead) {
+  return rootsOf(read.slices).flatMap((root) => {
+    const hasMoved = root.cursor.countBefore !== root.cursor.countAfter;
+    return lineOf(read.slices, root)
+      .slice(1)
+      .map((piece) => ({
+        completeness: judgeSlice(read, piece, hasMoved),
+        rows: rowsOf(read, piece),
+        count: piece.cursor.countAfter,
+      }))
+      .filter(({ completeness }) => hasGap(completeness));
+  });
 }
 
 /** The slices by day whose rows do not tie with their counts. The rest of the read stands without them. */
@@ -87,11 +114,19 @@ export function provenDays(read: OpenRead): DayRange[] {
 }
 
 export function completenessOf(read: OpenRead, keys: number): Completeness {
-  const slices = pagedSlices(read);
+  const roots = rootsOf(pagedSlices(read));
   if (signOfMoreRows(read)) return 'short';
-  if (slices.length === 1) return judge(read, exactCounts(read, keys), keys);
+  const verdicts = [
+    ...(roots.length === 1 ? [judge(read, exactCounts(read, keys), keys)] : judgeEach(read, keys)),
+    ...faultyPieces(read).map(({ completeness }) => completeness),
+  ];
+  const worstFirst = ['short', 'gap', 'uncounted', 'whole'] as const;
+  return worstFirst.find((verdict) => verdicts.includes(verdict)) ?? 'short';
+}
+
+function judgeEach(read: OpenRead, keys: number): Completeness[] {
   const unproven = unprovenSlices(read);
-  const verdicts = slices
+  const verdicts = rootsOf(pagedSlices(read))
     .filter((slice) => !unproven.includes(slice))
     .map((slice) => judgeSlice(read, slice));
   // A slice is judged by its rows, which holds only while no key came twice.
@@ -102,8 +137,7 @@ export function completenessOf(read: OpenRead, keys: number): Completeness {
     });
     verdicts.push(judge(read, sumOf(countsBySlice(read, keys), lowToHigh), keys));
   }
-  const worstFirst = ['short', 'gap', 'uncounted', 'whole'] as const;
-  return worstFirst.find((verdict) => verdicts.includes(verdict)) ?? 'short';
+  return verdicts;
 }
 
 /** Whether its count bears a read out, so that a key which it lacks is no row that it missed. */

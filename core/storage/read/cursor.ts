@@ -6,7 +6,8 @@ import type { Paging } from '../../settings/settings.js';
  * arrives at the same place by replaying them.
  */
 export interface Cursor {
-  phase: 'count-before' | 'pages' | 'count-after' | 'done';
+  /** A slice that is `cut` waits until its pieces are read, and then counts them with its own rows. */
+  phase: 'count-before' | 'pages' | 'cut' | 'count-after' | 'done';
   /** Which of the collection's counters is in use. */
   counter: number;
   countBefore?: number;
@@ -51,6 +52,10 @@ export interface Cursor {
   /** The parents of the last page whose rows go on elsewhere. They are read before the next page. */
   relatives?: PendingChildren[];
   families?: ChildEvidence;
+  /** The keys at which its rest was cut into further slices. Empty where that was tried in vain. */
+  cuts?: readonly KeyParts[];
+  /** The number of the slice that this one is a piece of. */
+  cutFrom?: number;
   /** Kept where the next sweep may be sliced by key. */
   landmarks?: KeySamples;
   /** The slice began again, because the source had forgotten its own link. */

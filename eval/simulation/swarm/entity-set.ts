@@ -97,7 +97,10 @@ export class EntitySet {
     const world = this.#world;
     const { swarm } = world;
     const ordered = arrange(this.truth.table, { ...query, skip: 0 }, rows);
-    if (query.skip > 0) this.#noteDrift(ordered.slice(0, query.skip));
+    // One that asks for the key at an offset lists nothing, and so can excuse no lost row.
+    const asksForPlace = !!query.select && /\bId gt /.test(url.searchParams.get('$filter') ?? '');
+    if (query.skip > 0 && asksForPlace) world.count('places to cut asked for');
+    else if (query.skip > 0) this.#noteDrift(ordered.slice(0, query.skip));
     const following = ordered.slice(query.skip);
     const fullLength = Math.min(following.length, query.top, swarm.servedPageSize);
     if (fullLength > 0 && world.strikes('early-ends', 10)) {

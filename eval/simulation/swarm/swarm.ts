@@ -97,7 +97,7 @@ export function drawSwarm(seed: number): Swarm {
   const { accidents, keepsMore } = drawAccidents(seed, MISHAPS);
   const ofRoutine = new Random(seed, 'routine');
   const changes = ROUTINE_CHANGES.filter(() => ofRoutine.chance(25));
-  return {
+  const drawn: Swarm = {
     faults: new Set([...faults, ...changes, ...accidents, ...drawPublishing(seed)]),
     rounds: 6,
     harshness: random.pick([1, 1, 3]),
@@ -120,6 +120,28 @@ export function drawSwarm(seed: number): Swarm {
     hasKeySweeps: random.chance(25),
     keeps: random.chance(25) || keepsMore ? random.pick(KEPT.slice(1)) : 'nothing',
     settlesBy: random.pick(['sweep', 'sync'] as const),
+  };
+  return withOwnSlices(drawn, new Random(seed, 'slices'));
+}
+
+/** Some sweeps are long enough to cut themselves into slices, while the source is written to. */
+function withOwnSlices(swarm: Swarm, random: Random): Swarm {
+  if (!random.chance(15)) return swarm;
+  const [rows, pageSize] = random.pick([
+    [60, 1],
+    [90, 1],
+    [110, 2],
+  ] as const);
+  return {
+    ...swarm,
+    faults: new Set([...swarm.faults, 'changes-during-reads']),
+    rounds: 3,
+    rows: swarm.hasCompanies ? 2 * rows : rows,
+    pageSize,
+    paging: 'auto',
+    byDay: 'no',
+    parallel: random.pick([2, 4, 4, 8]),
+    hasSplits: false,
   };
 }
 

@@ -63,14 +63,14 @@ describe('progress', () => {
   function written(isTTY: boolean) {
     let text = '';
     const terminal = terminalLog({ isTTY, columns: 80, write: (more) => (text += more) } as any);
-    const progress = { rows: 1500, totalRows: 9000 };
+    const progress = { rows: 1500, totalRows: 9000, rowsPerSecond: 24.6, leftMs: 305_000 };
     terminal.log({ level: 'info', message: 'Reading.', entity: 'Orders', progress });
     terminal.log({ level: 'warn', message: 'Said \x1b[31m.', entity: 'Lines' });
     return text;
   }
 
   it('follows a read on a terminal', () => {
-    expect(written(true)).toContain('Orders 1,500 of 9,000 rows');
+    expect(written(true)).toContain('Orders 1,500 of 9,000 rows, 25/s, 5 minutes left');
   });
 
   it('is only plain lines in a log file', () => {

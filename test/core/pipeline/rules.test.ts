@@ -3,7 +3,8 @@ import { describe, expect, it } from 'vitest';
 import { DAY_MS, dayOf, HOUR_MS } from '../../../core/base/clock.js';
 import { cut, rangeOf, unionOf, without } from '../../../core/base/day-ranges.js';
 import type { DayRange } from '../../../core/base/exchange.js';
-import { sampleKey, splitsAfter } from '../../../core/pipeline/1-read/key-slices.js';
+import { sampleKey } from '../../../core/pipeline/1-read/key-ranges.js';
+import { splitsAfter } from '../../../core/pipeline/1-read/key-slices.js';
 import { planDays } from '../../../core/pipeline/1-read/reconciliation.js';
 import type { EntitySettings } from '../../../core/settings/settings.js';
 import { completenessOf, provenDays } from '../../../core/storage/read/completeness.js';
@@ -97,7 +98,7 @@ describe('splits by key', () => {
   ])('cut $pages pages into $slices slices of like length', ({ pages, slices }) => {
     const landmarks = { keys: [], pagesApart: 1 };
     for (const page of range(1, pages)) sampleKey(landmarks, page, [String(page)]);
-    const splits = splitsAfter([{ cursor: { pages, landmarks } } as unknown as Slice], 4);
+    const splits = splitsAfter([{ cursor: { pages, landmarks, cuts: [] } } as unknown as Slice], 4);
     const ends = [...splits.map(Number), pages];
     const lengths = ends.map((end, at) => end - (ends[at - 1] ?? 0));
     expect(lengths).toHaveLength(slices);

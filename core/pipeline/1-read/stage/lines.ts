@@ -1,4 +1,5 @@
 import type { KeyParts } from '../../../base/exchange.js';
+import { MAX_SLICES } from '../../../base/limits.js';
 import { keyText } from '../../../schema/keys.js';
 import { textOf } from '../../../storage/documents.js';
 import type { DeadLetter } from '../../../storage/read/dead-letters.js';
@@ -38,7 +39,7 @@ export function listedKeyLine(key: KeyParts): string {
   return `{"k":${JSON.stringify(text)},"h":"","n":0,"gone":false,"v":${text}}\n`;
 }
 
-/** Later rows of a slice are newer, and no two rows of a read share an order. */
+/** Later rows of a slice are newer, and no two rows of a read share an order, though it gains slices. */
 export function orderOf(rowInSlice: number, slice: number, sliceCount: number): number {
-  return rowInSlice * sliceCount + slice;
+  return rowInSlice * Math.max(sliceCount, MAX_SLICES) + slice;
 }

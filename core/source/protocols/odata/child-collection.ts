@@ -39,6 +39,7 @@ export class ChildCollection implements Collection {
   readonly scope: Collection['scope'];
   readonly pagings: Collection['pagings'];
   readonly counters: Collection['counters'];
+  readonly keyRanges: Collection['keyRanges'];
   readonly lookups: Collection['lookups'];
   readonly moreChildren: Collection['moreChildren'];
   readonly unfiltered: Collection['unfiltered'];
@@ -103,6 +104,7 @@ export class ChildCollection implements Collection {
     const bare = { $select: this.#parentNames().join(',') };
     this.bareParents = this.#withoutRows(parentsWith(bare));
     this.counters = this.bareParents.counters;
+    this.keyRanges = this.bareParents.keyRanges;
     this.isCountNamed = this.#parents.isCountNamed;
     this.hasNestedCounts = this.#version === 4;
     this.lookups = entity.lookup === 'none' ? [] : this.#lookups(parent.filter);
@@ -122,9 +124,9 @@ export class ChildCollection implements Collection {
         : this.#withoutRows(parentsWith(bare, { ...parent, filter: undefined }));
   }
 
-  pageRequest({ stampedFromMs, withoutNestedCounts }: Selection, position: Position) {
+  pageRequest({ stampedFromMs, keys, withoutNestedCounts }: Selection, position: Position) {
     const parents = withoutNestedCounts ? this.#parents : this.#countedParents;
-    return parents.pageRequest({ stampedFromMs }, position);
+    return parents.pageRequest({ stampedFromMs, keys }, position);
   }
 
   parsePage: Collection['parsePage'] = (response) =>
@@ -147,6 +149,12 @@ export class ChildCollection implements Collection {
     const unfold = (page: Page) => this.#unfold(page, () => ({ rows: [] }));
     return {
       ...parents,
+      keyRanges: parents.keyRanges && {
+        ...parents.keyRanges,
+        // The keys are the parents', which no setting of the child names.
+        isOfOnePart: false,
+        parse: (response) => unfold(parents.parsePage(response)),
+      },
       lookups: parents.lookups.map((lookup) => ({
         ...lookup,
         listsParents: true,

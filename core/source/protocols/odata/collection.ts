@@ -25,7 +25,7 @@ import { belowLimit } from '../../count.js';
 import { Address } from '../../request/address.js';
 import { fillCompany } from '../../request/company.js';
 import type { QueryOptions } from '../../request/query.js';
-import type { Collection, Counter, Lookup } from '../../source.js';
+import type { Collection, Counter, KeyRanges, Lookup } from '../../source.js';
 import { lowestInsertStamp, lowestStamp, stampOfKeys } from '../../stamp.js';
 import { undeclaredGatherer } from '../../undeclared.js';
 import { allOf, KeyWriter } from './keys.js';
@@ -47,7 +47,7 @@ export class ODataCollection implements Collection {
   readonly pagings: readonly Paging[];
   readonly counters: readonly Counter[];
   readonly lookups: readonly Lookup[];
-  readonly slicesByKey: boolean;
+  readonly keyRanges: KeyRanges | undefined;
   readonly isCountNamed: boolean;
   readonly #entity: EntitySettings;
   readonly #schema: EntitySchema;
@@ -87,12 +87,16 @@ export class ODataCollection implements Collection {
     this.counters = this.#counters();
     this.isCountNamed = entity.count !== 'auto';
     this.lookups = this.#lookups();
-    this.slicesByKey = this.pagings[0] === 'key' && !this.#keys.isComposite;
+    this.keyRanges = this.pagings[0] === 'key' ? this.#keyRanges() : undefined;
   }
 
   pageRequest(selection: Selection, position: Position): SourceRequest | undefined {
     const { pageSize } = this.#entity;
-    const selected = this.#selected(selection);
+    const goesOn = position.by === 'key' && position.after && selection.keys;
+    // The position takes the place of the range's start.
+    const selected = this.#selected(
+      goesOn ? { ...selection, keys: { upTo: goesOn.upTo } } : selection,
+    );
     const names = new Set([...this.#keys.names, ...stampOfKeys(this.#entity, selection)]);
     const only = selection.onlyKeys && { $select: [...names].join(',') };
     if (position.by === 'key') {
@@ -117,6 +121,22 @@ export class ODataCollection implements Collection {
   parsePage(response: SourceResponse): Page {
     const { rows, nextLink, envelope } = parseFeed(response);
     return { rows: this.#finish(rows), next: nextLink && this.#address.adopt(nextLink), envelope };
+  }
+
+  #keyRanges(): KeyRanges {
+    const names = this.#keys.names.join(',');
+    return {
+      isOfOnePart: !this.#keys.isComposite,
+      canSkip: this.#can('skip'),
+      request: (selection, skipRows, $top) =>
+        this.#rows([this.#selected(selection)], {
+          $select: names,
+          $orderby: names,
+          $top,
+          $skip: skipRows || undefined,
+        }),
+      parse: (response) => this.parsePage(response),
+    };
   }
 
   #finish(rows: readonly SourceRow[]): readonly SourceRow[] {
@@ -151,7 +171,8 @@ export class ODataCollection implements Collection {
       stampedFromMs === undefined ? undefined : this.#stampFilter(stampedFromMs),
       this.#timeFilter(entity.created, 'ge', midnight(created?.from)),
       this.#timeFilter(entity.created, 'lt', midnight(created?.before)),
-      keys && this.#keys.within(keys),
+      keys?.after && this.#keys.after(keys.after),
+      keys?.upTo && this.#keys.upTo(keys.upTo, entity.key !== undefined),
     ]);
   }
 

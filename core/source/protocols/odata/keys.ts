@@ -1,4 +1,4 @@
-import type { KeyParts, Selection } from '../../../base/exchange.js';
+import type { KeyParts } from '../../../base/exchange.js';
 import { keyColumns } from '../../../schema/keys.js';
 import { COMPANY_OF_READ, type Column, type EntitySchema } from '../../../schema/types.js';
 import { isEnum, literal, type Version } from './literals.js';
@@ -74,13 +74,17 @@ export class KeyWriter {
     );
   }
 
-  /** A range of a key that has one varying part. */
-  within({ after, upTo }: NonNullable<Selection['keys']>): string | undefined {
-    const part = this.#varying[0] as Part;
-    return allOf([
-      after && `${part.column.source} gt ${this.#literal(part, after)}`,
-      upTo && `${part.column.source} le ${this.#literal(part, upTo)}`,
-    ]);
+  /** The rows that sort before `key`, and its own. A null sorts first, but passes no comparison. */
+  upTo(key: KeyParts, mayHoldNulls: boolean): string {
+    return anyOf(
+      this.#varying.flatMap((last, count) => {
+        const { source } = last.column;
+        const operator = count === this.#varying.length - 1 ? 'le' : 'lt';
+        const tests = [`${source} ${operator} ${this.#literal(last, key)}`];
+        if (mayHoldNulls && count > 0) tests.push(`${source} eq null`);
+        return tests.map((test) => [...this.#equal(this.#varying.slice(0, count), key), test]);
+      }),
+    );
   }
 
   /** What keys must share to be asked for with no OR across different fields. */

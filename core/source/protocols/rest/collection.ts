@@ -50,7 +50,13 @@ export function restCollection(
     counters: rest.count && entity.count !== 'none' ? [counter(rest.count, routes, options)] : [],
     isCountNamed: true,
     lookups: restLookups(rest.lookup, routes),
-    slicesByKey: rest.keyRange !== undefined,
+    keyRanges: rest.keyRange && {
+      isOfOnePart: true,
+      canSkip: list.canSkip,
+      request: (selection, skipRows, rows) =>
+        list.requestAt(options({ ...selection, onlyKeys: true }), skipRows, rows),
+      parse: (response) => list.parse(response),
+    },
     endsWith404: routes.paging.pastEnd === 404,
     bareRequest: list.bareRequest(),
     pageRequest: (selection, position) => list.request(options(selection), position),

@@ -114,6 +114,20 @@ export class PagedList {
     );
   }
 
+  /** A page number tells a row's place only where pages can be made one row long. */
+  get canSkip(): boolean {
+    const { paging } = this.#options;
+    return paging.type === 'offset' || (paging.type === 'page' && !!paging.sizeParameter);
+  }
+
+  /** A few rows from the start, or the one at an offset. */
+  requestAt(selection: QueryOptions, skipRows: number, rows: number): SourceRequest {
+    const { address, paging } = this.#options;
+    const isNumbered = paging.type === 'page' || paging.type === 'offset';
+    const place = isNumbered && { [paging.parameter]: (paging.first ?? 0) + skipRows };
+    return address.request({ ...selection, ...sizeOption(paging, rows), ...place }, JSON_HEADERS);
+  }
+
   /** Undefined unless a page could come before the first that is asked for. */
   bareRequest(): SourceRequest | undefined {
     const { address, paging, entity } = this.#options;

@@ -1,0 +1,143 @@
+import { LimitExceeded } from '../../base/errors.js';
+import {
+  type KeyParts,
+  NoRows,
+  type Selection,
+  type SourceRequest,
+  type SourceResponse,
+} from '../../base/exchange.js';
+import { keyColumns, keyPartsOf, keyText } from '../../schema/keys.js';
+import type { Gate } from '../../source/http/gate.js';
+import { SourceDown } from '../../source/http/retries.js';
+import type { KeyRanges } from '../../source/source.js';
+import type { ParsedReply } from '../../storage/raw/parsed.js';
+import type { Exchange } from '../../storage/raw/segment.js';
+import { SLACK_ROWS } from '../../storage/read/cursor.js';
+import { listsParents, type OpenRead, type Slice } from '../../storage/read/open-read.js';
+import type { SourceContext } from '../context.js';
+import { ask } from './ask.js';
+import { keysIn, type Route } from './route.js';
+
+export interface CutJob {
+  readonly context: SourceContext;
+  readonly read: OpenRead;
+  readonly route: Route;
+  readonly gate: Gate;
+}
+
+/**
+ * Asks the source where the rest of a slice can be cut, and tries whether it serves ranges of keys
+ * rightly. Nothing here can fail a read, which goes on in one piece if it must.
+ */
+export class CutFinder {
+  readonly #job: CutJob;
+  readonly #slice: Slice;
+  readonly #ranges: KeyRanges;
+  readonly #exchanges: Exchange[] = [];
+
+  constructor(job: CutJob, slice: Slice) {
+    this.#job = job;
+    this.#slice = slice;
+    this.#ranges = job.route.collection.keyRanges as KeyRanges;
+  }
+
+  /**
+   * `before` and `last` are the last two keys that the slice was served. Resolves to the replies for
+   * raw, and to the record of what they showed.
+   */
+  async find(endsRows: readonly number[], before: KeyParts, last: KeyParts) {
+    const trials = [this.#servesRange(before, last), this.#countsRange(last)];
+    const ends = endsRows.map((rows) => this.#keyAfter(last, rows));
+    // None may be left under way when another throws.
+    await Promise.allSettled([...trials, ...ends]);
+    const isSound = (await Promise.all(trials)).every(Boolean);
+    const found = (await Promise.all(ends)).flatMap((key) => (key ? [keyText(key)] : []));
+    const distinct = [...new Set(found)].map(keyPartsOf);
+    // A source that ignores the offset gives one key for all.
+    const keys = distinct.length > 1 ? distinct : [];
+    const { entity, ports } = this.#job.context;
+    const record: Exchange = {
+      entity: entity.name,
+      purpose: 'cut',
+      keys: isSound ? keys : undefined,
+      requestedAtMs: ports.clock.nowMs(),
+      elapsedMs: 0,
+      url: '',
+      status: 0,
+      body: new Uint8Array(),
+    };
+    return { replies: this.#exchanges, record };
+  }
+
+  async #servesRange(after: KeyParts, upTo: KeyParts): Promise<boolean> {
+    const keys = await this.#keys({ after, upTo }, 0, 2);
+    return keys.length === 1 && keyText(keys[0] as KeyParts) === keyText(upTo);
+  }
+
+  /** Unless it was paged by key, only this count shows that the slice has had every key up to there. */
+  async #countsRange(upTo: KeyParts): Promise<boolean> {
+    const { cursor, selection } = this.#slice;
+    const isByKey = cursor.pagedBy === 'key';
+    const counter = this.#job.route.collection.counters[cursor.counter];
+    if (!counter || cursor.rows >= (cursor.countBefore ?? 0)) return isByKey;
+    const request = counter.request({ ...selection, keys: { ...selection.keys, upTo } });
+    const count = await this.#ask(request, counter.parse);
+    return typeof count === 'number' && Math.abs(count - cursor.rows) <= (isByKey ? SLACK_ROWS : 0);
+  }
+
+  /** The key that lies about so many rows after `last`. */
+  async #keyAfter(last: KeyParts, rows: number): Promise<KeyParts | undefined> {
+    const { upTo } = this.#slice.selection.keys ?? {};
+    const after = this.#ranges.canSkip ? last : this.#guess(last, rows - 1);
+    const [key] = after ? await this.#keys({ after, upTo }, after === last ? rows - 1 : 0, 1) : [];
+    return key && canBound(key) && keyText(key) !== keyText(upTo ?? []) ? key : undefined;
+  }
+
+  /** Whole numbers are taken to go on as densely as they began. */
+  #guess(last: KeyParts, rows: number): KeyParts | undefined {
+    const { read } = this.#job;
+    const { firstKey = '[]', rows: rowsSoFar } = this.#slice.cursor;
+    const type = keyColumns(read.schema).at(-1)?.type;
+    const isNumber = (type === 'int' || type === 'bigint') && !listsParents(read);
+    const [from, to] = [keyPartsOf(firstKey), last].map((key) =>
+      /^-?\d+$/.test(key.at(-1) ?? '') ? BigInt(key.at(-1) as string) : undefined,
+    );
+    if (!isNumber || !this.#ranges.isOfOnePart || from === undefined || !to || to <= from)
+      return undefined;
+    return last.with(-1, String(to + ((to - from) * BigInt(rows)) / BigInt(rowsSoFar - 1 || 1)));
+  }
+
+  async #keys(keys: Selection['keys'], skipRows: number, rows: number): Promise<KeyParts[]> {
+    const selection = { ...this.#slice.selection, keys };
+    const page = await this.#ask(this.#ranges.request(selection, skipRows, rows), (reply) => {
+      try {
+        return this.#ranges.parse(reply);
+      } catch (error) {
+        if (error instanceof NoRows) return { rows: [] };
+        throw error;
+      }
+    });
+    return page ? keysIn(page, this.#job.route) : [];
+  }
+
+  async #ask<T extends ParsedReply>(
+    request: SourceRequest,
+    parse: (response: SourceResponse) => T,
+  ): Promise<T | undefined> {
+    const { context, read, gate } = this.#job;
+    try {
+      const question = { purpose: 'boundary', request, parse, gate, attempts: 2 } as const;
+      const { exchange, value } = await ask(context, read.schema, question);
+      this.#exchanges.push(exchange);
+      return value;
+    } catch (error) {
+      if (error instanceof SourceDown || error instanceof LimitExceeded) return undefined;
+      throw error;
+    }
+  }
+}
+
+/** Whether the key can be written into a request. */
+export function canBound(key: KeyParts): boolean {
+  return key.every((part) => part?.isWellFormed());
+}
