@@ -90,7 +90,7 @@ describe('a long first load', () => {
   });
 
   it('cuts rows that are read under their parents by the keys of the parents', async () => {
-    const { home } = await loadedScenario({
+    const { home } = await openScenario({
       tables: ordersWithLines(60, true),
       settings: {
         entities: {
@@ -99,7 +99,7 @@ describe('a long first load', () => {
         },
       },
     });
-    const run = await home.sync({ sweep: true, entities: ['Lines'] });
+    const run = await home.sync({ entities: ['Lines'] });
     expectVerdict(run, 'ok');
     expect((await slicesOf(home)).length).toBeGreaterThan(4);
     const sql = 'SELECT count(*)::int AS n, count(DISTINCT text)::int AS texts FROM lines';
@@ -240,6 +240,17 @@ describe('a source that cannot be sliced is read in one piece', () => {
     server.tables.Orders.delete(1);
     expect(lastRead(await sweep())).toMatchObject({ rowsRead: 199, sourceCount: 199, deleted: 1 });
     expect((await slicesOf(home)).length).toBeGreaterThan(2);
+    await expectAllExact();
+  });
+
+  it('only for a while, where it was down just as it was tried', async () => {
+    const { server, home, expectAllExact } = await openScenario(LONG);
+    const isEarly = () => server.requests.length < 20;
+    server.use((request, answer) => (isRanged(request) && isEarly() ? { cutAt: 0 } : answer()));
+    expectVerdict(await home.sync(), 'ok');
+    const slices = await slicesOf(home);
+    expect(slices[0].pages).toBe(22);
+    expect(slices.length).toBeGreaterThan(4);
     await expectAllExact();
   });
 

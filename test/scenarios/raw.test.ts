@@ -60,9 +60,12 @@ describe('raw', () => {
     });
     expectVerdict(await home.sync(LINES), 'ok');
     const files = [...(await rawObjects(home))].filter(([key]) => /lines.*gz$/.test(key));
-    expect(files.filter(([key]) => !key.includes('trials'))).toHaveLength(3);
-    const held = files.flatMap(([, bytes]) => String(bytes).match(/"purpose":"(page|trial)"/g));
-    expect(held).toHaveLength(server.requestsOf('page').length);
+    expect(files.filter(([key]) => !key.includes('trials'))).toHaveLength(10);
+    const held = files.flatMap(
+      ([, bytes]) => String(bytes).match(/"purpose":"(page|trial|boundary)"/g) ?? [],
+    );
+    // One of those that look for a boundary is a count.
+    expect(held).toHaveLength(server.requestsOf('page').length + 1);
     expect(await home.query('SELECT * FROM lines')).toHaveLength(360);
   });
 

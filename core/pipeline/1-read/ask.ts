@@ -2,7 +2,7 @@ import { RequestRejected } from '../../base/errors.js';
 import type { SourceRequest, SourceResponse } from '../../base/exchange.js';
 import type { EntitySchema } from '../../schema/types.js';
 import { FailedAttempt } from '../../source/http/answers.js';
-import type { SourceClient } from '../../source/http/client.js';
+import type { Patience, SourceClient } from '../../source/http/client.js';
 import type { Gate } from '../../source/http/gate.js';
 import { SourceDown } from '../../source/http/retries.js';
 import { type Censor, censorOf } from '../../source/omit/censor.js';
@@ -26,7 +26,7 @@ export interface Question<T> {
   readonly keys?: Exchange['keys'];
   readonly gate?: Gate;
   /** Set where the answer can be done without, to give up sooner than the settings say. */
-  readonly attempts?: number;
+  readonly patience?: Patience;
 }
 
 /** `value` is undefined when the source turned the request down. */
@@ -91,14 +91,14 @@ async function send<T>(
   client: SourceClient,
   question: Question<T>,
 ): Promise<Answer<T>> {
-  const { purpose, request, parse, accepts404, keys, gate, attempts } = question;
+  const { purpose, request, parse, accepts404, keys, gate, patience } = question;
   const entity = context.entity.name;
   const askedAtMs = context.ports.clock.nowMs();
   try {
     const { value, response, ...times } = await client.get(request, parse, {
       accepts404,
       gate,
-      attempts,
+      patience,
     });
     return { exchange: { entity, purpose, keys, ...times, ...response }, value };
   } catch (error) {

@@ -22,7 +22,7 @@ import {
   isEnd,
   noteRemarks,
 } from './list-end.js';
-import { keysIn, listedIn, type Route } from './route.js';
+import { keysListedIn, listedIn, type Route } from './route.js';
 
 const MAX_EMPTY_PAGES = 200;
 const MAX_PAGES = 2_000_000;
@@ -165,7 +165,7 @@ export function advanceByPage(cursor: Cursor, page: Page, route: Route): void {
   Object.assign(cursor, { saysMore: page.saysMore, unfollowed: page.unfollowed });
   cursor.isPastFlag = undefined;
   if (route.upTo && cursor.position.by === 'key') {
-    checkWithinKeys(route.upTo, [cursor.position.after, ...keysIn(page, route)]);
+    checkWithinKeys(route.upTo, [cursor.position.after, ...keysListedIn(page, route)]);
   }
   if (page.families) cursor.relatives = pendingChildrenOf(cursor, page.families, route);
   if (cursor.landmarks && rows.length > 0) {

@@ -16,7 +16,10 @@ import { SLACK_ROWS } from '../../storage/read/cursor.js';
 import { listsParents, type OpenRead, type Slice } from '../../storage/read/open-read.js';
 import type { SourceContext } from '../context.js';
 import { ask } from './ask.js';
-import { keysIn, type Route } from './route.js';
+import { keysListedIn, type Route } from './route.js';
+
+/** The read stands still meanwhile, and a source may take minutes over a deep offset. */
+const PATIENCE = { attempts: 2, timeoutMs: 20_000 };
 
 export interface CutJob {
   readonly context: SourceContext;
@@ -34,6 +37,7 @@ export class CutFinder {
   readonly #slice: Slice;
   readonly #ranges: KeyRanges;
   readonly #exchanges: Exchange[] = [];
+  #wasDown = false;
 
   constructor(job: CutJob, slice: Slice) {
     this.#job = job;
@@ -43,7 +47,7 @@ export class CutFinder {
 
   /**
    * `before` and `last` are the last two keys that the slice was served. Resolves to the replies for
-   * raw, and to the record of what they showed.
+   * raw, and to the record of what they showed, unless the trouble may pass.
    */
   async find(endsRows: readonly number[], before: KeyParts, last: KeyParts) {
     const trials = [this.#servesRange(before, last), this.#countsRange(last)];
@@ -55,6 +59,7 @@ export class CutFinder {
     const distinct = [...new Set(found)].map(keyPartsOf);
     // A source that ignores the offset gives one key for all.
     const keys = distinct.length > 1 ? distinct : [];
+    if (!isSound && this.#wasDown) return { replies: this.#exchanges };
     const { entity, ports } = this.#job.context;
     const record: Exchange = {
       entity: entity.name,
@@ -117,7 +122,7 @@ export class CutFinder {
         throw error;
       }
     });
-    return page ? keysIn(page, this.#job.route) : [];
+    return page ? keysListedIn(page, this.#job.route) : [];
   }
 
   async #ask<T extends ParsedReply>(
@@ -126,13 +131,14 @@ export class CutFinder {
   ): Promise<T | undefined> {
     const { context, read, gate } = this.#job;
     try {
-      const question = { purpose: 'boundary', request, parse, gate, attempts: 2 } as const;
+      const question = { purpose: 'boundary', request, parse, gate, patience: PATIENCE } as const;
       const { exchange, value } = await ask(context, read.schema, question);
       this.#exchanges.push(exchange);
       return value;
     } catch (error) {
-      if (error instanceof SourceDown || error instanceof LimitExceeded) return undefined;
-      throw error;
+      if (!(error instanceof SourceDown || error instanceof LimitExceeded)) throw error;
+      this.#wasDown = true;
+      return undefined;
     }
   }
 }

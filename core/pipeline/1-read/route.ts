@@ -26,7 +26,7 @@ export function listedIn({ rows, families }: Page, { readKey }: Route) {
 }
 
 /** The keys of what a page lists, or of its last few. */
-export function keysIn(page: Page, route: Route, lastRows = Infinity): KeyParts[] {
+export function keysListedIn(page: Page, route: Route, lastRows = Infinity): KeyParts[] {
   const { length, keyAt } = listedIn(page, route);
   const from = Math.max(0, length - lastRows);
   return Array.from({ length: length - from }, (_, index) => keyAt(from + index));

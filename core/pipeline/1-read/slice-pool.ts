@@ -24,8 +24,8 @@ export class SlicePool {
   /** Those that a reader has had its turn with. */
   readonly #served = new Set<number>();
   readonly #errors: unknown[] = [];
-  /** The slice that is being cut, until its pieces have joined the read. */
-  #cutting: { index: number; reached: Slice } | undefined;
+  /** Set from a slice's plan to be cut until it reads on, or its pieces have joined the read. */
+  #isCutting = false;
 
   constructor(
     context: SourceContext,
@@ -84,7 +84,9 @@ export class SlicePool {
       }
     }
     // Raw names a segment by its slice's number, which must therefore outlive this process.
-    if (slices.length > known) await this.#context.save();
+    if (slices.length === known) return;
+    await this.#context.save();
+    this.#isCutting = false;
   }
 
   #due(): number[] {
@@ -110,11 +112,14 @@ export class SlicePool {
       staging: { ...this.#staging, slice: index, sliceCount: read.slices.length },
       mustStop: () => this.#errors.length > 0,
       onPage: (reached) => report(index, reached),
-      planCut: (reached) => this.#planCut(index, reached),
+      onUncut: () => {
+        this.#isCutting = false;
+      },
+      planCut: (reached) => this.#planCut(reached),
     });
   }
 
-  #planCut(index: number, reached: Slice): number[] {
+  #planCut(reached: Slice): number[] {
     const read = this.#read;
     const { parallel } = this.#context.entity;
     // A reread comes by another way, in case the slices were at fault.
@@ -122,13 +127,7 @@ export class SlicePool {
     if (!mayCut || !this.#route.collection.keyRanges || this.#errors.length > 0) return [];
     if (this.#running.size >= parallel || this.#isCutting) return [];
     const endsRows = planCut(read, reached, parallel);
-    if (endsRows.length > 0) this.#cutting = { index, reached };
+    this.#isCutting = endsRows.length > 0;
     return endsRows;
-  }
-
-  get #isCutting(): boolean {
-    if (!this.#cutting) return false;
-    const { index, reached } = this.#cutting;
-    return reached.cursor.cuts?.length !== 0 && cutFrom(this.#read.slices, index).length === 0;
   }
 }

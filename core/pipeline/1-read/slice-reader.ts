@@ -24,7 +24,7 @@ import { CutFinder, type CutJob, canBound } from './find-cuts.js';
 import { adviceOn, isAskingOnceMore, isEnd, isOnOwnLink } from './list-end.js';
 import { keysOnly } from './outside.js';
 import { questionOf } from './questions.js';
-import { keysIn } from './route.js';
+import { keysListedIn } from './route.js';
 import { SegmentWriter } from './segment-writer.js';
 import { type Staging, stagePage } from './stage/stage-page.js';
 import { checkWithinDays } from './within-days.js';
@@ -39,12 +39,16 @@ const ENDS = new Map<number, ListEnd>([
   [422, 'refused'],
 ]);
 
+const PAGES_BETWEEN_TRIES = 20;
+
 export interface SliceJob extends CutJob {
   readonly staging: Staging;
   readonly mustStop: () => boolean;
   readonly onPage: (slice: Slice) => void;
   /** Where the slice's rest should be cut, in rows from here. Empty to read on. */
   readonly planCut: (slice: Slice) => number[];
+  /** That plan came to nothing. */
+  readonly onUncut: () => void;
 }
 
 /** Reads one slice. It works on its own copy of it, which is ahead of the read's checkpoint. */
@@ -56,6 +60,7 @@ export class SliceReader {
   #doubt: ListEnd | undefined;
   /** The last two that were served. */
   #lastKeys: KeyParts[] = [];
+  #mayCutFromPage = 0;
 
   constructor(job: SliceJob) {
     this.#job = job;
@@ -121,10 +126,11 @@ export class SliceReader {
   }
 
   #planCut(): number[] {
-    const { phase, cuts, relatives, position, pagedBy, lastPageRows } = this.#slice.cursor;
-    const isBetweenPages = phase === 'pages' && !relatives?.length && position.by === pagedBy;
+    const { phase, cuts, relatives, position, pagedBy, pages, lastPageRows } = this.#slice.cursor;
+    const isAfterRows = phase === 'pages' && !!lastPageRows && position.by === pagedBy;
     const canGoOn = this.#lastKeys.length === 2 && this.#lastKeys.every(canBound);
-    return isBetweenPages && lastPageRows && canGoOn && !cuts ? this.#job.planCut(this.#slice) : [];
+    const mayTry = !cuts && !relatives?.length && pages >= this.#mayCutFromPage;
+    return isAfterRows && canGoOn && mayTry ? this.#job.planCut(this.#slice) : [];
   }
 
   /** The cut is stored like a page, so that a worker which was replaced cannot read on past it. */
@@ -132,8 +138,10 @@ export class SliceReader {
     const [before, last] = this.#lastKeys as [KeyParts, KeyParts];
     const finder = new CutFinder(this.#job, this.#slice);
     const { replies, record } = await finder.find(endsRows, before, last);
-    for (const exchange of [...replies, record]) this.#writer.add(exchange);
-    advanceByCut(this.#slice.cursor, record);
+    for (const exchange of record ? [...replies, record] : replies) this.#writer.add(exchange);
+    if (record) advanceByCut(this.#slice.cursor, record);
+    else this.#mayCutFromPage = 2 * this.#slice.cursor.pages + PAGES_BETWEEN_TRIES;
+    if (this.#slice.cursor.phase !== 'cut') this.#job.onUncut();
   }
 
   #send(): Promise<Answer<ParsedReply>> | undefined {
@@ -170,7 +178,7 @@ export class SliceReader {
       else {
         if (selection.created) checkWithinDays(read, selection.created, page);
         advanceByPage(cursor, page, route);
-        this.#lastKeys = [...this.#lastKeys, ...keysIn(page, route, 2)].slice(-2);
+        this.#lastKeys = [...this.#lastKeys, ...keysListedIn(page, route, 2)].slice(-2);
       }
       // Keys from before the slice began again say nothing of where it stands.
       if (cursor.rows === 0) this.#lastKeys = [];

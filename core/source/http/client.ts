@@ -22,7 +22,7 @@ import { Retries } from './retries.js';
 import { serverTimeOf } from './server-time.js';
 import { type Shared, sharedBy } from './shared.js';
 import { isThrottle } from './throttle.js';
-import { Wire, type WireReply } from './wire.js';
+import { Wire, type WireLimits, type WireReply } from './wire.js';
 
 const MAX_REDIRECTS = 5;
 const REDIRECTS = [301, 302, 303, 307, 308];
@@ -43,13 +43,18 @@ interface ClientOptions {
   onResponse(statusClass: string): void;
 }
 
+/** Lowers the settings of the same names for one request. */
+export interface Patience {
+  readonly attempts: number;
+  readonly timeoutMs: number;
+}
+
 interface GetOptions {
   readonly accepts404?: boolean;
   readonly maxBodyBytes?: number;
   /** Set where several requests may be under way. Each attempt waits for its turn there. */
   readonly gate?: Gate;
-  /** The most to make, where the settings allow more. */
-  readonly attempts?: number;
+  readonly patience?: Patience;
   /** Set for `$metadata`, which is never asked for as JSON, and is the first company's. */
   readonly isMetadata?: boolean;
   /** Gives what a message may show of the source's own words. */
@@ -95,7 +100,7 @@ class Client implements SourceClient {
 
   async get<T>(request: SourceRequest, parse: Parse<T>, options: GetOptions = {}) {
     const ports = this.#ports;
-    const { gate, attempts = Infinity } = options;
+    const { gate, patience: { attempts = Infinity } = {} } = options;
     const retries = new Retries(ports, request.url, Math.min(attempts, this.#source.attempts));
     const attempt = () => this.#attempt(request, parse, options);
     const { breaker } = this.#shared;
@@ -169,7 +174,11 @@ class Client implements SourceClient {
 
   /** Renews the sign-in when the source says 401, or sends us away to its sign-in page. */
   async #askSignedIn(request: SourceRequest, options: GetOptions) {
-    const { maxBodyBytes = MAX_PAGE_BYTES, isMetadata } = options;
+    const { maxBodyBytes = MAX_PAGE_BYTES, isMetadata, patience } = options;
+    const limits = {
+      maxBodyBytes,
+      timeoutMs: Math.min(this.#source.timeout, patience?.timeoutMs ?? Infinity),
+    };
     const { signIn } = this.#shared;
     const caller = {
       ports: this.#ports,
@@ -182,7 +191,7 @@ class Client implements SourceClient {
     for (let renewals = 0; ; renewals++) {
       const grant = await signIn.grant(caller, company);
       const send = async (isTrusted: boolean) => {
-        const exchange = await this.#follow(request, grant, maxBodyBytes);
+        const exchange = await this.#follow(request, grant, limits);
         const { response, awayTo } = exchange;
         const isTurnedAway =
           response.status === 401 ||
@@ -203,15 +212,10 @@ class Client implements SourceClient {
     }
   }
 
-  async #follow(request: SourceRequest, grant: Grant, maxBodyBytes: number): Promise<Followed> {
+  async #follow(request: SourceRequest, grant: Grant, limits: WireLimits): Promise<Followed> {
     let { url } = request;
     for (let redirects = 0; redirects <= MAX_REDIRECTS; redirects++) {
-      const exchange = await this.#wire.get(
-        url,
-        request.headers ?? {},
-        grant.headers,
-        maxBodyBytes,
-      );
+      const exchange = await this.#wire.get(url, request.headers ?? {}, grant.headers, limits);
       const { location } = exchange.response.headers;
       if (
         !REDIRECTS.includes(exchange.response.status) ||

@@ -27,6 +27,8 @@ interface WireOptions {
   onResponse(statusClass: string): void;
 }
 
+export type WireLimits = Pick<HttpRequest, 'timeoutMs' | 'maxBodyBytes'>;
+
 export interface WireReply {
   readonly response: HttpResponse;
   readonly requestedAtMs: number;
@@ -48,7 +50,7 @@ export class Wire {
   }
 
   /** The reply holds no credential, so nothing that is made from it can. */
-  async get(url: string, asked: Headers, proof: Headers, maxBodyBytes: number): Promise<WireReply> {
+  async get(url: string, asked: Headers, proof: Headers, limits: WireLimits): Promise<WireReply> {
     const { source, ports, signIn, onResponse } = this.#options;
     if (!this.isOwn(url)) {
       throw new SourceFailed(
@@ -59,8 +61,7 @@ export class Wire {
     await this.#options.budget?.take(ports, this.#options.deadline);
     const requestedAtMs = ports.clock.nowMs();
     try {
-      const timeoutMs = source.timeout;
-      const served = await this.#send({ ...request, timeoutMs, maxBodyBytes });
+      const served = await this.#send({ ...request, ...limits });
       const response = signIn.secrets.scrub(served);
       onResponse(response.status === 429 ? '429' : `${Math.floor(response.status / 100)}xx`);
       return { response, requestedAtMs, elapsedMs: ports.clock.nowMs() - requestedAtMs };

@@ -12,6 +12,8 @@ const CONTACTS = { contacts: 200, settings: { contacts: { pageSize: 2 } } };
 const pagesServed = ({ requests }: FakeCrm) =>
   requests.filter(({ url, status }) => status === 200 && /limit=/.test(url)).map(({ url }) => url);
 
+const repeatsIn = (urls: string[]) => urls.filter((url, at) => urls.indexOf(url) < at);
+
 /** The source as it is when it does not know a query parameter. */
 const ignoring = (parameter: string) => (ports: Ports) => {
   const source = ports.source as NonNullable<Ports['source']>;
@@ -24,12 +26,13 @@ it('sits out a 40-minute outage in a long sweep, and asks for no page twice', as
   const { clock, crm, home, expectAllExact } = await openCrm(CONTACTS);
   crm.outage(clock.nowMs() + 20_000, 40 * MINUTE_MS);
   expectVerdict(await home.sync(), 'ok');
-  expect(pagesServed(crm)).toHaveLength(101);
+  expect(repeatsIn(pagesServed(crm))).toEqual([]);
   await expectAllExact();
 });
 
 it('gives up on a longer one, and resumes in a later run, even at another pace', async () => {
-  const { clock, crm, origin, home, expectAllExact } = await openCrm(CONTACTS);
+  const serial = { ...CONTACTS, settings: { ...CONTACTS.settings, source: { parallel: 1 } } };
+  const { clock, crm, origin, home, expectAllExact } = await openCrm(serial);
   const startMs = clock.nowMs();
   crm.outage(startMs + 20_000, 3 * HOUR_MS);
   expect(expectVerdict(await home.sync(), 'failed')).toMatch(/503.*next run resumes/);
@@ -43,7 +46,7 @@ it('gives up on a longer one, and resumes in a later run, even at another pace',
   const slower = { requestsPerMinute: 100, parallel: 2, timeout: '10m' };
   home.configure(crmSettings(crm, origin, { ...CONTACTS.settings, source: slower }));
   expectVerdict(await home.sync(), 'ok');
-  expect(pagesServed(crm)).toHaveLength(101);
+  expect(repeatsIn(pagesServed(crm))).toEqual([]);
   await expectAllExact();
 });
 
@@ -57,7 +60,7 @@ it('slices a sweep at keys that the last one passed, and keeps them through an o
   crm.requests.length = 0;
   expectVerdict(await poll(), 'ok');
   const ends = pagesServed(crm).map((url) => new URL(url).searchParams.get('up_to'));
-  expect(new Set(ends.slice(0, 9)).size).toBe(2);
+  expect(new Set(ends.slice(0, 2)).size).toBe(2);
   await expectAllExact();
 });
 
