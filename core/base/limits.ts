@@ -9,6 +9,9 @@ export const MAX_NESTING = 64;
 /** A slice costs three requests beside its pages. */
 export const MIN_PAGES_PER_SLICE = 50;
 
+/** With fewer pages to go, cutting a read would save little more than its own requests take. */
+export const LONG_READ_PAGES = 40;
+
 /** Keeps the checkpoint small. A read that has so many is cut no further. */
 export const MAX_SLICES = 256;
 

@@ -11,12 +11,13 @@ import { median } from './median.js';
 import { formatPolls, timePolls } from './polls.js';
 import { type Race, race } from './race.js';
 import type { Service } from './service.js';
+import { formatSlowLoads, raceSlowSource } from './slow-race.js';
 
 interface Options {
   readonly thousands: number;
   readonly growthThousands: number;
   readonly rounds: number;
-  readonly only?: 'speed' | 'growth' | 'export' | 'polls';
+  readonly only?: 'speed' | 'growth' | 'export' | 'polls' | 'slow';
   readonly json?: boolean;
 }
 
@@ -47,6 +48,10 @@ async function run({ thousands, growthThousands, rounds, only, json }: Options):
   if (only === 'polls') {
     const polls = await timePolls(rounds);
     return void process.stdout.write(json ? formatJson(polls) : formatPolls(polls));
+  }
+  if (only === 'slow') {
+    const cases = await raceSlowSource(rounds);
+    return void process.stdout.write(json ? formatJson(cases) : formatSlowLoads(cases));
   }
   const growth = [growthThousands, growthThousands * 10].map((size) => size * PAGE_ROWS);
   const speed = [thousands * PAGE_ROWS];
@@ -106,7 +111,13 @@ await new Command('npm run bench --')
   )
   .addOption(wholeNumberOption('--rounds <n>', 'times to run each', 1, 20).default(5))
   .addOption(
-    new Option('--only <part>', 'run one part').choices(['speed', 'growth', 'export', 'polls']),
+    new Option('--only <part>', 'run one part').choices([
+      'speed',
+      'growth',
+      'export',
+      'polls',
+      'slow',
+    ]),
   )
   .option('--json', 'print every timing')
   .action(run)

@@ -3,6 +3,8 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import pMap from 'p-map';
 import { request } from 'undici';
+import { formatTable } from '../../cli/output/text.js';
+import { median } from './median.js';
 import { time } from './race.js';
 import {
   type KeyKind,
@@ -13,6 +15,7 @@ import {
   serveSlowly,
 } from './slow-service.js';
 
+const ROWS = 200_000;
 const AT_ONCE = 8;
 const KEY_KINDS: readonly KeyKind[] = ['integer', 'GUID'];
 /** Undefined stands for no setting. */
@@ -58,8 +61,8 @@ async function timeLoad(lines: Lines, manners: Manners, parallel?: number): Prom
 }
 
 /** First loads from a slow source. Each inner list holds the rounds of one case. */
-export async function raceSlowSource(rows: number, rounds: number): Promise<SlowLoad[][]> {
-  const lines = { integer: linesOf(rows, 'integer'), GUID: linesOf(rows, 'GUID') };
+export async function raceSlowSource(rounds: number): Promise<SlowLoad[][]> {
+  const lines = { integer: linesOf(ROWS, 'integer'), GUID: linesOf(ROWS, 'GUID') };
   const timed = KEY_KINDS.flatMap((keys) =>
     PARALLELS.map((parallel) => ({ keys, parallel, loads: [] as SlowLoad[] })),
   );
@@ -80,4 +83,29 @@ export async function raceSlowSource(rows: number, rounds: number): Promise<Slow
     ),
   );
   return [...timed.map(({ loads }) => loads), ...throttled];
+}
+
+export function formatSlowLoads(cases: readonly SlowLoad[][]): string {
+  const head = [
+    'Keys',
+    'Allowed at once',
+    'parallel',
+    'Seconds',
+    'Of the loop',
+    'Requests',
+    'Got 429',
+  ];
+  const rows = cases.map((loads) => {
+    const { keys, allowedAtOnce, parallel, ofLoop } = loads[0] as SlowLoad;
+    return [
+      keys,
+      String(allowedAtOnce),
+      String(parallel ?? 'not set'),
+      ofLoop ? (median(loads, ({ wallMs }) => wallMs) / 1000).toFixed(1) : '',
+      ofLoop ? median(loads, (load) => load.ofLoop ?? 0).toFixed(3) : '',
+      String(median(loads, ({ requests }) => requests)),
+      `${median(loads, ({ refused, requests }) => (100 * refused) / requests).toFixed(1)}%`,
+    ];
+  });
+  return formatTable(head, rows);
 }

@@ -37,7 +37,6 @@ export function crmSettings(crm: FakeCrm, origin: string, more: MoreSettings = {
       protocol: 'rest',
       requestsPerMinute,
       pageSize: PAGE_ROWS,
-      parallel: 4,
       rest: {
         rows: '/data',
         paging: { type: 'key', parameter: 'after', sizeParameter: 'limit' },

@@ -34,7 +34,7 @@ export const FIRST_STEPS: Record<ProblemCode | AwsAlertCode, readonly string[]> 
   ],
   'source-failed': [
     'Find out whether the source is up. An outage needs no action, because the first run after it catches up.',
-    'If the source keeps answering 429, lower `requestsPerMinute`.',
+    'If the source keeps answering 429, lower `requestsPerMinute` or `parallel`.',
     'If the source rejected a query, `truecopy doctor` names the setting to change.',
   ],
   'engine-failed': [

@@ -1,9 +1,7 @@
-import { MAX_SLICES } from '../../base/limits.js';
+import { LONG_READ_PAGES, MAX_SLICES } from '../../base/limits.js';
 import { mayBeCapped } from '../../storage/read/cursor.js';
 import { type OpenRead, type Slice, sumOverSlices } from '../../storage/read/open-read.js';
 
-/** With fewer pages to go, a cut would save little more than its own requests take. */
-const LONG_PAGES = 40;
 const MIN_PAGES_PER_PIECE = 10;
 /** More slices than workers, so that none lags. */
 const PIECES_PER_WORKER = 2;
@@ -24,7 +22,7 @@ export function planCut(read: OpenRead, slice: Slice, workers: number): number[]
   );
   const isCounted = rows < countBefore;
   const leftRows = isCounted ? countBefore - rows : guessedRows(slice, readRows);
-  if (leftRows < LONG_PAGES * pageRows) return [];
+  if (leftRows < LONG_READ_PAGES * pageRows) return [];
 
   const spanRows = Math.min(leftRows, Math.max(MAX_SKIP_ROWS, readRows));
   const spanPages = Math.ceil(spanRows / pageRows);
@@ -44,7 +42,7 @@ export function planCut(read: OpenRead, slice: Slice, workers: number): number[]
 function guessedRows({ cursor, selection }: Slice, readRows: number): number {
   const { countBefore, largestPageRows } = cursor;
   const isAtEnd = countBefore !== undefined && !mayBeCapped(countBefore);
-  const isLong = readRows >= LONG_PAGES * largestPageRows;
+  const isLong = readRows >= LONG_READ_PAGES * largestPageRows;
   // A count that is capped is passed early in a long read, and a true one only at its end.
   const isPastCap = countBefore === undefined || cursor.rows > countBefore + largestPageRows;
   return isLong && isPastCap && !isAtEnd && !selection.keys?.upTo ? readRows * UNCOUNTED_GROWTH : 0;

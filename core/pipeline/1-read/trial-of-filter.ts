@@ -21,7 +21,10 @@ export async function filterShiftMs(trial: Trial): Promise<number | null | undef
   const parentEntity = entity.parentEntity && alone(entity.parentEntity);
   const settings = { source, entity: { ...alone(entity), parentEntity } };
   const { collection, pageSize } = pagesOf(context.protocol(), { ...read, settings });
-  const fullRows = Math.min(pageSize, read.slices[0]?.cursor.provenPageRows || Infinity);
+  const fullRows = Math.min(
+    pageSize,
+    ...read.slices.map(({ cursor }) => cursor.provenPageRows || Infinity),
+  );
   let hasRows = false;
   for (const shiftMs of SHIFTS_MS) {
     const stampedFromMs = instantOfStamp(entity, stamp) - JUST_BEFORE_MS - shiftMs;

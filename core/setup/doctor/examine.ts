@@ -122,7 +122,7 @@ async function examineSubject(
   asked: Subject,
   relations: Relations,
 ): Promise<Omit<EntityFindings, 'entity'>> {
-  const { source, entity, schema, collection } = asked;
+  const { entity, schema, collection } = asked;
   const isUnderParents = isSweptUnderParent(schema);
   const list = await checkList(isUnderParents ? parentsOf(asked, collection) : asked);
   if (!('sample' in list)) return { checks: list.checks };
@@ -169,9 +169,9 @@ async function examineSubject(
       hasCount: count !== undefined,
       sweepsKeys: keySweep.page !== undefined,
     }),
-    sweep: estimateCost(count, page, source),
-    night: estimateCost(created.nightRows, page, source),
-    keySweep: estimateCost(count, keySweep.page, source),
+    sweep: estimateCost(count, page, subject),
+    night: estimateCost(created.nightRows, page, subject),
+    keySweep: estimateCost(count, keySweep.page, subject),
   };
 }
 

@@ -1,5 +1,7 @@
 import { MINUTE_MS } from '../../base/clock.js';
-import type { EntitySettings, SourceSettings } from '../../settings/settings.js';
+import { LONG_READ_PAGES } from '../../base/limits.js';
+import type { EntitySettings } from '../../settings/settings.js';
+import type { Subject } from '../trials/subject.js';
 import { roughly } from './duration.js';
 
 /** Two counts, and the empty page that proves the end. */
@@ -67,10 +69,13 @@ function deleteProof({ hasLookup, hasCount }: Abilities): string {
 export function estimateCost(
   rows: number | undefined,
   page: PageTiming | undefined,
-  { requestsPerMinute = Infinity }: SourceSettings,
+  { source, entity, collection }: Pick<Subject, 'source' | 'entity' | 'collection'>,
 ): Cost | undefined {
   if (rows === undefined || !page) return undefined;
   const requests = Math.ceil(rows / Math.max(1, page.rows)) + REQUESTS_BESIDE_PAGES;
-  const requestMs = Math.max(page.elapsedMs, MINUTE_MS / requestsPerMinute);
+  const { requestsPerMinute = Infinity, requestsAtOnce = Infinity } = source;
+  const isSliced = (collection.keyRanges ?? entity.created) && requests > LONG_READ_PAGES;
+  const atOnce = isSliced ? Math.min(entity.parallel, requestsAtOnce) : 1;
+  const requestMs = Math.max(page.elapsedMs / atOnce, MINUTE_MS / requestsPerMinute);
   return { requests, durationMs: Math.round(requests * requestMs) };
 }
