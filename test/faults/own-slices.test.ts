@@ -6,6 +6,7 @@ import { openCrm } from '../support/crm.js';
 import { FakeClock } from '../support/fake-clock.js';
 import { ordersWithLines } from '../support/families.js';
 import { type Home, openHome } from '../support/home.js';
+import { intercept } from '../support/intercept.js';
 import { type Hook, refusal } from '../support/odata/exchange.js';
 import { SQL_SERVER } from '../support/odata/ordinal.js';
 import type { Row } from '../support/odata/table.js';
@@ -115,6 +116,15 @@ describe('a long first load', () => {
     });
     expect((await slicesOf(home)).length).toBeGreaterThan(2);
     await expectAllExact();
+  });
+
+  it('keeps a row whose key begins with null, at the next sweep too', async () => {
+    const rows = [null, ...range(1, 200)].map((Doc) => ({ Doc, Line: 1 }));
+    const { sweep } = await loadedScenario({
+      tables: { Orders: { columns: { Doc: 'Edm.Int32', Line: 'Edm.Int32' }, key: [], rows } },
+      entity: { pageSize: 2, key: ['Doc', 'Line'], count: 'none' },
+    });
+    expect(lastRead(await sweep())).toMatchObject({ rowsRead: 201, deleted: 0 });
   });
 
   it('is cut with no count too, once it has shown that it is long', async () => {
@@ -340,4 +350,26 @@ it.each([
   expect(run.entities[0].reads[0]).toMatchObject({ rowsRead: 200, inserted: 200 });
   expect(offsetsAsked(server)).toHaveLength(7);
   await expectAllExact();
+});
+
+it('stores nothing under the number of a slice that the stored state does not name', async () => {
+  const { home } = await openScenario(LONG);
+  let namedSlices = 0;
+  const unnamed: string[] = [];
+  home.wrapPorts((ports) => ({
+    ...ports,
+    state: intercept(ports.state, async (method, args, call) => {
+      const result = await call(...args);
+      if (method === 'write') namedSlices = JSON.parse(args[1]).read?.slices.length ?? 0;
+      return result;
+    }),
+    objects: intercept(ports.objects, (method, [key, ...rest], call) => {
+      const slice = /^raw\/.*\/(\d+)-\d+\.gz$/.exec(key)?.[1];
+      if (method === 'putIfAbsent' && Number(slice) >= namedSlices) unnamed.push(key);
+      return call(key, ...rest);
+    }),
+  }));
+  expectVerdict(await home.sync(), 'ok');
+  expect(await slicesOf(home)).toHaveLength(9);
+  expect(unnamed).toEqual([]);
 });
