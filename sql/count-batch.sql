@@ -11,6 +11,9 @@ WITH s AS (
     {{#hasMicroseconds}}
     bool_or({{hasMicroseconds}}) AS has_microseconds,
     {{/hasMicroseconds}}
+    {{#destination}}
+    max_by({{ofLine}}, n) AS destination,
+    {{/destination}}
     min(h) <> max(h) AS is_conflicting
   FROM {{> staged-batch}} line
   GROUP BY k
@@ -25,6 +28,9 @@ pairs AS (
     {{#stamp}}
     s.stamp, coalesce({{stored}}, TIMESTAMP '0001-01-01 00:00:00') AS stored_stamp,
     {{/stamp}}
+    {{#destination}}
+    s.destination,
+    {{/destination}}
     CASE
       WHEN s.k IS NULL THEN CASE WHEN t."_is_expected" THEN 'missing' ELSE 'elsewhere' END
       WHEN s.gone THEN CASE WHEN t."_key" IS NULL THEN 'already gone' ELSE 'deleted' END
@@ -60,6 +66,9 @@ SELECT
   {{#hasMicroseconds}}
   count(CASE WHEN has_microseconds THEN 1 END) AS with_microseconds,
   {{/hasMicroseconds}}
+  {{#destination}}
+  {{ofAll}} AS destinations,
+  {{/destination}}
   {{#countedListedKeys}}
   (SELECT count(*) FROM {{> staged-batch}} line) AS hint_rows,
   (SELECT count(DISTINCT k) FROM {{> staged-batch}} line) AS hint_keys,

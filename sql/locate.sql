@@ -3,7 +3,5 @@
 SELECT DISTINCT t."{{partitionColumn}}" AS part
 FROM "{{tablesDatabase}}"."{{table}}" t
 JOIN {{> staged-batch}} line ON line.k = t."_key"
-{{#range}}
 {{! Where keys rise with time, each file's own least and greatest value rule most files out unread. }}
-WHERE {{stored}} BETWEEN {{lowest}} AND {{highest}} OR {{stored}} IS NULL
-{{/range}}
+WHERE {{isSought}} AND ({{#ranges}}{{stored}} BETWEEN {{lowest}} AND {{highest}} OR {{/ranges}}{{stored}} IS NULL)

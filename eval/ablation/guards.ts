@@ -77,7 +77,7 @@ const WITHOUT_GUARD = {
     [PLAN, 'completenessOf(read, keys)', "'whole'"],
     [`${RECORD}/settle-sweep.ts`, 'completenessOf(read, keys)', "'whole'"],
   ],
-  preflight: [[PLAN, 'seenRows === stagedRows', 'true']],
+  preflight: [['core/pipeline/2-plan/preflight.ts', 'seenRows === stagedRows', 'true']],
   'delete-cap': [[PLAN, 'objectionTo(evidence, entity)', 'undefined']],
   confirm: [
     [

@@ -7,11 +7,23 @@ USING (
     {{#columns}}
     , t."{{name}}"
     {{/columns}}
-  FROM "{{tablesDatabase}}"."{{table}}" t
+  FROM (
+    SELECT * FROM "{{tablesDatabase}}"."{{table}}"
+    {{#confinedTo}}
+    WHERE "_loaded_at" = TIMESTAMP '{{loadedAt}}'
+    {{/confinedTo}}
+  ) t
   {{#hasDeletes}}
   FULL JOIN (
+    {{#confinedTo}}
+    SELECT b."_key" FROM {{> table-before}} b
+    LEFT JOIN {{> table-after}} a ON a."_key" = b."_key"
+    WHERE a."_key" IS NULL
+    {{/confinedTo}}
+    {{^confinedTo}}
     SELECT "_key" FROM "{{tablesDatabase}}"."{{history}}"
     GROUP BY "_key" HAVING max_by("_hash", "_loaded_at") <> ''
+    {{/confinedTo}}
   ) known ON known."_key" = t."_key"
   {{/hasDeletes}}
   WHERE t."_loaded_at" = TIMESTAMP '{{loadedAt}}'{{#hasDeletes}} OR t."_key" IS NULL{{/hasDeletes}}

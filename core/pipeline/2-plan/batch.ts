@@ -1,4 +1,3 @@
-import { dayText } from '../../base/clock.js';
 import { isEveryDay } from '../../base/day-ranges.js';
 import type { Column, EntitySchema } from '../../schema/types.js';
 import { companyKeyIndex } from '../../source/companies.js';
@@ -8,7 +7,7 @@ import { expectedRows } from '../../storage/read/kinds.js';
 import type { OpenRead } from '../../storage/read/open-read.js';
 import { indexOfSource, storedValue } from '../../warehouse/sql/columns.js';
 import { dmlType, SPELLINGS, textLiteral } from '../../warehouse/sql/dialect.js';
-import { dayOfValue, inPartitions } from '../../warehouse/sql/partitions.js';
+import { dayOfValue, inPartitions, isOnDays } from '../../warehouse/sql/partitions.js';
 import type { EngineContext } from '../context.js';
 import { tableNameOf } from '../table.js';
 
@@ -52,7 +51,7 @@ export function absenceValues(context: EngineContext, read: OpenRead) {
   const absence = {
     ...values,
     findsMissing: true,
-    inPartitions: undefined,
+    inPartitions: read.areExpectedLocated && values.inPartitions,
     createdDay: created && dayOfValue(created),
   };
   if (expected === 'all') return { ...absence, isExpected: madeOnProvenDays(read, created) };
@@ -65,14 +64,7 @@ export function absenceValues(context: EngineContext, read: OpenRead) {
 function madeOnProvenDays(read: OpenRead, created: string | undefined): string {
   const days = provenDays(read);
   if (!read.pass || isEveryDay(days)) return 'true';
-  const midnight = (day: number) => `TIMESTAMP '${dayText(day)} 00:00:00'`;
-  const conditions = days.map(({ from, before }) =>
-    [
-      ...(from === undefined ? [] : [`${created} >= ${midnight(from)}`]),
-      ...(before === undefined ? [] : [`${created} < ${midnight(before)}`]),
-    ].join(' AND '),
-  );
-  return `coalesce(${conditions.join(' OR ') || 'false'}, false)`;
+  return `coalesce(${isOnDays(`${created}`, days)}, false)`;
 }
 
 function isUnderParent(schema: EntitySchema, stored: (property: string) => string): string {

@@ -3,8 +3,9 @@ import { type BatchCounts, COUNTS } from '../../storage/read/evidence.js';
 import { hasListedKeys } from '../../storage/read/kinds.js';
 import type { OpenRead } from '../../storage/read/open-read.js';
 import { annotate } from '../../storage/state/table-transitions.js';
-import { hasMicroseconds } from '../../warehouse/sql/columns.js';
+import { hasMicroseconds, indexOfSource } from '../../warehouse/sql/columns.js';
 import { dmlType, SPELLINGS } from '../../warehouse/sql/dialect.js';
+import { partitionOfValue } from '../../warehouse/sql/partitions.js';
 import { rowsOf, statement } from '../../warehouse/sql/render.js';
 import type { EngineContext } from '../context.js';
 import { absenceValues, batchValues } from './batch.js';
@@ -15,15 +16,25 @@ export async function countBatch(
   context: EngineContext,
   read: OpenRead,
   seed: string,
+  { isOfWholeTable = false } = {},
 ): Promise<BatchCounts> {
   const engine = context.engine();
   const countsListedKeys = !read.census && hasListedKeys(read);
   const { table } = context.state;
   const stagedTime = (_: unknown, index: number) =>
     `TRY_CAST(${SPELLINGS[engine.dialect].element('line.v', index + 1)} AS ${dmlType('timestamp')})`;
+  const { partitionedBy } = read.schema;
+  const destination = !!read.partitions && {
+    ofLine: partitionOfValue(stagedTime(undefined, indexOfSource(read.schema, partitionedBy))),
+    ofAll: SPELLINGS[engine.dialect].arrayAsJson(
+      "array_agg(DISTINCT destination) FILTER (WHERE fate = 'updated')",
+    ),
+  };
   const values = {
     // What is missing was settled by the first count.
     ...(read.census ? batchValues(context, read) : absenceValues(context, read)),
+    ...(isOfWholeTable && { inPartitions: undefined }),
+    destination,
     countedListedKeys: countsListedKeys && { batch: layout.listedKeysOf(read.readId) },
     stamp: stampValues(context, read),
     hasMicroseconds: table?.hasMicroseconds === false && hasMicroseconds(read.schema, stagedTime),
@@ -53,5 +64,8 @@ export async function countBatch(
     .flatMap((row) => row.newest_missed ?? [])
     .sort()
     .at(-1);
-  return { ...Object.fromEntries(totals), groups, hints, newestMissed };
+  const destinations =
+    read.partitions &&
+    rows.flatMap((row): number[] => JSON.parse(row.destinations ?? 'null') ?? []);
+  return { ...Object.fromEntries(totals), groups, hints, newestMissed, destinations };
 }

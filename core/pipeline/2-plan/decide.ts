@@ -49,6 +49,12 @@ export function objectionTo(evidence: CapEvidence, limits: Limits): Objection | 
   return undefined;
 }
 
+/** What is under the cap for some partitions is so for the table. The others add only rows, and live keys. */
+export function needsWholeTable(evidence: CapEvidence, limits: Limits): boolean {
+  const lacksControls = evidence.groups.some(({ controls }) => controls.length === 0);
+  return lacksControls || objectionTo(evidence, { ...limits, overCap: 'refuse' }) !== undefined;
+}
+
 /** Only a sweep is refused, and only while no refusal is open. */
 export function decideByCap(objection: Objection | undefined, mustNotRefuse: boolean): Decision {
   if (!objection) return 'confirm';

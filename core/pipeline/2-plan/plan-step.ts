@@ -14,15 +14,16 @@ import {
 } from '../../storage/read/open-read.js';
 import { notePlan } from '../../storage/read/read-transitions.js';
 import { companyState } from '../../storage/state/entity.js';
-import { rowsOf, statement } from '../../warehouse/sql/render.js';
-import type { EngineContext, StepContext } from '../context.js';
+import { statement } from '../../warehouse/sql/render.js';
+import type { EngineContext } from '../context.js';
 import { requireTable, tableNameOf } from '../table.js';
 import { absenceValues } from './batch.js';
 import { countBatch } from './count-batch.js';
-import { decideByCap, decideByCounts, objectionTo } from './decide.js';
+import { decideByCap, decideByCounts, needsWholeTable, objectionTo } from './decide.js';
 import { groupOfKey } from './groups.js';
-import { locateBatch } from './locate.js';
+import { locateRead } from './locate.js';
 import { columnsNewlyLost, columnsStillLost } from './lost-columns.js';
+import { preflight } from './preflight.js';
 import { NO_DELETES, recentDeletes } from './recent-deletes.js';
 import { countUnstampedColumns } from './unstamped.js';
 
@@ -31,8 +32,7 @@ export async function planStep(context: EngineContext, read: OpenRead): Promise<
   const { run } = context;
   await requireTable(context, read);
   const seed = `${run.runId} ${read.readId} ${read.confirmation?.segments.join() ?? 'as read'}`;
-  const stored = context.state.table?.schema;
-  if (stored?.partitionedBy) read.partitions = await locateBatch(context, read, stored, seed);
+  await locateRead(context, read, seed);
   const counts = await countBatch(context, read, seed);
   if (counts.hints) preflight(context, listedKeyRowsOf(read), counts.hints.rows);
   preflight(context, stagedRowsOf(read), counts.stagedRows);
@@ -60,24 +60,6 @@ export async function planStep(context: EngineContext, read: OpenRead): Promise<
     read.unstampedColumns = await countUnstampedColumns(context, read, seed);
   }
   notePlan(read, plan);
-}
-
-/** Each run asks anew, since the files may have expired since another did. */
-export async function countStaged(context: EngineContext, batch: string): Promise<number> {
-  const engine = context.engine();
-  const values = { view: context.entity.view, batch };
-  const [row] = await rowsOf(engine, statement(engine, 'count-staged', values, context.run.runId));
-  return Number(row?.staged_rows);
-}
-
-/** A batch the engine cannot see looks like an empty source, and nothing raises an error. */
-export function preflight(context: StepContext, stagedRows: number, seenRows: number): void {
-  if (seenRows === stagedRows) return;
-  throw new TruecopyError(
-    'preflight-failed',
-    `${counted(stagedRows, 'row')} of ${context.entity.name} were staged, but the engine sees ` +
-      `${seenRows.toLocaleString('en-US')}. Nothing was changed.`,
-  );
 }
 
 /** Holds the columns that are lost. Only a sweep can tell whether every row has lost one, so a poll that fears it makes way. */
@@ -145,8 +127,8 @@ async function weighMissingKeys(
   }
 
   const recent = await recentDeletes(context, read);
-  const evidence = {
-    groups: counts.groups.map((group) => ({
+  const evidenceOf = ({ groups }: BatchCounts) => ({
+    groups: groups.map((group) => ({
       ...group,
       unapprovedRows: unapproved.get(group.company) ?? 0,
       recent: recent.get(group.company) ?? NO_DELETES,
@@ -154,7 +136,10 @@ async function weighMissingKeys(
     isCounted: exactCounts(read, countedKeysOf(read, counts)) !== undefined,
     hasLookup: read.hasLookup,
     hasScopeChanged: company.scope !== undefined && company.scope !== read.scope,
-  };
+  });
+  let evidence = evidenceOf(counts);
+  if (read.areExpectedLocated && needsWholeTable(evidence, entity))
+    evidence = evidenceOf(await countBatch(context, read, seed, { isOfWholeTable: true }));
   const objection = limit ? 'unlistable' : objectionTo(evidence, entity);
   read.restsOnLookup = objectionTo(evidence, { ...entity, overCap: 'refuse' }) === 'cap';
   read.objection = objection && {

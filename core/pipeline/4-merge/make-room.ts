@@ -7,7 +7,7 @@ import { retypingNotice, widensInPlace } from '../../settings/evolve.js';
 import { type OpenRead, stagedRowsOf } from '../../storage/read/open-read.js';
 import { noteForLater } from '../../storage/state/entity-transitions.js';
 import { unpublish } from '../../storage/state/table-transitions.js';
-import { countStaged, preflight } from '../2-plan/plan-step.js';
+import { countStaged, preflight } from '../2-plan/preflight.js';
 import type { EngineContext, StepContext } from '../context.js';
 import { abandonRebuild, startRebuild } from '../start-rebuild.js';
 import { rebuildStep } from './rebuild/rebuild-step.js';

@@ -11,7 +11,7 @@ import { mergedColumns } from '../../warehouse/sql/columns.js';
 import { textLiteral } from '../../warehouse/sql/dialect.js';
 import { statement } from '../../warehouse/sql/render.js';
 import { batchValues } from '../2-plan/batch.js';
-import { countStaged, preflight } from '../2-plan/plan-step.js';
+import { countStaged, preflight } from '../2-plan/preflight.js';
 import { commit, unsettled } from '../commit.js';
 import type { EngineContext } from '../context.js';
 import { followCommit } from '../fixed-name.js';

@@ -7,19 +7,18 @@ import { writeAudit } from '../../storage/reports/deleted-rows.js';
 import { auditedColumns } from '../../warehouse/sql/columns.js';
 import { statement } from '../../warehouse/sql/render.js';
 import type { EngineContext } from '../context.js';
-import { tableNameOf } from '../table.js';
+import { aroundMerge } from './around-merge.js';
 
 /** Stores the whole rows that left the table, and checks that they are exactly the tombstones. */
 export async function auditStep(context: EngineContext, read: ReadThatDeleted): Promise<void> {
   const { ports, entity, state, run } = context;
   const engine = context.engine();
-  const { runId, loadedAtMs, snapshotBefore } = read.write;
+  const { runId, loadedAtMs } = read.write;
   const { tombstones, tombstoneDigest } = read.confirmation;
-  const table = tableNameOf(context);
   // The earlier snapshot may lack the columns that this read added.
   const schema = state.table?.schema ?? read.schema;
   const columns = auditedColumns(engine.dialect, schema);
-  const values = { table, columns, snapshotBefore, snapshotAfter: await engine.snapshot(table) };
+  const values = { ...(await aroundMerge(context, read)), columns };
   const left = engine.query(
     statement(engine, 'rows-that-left', values, `${run.runId} ${read.readId}`),
   );

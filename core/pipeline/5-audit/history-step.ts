@@ -8,6 +8,7 @@ import { statement } from '../../warehouse/sql/render.js';
 import { commit } from '../commit.js';
 import type { EngineContext } from '../context.js';
 import { createTable, requireCommit, reshapeTable, tableNameOf } from '../table.js';
+import { aroundMerge } from './around-merge.js';
 
 /**
  * Appends what the merge changed to the history, once. If that cannot be done, the history has a
@@ -39,11 +40,13 @@ async function storeAppend(context: EngineContext, read: WrittenRead, history: s
   if (!context.state.table) await createTable(context, history, schema);
   else if (!(await engine.columns(history))) throw new StatementFailed(`${history} is gone.`);
   await reshapeTable(context, history, schema);
+  const hasDeletes = !!read.confirmation?.tombstones;
   const values = {
+    ...(hasDeletes && read.partitions && (await aroundMerge(context, read))),
     table: tableNameOf(context),
     history,
     columns: storedColumns(schema),
-    hasDeletes: !!read.confirmation?.tombstones,
+    hasDeletes,
     runId: textLiteral(runId),
     loadedAt: timestampText(loadedAtMs),
   };

@@ -49,6 +49,7 @@ export interface Group {
   readonly company: string;
   /** The rows that the read was about. One by day leaves out those of other days. */
   readonly liveRows: number;
+  /** Of the partitions that were opened. See `needsWholeTable`. */
   readonly storedRows: number;
   readonly missingRows: number;
   readonly deletedRows: number;
@@ -68,6 +69,8 @@ export type BatchCounts = Counts & {
   readonly groups: readonly Group[];
   /** The newest stamp among the rows that the polls missed. */
   readonly newestMissed?: string;
+  /** The partitions in which the updated rows will be. Set where the read's are known. */
+  readonly destinations?: readonly number[];
   /** Undefined where the read lists no keys, or neither the batch nor the table has a row. */
   readonly hints?: { readonly rows: number; readonly keys: number };
 };

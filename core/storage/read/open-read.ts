@@ -120,6 +120,8 @@ interface ReadEvidence {
   missingDays?: DayRange[];
   /** The partitions that hold the batch's keys. Undefined where the whole table is searched. */
   partitions?: number[];
+  /** Set where they also hold every row that the read should have brought. */
+  areExpectedLocated?: true;
   /** How many rows changed in each column while their stamp did not. */
   unstampedColumns?: Record<string, number>;
   /** Its deletes are over the cap, and pass only where a lookup confirms them. */

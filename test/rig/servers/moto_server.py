@@ -1,4 +1,5 @@
 """moto 5.1.22 with Step Functions execution on, Docker off, and the faults that the rig meets mended."""
+import collections
 import copy
 import functools
 import gc
@@ -45,9 +46,17 @@ GlueResponse.batch_delete_table_version = batch_delete_table_version
 # moto checks a write's condition and then stores it, so two threads could both win.
 _key_lock = threading.RLock()
 _key_response = S3Response._key_response
-def key_response(self, *args, **kwargs):
+# Asking for a bucket's `_fetched` gives the Parquet files that were fetched from it since the last time.
+_fetched = collections.defaultdict(set)
+def key_response(self, request, full_url):
     with _key_lock:
-        return _key_response(self, *args, **kwargs)
+        if request.method == "GET":
+            bucket, key = self.parse_bucket_name_from_url(request, full_url), self.parse_key_name()
+            if key == "_fetched":
+                return 200, {}, json.dumps(sorted(_fetched.pop(bucket, [])))
+            if key.endswith(".parquet"):
+                _fetched[bucket].add(key)
+        return _key_response(self, request, full_url)
 S3Response._key_response = key_response
 
 import moto.stepfunctions.models as sfn

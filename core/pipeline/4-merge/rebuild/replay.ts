@@ -9,7 +9,7 @@ import { batchName, type OpenRebuild, type Redating } from '../../../storage/sta
 import { mergedColumns, unpartitioned } from '../../../warehouse/sql/columns.js';
 import { statement } from '../../../warehouse/sql/render.js';
 import { omissionsToReplay } from '../../1-read/follow-omissions.js';
-import { countStaged, preflight } from '../../2-plan/plan-step.js';
+import { countStaged, preflight } from '../../2-plan/preflight.js';
 import { commit } from '../../commit.js';
 import type { EngineContext } from '../../context.js';
 import { isAuditWhole, remakeAudits } from './remake-audits.js';

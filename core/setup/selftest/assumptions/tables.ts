@@ -1,4 +1,4 @@
-import { countStaged } from '../../../pipeline/2-plan/plan-step.js';
+import { countStaged } from '../../../pipeline/2-plan/preflight.js';
 import { createTable, reshapeTable } from '../../../pipeline/table.js';
 import { type Assumption, type Bench, mustEqual } from '../bench/bench.js';
 import {

@@ -1,3 +1,0 @@
-{{! Reads the batch alone. }}
-SELECT min({{staged}}) AS lowest, max({{staged}}) AS highest
-FROM {{> staged-batch}} line
