@@ -10,15 +10,15 @@ USING (
   {{#hasRepeats}}
   FROM (
     SELECT k, h, gone, v, row_number() OVER (PARTITION BY k ORDER BY n DESC) AS newest
-    FROM {{> staged-batch}} versions
+    FROM {{> staged-batch}} versions{{#part}} WHERE {{ofLine}}{{/part}}
   ) line
   WHERE line.newest = 1 AND (line.gone OR line.h <> '')
   {{/hasRepeats}}
   {{^hasRepeats}}
   FROM {{> staged-batch}} line
-  WHERE line.gone OR line.h <> ''
+  WHERE (line.gone OR line.h <> ''){{#part}} AND {{ofLine}}{{/part}}
   {{/hasRepeats}}
-) s ON t."_key" = s."_key"{{#inPartitions}} AND {{inPartitions}}{{/inPartitions}}
+) s ON t."_key" = s."_key"{{#inPartitions}} AND {{inPartitions}}{{/inPartitions}}{{#part}} AND {{ofTarget}}{{/part}}
 WHEN MATCHED AND s."_gone" THEN DELETE
 WHEN MATCHED AND t."_hash" <> s."_hash" THEN UPDATE SET
   "_hash" = s."_hash", "_loaded_at" = TIMESTAMP '{{loadedAt}}', "_run_id" = {{runId}}

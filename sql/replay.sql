@@ -18,7 +18,7 @@ USING (
     FROM {{> replayed-changes}} changes
   ) line
   WHERE line.latest = 1
-) s ON t."_key" = s."_key"
+) s ON t."_key" = s."_key"{{#part}} AND {{ofTarget}}{{/part}}
 WHEN MATCHED AND s."_gone" THEN DELETE
 WHEN MATCHED AND (t."_hash" <> s."_hash" OR s."_changes" > 1) THEN UPDATE SET
   "_hash" = s."_hash", "_loaded_at" = s."_loaded_at", "_run_id" = s."_run_id"

@@ -5,7 +5,7 @@
     SELECT k, h, gone, v, r, t, e, lag(h) OVER (PARTITION BY k ORDER BY e) AS earlier_h
     FROM (
       SELECT k, h, gone, v, r, t, e, row_number() OVER (PARTITION BY k, e ORDER BY n DESC) AS newest
-      FROM {{> staged-batch}} versions
+      FROM {{> staged-batch}} versions{{#part}} WHERE {{ofLine}}{{/part}}
     ) per_entry
     WHERE newest = 1 AND (gone OR h <> '')
   ) in_order

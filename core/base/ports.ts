@@ -131,6 +131,11 @@ export interface Statement {
 /** Every value as text, by column name. */
 export type TextRow = Readonly<Record<string, string | null>>;
 
+/** The end of the last row that was given. Only an engine that has stored the result as a file sets it. */
+export interface Bookmark {
+  offsetBytes?: number;
+}
+
 /**
  * A statement that outlasts the invocation rejects with `Pause`; the same token picks it up later.
  * One that has ended in failure rejects with `StatementFailed`, though on Athena it may have
@@ -143,13 +148,16 @@ export interface Engine {
   readonly viewsDatabase: string;
   /** The s3:// prefix, ending in a slash, under which Athena keeps the tables' files. */
   readonly tablesLocation?: string;
-  /** Set where a result has to be read within one invocation. */
-  readonly maxResultRows?: number;
+  /** Set where a function's memory bounds the keys that a sweep may lack. */
+  readonly maxMissingKeys?: number;
+  /** Set where a statement has a time limit: the most values (rows times columns) that one should write or compare. */
+  readonly maxStatementValues?: number;
   /** Set where the engine does not look after its own files. */
   readonly upkeep?: Upkeep;
   /** Set where other engines can read the tables. */
   readonly fixedNames?: FixedNames;
-  query(statement: Statement): AsyncIterable<TextRow>;
+  /** With a `bookmark` it goes on from there, and leaves it to the caller to stop in time. */
+  query(statement: Statement, bookmark?: Bookmark): AsyncIterable<TextRow>;
   execute(statement: Statement): Promise<void>;
   /**
    * Commits one MERGE, once per token. With `keepsBefore`, the rows that leave stay readable through

@@ -5,14 +5,16 @@ import { beginRebuild, dropRebuild } from '../storage/state/entity-transitions.j
 import { batchName, type OpenRebuild } from '../storage/state/rebuild.js';
 import type { StepContext } from './context.js';
 
-export function startRebuild(
-  { state, run, entity }: StepContext,
-  retyped?: EntitySchema,
-): OpenRebuild {
-  const types = JSON.stringify(retyped);
-  const seed = [run.runId, state.table?.name, state.unusedTables?.length, types].join(' ');
+/** For a table that is filled out of every reader's sight. */
+export function newTableName({ state, run, entity }: StepContext, purpose?: string): string {
+  const seed = [run.runId, state.table?.name, state.unusedTables?.length, purpose].join(' ');
+  return `${entity.view}__${checksumOf(seed).slice(0, 8)}`;
+}
+
+export function startRebuild(context: StepContext, retyped?: EntitySchema): OpenRebuild {
+  const { state, entity } = context;
   return beginRebuild(state, {
-    table: `${entity.view}__${checksumOf(seed).slice(0, 8)}`,
+    table: newTableName(context, JSON.stringify(retyped)),
     hasHistory: needsHistory(entity),
     loadedAtMs: 0,
     retyped,

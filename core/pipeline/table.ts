@@ -1,8 +1,9 @@
 import { timestampText } from '../base/clock.js';
 import { StatementFailed, TruecopyError } from '../base/errors.js';
 import type { EntitySchema } from '../schema/types.js';
-import { firstTableOf, fixedNameOf } from '../storage/layout.js';
+import { fixedNameOf } from '../storage/layout.js';
 import type { OpenRead } from '../storage/read/open-read.js';
+import { tableNameIn } from '../storage/state/entity.js';
 import { type Snapshots, type Table, tablesOf } from '../storage/state/table.js';
 import { storedColumns } from '../warehouse/sql/columns.js';
 import { SPELLINGS } from '../warehouse/sql/dialect.js';
@@ -11,7 +12,7 @@ import { rowsOf, statement } from '../warehouse/sql/render.js';
 import type { EngineContext, StepContext } from './context.js';
 
 export function tableNameOf({ state, entity }: StepContext): string {
-  return state.table?.name ?? firstTableOf(entity.view);
+  return tableNameIn(state, entity.view);
 }
 
 export async function snapshotsOf(

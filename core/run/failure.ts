@@ -65,6 +65,9 @@ export function takeFailure(context: StepContext, step: keyof Subjects, error: u
   } else if (read.write && (read.write.isCommitted || !(error instanceof StatementFailed))) {
     // The statement has committed or still may, so the read stays open until that is settled.
     throw error;
+  } else if (read.load && !(error instanceof TruecopyError)) {
+    // A part may still be running, and those before it are worth keeping.
+    throw error;
   } else if (step === 'read' && readsOtherwise(context, read, error)) {
     run.reads.push(readRecord(read, 'abandoned', context.ports.objects));
     context.closeRead();

@@ -9,16 +9,17 @@ const FIRST_LOAD_KEPT_MS = 7 * DAY_MS;
 /** Polls wait behind the read, so where there is a table it is not kept for long. */
 const MAX_FAILURES = 3;
 
-/** Whether this is a first load that has been read, and that the engine has failed on. */
+/** Whether this is a first load that has been read, and that the engine has begun or failed on. */
 export function isKeptFirstLoad({ state, ports }: StepContext, read: OpenRead): boolean {
   const isYoung = ports.clock.nowMs() - read.startedAtMs < FIRST_LOAD_KEPT_MS;
-  return !state.table && !!read.hasManifest && !!read.suspension && isYoung;
+  return !state.table && !!read.hasManifest && !!(read.suspension ?? read.load) && isYoung;
 }
 
 /** After a statement that failed and wrote nothing: keeps a long read for the next run, if it may be. */
 export function keepsForEngine(context: StepContext, read: OpenRead): boolean {
   const { doubtsTables, rebuild } = context.state;
-  if (!read.hasManifest || !isWorthResuming(read) || doubtsTables || rebuild) return false;
+  const isWorthKeeping = isWorthResuming(read) || read.load;
+  if (!read.hasManifest || !isWorthKeeping || doubtsTables || rebuild) return false;
   const pages = pagesRead(read);
   const failures = read.suspension?.pages === pages ? read.suspension.failures + 1 : 1;
   read.suspension = { pages, failures };

@@ -26,20 +26,15 @@ export async function* inGroups<T>(items: AsyncIterable<T>, size: number): Async
   if (group.length > 0) yield group;
 }
 
-export async function writeKeyList(
+/** Gives the list with one more file. Only its last may have fewer than `KEYS_PER_FILE` keys. */
+export async function appendKeyFile(
   objects: ObjectStore,
-  folder: string,
-  keys: AsyncIterable<string>,
+  { folder, count, hashes = [] }: KeyList,
+  keys: readonly string[],
 ): Promise<KeyList> {
-  let count = 0;
-  const hashes: string[] = [];
-  for await (const group of inGroups(keys, KEYS_PER_FILE)) {
-    const bytes = Buffer.from(`${group.join('\n')}\n`);
-    await objects.put(fileOf(folder, hashes.length), bytes);
-    hashes.push(sha256Of(bytes));
-    count += group.length;
-  }
-  return { folder, count, hashes };
+  const bytes = Buffer.from(`${keys.join('\n')}\n`);
+  await objects.put(fileOf(folder, hashes.length), bytes);
+  return { folder, count: count + keys.length, hashes: [...hashes, sha256Of(bytes)] };
 }
 
 /** The keys from position `first` on, a file's worth at a time. */

@@ -1,14 +1,10 @@
 import { StatementFailed } from '../base/errors.js';
 import type { Problem } from '../base/outcome.js';
-import type { Statement, TextRow } from '../base/ports.js';
 import { counted, subjectOf } from '../base/wording.js';
 import { columnProblems } from '../pipeline/6-record/settle-columns.js';
 import { contraryEvidence } from '../pipeline/6-record/sweep-problems.js';
-import { keyPartsReader, keyText } from '../schema/keys.js';
 import { isNamed } from '../schema/naming.js';
 import { type Column, UNDECLARED_PROPERTIES } from '../schema/types.js';
-import { keyReader } from '../schema/values.js';
-import { inGroups } from '../storage/key-list.js';
 import {
   completenessOf,
   exactCounts,
@@ -28,17 +24,9 @@ import {
 } from '../storage/read/open-read.js';
 import { companyState } from '../storage/state/entity.js';
 import { rowsOf, statement } from '../warehouse/sql/render.js';
-import { type Cells, engineTextReader } from './cells.js';
 import type { VerifyContext } from './context.js';
-import { Judge, type Served, type Suspect } from './judge.js';
 import { sideValues } from './sides.js';
-import { putChunk } from './work-files.js';
-
-/** Past this, rows that disagree are only counted. Athena hands them over a thousand at a time. */
-const MAX_SUSPECTS = 250_000;
-/** Few enough to ask about one by one within an invocation. */
-const SUSPECTS_PER_CHUNK = 250;
-const SAMPLE_CONTROLS = 3;
+import { searchSuspects } from './suspects.js';
 
 /** Has the engine set the two sides against each other, and stores the rows that need a second look. */
 export async function compareStep(context: VerifyContext): Promise<void> {
@@ -62,11 +50,11 @@ export async function compareStep(context: VerifyContext): Promise<void> {
   const shape = {
     hasRepeats: size('source_keys') < size('staged_rows'),
     hasTwins: size('copy_keys') < size('copy_rows'),
-    maxSuspects: MAX_SUSPECTS,
   };
-  const found = await storeSuspects(context, query('suspects', shape));
-  const [all] =
-    found.rows === MAX_SUSPECTS ? await rowsOf(engine, query('count-disagreements', shape)) : [];
+  const rows = part.isSampled ? 0 : Math.max(size('copy_rows'), size('staged_rows'));
+  const found = await searchSuspects(context, rows, (name, values) =>
+    query(name, { ...shape, ...values }),
+  );
   const copy = await context.copyState();
   const hasCopyMoved =
     !against && (copy.ledgerLength !== part.before.ledgerLength || copy.read?.write !== undefined);
@@ -85,7 +73,7 @@ export async function compareStep(context: VerifyContext): Promise<void> {
   progress.columns = part.columns.map(({ name }) => name);
   progress.copyRows += size('copy_rows');
   progress.pending += found.pending;
-  progress.undecided += Math.max(0, Number(all?.disagreements ?? 0) - MAX_SUSPECTS);
+  progress.undecided += found.unlistedRows;
   progress.notices.push(
     ...former.map((name) => `Company ${name} is no longer listed, so its rows were left out.`),
   );
@@ -135,49 +123,6 @@ function columnFaults(context: VerifyContext, read: OpenRead): Problem[] {
       }),
     ),
   ];
-}
-
-async function storeSuspects(context: VerifyContext, query: Statement) {
-  const judge = new Judge(context);
-  const suspectOf = suspectReader(context);
-  const found = { rows: 0, pending: 0, portions: 0, firstKeys: [] as string[] };
-  async function* unsettled() {
-    for await (const row of context.engine().query(query)) {
-      const suspect = suspectOf(row);
-      if (found.rows++ < SAMPLE_CONTROLS) found.firstKeys.push(suspect.key);
-      const ruling = judge.rule(suspect);
-      if (ruling === 'pending') found.pending++;
-      else if (ruling !== 'right') yield suspect;
-    }
-  }
-  for await (const chunk of inGroups(unsettled(), SUSPECTS_PER_CHUNK)) {
-    await putChunk(context, 'suspects', found.portions++, chunk);
-  }
-  return found;
-}
-
-function suspectReader({ part, progress, sourceRead }: VerifyContext): (row: TextRow) => Suspect {
-  const columns = part.columns as Column[];
-  const readers = columns.map(engineTextReader);
-  const readKey = keyPartsReader(sourceRead.schema);
-  const readTime = keyReader({ source: '', name: '', type: 'timestamp' });
-  const cellsOf = (json: string | null | undefined): Cells => {
-    const texts: Cells = JSON.parse(json as string);
-    return progress.task.against ? texts : readers.map((read, at) => read(texts[at] ?? null));
-  };
-  const keyOf = (cells: Cells) =>
-    keyText(readKey(Object.fromEntries(columns.map(({ source }, at) => [source, cells[at]]))));
-  return (row) => {
-    const copy = row.id === null ? undefined : cellsOf(row.copy_cells);
-    const served: Served = row.h ? { cells: cellsOf(row.source_cells), hash: row.h } : {};
-    return {
-      key: row.k ?? row.stored_key ?? keyOf(copy as Cells),
-      source: row.h === null ? undefined : served,
-      copy,
-      loadedAt: readTime(row.loaded_at) ?? undefined,
-      ...(Number(row.nth) > 1 && { isDuplicate: true }),
-    };
-  };
 }
 
 /** Returns whether the read shows absence. */

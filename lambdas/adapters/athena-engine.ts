@@ -2,6 +2,7 @@ import type { GlueClient } from '@aws-sdk/client-glue';
 import type { S3Client } from '@aws-sdk/client-s3';
 import { Pause, StatementFailed } from '../../core/base/errors.js';
 import type {
+  Bookmark,
   ColumnComments,
   Engine,
   FixedNames,
@@ -16,8 +17,10 @@ import { AthenaUpkeep } from './athena-upkeep.js';
 import { GlueFixedNames } from './glue-fixed-names.js';
 import { GlueTables } from './glue-tables.js';
 
-/** So many keys take a few minutes to read in a function of the default size. */
-const MAX_RESULT_ROWS = 5_000_000;
+/** A list of keys that waits for approval, or has it, is held in a function's memory. */
+const MAX_MISSING_KEYS = 5_000_000;
+/** About a gigabyte of values. It is a guess at a small share of Athena's 30 minutes. */
+const MAX_STATEMENT_VALUES = 100_000_000;
 
 export interface AthenaEngineOptions extends AthenaOptions {
   readonly glue: GlueClient;
@@ -35,7 +38,8 @@ export class AthenaEngine implements Engine {
   readonly tablesDatabase: string;
   readonly viewsDatabase: string;
   readonly tablesLocation: string;
-  readonly maxResultRows = MAX_RESULT_ROWS;
+  readonly maxMissingKeys = MAX_MISSING_KEYS;
+  readonly maxStatementValues = MAX_STATEMENT_VALUES;
   readonly upkeep: Upkeep;
   readonly fixedNames: FixedNames;
   readonly #options: AthenaEngineOptions;
@@ -61,11 +65,16 @@ export class AthenaEngine implements Engine {
     this.upkeep = new AthenaUpkeep(this, this.#tables, { ...options, pauseIfOutOfTime });
   }
 
-  async *query(statement: Statement): AsyncIterable<TextRow> {
+  async *query(statement: Statement, bookmark?: Bookmark): AsyncIterable<TextRow> {
     const queryId = await this.#statements.run(statement);
     for await (const { columns, rows, isLast } of this.#statements.results(queryId)) {
       // Athena's API gives a few thousand rows a second, and the result's file many times that.
-      if (!isLast) return yield* this.#longResult(queryId);
+      if (!isLast) {
+        const location = await this.#statements.resultLocation(queryId);
+        const names = columns.map(({ Name = '' }) => Name);
+        const all = rowsOfResultFile(this.#options.s3, location, names, bookmark);
+        return yield* bookmark ? all : this.#inOneInvocation(queryId, all);
+      }
       for (const row of rows) {
         yield Object.fromEntries(columns.map(({ Name }, index) => [Name, row[index]]));
       }
@@ -103,10 +112,10 @@ export class AthenaEngine implements Engine {
   }
 
   /** Past the deadline, the next invocation reads it from the start, unless this one had nearly as long. */
-  async *#longResult(queryId: string): AsyncIterable<TextRow> {
-    const { s3, clock, deadlineMs } = this.#options;
+  async *#inOneInvocation(queryId: string, rows: AsyncIterable<TextRow>): AsyncIterable<TextRow> {
+    const { clock, deadlineMs } = this.#options;
     const hadMostOfItsTime = deadlineMs - clock.nowMs() > 0.75 * (deadlineMs - this.#startedAtMs);
-    for await (const row of rowsOfResultFile(s3, await this.#statements.resultLocation(queryId))) {
+    for await (const row of rows) {
       if (hadMostOfItsTime && clock.nowMs() >= deadlineMs) {
         throw new StatementFailed(
           `The result of Athena query ${queryId} is too long to read in one invocation. More memory makes the function faster.`,

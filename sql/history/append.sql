@@ -8,10 +8,14 @@ USING (
     , t."{{name}}"
     {{/columns}}
   FROM (
-    SELECT * FROM "{{tablesDatabase}}"."{{table}}"
+    SELECT * FROM "{{tablesDatabase}}"."{{table}}" t
+    WHERE true
     {{#confinedTo}}
-    WHERE "_loaded_at" = TIMESTAMP '{{loadedAt}}'
+      AND t."_loaded_at" = TIMESTAMP '{{loadedAt}}'
     {{/confinedTo}}
+    {{#part}}
+      AND {{ofTarget}}
+    {{/part}}
   ) t
   {{#hasDeletes}}
   FULL JOIN (
@@ -27,7 +31,7 @@ USING (
   ) known ON known."_key" = t."_key"
   {{/hasDeletes}}
   WHERE t."_loaded_at" = TIMESTAMP '{{loadedAt}}'{{#hasDeletes}} OR t."_key" IS NULL{{/hasDeletes}}
-) s ON h."_key" = s."_key" AND h."_loaded_at" = TIMESTAMP '{{loadedAt}}'
+) s ON h."_key" = s."_key" AND h."_loaded_at" = TIMESTAMP '{{loadedAt}}'{{#part}} AND {{ofHistory}}{{/part}}
 WHEN NOT MATCHED
 {{> history/in-part}}
 THEN

@@ -16,9 +16,9 @@ USING (
       {{/columns}}
     FROM {{> replayed-changes}} line
   ) s
-  LEFT JOIN "{{tablesDatabase}}"."{{table}}" t ON t."_key" = s."_key"
+  LEFT JOIN "{{tablesDatabase}}"."{{table}}" t ON t."_key" = s."_key"{{#part}} AND {{ofTarget}}{{/part}}
   WHERE s."_earlier_hash" IS NOT NULL OR s."_hash" <> coalesce(t."_hash", '')
-) s ON h."_key" = s."_key" AND h."_loaded_at" = s."_loaded_at"
+) s ON h."_key" = s."_key" AND h."_loaded_at" = s."_loaded_at"{{#part}} AND {{ofHistory}}{{/part}}
 WHEN NOT MATCHED THEN
   INSERT ("_key", "_hash", "_loaded_at", "_run_id"{{#columns}}, "{{name}}"{{/columns}})
   VALUES (s."_key", s."_hash", s."_loaded_at", s."_run_id"{{#columns}}, s."{{name}}"{{/columns}})

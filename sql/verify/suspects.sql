@@ -16,6 +16,11 @@ SELECT suspects.*{{#storedKeys}}, stored.k AS stored_key{{/storedKeys}}
 FROM suspects
 {{#storedKeys}}
 LEFT JOIN (
-  SELECT {{storedId}} AS id, min(t."_key") AS k FROM "{{tablesDatabase}}"."{{table}}" t GROUP BY 1
+  SELECT id, min(k) AS k
+  FROM (SELECT {{storedId}} AS id, t."_key" AS k FROM "{{tablesDatabase}}"."{{table}}" t) every_row
+  {{#inPart}}
+  WHERE {{inPart}}
+  {{/inPart}}
+  GROUP BY id
 ) stored ON stored.id = suspects.id
 {{/storedKeys}}

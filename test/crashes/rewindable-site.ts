@@ -63,7 +63,7 @@ export async function rewindableSite(clock: FakeClock) {
       await rm(folder, { recursive: true });
       await cp(marked, folder, { recursive: true });
       await connection.run(
-        `DROP VIEW IF EXISTS orders; DROP SCHEMA ${engine.tablesDatabase} CASCADE; COPY FROM DATABASE marked TO memory`,
+        `DROP VIEW IF EXISTS orders; DROP VIEW IF EXISTS orders_history; DROP SCHEMA ${engine.tablesDatabase} CASCADE; COPY FROM DATABASE marked TO memory`,
       );
     },
   };

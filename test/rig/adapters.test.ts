@@ -162,7 +162,21 @@ describe('the Athena engine', () => {
     },
   );
 
-  it('leaves a long result to the next invocation, unless this one had most of its time for it', async () => {
+  it('goes on with a long result from its bookmark, past the deadline too, and after its last row', async () => {
+    const query = statement(
+      `SELECT n, 'é😀"' || chr(10) AS s, CAST(NULL AS int) AS z FROM UNNEST(sequence(1, 2500)) t(n) ORDER BY n`,
+    );
+    await engine.execute(query);
+    const [bookmark, rows] = [{}, []];
+    for (const upTo of [1, 1700, 2500, Infinity]) {
+      for await (const row of warehouse.engine({ deadlineMs: 0 }).query(query, bookmark))
+        if (rows.push(row) === upTo) break;
+    }
+    const row = (_: unknown, at: number) => ({ n: `${at + 1}`, s: 'é😀"\n', z: null });
+    expect(rows).toEqual(Array.from({ length: 2500 }, row));
+  });
+
+  it('leaves a long result with no bookmark to the next invocation, unless this one had most of its time for it', async () => {
     const query = statement('SELECT n FROM UNNEST(sequence(1, 2500)) t(n)');
     await engine.execute(query);
     async function readFrom(startMs: number) {

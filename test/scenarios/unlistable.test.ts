@@ -12,7 +12,7 @@ it('refuses from the count where more rows are missing than the engine can list'
     engine:
       ports.engine &&
       (new Proxy(ports.engine, {
-        get: (engine, name) => (name === 'maxResultRows' ? 10_004 : Reflect.get(engine, name)),
+        get: (engine, name) => (name === 'maxMissingKeys' ? 10_004 : Reflect.get(engine, name)),
       }) as Engine),
   }));
   for (const id of range(1, 10_005)) server.tables.Orders.delete(id);

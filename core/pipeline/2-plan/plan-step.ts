@@ -1,8 +1,7 @@
-import { EVERY_DAY, unionOf } from '../../base/day-ranges.js';
+import { EVERY_DAY } from '../../base/day-ranges.js';
 import { TruecopyError } from '../../base/errors.js';
 import { counted } from '../../base/wording.js';
-import { KEYS_PER_FILE, readKeySet, writeKeyList } from '../../storage/key-list.js';
-import { layout } from '../../storage/layout.js';
+import { KEYS_PER_FILE } from '../../storage/key-list.js';
 import { completenessOf, exactCounts, repeatedRows } from '../../storage/read/completeness.js';
 import type { BatchCounts } from '../../storage/read/evidence.js';
 import {
@@ -14,15 +13,13 @@ import {
 } from '../../storage/read/open-read.js';
 import { notePlan } from '../../storage/read/read-transitions.js';
 import { companyState } from '../../storage/state/entity.js';
-import { statement } from '../../warehouse/sql/render.js';
 import type { EngineContext } from '../context.js';
 import { requireTable, tableNameOf } from '../table.js';
-import { absenceValues } from './batch.js';
 import { countBatch } from './count-batch.js';
 import { decideByCap, decideByCounts, needsWholeTable, objectionTo } from './decide.js';
-import { groupOfKey } from './groups.js';
 import { locateRead } from './locate.js';
 import { columnsNewlyLost, columnsStillLost } from './lost-columns.js';
+import { listMissingKeys } from './missing-keys.js';
 import { preflight } from './preflight.js';
 import { NO_DELETES, recentDeletes } from './recent-deletes.js';
 import { countUnstampedColumns } from './unstamped.js';
@@ -86,39 +83,17 @@ async function weighMissingKeys(
   counts: BatchCounts,
   seed: string,
 ): Promise<Plan> {
-  const { ports, entity, state } = context;
+  const { entity, state } = context;
   const engine = context.engine();
   const company = companyState(state, read.company);
   const missingRows = counts.groups.reduce((sum, group) => sum + group.missingRows, 0);
   // So many are refused from the count alone, with the first few for a person to look at.
   const limit =
-    missingRows > (engine.maxResultRows ?? Infinity)
+    missingRows > (engine.maxMissingKeys ?? Infinity)
       ? Math.min(KEYS_PER_FILE, missingRows)
       : undefined;
-  const approved = await readKeySet(ports.objects, limit ? [] : (company.approved ?? []));
-  const groupOf = groupOfKey(read);
-  const unapproved = new Map<string, number>();
-  const days = new Set<number>();
-
-  async function* missingKeys() {
-    for await (const row of engine.query(
-      statement(engine, 'missing-keys', { ...absenceValues(context, read), limit }, seed),
-    )) {
-      const key = row._key as string;
-      const group = groupOf(key);
-      if (!approved.has(key)) unapproved.set(group, (unapproved.get(group) ?? 0) + 1);
-      if (row.created_day) days.add(Number(row.created_day));
-      yield key;
-    }
-  }
-  const missing = await writeKeyList(
-    ports.objects,
-    layout.missingKeys(entity.view, read.readId),
-    missingKeys(),
-  );
-  read.missingDays = limit
-    ? [EVERY_DAY]
-    : unionOf([...days].map((day) => ({ from: day, before: day + 1 })));
+  const { missing, unapproved, days } = await listMissingKeys(context, read, limit, seed);
+  read.missingDays = limit ? [EVERY_DAY] : days;
   if (missing.count !== (limit ?? missingRows)) {
     throw new TruecopyError(
       'preflight-failed',

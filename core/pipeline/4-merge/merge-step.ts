@@ -7,21 +7,25 @@ import {
   type WrittenRead,
 } from '../../storage/read/open-read.js';
 import { beginWrite, decideToReread, withdrawWrite } from '../../storage/read/read-transitions.js';
+import { dropLoad } from '../../storage/state/entity-transitions.js';
 import { mergedColumns } from '../../warehouse/sql/columns.js';
 import { textLiteral } from '../../warehouse/sql/dialect.js';
+import type { PartValues } from '../../warehouse/sql/parts.js';
 import { statement } from '../../warehouse/sql/render.js';
 import { batchValues } from '../2-plan/batch.js';
 import { countStaged, preflight } from '../2-plan/preflight.js';
 import { commit, unsettled } from '../commit.js';
+import { commitAllButLast } from '../commit-parts.js';
 import type { EngineContext } from '../context.js';
 import { followCommit } from '../fixed-name.js';
 import { requireCommit, reshapeTable, tableNameOf } from '../table.js';
+import { openLoad, requireEveryPart } from './first-load.js';
 import { lastFormerCutMs } from './former-closes.js';
 import { clocksNow, nextLoadMs } from './load-time.js';
 import { makeRoom } from './make-room.js';
 import { rowsAfter } from './rows-after.js';
 
-/** One MERGE, one commit. The statement is stored first, so whoever comes next can see it to its end. */
+/** One MERGE, one commit, but for a large first load. The statement is stored first, so whoever comes next can see it to its end. */
 export async function mergeStep(
   context: EngineContext,
   read: CountedRead | WrittenRead,
@@ -44,7 +48,9 @@ export async function mergeStep(
     },
   );
   const snapshotAfter = await engine.snapshot(table);
-  requireCommit(read, table, snapshotBefore, snapshotAfter);
+  if (read.load)
+    await requireEveryPart(context, read, read.load, table, () => dropLoad(context.state));
+  else requireCommit(read, table, snapshotBefore, snapshotAfter);
   await followCommit(context);
   write.snapshotAfter = snapshotAfter;
   write.isCommitted = true;
@@ -52,25 +58,28 @@ export async function mergeStep(
 
 async function storeMerge(context: EngineContext, read: CountedRead): Promise<Write> {
   const engine = context.engine();
-  const table = tableNameOf(context);
   const { runId } = context.run;
   const known = context.state.table;
   const clocksMs = clocksNow(context, read);
   const loadedAtMs = nextLoadMs(clocksMs, known?.loadedAtMs ?? (await lastFormerCutMs(context)));
+  const load = await openLoad(context, read, { runId, loadedAtMs, clocksMs });
+  const dating = load?.dating ?? { runId, loadedAtMs, clocksMs };
+  const table = tableNameOf(context);
   const counts = read.finalCensus ?? read.census;
   await reshapeTable(context, table, read.schema);
   const values = {
     ...batchValues(context, read),
     columns: mergedColumns(engine.dialect, read.schema, { held: Object.keys(read.held ?? {}) }),
     hasRepeats: counts.stagedRows > counts.keys + (read.confirmation?.tombstones ?? 0),
-    runId: textLiteral(runId),
-    loadedAt: timestampText(loadedAtMs),
+    runId: textLiteral(dating.runId),
+    loadedAt: timestampText(dating.loadedAtMs),
   };
+  // A load keeps its dating, so only the seed gives a later run another token for a part that failed.
+  const seed = load ? `${read.readId} ${runId}` : read.readId;
+  const mergeOf = (part?: PartValues) => statement(engine, 'merge', { ...values, part }, seed);
   const write = beginWrite(read, {
-    statement: statement(engine, 'merge', values, read.readId),
-    runId,
-    loadedAtMs,
-    clocksMs,
+    statement: load ? await commitAllButLast(context, table, load.parts, mergeOf) : mergeOf(),
+    ...dating,
     keepsHistory: known?.hasHistory ?? needsHistory(context.entity),
     snapshotBefore: await engine.snapshot(table),
   });

@@ -4,8 +4,11 @@ import { historyTableOf } from '../../settings/kept.js';
 import type { WrittenRead } from '../../storage/read/open-read.js';
 import { storedColumns, unpartitioned } from '../../warehouse/sql/columns.js';
 import { textLiteral } from '../../warehouse/sql/dialect.js';
+import type { PartValues } from '../../warehouse/sql/parts.js';
 import { statement } from '../../warehouse/sql/render.js';
+import { requireEveryPart } from '../4-merge/first-load.js';
 import { commit } from '../commit.js';
+import { commitAllButLast, planParts } from '../commit-parts.js';
 import type { EngineContext } from '../context.js';
 import { createTable, requireCommit, reshapeTable, tableNameOf } from '../table.js';
 import { aroundMerge } from './around-merge.js';
@@ -19,12 +22,15 @@ export async function historyStep(context: EngineContext, read: WrittenRead): Pr
   const table = historyTableOf(tableNameOf(context));
   try {
     const append = read.history?.statement ?? (await storeAppend(context, read, table));
-    const snapshotBefore = context.state.table?.snapshots?.[table] ?? null;
+    const { load } = read;
+    const snapshotBefore =
+      load?.historyParts?.snapshot ?? context.state.table?.snapshots?.[table] ?? null;
     const { inserted, updated, deleted } = read.finalCensus ?? read.census;
     const expected = { loadedAtMs: read.write.loadedAtMs, rowsThen: inserted + updated + deleted };
     await commit(context, append, { table, keepsBefore: false, snapshotBefore }, expected);
     const snapshotAfter = await engine.snapshot(table);
-    requireCommit(read, table, snapshotBefore, snapshotAfter);
+    if (load) await requireEveryPart(context, read, load, table);
+    else requireCommit(read, table, snapshotBefore, snapshotAfter);
     read.history = { statement: append, snapshotAfter, isDone: true };
   } catch (error) {
     if (!(error instanceof StatementFailed)) throw error;
@@ -50,7 +56,13 @@ async function storeAppend(context: EngineContext, read: WrittenRead, history: s
     runId: textLiteral(runId),
     loadedAt: timestampText(loadedAtMs),
   };
-  const append = statement(engine, 'history/append', values, read.readId);
+  const appendOf = (part?: PartValues) =>
+    statement(engine, 'history/append', { ...values, part }, read.readId);
+  const { load } = read;
+  if (load) load.historyParts ??= planParts(context, read.census.inserted, schema);
+  const append = load?.historyParts
+    ? await commitAllButLast(context, history, load.historyParts, appendOf)
+    : appendOf();
   read.history = { statement: append };
   await context.save();
   return append;

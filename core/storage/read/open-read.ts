@@ -7,6 +7,7 @@ import { type EntitySchema, isSweptUnderParent } from '../../schema/types.js';
 import type { EntitySettings, SourceSettings } from '../../settings/settings.js';
 import type { Hashes } from '../documents.js';
 import type { KeyList } from '../key-list.js';
+import type { Parts } from '../parts.js';
 import type { Cursor, ListEnd } from './cursor.js';
 import type {
   BatchCounts,
@@ -63,14 +64,27 @@ export type Plan = { readonly census: BatchCounts } & (
   | { readonly decision: Exclude<Decision, 'refuse' | 'hold'>; readonly missing?: KeyList }
 );
 
-export interface Write {
-  readonly statement: Statement;
+/** What a merge writes into each row of its own origin. */
+export interface Dating {
   readonly runId: string;
   readonly loadedAtMs: number;
-  readonly snapshotBefore: string | null;
-  readonly keepsHistory: boolean;
   /** When it was planned, by our clock and then by the source's, in case ours proves wrong. */
   readonly clocksMs?: readonly (number | undefined)[];
+}
+
+/** A first load in several statements. The last of them is the read's `write`. */
+export interface Load {
+  readonly table: string;
+  readonly dating: Dating;
+  isMade?: true;
+  readonly parts: Parts;
+  historyParts?: Parts;
+}
+
+export interface Write extends Dating {
+  readonly statement: Statement;
+  readonly snapshotBefore: string | null;
+  readonly keepsHistory: boolean;
   isCommitted?: true;
   snapshotAfter?: string | null;
 }
@@ -133,6 +147,7 @@ interface ReadEvidence {
   forgottenFiles?: { readonly count: number; emptied: number };
   /** The engine's view of the batch once Confirm has added to it. */
   finalCensus?: BatchCounts;
+  load?: Load;
   /** The append to the history, stored before it is sent, like the MERGE. */
   history?: { readonly statement?: Statement; isDone?: true; snapshotAfter?: string | null };
   audit?: { readonly rows: number; readonly files?: Hashes; readonly problem?: Problem };

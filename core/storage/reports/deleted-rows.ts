@@ -11,10 +11,9 @@ import {
   textOf,
   withMembers,
 } from '../documents.js';
-import { inGroups } from '../key-list.js';
 import { layout } from '../layout.js';
 
-const ROWS_PER_FILE = 10_000;
+export const ROWS_PER_AUDIT_FILE = 10_000;
 
 /** One line of a delete audit. */
 export interface DeletedRow {
@@ -33,27 +32,20 @@ export function auditFile(view: string, readId: string, part: number): string {
   return layout.filePart(layout.audit(view, readId), part, 'json.gz');
 }
 
-/** Stores the rows that left in one merge. Each has its key under `_key`. */
-export async function writeAudit(
+/** Stores one file of the rows that left in a merge. Each has its key under `_key`. */
+export async function writeAuditFile(
   objects: ObjectStore,
   facts: Omit<DeletedRow, 'key' | 'row'>,
-  left: AsyncIterable<TextRow>,
-  onKey: (key: string) => void = () => {},
-): Promise<{ rows: number; files: Hashes }> {
-  const files: Record<string, string> = {};
-  let rows = 0;
-  for await (const group of inGroups(left, ROWS_PER_FILE)) {
-    const lines = group.map(({ _key: key, ...row }) => {
-      onKey(key as string);
-      return encodeDocument({ ...facts, key: key as string, row } satisfies DeletedRow);
-    });
-    const file = auditFile(facts.view, facts.readId, rows / ROWS_PER_FILE + 1);
-    const bytes = await compress(lines.join(''));
-    await objects.put(file, bytes);
-    files[file] = sha256Of(bytes);
-    rows += group.length;
-  }
-  return { rows, files };
+  part: number,
+  left: readonly TextRow[],
+): Promise<Hashes> {
+  const lines = left.map(({ _key: key, ...row }) =>
+    encodeDocument({ ...facts, key: key as string, row } satisfies DeletedRow),
+  );
+  const file = auditFile(facts.view, facts.readId, part);
+  const bytes = await compress(lines.join(''));
+  await objects.put(file, bytes);
+  return { [file]: sha256Of(bytes) };
 }
 
 const checkedRow = withMembers<DeletedRow>({ key: z.string(), row: z.object({}) });

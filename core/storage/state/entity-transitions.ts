@@ -76,7 +76,16 @@ export function beginRead(state: EntityState, read: OpenRead): void {
   writable(state).read = read;
 }
 
+/** Gives up the table that the open read was filling. */
+export function dropLoad(state: EntityState): void {
+  const { read } = state;
+  if (!read?.load) return;
+  retireTables(state, tablesOf({ name: read.load.table, hasHistory: true }));
+  read.load = undefined;
+}
+
 export function endRead(state: EntityState): void {
+  if (state.read?.load?.table !== state.table?.name) dropLoad(state);
   writable(state).read = undefined;
 }
 

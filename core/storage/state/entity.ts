@@ -6,6 +6,7 @@ import type { SeenValues } from '../../schema/value-watch.js';
 import type { Omissions } from '../../settings/omissions.js';
 import type { Close, Restatement } from '../closes.js';
 import type { Hashes } from '../documents.js';
+import { firstTableOf } from '../layout.js';
 import type { CommitLogHead } from '../raw/commit-log.js';
 import { noDeadLetters } from '../read/dead-letters.js';
 import type { OpenRead } from '../read/open-read.js';
@@ -152,4 +153,9 @@ export interface OpenPurge {
   /** Of the files that are clean: the last, and the audits, which a record is to seal again. */
   lastKey?: string;
   audits?: Hashes;
+}
+
+/** The table that the entity's merges go to. */
+export function tableNameIn({ table, read }: EntityState, view: string): string {
+  return table?.name ?? read?.load?.table ?? firstTableOf(view);
 }

@@ -1,6 +1,7 @@
 import type { EntitySchema } from '../../schema/types.js';
 import type { Close } from '../closes.js';
 import type { Hashes } from '../documents.js';
+import type { Parts } from '../parts.js';
 import type { Snapshots } from './table.js';
 
 /** When it was found that merges are dated in the future, and how far the source's clock was from ours. */
@@ -59,9 +60,8 @@ export interface OpenRebuild {
     dropped?: string;
     held?: readonly string[];
     lostAudits?: LostAudit[];
-    /** By table, those of the statements that may have been sent. */
-    tokens?: Record<string, string>;
-    isInHistory?: true;
+    /** By table, how far it has been written. */
+    parts?: Record<string, Parts>;
   };
 }
 

@@ -36,6 +36,8 @@ export interface OpenRun {
   readonly isHalted?: true;
   /** Pauses in a row that ended where they began. */
   stalls?: { readonly at: string; readonly count: number };
+  /** How far the last long result has been read, and what its step had made of it by then. */
+  longResult?: { readonly token: string; readonly offsetBytes: number; readonly soFar: unknown };
   /** Runs that died before this one, to be recorded with it. */
   unfinished?: EntityOutcome[];
   readonly reads: ReadRecord[];

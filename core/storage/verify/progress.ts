@@ -57,6 +57,7 @@ export interface Part {
   read?: OpenRead;
   /** The columns that both sides have, in the order of every row's cells. */
   columns?: Column[];
+  search?: Search;
   comparison?: Comparison;
   recheckedPortions: number;
   wrongRows: number;
@@ -66,6 +67,19 @@ export interface Part {
   decidedRows: number;
   /** Finished reads of what the next sync will be told: changed parents, deleted keys. */
   readonly previews: OpenRead[];
+}
+
+/** How far the engine has compared the two sides, and what it has found. */
+export interface Search {
+  /** Of the keys. Each takes a statement. */
+  readonly parts: number;
+  readonly partsDone: number;
+  /** The rows that it listed, and those that it only counted. */
+  rows: number;
+  unlistedRows: number;
+  pending: number;
+  portions: number;
+  readonly firstKeys: string[];
 }
 
 export interface Comparison {

@@ -14,6 +14,8 @@ interface Spelling {
   slice(array: string, first: number, last: number): string;
   /** One part of a canonical key. */
   keyPart(key: string, index: number): string;
+  /** A whole number, never negative, that follows from a text. */
+  textHash(text: string): string;
   /** An array as the text of its JSON. */
   arrayAsJson(array: string): string;
   /** The names of the functions that give a member of JSON as `text`, and a value as `json`. */
@@ -35,6 +37,7 @@ export const SPELLINGS: Record<Dialect, Spelling> = {
       `list_transform(generate_series(1, ${length}), lambda i: ${valueAt('i')})`,
     slice: (array, first, last) => `${array}[${first}:${last}]`,
     keyPart: (key, index) => `json_extract_string(${key}, '$[${index}]')`,
+    textHash: (text) => `hash(${text})`,
     arrayAsJson: (array) => `CAST(to_json(${array}) AS varchar)`,
     jsonFunctions: { text: 'json_extract_string', json: 'json' },
   },
@@ -44,6 +47,7 @@ export const SPELLINGS: Record<Dialect, Spelling> = {
     arrayOf: (length, valueAt) => `transform(sequence(1, ${length}), i -> ${valueAt('i')})`,
     slice: (array, first, last) => `slice(${array}, ${first}, ${last - first + 1})`,
     keyPart: (key, index) => `json_extract_scalar(${key}, '$[${index}]')`,
+    textHash: (text) => `crc32(to_utf8(${text}))`,
     arrayAsJson: (array) => `json_format(CAST(${array} AS json))`,
     jsonFunctions: { text: 'json_extract_scalar', json: 'json_format' },
     timestampAsText: {

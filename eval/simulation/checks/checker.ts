@@ -115,7 +115,13 @@ export class Checker {
       /"_loaded_at" = TIMESTAMP '(.*?)', "_run_id" = '(.*?)'/.exec(sql) ?? [];
     // A rebuild's own table is in no view yet.
     if (!runId) return this.#checkUntouched(copy);
-    if (table !== (copy.table ?? `${copy.view}__1`)) copy.followRebuild(this.#files);
+    const [, parts, part] = /hash\(k\) % (\d+) = (\d+)/.exec(sql) ?? [];
+    if (parts) {
+      this.#world.count('parts of first loads');
+      // Nor is a first load's, which counts as merged with its last part.
+      if (Number(part) < Number(parts) - 1) return;
+      copy.goBackTo(undefined);
+    } else if (table !== (copy.table ?? `${copy.view}__1`)) copy.followRebuild(this.#files);
     copy.forgetLostEmptyStart(this.#files);
     const before = [...(copy.timeline.current?.rows?.keys() ?? [])];
     const step = copy.timeline.add(this.#stepOf(runId, Date.parse(`${loadedAt}Z`)), copy.view);

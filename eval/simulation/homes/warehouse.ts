@@ -10,6 +10,9 @@ import type { World } from '../world/world.js';
 /** Longer than a lease, and as long as Athena lets a statement run. */
 const SLOWEST_STATEMENT_MS = 30 * MINUTE_MS;
 
+/** So few cut the first loads and rebuilds of a small table into several statements. */
+const STATEMENT_VALUES = [20, 50, Infinity];
+
 const COMMITS = /^(MERGE|ALTER TABLE|DROP TABLE)/;
 
 interface Execution {
@@ -30,6 +33,7 @@ export class Warehouse {
   readonly #world: World;
   readonly #database: Database;
   readonly #checker: Checker;
+  readonly #maxStatementValues: number;
   readonly #executions = new Map<string, Execution>();
   /** Only `execute` changes columns, and listing them is DuckDB's slowest statement here. */
   readonly #columns = new Map<string, ReturnType<Engine['columns']>>();
@@ -43,6 +47,7 @@ export class Warehouse {
     this.#world = world;
     this.#database = database;
     this.#checker = checker;
+    this.#maxStatementValues = world.chanceOf('parts').pick(STATEMENT_VALUES);
   }
 
   /** No statement is left running by a caller that died. */
@@ -75,12 +80,19 @@ export class Warehouse {
     const run = <T>(statement: Statement, effect: () => Promise<T>) =>
       this.#run(process, deadlineMs, statement, effect);
     const rowsOf = (statement: Statement) => run(statement, () => this.#database.rows(statement));
+    const storesResults = this.#world.swarm.home === 'aws' && this.#maxStatementValues < Infinity;
     return {
       dialect: engine.dialect,
       tablesDatabase: engine.tablesDatabase,
       viewsDatabase: engine.viewsDatabase,
-      async *query(statement) {
-        yield* await rowsOf(statement);
+      async *query(statement, bookmark) {
+        const rows = await rowsOf(statement);
+        if (!bookmark || !storesResults) return yield* rows;
+        // Each row counts as a byte.
+        for (const row of rows.slice(bookmark.offsetBytes)) {
+          bookmark.offsetBytes = (bookmark.offsetBytes ?? 0) + 1;
+          yield row;
+        }
       },
       execute: (statement) => run(statement, () => this.#execute(statement)),
       merge: (statement, target) =>
@@ -113,6 +125,7 @@ export class Warehouse {
           process.call('read', `mark of the views of ${view}`, () => engine.markOfViews(view)),
       }),
       ...(this.#world.swarm.home === 'aws' && {
+        maxStatementValues: this.#maxStatementValues,
         upkeep: this.#upkeepFor(process, deadlineMs),
         fixedNames: this.#fixedNamesFor(process),
         definitionOf: (view) =>

@@ -5,9 +5,9 @@ import type { OpenRebuild } from '../../../storage/state/rebuild.js';
 import { ownCloses, type Table } from '../../../storage/state/table.js';
 import { storedColumns, unpartitioned } from '../../../warehouse/sql/columns.js';
 import { statement } from '../../../warehouse/sql/render.js';
-import { commit } from '../../commit.js';
 import type { EngineContext } from '../../context.js';
 import { countLoads } from '../../table.js';
+import { writeBatch } from './write-batch.js';
 
 /** Fills a rebuild's tables from the present ones. Its cost follows their size, and a replay's that of raw. */
 export async function copyTables(context: EngineContext, rebuild: OpenRebuild, original: Table) {
@@ -15,8 +15,9 @@ export async function copyTables(context: EngineContext, rebuild: OpenRebuild, o
   const countRows = async (table: string) => (await countLoads(context, table, loadedAtMs)).rows;
   const copy = async (from: string, table: string, expected: number, shape = schema) => {
     const values = { original: from, table, columns: storedColumns(shape) };
-    const merge = statement(context.engine(), 'upkeep/copy-table', values, table);
-    await commit(context, merge, { table, keepsBefore: false, snapshotBefore: null });
+    await writeBatch(context, rebuild, { table, rows: expected }, (part) =>
+      statement(context.engine(), 'upkeep/copy-table', { ...values, part }, table),
+    );
     const rows = await countRows(table);
     if (rows === expected) return;
     throw new StatementFailed(

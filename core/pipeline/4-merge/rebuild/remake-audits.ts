@@ -1,14 +1,20 @@
 import { isoTime } from '../../../base/clock.js';
-import type { ObjectStore, TextRow } from '../../../base/ports.js';
+import type { ObjectStore } from '../../../base/ports.js';
 import type { EntitySchema } from '../../../schema/types.js';
 import { getHashed, type Hashes, unlessDamaged } from '../../../storage/documents.js';
 import type { Chain } from '../../../storage/raw/chain.js';
 import { type MergedRecord, requireCommitRecord } from '../../../storage/raw/commit-log.js';
-import { auditFile, firstDeletedRows, writeAudit } from '../../../storage/reports/deleted-rows.js';
+import {
+  auditFile,
+  firstDeletedRows,
+  ROWS_PER_AUDIT_FILE,
+  writeAuditFile,
+} from '../../../storage/reports/deleted-rows.js';
 import type { LostAudit } from '../../../storage/state/rebuild.js';
 import { auditedColumns } from '../../../warehouse/sql/columns.js';
 import { statement } from '../../../warehouse/sql/render.js';
 import type { EngineContext } from '../../context.js';
+import { foldResult } from '../../long-result.js';
 
 export async function isAuditWhole(
   objects: ObjectStore,
@@ -47,27 +53,26 @@ export async function remakeAudits(
     { ...values, audited, entries },
     values.batch,
   );
-  const rows = engine.query(query)[Symbol.asyncIterator]();
   const entryAt = async (number: number) =>
     (await requireCommitRecord(objects, view, number)).entry as MergedRecord;
-  const files: Record<string, string> = {};
-  try {
-    let next = await rows.next();
-    for (const { entry, atMs, shapedBy } of lostAudits) {
+  const { files } = await foldResult(context, query, {
+    start: { files: {}, entry: 0, part: 0 },
+    groupRows: ROWS_PER_AUDIT_FILE,
+    groupedBy: '_entry',
+    async add(soFar, rows) {
+      const isOfRows = ({ entry }: LostAudit) => String(entry) === rows[0]?._entry;
+      const { entry, atMs, shapedBy } = lostAudits.find(isOfRows) as LostAudit;
       const { id: readId, runId } = await entryAt(entry);
       const then = auditedColumns(engine.dialect, (await entryAt(shapedBy)).schema);
       const kept = ['_key', ...then.map(({ name }) => name)];
-      async function* rowsOfEntry(): AsyncIterable<TextRow> {
-        for (; !next.done && next.value._entry === String(entry); next = await rows.next()) {
-          const row: TextRow = next.value;
-          yield Object.fromEntries(Object.entries(row).filter(([name]) => kept.includes(name)));
-        }
-      }
+      const left = rows.map((row) =>
+        Object.fromEntries(Object.entries(row).filter(([name]) => kept.includes(name))),
+      );
       const facts = { view, runId, readId, deletedAt: isoTime(atMs) };
-      Object.assign(files, (await writeAudit(objects, facts, rowsOfEntry())).files);
-    }
-  } finally {
-    await rows.return?.();
-  }
+      soFar.part = soFar.entry === entry ? soFar.part + 1 : 1;
+      soFar.entry = entry;
+      Object.assign(soFar.files, await writeAuditFile(objects, facts, soFar.part, left));
+    },
+  });
   return files;
 }

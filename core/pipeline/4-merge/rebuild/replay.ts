@@ -1,5 +1,4 @@
 import { isFuture } from '../../../base/clock.js';
-import type { Statement } from '../../../base/ports.js';
 import type { EntitySchema } from '../../../schema/types.js';
 import { historyTableOf } from '../../../settings/kept.js';
 import { layout } from '../../../storage/layout.js';
@@ -10,14 +9,14 @@ import { mergedColumns, unpartitioned } from '../../../warehouse/sql/columns.js'
 import { statement } from '../../../warehouse/sql/render.js';
 import { omissionsToReplay } from '../../1-read/follow-omissions.js';
 import { countStaged, preflight } from '../../2-plan/preflight.js';
-import { commit } from '../../commit.js';
 import type { EngineContext } from '../../context.js';
 import { isAuditWhole, remakeAudits } from './remake-audits.js';
 import { rearranged } from './renamed-reads.js';
 import { restagers } from './restage.js';
 import { requireCloseToStand } from './settle-renames.js';
+import { writeBatch } from './write-batch.js';
 
-/** Keeps one statement well inside Athena's time limit. A batch ends only between commit records. */
+/** Each of a batch's statements scans all of it. A batch ends only between commit records. */
 const BATCH_ROWS = 10_000_000;
 
 /** Goes on from the rebuild's checkpoint to the end of the commit log. */
@@ -128,28 +127,10 @@ async function replayBatch(context: EngineContext, rebuild: OpenRebuild): Promis
     const merged = mergedColumns(engine.dialect, { ...shape, columns }, keeping);
     return { view: context.entity.view, table, batch, columns: merged };
   };
-  const writeTo = (target: string, template: string, shape: EntitySchema) =>
-    statement(engine, template, { ...valuesFor(shape), history: target }, batch);
-  const history = historyTableOf(table);
-  const writes = {
-    [table]: writeTo(table, 'replay', schema),
-    ...(rebuild.hasHistory && {
-      [history]: writeTo(history, 'history/replay', unpartitioned(schema)),
-    }),
-  };
-  const replay = async (target: string) => {
-    const snapshotBefore = rebuild.snapshots?.[target] ?? null;
-    await commit(context, writes[target] as Statement, {
-      table: target,
-      keepsBefore: false,
-      snapshotBefore,
-    });
-    rebuild.snapshots = { ...rebuild.snapshots, [target]: await engine.snapshot(target) };
-    delete rebuild.batch.tokens?.[target];
-  };
-  rebuild.batch.tokens ??= Object.fromEntries(
-    Object.entries(writes).map(([target, { token }]) => [target, token]),
-  );
+  const replay = (target: string, template: string, shape: EntitySchema) =>
+    writeBatch(context, rebuild, { table: target, rows: stagedRows }, (part) =>
+      statement(engine, template, { ...valuesFor(shape), history: target, part }, batch),
+    );
   await context.save();
   preflight(context, stagedRows, await countStaged(context, batch));
   if (lostAudits) {
@@ -158,12 +139,9 @@ async function replayBatch(context: EngineContext, rebuild: OpenRebuild): Promis
     rebuild.batch.lostAudits = undefined;
     await context.save();
   }
-  if (rebuild.hasHistory && !rebuild.batch.isInHistory) {
-    await replay(history);
-    rebuild.batch.isInHistory = true;
-    await context.save();
-  }
-  await replay(table);
+  if (rebuild.hasHistory)
+    await replay(historyTableOf(table), 'history/replay', unpartitioned(schema));
+  await replay(table, 'replay', schema);
   context.releaseBatch(batch);
   rebuild.batch = { number: number + 1, stagedRows: 0 };
 }

@@ -1,14 +1,14 @@
 import { crc32 } from 'node:zlib';
 import type { Engine } from '../../../base/ports.js';
 import { historyTableOf } from '../../../settings/kept.js';
-import { firstTableOf } from '../../../storage/layout.js';
 import { requireCommitRecord } from '../../../storage/raw/commit-log.js';
 import { stagedKey } from '../../../storage/staged-files.js';
-import type { EntityState } from '../../../storage/state/entity.js';
+import { type EntityState, tableNameIn } from '../../../storage/state/entity.js';
 import { doubtTables, noteForLater } from '../../../storage/state/entity-transitions.js';
 import { noteChecked } from '../../../storage/state/run-transitions.js';
 import { tablesOf } from '../../../storage/state/table.js';
 import { annotate, unpublish } from '../../../storage/state/table-transitions.js';
+import { isAsLeft } from '../../commit-parts.js';
 import type { EngineContext, StepContext } from '../../context.js';
 import { checkFixedName } from '../../fixed-name.js';
 import { readAgain } from '../../follow-up.js';
@@ -64,11 +64,12 @@ async function repairTables(context: EngineContext): Promise<void> {
 export async function standingOfTables(
   marks: TableMarks,
   view: string,
-  { table, read, rebuild, hasLeft }: EntityState,
+  state: EntityState,
 ): Promise<TableStanding> {
+  const { table, read, rebuild, hasLeft } = state;
   const { write, history } = read ?? {};
   if (rebuild || !(table ?? write)) return 'agrees';
-  const name = table?.name ?? firstTableOf(view);
+  const name = tableNameIn(state, view);
   const isAt = (of: string, before?: string | null, after?: string | null, token?: string) =>
     after === undefined ? marks.isAt(of, before ?? null, token) : marks.isAt(of, after);
   const snapshots = table ? table.snapshots : {};
@@ -127,8 +128,8 @@ async function hasRebuildMoved(context: EngineContext): Promise<boolean> {
   const { rebuild } = context.state;
   if (!rebuild?.schema) return false;
   for (const name of tablesOf({ ...rebuild, name: rebuild.table })) {
-    const [snapshot = null, token] = [rebuild.snapshots?.[name], rebuild.batch.tokens?.[name]];
-    if (!(await context.engine().isAt(name, snapshot, token))) return true;
+    const left = rebuild.batch.parts?.[name] ?? { snapshot: rebuild.snapshots?.[name] ?? null };
+    if (!(await isAsLeft(context, name, left))) return true;
   }
   return false;
 }

@@ -58,7 +58,7 @@ export const ABOUT_THE_COPY: readonly Assumption[] = [
   },
   {
     id: 'first-load',
-    claim: 'A sync loads a partitioned table with its history.',
+    claim: 'A sync loads a partitioned table with its history, a part of the keys at a time.',
     needs: ['bucket-extract', 'merge'],
     check: async (bench) => mustCount(await runSample(bench, 'books', 'sync', 'first'), 4, 0, 0),
   },
@@ -93,10 +93,16 @@ export const ABOUT_THE_COPY: readonly Assumption[] = [
   },
   {
     id: 'sweep',
-    claim: 'A sweep finds a delete and an unstamped edit, and time travel gives the audit.',
+    claim:
+      'A sweep of some days finds a delete and an unstamped edit, and time travel gives the audit.',
     needs: ['poll'],
     async check(bench) {
-      const outcome = await runSample(bench, 'books', 'sweep', 'swept');
+      const outcome = await runSample(
+        bench,
+        'books',
+        { from: '2020-01-01', to: '2020-01-31' },
+        'swept',
+      );
       mustCount(outcome, 0, 1, 1);
       mustEqual('The unstamped edits', outcome.reads[0]?.unstampedColumns, { memo: 1 });
       const audited = await auditedBy(bench, outcome);

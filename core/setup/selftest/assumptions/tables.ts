@@ -1,5 +1,6 @@
 import { countStaged } from '../../../pipeline/2-plan/preflight.js';
 import { createTable, reshapeTable } from '../../../pipeline/table.js';
+import { statement } from '../../../warehouse/sql/render.js';
 import { type Assumption, type Bench, mustEqual } from '../bench/bench.js';
 import {
   FIRST_PLAIN_ROWS,
@@ -112,9 +113,18 @@ export const ABOUT_TABLES: readonly Assumption[] = [
   },
   {
     id: 'long-result',
-    claim: 'A long result can be read from its file, with null and empty text apart.',
+    claim:
+      'A long result can be read from its file, also from its middle, with null and empty text apart.',
     async check(bench) {
-      const rows = await bench.ask('selftest/long-result', { rows: LONG_RESULT_ROWS });
+      const engine = bench.engine();
+      const values = { rows: LONG_RESULT_ROWS };
+      const query = statement(engine, 'selftest/long-result', values, bench.runId);
+      const bookmark = {};
+      const rows: unknown[][] = [];
+      for (const upTo of [LONG_RESULT_ROWS / 2, Infinity]) {
+        for await (const row of engine.query(query, bookmark))
+          if (rows.push(Object.values(row)) === upTo) break;
+      }
       mustEqual('The rows', rows.length, LONG_RESULT_ROWS);
       mustEqual('The last row', rows.at(-1), [`${LONG_RESULT_ROWS}`, null, '', 'a "b",\\\nc']);
     },

@@ -1,6 +1,6 @@
 import { MissingCredential, messageOf, Pause } from '../../../base/errors.js';
 import type { EntityOutcome } from '../../../base/outcome.js';
-import type { Engine, Ports, Statement } from '../../../base/ports.js';
+import type { Bookmark, Engine, Ports, Statement } from '../../../base/ports.js';
 import type { NextTurn, Task } from '../../../base/task.js';
 import { invoke } from '../../../run/invoke.js';
 import type { Settings } from '../../../settings/settings.js';
@@ -20,7 +20,7 @@ export async function runSample(
 ): Promise<EntityOutcome> {
   const task = { runId: bench.runId, entity, action };
   const { outcome } = await takeSampleTurn(bench, edition, (settings, ports) =>
-    invoke(task, settings, ports, bench.station.deadlineMs),
+    invoke(task, settings, inParts(ports, entity, edition), bench.station.deadlineMs),
   );
   if (outcome.verdict === 'ok') return outcome;
   const problems = outcome.problems.map(({ code, message }) => `${code}: ${message}`);
@@ -33,12 +33,22 @@ export async function verifySample(
   edition: Edition,
 ): Promise<Verification> {
   const { result } = await takeSampleTurn(bench, edition, (settings, ports) =>
-    invokeVerification({ runId: bench.runId, entity }, settings, ports, {
+    invokeVerification({ runId: bench.runId, entity }, settings, inParts(ports, entity, edition), {
       deadlineMs: bench.station.deadlineMs,
     }),
   );
   if (result && result.verdict !== 'failed') return result;
   throw new Error(result?.problems.map(({ message }) => message).join(' '));
+}
+
+/** Has the books loaded, verified and rebuilt in two or three statements each, as a large table is. */
+function inParts(ports: Ports, entity: Entity, edition: Edition): Ports {
+  if (!ports.engine || entity !== 'books') return ports;
+  const maxStatementValues = edition === 'wider' ? 80 : 20;
+  return {
+    ...ports,
+    engine: Object.create(ports.engine, { maxStatementValues: { value: maxStatementValues } }),
+  };
 }
 
 const NO_CREDENTIALS = {
@@ -79,9 +89,9 @@ function watched(engine: Engine, failures: Error[]): Engine {
     }
     throw error;
   };
-  async function* query(statement: Statement) {
+  async function* query(statement: Statement, bookmark?: Bookmark) {
     try {
-      yield* engine.query(statement);
+      yield* engine.query(statement, bookmark);
     } catch (error) {
       note(error, statement);
     }
