@@ -10,7 +10,7 @@ const gzipOffThread = promisify(gzip);
 const gunzipOffThread = promisify(gunzip);
 
 /** On pages of JSON, the default of 6 takes 2.4 times as long to save a tenth of the bytes. */
-const RAW_LEVEL = 2;
+export const RAW_LEVEL = 2;
 /** Less than this is not worth another thread, whose timing no simulation could repeat. */
 const OFF_THREAD_BYTES = 64 * 1024;
 /** Large enough that zlib seldom has to wait for the main thread to hand it a new buffer. */

@@ -1,9 +1,6 @@
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { gzipSync } from 'node:zlib';
-import { request } from 'undici';
-import { keepHeapSmall } from '../../core/base/heap.js';
-import { PAGE_ROWS } from './invoices.js';
+import type { RunOutcome } from '../../core/base/outcome.js';
 
 export interface Heat {
   readonly contestant: 'floor' | 'truecopy' | 'command';
@@ -27,50 +24,37 @@ export interface Timing {
 
 const peakBytes = () => process.resourceUsage().maxRSS * 1024;
 
-/** The least that an extractor does: it fetches, parses, gzips and writes each page. */
-async function floor({ url, folder }: Heat): Promise<object> {
-  for (let afterId = 0; ; ) {
-    const query = `%24top=${PAGE_ROWS}&%24orderby=Id&%24filter=Id%20gt%20${afterId}`;
-    const body = Buffer.from(await (await request(`${url}/Lines?${query}`)).body.arrayBuffer());
-    const last = JSON.parse(body.toString()).value.at(-1);
-    if (!last) return {};
-    writeFileSync(join(folder, `${afterId}.json.gz`), gzipSync(body));
-    afterId = last.Id;
-  }
-}
-
 /** `truecopy sync --sweep` with default settings, from loading its code to closing the database. */
-async function truecopy({ url, folder, parallel }: Heat): Promise<object> {
-  keepHeapSmall();
-  const { laptopBackend } = await import('../../cli/laptop/backend.js');
-  const { resolveSettings } = await import('../../core/settings/parse.js');
-  const settings = resolveSettings(
-    {
-      name: 'bench',
-      source: { url, protocol: 'odata-v4', parallel },
-      entities: { Lines: { stamp: 'LastModified' } },
-    },
-    'the benchmark',
-  );
+async function truecopy(heat: Heat): Promise<object> {
+  const config = join(heat.folder, 'truecopy.yaml');
+  const source = { url: heat.url, protocol: 'odata-v4', parallel: heat.parallel };
+  const entities = { Lines: { stamp: 'LastModified' } };
+  writeFileSync(config, JSON.stringify({ name: 'bench', source, entities }));
   let readingPeakBytes: number | undefined;
-  const backend = laptopBackend(settings, {
-    folder,
-    env: {},
-    log: ({ message }) => {
-      if (message === 'plan') readingPeakBytes ??= peakBytes();
-    },
+  let outcome: RunOutcome | undefined;
+  watch(process.stderr, (line) => {
+    if (line === 'Lines: plan\n') readingPeakBytes ??= peakBytes();
   });
-  const [outcome] = (await backend.run({ action: 'sweep' })).entities;
-  await backend.close();
-  if (outcome?.verdict !== 'ok') throw new Error(`The run failed: ${JSON.stringify(outcome)}`);
+  watch(process.stdout, (text) => {
+    outcome ??= JSON.parse(text);
+  });
+  await command({ ...heat, words: ['sync', '--sweep', '--json', '--config', config] });
   readingPeakBytes ??= peakBytes();
-  return { readingPeakBytes, timeByStepMs: outcome.reads[0]?.timeByStepMs };
+  return { readingPeakBytes, timeByStepMs: outcome?.entities[0]?.reads[0]?.timeByStepMs };
 }
 
+function watch(stream: NodeJS.WriteStream, onText: (text: string) => void): void {
+  const write = stream.write.bind(stream);
+  stream.write = (text: string) => {
+    onText(text);
+    return write(text);
+  };
+}
+
+/** The command as it is installed. Any verdict but ok sets an exit code, which fails the benchmark. */
 async function command({ words = [] }: Heat): Promise<object> {
-  keepHeapSmall();
-  const { createProgram } = await import('../../cli/program.js');
-  await createProgram().parseAsync(words, { from: 'user' });
+  process.argv.splice(2, Infinity, ...words);
+  await import('../../cli/main.js');
   return {};
 }
 
@@ -78,15 +62,20 @@ async function totalsOf({ contestant, folder }: Heat): Promise<string | undefine
   if (contestant !== 'truecopy') return undefined;
   const { queryViews } = await import('../../cli/laptop/query.js');
   const { rows } = await queryViews(
-    folder,
+    join(folder, '.truecopy'),
     'SELECT count(*), sum(amount * 100)::bigint FROM lines',
   );
   return rows.join();
 }
 
 const heat: Heat = JSON.parse(process.argv[2] ?? '');
+// Loading the floor's code is not timed, and loading Truecopy's is.
+const run =
+  heat.contestant === 'floor'
+    ? (await import('./floor.js')).floor
+    : { truecopy, command }[heat.contestant];
 const startedAtMs = performance.now();
-const details = await { floor, truecopy, command }[heat.contestant](heat);
+const details = await run(heat);
 const { user, system } = process.cpuUsage();
 const timing: Timing = {
   wallMs: performance.now() - startedAtMs,
