@@ -1,8 +1,8 @@
-import { type DuckDBConnection, DuckDBInstance, quotedIdentifier } from '@duckdb/node-api';
+import type { DuckDBConnection } from '@duckdb/node-api';
 import { messageOf, SettingsError } from '../../core/base/errors.js';
 import { textLiteral } from '../../core/warehouse/sql/dialect.js';
+import { DuckDBInstance, quotedIdentifier } from '../laptop/duckdb.js';
 import type { FileRow, TableFile } from './table-file.js';
-import '../laptop/whole-text.js';
 
 const READER_MEMORY = '512MB';
 

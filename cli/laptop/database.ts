@@ -1,12 +1,11 @@
 import { dirname } from 'node:path';
 import { setTimeout } from 'node:timers/promises';
-import { DuckDBInstance } from '@duckdb/node-api';
 import { MINUTE_MS } from '../../core/base/clock.js';
 import { messageOf, TruecopyError } from '../../core/base/errors.js';
+import { DuckDBInstance } from './duckdb.js';
 import { keepHealthViews } from './health-views.js';
 import { refuseMisreadPath } from './prepare-folder.js';
 import { makePrivate } from './privacy.js';
-import './whole-text.js';
 
 export const DATABASE_FILE = 'copy.duckdb';
 /** dbt and BI tools bring their own DuckDB, which is older than ours. */

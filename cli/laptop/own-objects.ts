@@ -1,5 +1,6 @@
-import { type DuckDBConnection, quotedIdentifier } from '@duckdb/node-api';
+import type { DuckDBConnection } from '@duckdb/node-api';
 import { DUCKDB_TARGET, duckSql } from './duck-sql.js';
+import { quotedIdentifier } from './duckdb.js';
 
 /** A person's own views are made again in the current database. Those that reach past its views stay out. */
 export async function showOwnObjects(connection: DuckDBConnection, stored: string, ours: string[]) {

@@ -1,10 +1,11 @@
 import { availableParallelism } from 'node:os';
 import { join, resolve } from 'node:path';
-import { type DuckDBConnection, DuckDBInstance } from '@duckdb/node-api';
+import type { DuckDBConnection } from '@duckdb/node-api';
 import { messageOf } from '../../core/base/errors.js';
 import { textLiteral } from '../../core/warehouse/sql/dialect.js';
 import { OFFLINE, openDatabase } from './database.js';
 import { duckSql } from './duck-sql.js';
+import { DuckDBInstance } from './duckdb.js';
 import { databaseIn } from './query.js';
 import { inUserSession } from './user-session.js';
 

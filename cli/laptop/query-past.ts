@@ -1,12 +1,13 @@
 import { randomUUID } from 'node:crypto';
 import { parse } from 'node:path';
-import { type DuckDBConnection, DuckDBInstance } from '@duckdb/node-api';
+import type { DuckDBConnection } from '@duckdb/node-api';
 import { databaseOfSource } from '../../core/settings/source-databases.js';
 import { everyViewOf, notAView, type Past, pastViews } from '../../core/warehouse/as-of/as-of.js';
 import { textLiteral } from '../../core/warehouse/sql/dialect.js';
 import type { QueryResult } from '../base/backend.js';
 import { DATABASE_FILE, inTurn, OFFLINE } from './database.js';
 import { DUCKDB_TARGET, duckSql } from './duck-sql.js';
+import { DuckDBInstance } from './duckdb.js';
 import { planReading } from './only-reads.js';
 import { showOwnObjects } from './own-objects.js';
 import { databaseIn, explained, missingNameIn, missingSourceIn, resultOf } from './query.js';

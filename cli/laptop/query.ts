@@ -1,15 +1,10 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
-import {
-  type DuckDBConnection,
-  type DuckDBInstance,
-  type DuckDBResultReader,
-  DuckDBTimestampTZValue,
-  DuckDBTimestampValue,
-  DuckDBTypeId,
-  type DuckDBValueConverter,
-  type Json,
-  JsonDuckDBValueConverter,
+import type {
+  DuckDBConnection,
+  DuckDBResultReader,
+  DuckDBValueConverter,
+  Json,
 } from '@duckdb/node-api';
 import { messageOf, TruecopyError } from '../../core/base/errors.js';
 import { didYouMean } from '../../core/settings/nearest.js';
@@ -18,6 +13,13 @@ import type { Cell, QueryResult } from '../base/backend.js';
 import { isoTimestamp } from '../output/results.js';
 import { DATABASE_FILE, openDatabase } from './database.js';
 import { duckSql } from './duck-sql.js';
+import {
+  type DuckDBInstance,
+  DuckDBTimestampTZValue,
+  DuckDBTimestampValue,
+  DuckDBTypeId,
+  JsonDuckDBValueConverter,
+} from './duckdb.js';
 import { requireCopy } from './no-copy.js';
 import { planReading } from './only-reads.js';
 import { inUserSession } from './user-session.js';

@@ -1,12 +1,12 @@
 import { statSync } from 'node:fs';
 import { join } from 'node:path';
-import { DuckDBInstance } from '@duckdb/node-api';
 import { messageOf, TruecopyError } from '../../core/base/errors.js';
 import { encodeDocument, getDocument, unlessDamaged } from '../../core/storage/documents.js';
 import { DATABASE_NOTE_KEY } from '../../core/storage/layout.js';
 import { type Commits, readCommits, withEdits } from './commits.js';
 import { DATABASE_FILE, isLockConflict, OFFLINE } from './database.js';
 import { duckSql } from './duck-sql.js';
+import { DuckDBInstance } from './duckdb.js';
 import { folderObjects } from './folder-store.js';
 import { refuseMisreadPath } from './prepare-folder.js';
 

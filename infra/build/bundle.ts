@@ -1,7 +1,7 @@
 import { createHash } from 'node:crypto';
 import { cpSync, mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { buildSync } from 'esbuild';
+import { type BuildOptions, buildSync } from 'esbuild';
 import { packageVersion } from '../../core/base/version.js';
 import {
   BUNDLES_FOLDER,
@@ -21,34 +21,59 @@ const BUNDLES = {
   'demo-erp': { entry: 'eval/erp/lambda.ts', files: ['mess.yaml'] },
 };
 
+/** DuckDB is native. No poll on a laptop loads the others, which would double the package's size. */
+const LEFT_AS_PACKAGES = ['@duckdb/*', '@aws-sdk/*', '@aws-lambda-powertools/*', 'echarts'];
+
+const FOR_NODE = {
+  absWorkingDir: PACKAGE_FOLDER,
+  bundle: true,
+  platform: 'node',
+  format: 'esm',
+  target: 'node20',
+  external: Object.keys(manifest.imports),
+  // Errors take their names from their classes.
+  keepNames: true,
+  // undici calls require() at run time, which an ES module lacks.
+  banner: {
+    js: "const require = (await import('node:module')).createRequire(import.meta.url);",
+  },
+} satisfies BuildOptions;
+
 function writeBundle(name: string, { entry, files }: { entry: string; files: string[] }): void {
   const folder = join(BUNDLES_FOLDER, name);
   rmSync(folder, { recursive: true, force: true });
   mkdirSync(folder, { recursive: true });
   buildSync({
-    absWorkingDir: PACKAGE_FOLDER,
+    ...FOR_NODE,
     entryPoints: [entry],
     outfile: join(folder, 'index.mjs'),
-    bundle: true,
-    platform: 'node',
-    format: 'esm',
-    target: 'node20',
     // The SDK's ES modules can be pruned; its CommonJS cannot.
     mainFields: ['module', 'main'],
-    external: Object.keys(manifest.imports),
     minify: true,
-    // Errors take their names from their classes.
-    keepNames: true,
-    // undici calls require() at run time, which an ES module lacks.
-    banner: {
-      js: "const require = (await import('node:module')).createRequire(import.meta.url);",
-    },
   });
   for (const file of files) {
     cpSync(join(PACKAGE_FOLDER, file), join(folder, file), { recursive: true });
   }
   const { version, type, imports } = manifest;
   writeFileSync(join(folder, 'package.json'), JSON.stringify({ version, type, imports }));
+}
+
+/**
+ * Node takes twice as long to find and load the 900 files that a sync needs as to poll twenty
+ * entities. This takes the place of the entry point that `tsc` wrote, and leaves the library alone.
+ */
+function bundleCommand(): void {
+  const outdir = join(PACKAGE_FOLDER, 'dist', 'cli');
+  rmSync(join(outdir, 'bundled'), { recursive: true, force: true });
+  buildSync({
+    ...FOR_NODE,
+    entryPoints: ['cli/main.ts'],
+    outdir,
+    // Each command still loads only what it needs.
+    splitting: true,
+    chunkNames: 'bundled/[name]-[hash]',
+    external: [...FOR_NODE.external, ...LEFT_AS_PACKAGES],
+  });
 }
 
 function hashOf(bundles: readonly string[]): string {
@@ -64,3 +89,4 @@ function hashOf(bundles: readonly string[]): string {
 
 for (const [name, bundle] of Object.entries(BUNDLES)) writeBundle(name, bundle);
 writeFileSync(CODE_VERSION_FILE, `${packageVersion}+${hashOf(['extract', 'curate', 'supervise'])}`);
+bundleCommand();

@@ -1,5 +1,5 @@
 import { DuckDBInstance } from '@duckdb/node-api';
-import '../../cli/laptop/whole-text.js';
+import '../../cli/laptop/duckdb.js';
 import type { TableSpec } from './odata/table.js';
 
 /** Text that a writer, or a spreadsheet that opens its file, is likely to change. */
