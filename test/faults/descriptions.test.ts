@@ -110,22 +110,25 @@ describe('$metadata is not fetched', () => {
 });
 
 describe('$metadata is fetched', () => {
-  it.each(['Modified', undefined])('each night, with the stamp %s', async (stamp) => {
-    const { server, home, clock, poll, sweep, fetches } = await loaded({
-      tables: { Orders: { ...ordersTable(10), stamp } },
-    });
-    labelOrders(server, { Quantity: 'Boxes' });
-    // Soon enough for a sweep that finds no change to need no engine.
-    clock.advance(17 * HOUR_MS);
-    expect(lastRead(await poll()).kind).toBe('sweep');
-    expect(fetches()).toBe(1);
-    const comments = "SELECT comment FROM duckdb_columns() WHERE comment = 'Boxes'";
-    expect(await home.query(comments)).not.toEqual([]);
-    await poll();
-    expect(fetches()).toBe(0);
-    await sweep();
-    expect(fetches()).toBe(1);
-  });
+  it.each(['Modified', undefined])(
+    'when a person asks and each night, with the stamp %s',
+    async (stamp) => {
+      const { server, home, clock, poll, fetches } = await loaded({
+        tables: { Orders: { ...ordersTable(10), stamp } },
+      });
+      await home.sync({ sweep: true });
+      expect(fetches()).toBe(1);
+      labelOrders(server, { Quantity: 'Boxes' });
+      // Soon enough for a sweep that finds no change to need no engine.
+      clock.advance(17 * HOUR_MS);
+      expect(lastRead(await poll()).kind).toBe('sweep');
+      expect(fetches()).toBe(1);
+      const comments = "SELECT comment FROM duckdb_columns() WHERE comment = 'Boxes'";
+      expect(await home.query(comments)).not.toEqual([]);
+      await poll();
+      expect(fetches()).toBe(0);
+    },
+  );
 
   it('after a change of the settings, and by a new release', async () => {
     const { server, home, poll, fetches } = await loaded();
@@ -222,9 +225,9 @@ describe('$metadata is fetched', () => {
     const entity = sign === 'counted' ? {} : { count: 'none', paging: 'link' };
     const { Orders, poll, rows } = await loaded({ entity });
     const before = await rows();
-    if (sign !== 'counted') Orders.update(1, {});
+    if (sign !== 'counted') Orders.update(5, {});
     Orders.key = ['Id', 'Customer'];
-    Orders.insert({ Id: 1, Customer: 'A second one' });
+    Orders.insert({ Id: 5, Customer: 'A second one' });
     expectVerdict(await poll(), 'failed', 'schema-changed');
     expect(await rows()).toEqual(before);
   });

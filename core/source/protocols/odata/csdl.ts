@@ -34,7 +34,7 @@ export class Csdl {
   readonly missingContainers: string[] = [];
   /** Up to v3: which entity sets each association joins. */
   readonly associationSets: Element[] = [];
-  readonly #documents: readonly Element[];
+  readonly documents: readonly Element[];
   readonly #aliases: Aliases;
   readonly #references: Inclusion[];
   readonly #types = new Map<string, Declaration>();
@@ -42,18 +42,19 @@ export class Csdl {
   readonly #subtypes = new Map<string, Declaration[]>();
   readonly #annotations = new Map<string, Element[]>();
 
-  /** `earlier` was made of the first of the same documents, which are not parsed again. */
-  constructor(bytes: Uint8Array, earlier?: Csdl) {
+  /** `known` are the same documents, where they have been parsed before. */
+  constructor(bytes: Uint8Array, known: readonly Element[] = []) {
     const { main, followed } = splitDocuments(bytes);
-    const known = earlier ? earlier.#documents : [];
     const edmx = known[0] ?? parseEdmx(main);
     const schemas = children(edmx, 'DataServices', 'Schema');
     if (schemas.length === 0) throw new UnreadableBody('$metadata holds no schema');
     this.protocol = attribute(edmx, 'Version')?.startsWith('4') ? 'odata-v4' : 'odata-v2';
     this.#aliases = aliasesOf(edmx);
-    const others = followed.map((one, at) => known[at + 1] ?? parseReferenced(one.bytes));
-    this.#documents = [edmx, ...others];
-    this.#references = this.#documents.flatMap((document, from) =>
+    const others = followed.map(
+      (one, at) => known[at + 1] ?? spelledOut(one.bytes.length > 0 ? parseEdmx(one.bytes) : {}),
+    );
+    this.documents = [edmx, ...others];
+    this.#references = this.documents.flatMap((document, from) =>
       referencesOf(document, from, followed),
     );
     for (const other of others) {
@@ -146,9 +147,8 @@ export class Csdl {
   }
 }
 
-function parseReferenced(bytes: Uint8Array): Element {
-  const document = bytes.length > 0 ? parseEdmx(bytes) : {};
-  // An alias holds only within its own document.
+/** An alias holds only within its own document. */
+function spelledOut(document: Element): Element {
   spellOut(document, aliasesOf(document));
   return document;
 }
@@ -211,6 +211,7 @@ export function csdlOf(bytes: Uint8Array): Csdl {
 /** `$metadata` with further documents that it references. */
 export function withReferenced(metadata: Uint8Array, followed: readonly Followed[]): Uint8Array {
   const whole = withFollowed(metadata, followed);
-  parsed.set(whole, new Csdl(whole, csdlOf(metadata)));
+  const added = followed.flatMap(({ bytes }) => (bytes.length > 0 ? csdlOf(bytes).documents : {}));
+  parsed.set(whole, new Csdl(whole, [...csdlOf(metadata).documents, ...added.map(spelledOut)]));
   return whole;
 }
