@@ -8,7 +8,7 @@ import { MAX_NESTING } from './limits.js';
 const LONG_NUMBER = /^-?(?:[\d.]{16}|[\d.]+[eE][+-]?\d{3})/;
 const HOLDS_LONG_NUMBER = new RegExp(`(?:^|[:,[])\\s*${LONG_NUMBER.source.slice(1)}`);
 /** Much quicker to rule out. Spelled out so that the search can skip eight characters at a time. */
-const HOLDS_MANY_DIGITS = new RegExp(`${'[\\d.]'.repeat(8)}[\\d.]{8}`);
+const HOLDS_MANY_DIGITS = new RegExp('[\\d.]'.repeat(16));
 const HOLDS_LONG_EXPONENT = /[eE][+-]?\d\d\d+(?:[\s,}\]]|$)/;
 
 /** As `JSON.parse`, but a number that a float could change stays a `LosslessNumber`. */

@@ -27,15 +27,15 @@ export function valuesWriter(
   const fields = schema.columns.map((column) => fieldOf(column, entity, watch));
   const stampIndex = fields.findIndex(({ source }) => source === entity.stamp);
   let buffer = Buffer.alloc(FIRST_SIZE_BYTES);
-  let memory = buffer.buffer;
   const start = buffer.write(schema.hashSalt === undefined ? '' : `${schema.hashSalt} `);
+  let [jsonUpTo, hashedUpTo] = [viewsOf(buffer, start), viewsOf(buffer, 0)];
 
   function reaching(sizeBytes: number): Buffer {
     if (sizeBytes + SPARE_BYTES <= buffer.length) return buffer;
     const larger = Buffer.alloc(2 * sizeBytes + SPARE_BYTES);
     buffer.copy(larger);
     buffer = larger;
-    memory = larger.buffer;
+    [jsonUpTo, hashedUpTo] = [viewsOf(larger, start), viewsOf(larger, 0)];
     return larger;
   }
 
@@ -75,9 +75,16 @@ export function valuesWriter(
       }
       buffer[at++] = COMMA;
     }
-    const json = new Uint8Array(memory, start, at - 1 - start);
-    const hashed =
-      start === 0 && hashedEnd === at - 1 ? json : new Uint8Array(memory, 0, hashedEnd);
-    return { json, hashed, stamp };
+    return { json: jsonUpTo(at - 1), hashed: hashedUpTo(hashedEnd), stamp };
+  };
+}
+
+/** Making a view takes a good part of a short row's time, and such rows have few lengths. */
+function viewsOf({ buffer }: Buffer, start: number): (end: number) => Uint8Array {
+  const kept = new Array<Uint8Array | undefined>(FIRST_SIZE_BYTES).fill(undefined);
+  return (end) => {
+    const view = kept[end] ?? new Uint8Array(buffer, start, end - start);
+    if (end < kept.length) kept[end] = view;
+    return view;
   };
 }
