@@ -1,4 +1,5 @@
 import { once } from 'node:events';
+import { readFileSync } from 'node:fs';
 import { readdir, readFile, rm, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { DuckDBInstance } from '@duckdb/node-api';
@@ -34,8 +35,12 @@ describe('the command line', () => {
     const { code, stdout, stderr } = await truecopy('.', ['sync', '--help'], { env });
     expect(code).toBe(0);
     expect(stdout).toContain('truecopy sync --sweep --entity Orders');
-    expect(stderr).toContain('node_modules/commander');
-    expect(stderr).not.toMatch(/node_modules\/(@duckdb|zod|@aws|aws-cdk)/);
+    // Each part of the bundle names the files that it was made from.
+    const parts = new Set(stderr.match(/file:\S+\/dist\/cli\/\S+\.js\b/g));
+    const texts = [stderr, ...[...parts].map((url) => readFileSync(new URL(url), 'utf8'))];
+    const packages = [...new Set(texts.join().match(/node_modules\/[@\w-]+|\("@duckdb/g))].join();
+    expect(packages).toContain('node_modules/commander');
+    expect(packages).not.toMatch(/@duckdb|zod|@aws|aws-cdk/);
   });
 
   it('exits 2 for bad usage or settings, with the cause on stderr', async () => {
