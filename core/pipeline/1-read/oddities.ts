@@ -16,6 +16,9 @@ import { companyState } from '../../storage/state/entity.js';
 import type { SourceContext, StepContext } from '../context.js';
 import { confirmDescription } from './description.js';
 
+/** Other requests may ask for keys alone. */
+const WHOLE_ROWS: readonly Exchange['purpose'][] = ['count', 'page', 'relatives'];
+
 /** The types that every version of OData writes in one way. `007` would pass for an integer. */
 const IS_TEXT = new Map([
   ['Edm.String', true],
@@ -41,7 +44,7 @@ export async function checkOddities(
   const rows = page?.rows ?? rowsBesideCount(exchange);
   const parents = page?.families?.flatMap(({ parentRow }) => (parentRow ? [parentRow] : [])) ?? [];
   const areOwn = page !== undefined || !listsParents(read);
-  const areWhole = areOwn && holdsValues(read) && exchange.purpose !== 'lookup';
+  const areWhole = areOwn && holdsValues(read) && WHOLE_ROWS.includes(exchange.purpose);
   const oddities = [
     ...newMembers(context, read, [...rows, ...parents]).map((name) => `new ${name}`),
     ...(areWhole ? absentMembers(context, read, rows) : []).map((name) => `no ${name}`),
