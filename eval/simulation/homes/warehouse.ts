@@ -10,8 +10,8 @@ import type { World } from '../world/world.js';
 /** Longer than a lease, and as long as Athena lets a statement run. */
 const SLOWEST_STATEMENT_MS = 30 * MINUTE_MS;
 
-/** So few cut the first loads and rebuilds of a small table into several statements. */
-const STATEMENT_VALUES = [20, 50, Infinity];
+/** What a statement takes for each row of the source. A row has about eight, so loads and rebuilds take several. */
+const VALUES_PER_ROW = [2, 4, Infinity];
 
 const COMMITS = /^(MERGE|ALTER TABLE|DROP TABLE)/;
 
@@ -33,7 +33,7 @@ export class Warehouse {
   readonly #world: World;
   readonly #database: Database;
   readonly #checker: Checker;
-  readonly #maxStatementValues: number;
+  readonly #valuesPerRow: number;
   readonly #executions = new Map<string, Execution>();
   /** Only `execute` changes columns, and listing them is DuckDB's slowest statement here. */
   readonly #columns = new Map<string, ReturnType<Engine['columns']>>();
@@ -47,7 +47,7 @@ export class Warehouse {
     this.#world = world;
     this.#database = database;
     this.#checker = checker;
-    this.#maxStatementValues = world.chanceOf('parts').pick(STATEMENT_VALUES);
+    this.#valuesPerRow = world.chanceOf('parts').pick(VALUES_PER_ROW);
   }
 
   /** No statement is left running by a caller that died. */
@@ -80,7 +80,8 @@ export class Warehouse {
     const run = <T>(statement: Statement, effect: () => Promise<T>) =>
       this.#run(process, deadlineMs, statement, effect);
     const rowsOf = (statement: Statement) => run(statement, () => this.#database.rows(statement));
-    const storesResults = this.#world.swarm.home === 'aws' && this.#maxStatementValues < Infinity;
+    const sizes = this.#world.truths.map((truth) => truth.keys().length);
+    const storesResults = this.#world.swarm.home === 'aws' && this.#valuesPerRow < Infinity;
     return {
       dialect: engine.dialect,
       tablesDatabase: engine.tablesDatabase,
@@ -125,7 +126,7 @@ export class Warehouse {
           process.call('read', `mark of the views of ${view}`, () => engine.markOfViews(view)),
       }),
       ...(this.#world.swarm.home === 'aws' && {
-        maxStatementValues: this.#maxStatementValues,
+        maxStatementValues: this.#valuesPerRow * Math.max(1, ...sizes),
         upkeep: this.#upkeepFor(process, deadlineMs),
         fixedNames: this.#fixedNamesFor(process),
         definitionOf: (view) =>
