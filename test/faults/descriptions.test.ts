@@ -277,3 +277,11 @@ describe('a source that ignores $select', () => {
     expect(placesOf(MARKER, written)).toEqual([]);
   });
 });
+
+it('does not take the keys that a sweep is cut at for rows that have lost their members', async () => {
+  const tables = { Orders: { ...ordersTable(100), stamp: undefined } };
+  const { server, poll, fetches } = await loaded({ tables, entity: { pageSize: 2 } });
+  expect(lastRead(await poll())).toMatchObject({ kind: 'sweep', rowsRead: 100 });
+  expect(server.requests.some(({ options }) => options.$skip)).toBe(true);
+  expect(fetches()).toBe(0);
+});

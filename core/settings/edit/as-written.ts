@@ -11,6 +11,8 @@ export function asWritten(entity: EntitySettings, source: SourceSettings): Recor
     ...writtenEntity.parse({}),
     ...defaultsOf(entity.name, source),
     stamp: entity.created,
+    // A stored read does not keep how fast it went.
+    parallel: entity.parallel,
   };
   return Object.fromEntries(
     Object.entries(writtenEntity.shape).flatMap(([name, field]) => {
