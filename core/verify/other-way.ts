@@ -1,6 +1,6 @@
 import { pagesOf } from '../pipeline/1-read/collections.js';
 import { startCursor } from '../pipeline/1-read/cursor.js';
-import type { OpenRead } from '../storage/read/open-read.js';
+import type { OpenRead, Slice } from '../storage/read/open-read.js';
 import { companyState } from '../storage/state/entity.js';
 import type { VerifyContext } from './context.js';
 
@@ -20,10 +20,16 @@ export function byAnotherWay(context: VerifyContext, read: OpenRead): OpenRead {
   const isUnproven = paging !== undefined && completeness !== 'proven';
   // Not links, which may bring a whole table in one reply.
   const other = (['key', 'offset'] as const).find((by) => by !== paging && pagings.includes(by));
-  const slices = read.slices.map((slice) => {
+  const slices = read.slices.map(withoutLearntCuts).map((slice) => {
     if (!isUnproven || !other || slice.selection.keys) return slice;
     const { pagedBy, position } = startCursor(other, false);
     return { ...slice, cursor: { ...slice.cursor, pagedBy, position } };
   });
   return { ...read, slices, settings: { source, entity: { ...entity, pageSize } } };
+}
+
+/** A row that lies between the sync's slices would lie between these too. */
+function withoutLearntCuts({ cursor, ...slice }: Slice): Slice {
+  const phase = cursor.phase === 'cut' ? 'pages' : cursor.phase;
+  return { ...slice, cursor: { ...cursor, phase, cuts: undefined } };
 }

@@ -118,13 +118,24 @@ describe('a long first load', () => {
     await expectAllExact();
   });
 
-  it('keeps a row whose key begins with null, at the next sweep too', async () => {
-    const rows = [null, ...range(1, 200)].map((Doc) => ({ Doc, Line: 1 }));
-    const { sweep } = await loadedScenario({
+  it('finds a later row whose key begins with null', async () => {
+    const rows = range(1, 200).map((Doc) => ({ Doc, Line: 1 }));
+    const { server, sweep } = await loadedScenario({
       tables: { Orders: { columns: { Doc: 'Edm.Int32', Line: 'Edm.Int32' }, key: [], rows } },
       entity: { pageSize: 2, key: ['Doc', 'Line'], count: 'none' },
     });
-    expect(lastRead(await sweep())).toMatchObject({ rowsRead: 201, deleted: 0 });
+    server.tables.Orders.insert({ Doc: null, Line: 1 });
+    expect(lastRead(await sweep())).toMatchObject({ rowsRead: 201, inserted: 1 });
+  });
+
+  it('goes on telling of a row that has no key', async () => {
+    const rows = [null, ...range(1, 200)].map((Doc) => ({ Doc }));
+    const { home, sweep } = await openScenario({
+      tables: { Orders: { columns: { Doc: 'Edm.Int32' }, key: [], rows } },
+      entity: { pageSize: 2, key: 'Doc', count: 'none' },
+    });
+    await home.sync();
+    expectVerdict(await sweep(), 'degraded', 'dead-letters');
   });
 
   it('is cut with no count too, once it has shown that it is long', async () => {
@@ -275,7 +286,7 @@ describe('a source that cannot be sliced is read in one piece', () => {
 
 describe('the proof of a read that was cut', () => {
   it('finds rows that lie in no slice, and reads again in one piece', async () => {
-    const { server, home, expectAllExact } = await openScenario(LONG);
+    const { server, home, sweep, expectAllExact } = await openScenario(LONG);
     server.use((request, answer) =>
       answer(isRanged(request) ? { rows: request.rows.filter(({ Id }) => Id !== 90) } : {}),
     );
@@ -283,6 +294,9 @@ describe('the proof of a read that was cut', () => {
     expectVerdict(run, 'ok');
     expect(run.entities[0].reads.map(({ rowsRead }) => rowsRead)).toEqual([199, 200]);
     await expectAllExact();
+    // After the second time, it no longer tries.
+    expect((await sweep()).entities[0].reads).toHaveLength(2);
+    expect((await sweep()).entities[0].reads).toHaveLength(1);
   });
 
   it('deletes nothing after a short slice, though new rows elsewhere make up the total', async () => {
@@ -299,7 +313,7 @@ describe('the proof of a read that was cut', () => {
     expect(lastRead(run).deleted).toBe(0);
   });
 
-  it('allows a slice the slack that the moving count of the whole allows', async () => {
+  it('allows a slice the slack that the moving count of the whole allows, and proves nothing by it', async () => {
     const { server, home } = await openScenario({ ...LONG, entity: { pageSize: 4 } });
     const { Orders } = server.tables;
     Orders.delete(6);
@@ -314,14 +328,15 @@ describe('the proof of a read that was cut', () => {
     const run = await home.sync();
     expect((await slicesOf(home))[1]).toMatchObject({ rows: 51, countBefore: 52, countAfter: 52 });
     expectVerdict(run, 'ok');
+    expect(run.entities[0].completeness).toBe('unproven');
   });
 
-  it('serves verify too', async () => {
+  it('serves verify too, with cuts of its own', async () => {
     const { server, home } = await loadedScenario(LONG);
     server.tables.Orders.updateUnstamped(120, { Quantity: 0 });
     server.requests.length = 0;
     expect(await verifyAll(home)).toMatchObject([{ sourceRows: 200, wrongRows: 1 }]);
-    expect(server.requests.filter(isRanged).length).toBeGreaterThan(20);
+    expect(offsetsAsked(server).length).toBeGreaterThan(1);
   });
 });
 

@@ -21,7 +21,7 @@ it.each([
   expect(seen.most).toBe(most);
 });
 
-it.each([429, 503])(
+it.each([429, 503, 500])(
   'backs off from a source that answers a third request with %i',
   async (status) => {
     const { server, home, expectAllExact } = await openScenario({

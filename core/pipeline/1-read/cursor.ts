@@ -8,8 +8,8 @@ import type { Exchange } from '../../storage/raw/segment.js';
 import {
   type Cursor,
   type ListEnd,
-  mayBeCapped,
   type PendingChildren,
+  trueCountOf,
   type Way,
 } from '../../storage/read/cursor.js';
 import { pendingChildrenAfter, pendingChildrenOf, withoutSpared } from './child-rows.js';
@@ -177,10 +177,7 @@ export function advanceByPage(cursor: Cursor, page: Page, route: Route): void {
   cursor.rows += rows.length;
   cursor.lastPageRows = rows.length;
   cursor.largestPageRows = Math.max(cursor.largestPageRows, rows.length);
-  const isRunaway =
-    cursor.countBefore !== undefined &&
-    !mayBeCapped(cursor.countBefore) &&
-    cursor.rows > runawayRows(cursor.countBefore);
+  const isRunaway = cursor.rows > runawayRows(trueCountOf(cursor) ?? Infinity);
   if (isRunaway || cursor.emptyPages > MAX_EMPTY_PAGES || cursor.pages > MAX_PAGES) {
     throw looping(cursor, route);
   }
@@ -227,11 +224,12 @@ function endsInRepeat(cursor: Cursor, route: Route): boolean {
  * end only with evidence that the rows are new: they are past its count, or stamped a moment ago.
  */
 function isTrickle(cursor: Cursor, page: Page, route: Route): boolean {
-  const { countBefore, largestPageRows } = cursor;
+  const { largestPageRows } = cursor;
   const { length } = listedIn(page, route);
   const isShort = length < route.pageSize && length <= Math.max(FEW_ROWS, largestPageRows / 2);
   if (!isShort || page.next !== undefined) return false;
-  if (countBefore !== undefined && !mayBeCapped(countBefore)) return cursor.rows > countBefore;
+  const count = trueCountOf(cursor);
+  if (count !== undefined) return cursor.rows > count;
   return !page.families && page.rows.every((row) => route.isStampedLately?.(row, cursor));
 }
 

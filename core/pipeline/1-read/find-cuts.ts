@@ -12,7 +12,6 @@ import { SourceDown } from '../../source/http/retries.js';
 import type { KeyRanges } from '../../source/source.js';
 import type { ParsedReply } from '../../storage/raw/parsed.js';
 import type { Exchange } from '../../storage/raw/segment.js';
-import { SLACK_ROWS } from '../../storage/read/cursor.js';
 import { listsParents, type OpenRead, type Slice } from '../../storage/read/open-read.js';
 import type { SourceContext } from '../context.js';
 import { ask } from './ask.js';
@@ -50,7 +49,11 @@ export class CutFinder {
    * raw, and to the record of what they showed, unless the trouble may pass.
    */
   async find(endsRows: readonly number[], before: KeyParts, last: KeyParts) {
-    const trials = [this.#servesRange(before, last), this.#countsRange(last)];
+    const trials = [
+      this.#servesRange(before, last),
+      this.#countsRange(before, last),
+      this.#hasAllUpTo(last),
+    ];
     const ends = endsRows.map((rows) => this.#keyAfter(last, rows));
     // None may be left under way when another throws.
     await Promise.allSettled([...trials, ...ends]);
@@ -79,15 +82,26 @@ export class CutFinder {
     return keys.length === 1 && keyText(keys[0] as KeyParts) === keyText(upTo);
   }
 
-  /** Unless it was paged by key, only this count shows that the slice has had every key up to there. */
-  async #countsRange(upTo: KeyParts): Promise<boolean> {
+  async #countsRange(after: KeyParts, upTo: KeyParts): Promise<boolean> {
+    return !this.#isCounted || (await this.#count({ after, upTo })) === 1;
+  }
+
+  /** Unless it was paged by key, only a count shows that the slice has had every key up to there. */
+  async #hasAllUpTo(upTo: KeyParts): Promise<boolean> {
     const { cursor, selection } = this.#slice;
-    const isByKey = cursor.pagedBy === 'key';
+    if (cursor.pagedBy === 'key') return true;
+    return this.#isCounted && (await this.#count({ ...selection.keys, upTo })) === cursor.rows;
+  }
+
+  get #isCounted(): boolean {
+    const { rows, countBefore = 0 } = this.#slice.cursor;
+    return rows < countBefore;
+  }
+
+  async #count(keys: Selection['keys']): Promise<number | undefined> {
+    const { cursor, selection } = this.#slice;
     const counter = this.#job.route.collection.counters[cursor.counter];
-    if (!counter || cursor.rows >= (cursor.countBefore ?? 0)) return isByKey;
-    const request = counter.request({ ...selection, keys: { ...selection.keys, upTo } });
-    const count = await this.#ask(request, counter.parse);
-    return typeof count === 'number' && Math.abs(count - cursor.rows) <= (isByKey ? SLACK_ROWS : 0);
+    return counter && this.#ask(counter.request({ ...selection, keys }), counter.parse);
   }
 
   /** The key that lies about so many rows after `last`. */
@@ -95,7 +109,10 @@ export class CutFinder {
     const { upTo } = this.#slice.selection.keys ?? {};
     const after = this.#ranges.canSkip ? last : this.#guess(last, rows - 1);
     const [key] = after ? await this.#keys({ after, upTo }, after === last ? rows - 1 : 0, 1) : [];
-    return key && canBound(key) && keyText(key) !== keyText(upTo ?? []) ? key : undefined;
+    if (!key || !canBound(key) || keyText(key) === keyText(upTo ?? [])) return undefined;
+    // Asked past its end, a source may answer with its last page.
+    const isPastGuess = after === last || (numberIn(key) ?? 0n) > (numberIn(after) ?? 0n);
+    return isPastGuess ? key : undefined;
   }
 
   /** Whole numbers are taken to go on as densely as they began. */
@@ -104,9 +121,7 @@ export class CutFinder {
     const { firstKey = '[]', rows: rowsSoFar } = this.#slice.cursor;
     const type = keyColumns(read.schema).at(-1)?.type;
     const isNumber = (type === 'int' || type === 'bigint') && !listsParents(read);
-    const [from, to] = [keyPartsOf(firstKey), last].map((key) =>
-      /^-?\d+$/.test(key.at(-1) ?? '') ? BigInt(key.at(-1) as string) : undefined,
-    );
+    const [from, to] = [keyPartsOf(firstKey), last].map(numberIn);
     if (!isNumber || !this.#ranges.isOfOnePart || from === undefined || !to || to <= from)
       return undefined;
     return last.with(-1, String(to + ((to - from) * BigInt(rows)) / BigInt(rowsSoFar - 1 || 1)));
@@ -141,6 +156,11 @@ export class CutFinder {
       return undefined;
     }
   }
+}
+
+function numberIn(key: KeyParts | undefined): bigint | undefined {
+  const text = key?.at(-1) ?? '';
+  return /^-?\d+$/.test(text) ? BigInt(text) : undefined;
 }
 
 /** Whether the key can be written into a request. */

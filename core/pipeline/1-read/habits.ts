@@ -13,6 +13,19 @@ export function avoidedWays({ avoided = {} }: Habits, nowMs: number): Way[] {
   return (Object.keys(avoided) as Way[]).filter((way) => nowMs < (avoided[way] ?? 0));
 }
 
+/** One may be chance. */
+const MAX_FAULTY_CUTS = 2;
+
+const isCut = ({ slices }: OpenRead) => slices.some(({ cursor }) => cursor.cutFrom !== undefined);
+
+/** A source whose slices never add up would otherwise be read twice each night. */
+export function habitsAfterReread(habits: Habits, read: OpenRead): Habits {
+  if (!isCut(read)) return habits;
+  const faultyCuts = (habits.faultyCuts ?? 0) + 1;
+  const cuts = faultyCuts >= MAX_FAULTY_CUTS && { cuts: read.startedAtMs + AVOID_FOR_MS };
+  return { ...habits, faultyCuts, avoided: { ...habits.avoided, ...cuts } };
+}
+
 /** `isProven` is whether the read tied with a count, which alone can vouch for an odd end. */
 export function habitsAfter(habits: Habits, read: OpenRead, isProven: boolean): Habits {
   const cursors = pagedSlices(read).map(({ cursor }) => cursor);
@@ -34,6 +47,7 @@ export function habitsAfter(habits: Habits, read: OpenRead, isProven: boolean): 
   const ends = [...new Set(cursors.flatMap(({ end }) => end ?? []))];
   return {
     manner: habits.manner,
+    faultyCuts: isCut(read) ? undefined : habits.faultyCuts,
     avoided,
     ends: isProven ? ends : habits.ends,
     usualRemarks:

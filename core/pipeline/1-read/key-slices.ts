@@ -54,6 +54,7 @@ export function slicesCutFrom({ selection, cursor }: Slice, index: number): Slic
       withoutNestedCounts,
       clock,
       cutFrom: index,
+      countOfWhole: cursor.countBefore,
       landmarks: landmarks && { keys: [], pagesApart: 1 },
     },
     tally: emptyTally(),

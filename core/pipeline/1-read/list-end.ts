@@ -3,15 +3,15 @@ import { SettingsError } from '../../base/errors.js';
 import { errorSentAsSuccess, type Page, type Remark, UnreadableBody } from '../../base/exchange.js';
 import { REVERSED_FLAG } from '../../settings/rest.js';
 import { gistOf, quoted, troubleIn } from '../../source/envelope.js';
-import { type Cursor, type ListEnd, mayBeCapped, SLACK_ROWS } from '../../storage/read/cursor.js';
+import { type Cursor, type ListEnd, SLACK_ROWS, trueCountOf } from '../../storage/read/cursor.js';
 import type { Route } from './route.js';
 
 const MAX_USUAL_REMARKS = 40;
 /** Pages in a row that follow one which the flag called the last. */
 const MAX_FALSE_ENDS = 5;
 
-function hasReachedCount({ countBefore, rows }: Cursor, moreRows = 0): boolean {
-  return countBefore !== undefined && !mayBeCapped(countBefore) && rows + moreRows >= countBefore;
+function hasReachedCount(cursor: Cursor, moreRows = 0): boolean {
+  return cursor.rows + moreRows >= (trueCountOf(cursor) ?? Infinity);
 }
 
 /** A request that only made sure there is nothing more. The count judges what it could not. */

@@ -1,5 +1,5 @@
 import { LONG_READ_PAGES, MAX_SLICES } from '../../base/limits.js';
-import { mayBeCapped } from '../../storage/read/cursor.js';
+import { trueCountOf } from '../../storage/read/cursor.js';
 import { type OpenRead, type Slice, sumOverSlices } from '../../storage/read/open-read.js';
 
 const MIN_PAGES_PER_PIECE = 10;
@@ -41,7 +41,7 @@ export function planCut(read: OpenRead, slice: Slice, workers: number): number[]
 
 function guessedRows({ cursor, selection }: Slice, readRows: number): number {
   const { countBefore, largestPageRows } = cursor;
-  const isAtEnd = countBefore !== undefined && !mayBeCapped(countBefore);
+  const isAtEnd = trueCountOf(cursor) !== undefined;
   const isLong = readRows >= LONG_READ_PAGES * largestPageRows;
   // A count that is capped is passed early in a long read, and a true one only at its end.
   const isPastCap = countBefore === undefined || cursor.rows > countBefore + largestPageRows;

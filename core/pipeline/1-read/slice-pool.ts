@@ -7,6 +7,7 @@ import type { OpenRead, Slice } from '../../storage/read/open-read.js';
 import { cutFrom } from '../../storage/read/slice-tree.js';
 import type { SourceContext } from '../context.js';
 import { endPages } from './cursor.js';
+import { avoidedWays } from './habits.js';
 import { slicesCutFrom } from './key-slices.js';
 import { planCut } from './plan-cut.js';
 import { progressReporter } from './progress.js';
@@ -126,6 +127,7 @@ export class SlicePool {
     const mayCut = expectedRows(read) === 'all' && !read.pass && !read.isReread;
     if (!mayCut || !this.#route.collection.keyRanges || this.#errors.length > 0) return [];
     if (this.#running.size >= parallel || this.#isCutting) return [];
+    if (avoidedWays(this.#route.habits ?? {}, read.startedAtMs).includes('cuts')) return [];
     const endsRows = planCut(read, reached, parallel);
     this.#isCutting = endsRows.length > 0;
     return endsRows;

@@ -24,7 +24,7 @@ import {
 import { companyState } from '../../storage/state/entity.js';
 import { noteForLater } from '../../storage/state/entity-transitions.js';
 import { noteMerge, retireTables } from '../../storage/state/table-transitions.js';
-import { habitsAfter } from '../1-read/habits.js';
+import { habitsAfter, habitsAfterReread } from '../1-read/habits.js';
 import { deletesOf } from '../2-plan/recent-deletes.js';
 import { refusalProblem } from '../2-plan/refusal.js';
 import { rowsAfter } from '../4-merge/rows-after.js';
@@ -52,6 +52,7 @@ export async function recordStep(context: StepContext, read: OpenRead): Promise<
   noteForLater(state, { unsealed });
   if (read.decision === 'reread') {
     learnFromTrials(context, read, company);
+    learn(company, { habits: habitsAfterReread(company.habits ?? {}, read) });
     run.reads.push(readRecord(read, 'abandoned', ports.objects));
     if (read.chosenDays) unsettleDays(company, daysOf(read));
     if (run.plannedReads) followUp(context, read, 'sweep in doubt');

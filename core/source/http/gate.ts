@@ -6,9 +6,12 @@ const UNAVAILABLE = 503;
 /** Good answers before one more request at once is tried, once the source has turned one down. */
 const PATIENCE = { least: 50, most: 800 };
 
+const asksForLess = ({ response }: FailedAttempt) =>
+  !!response && (isThrottle(response) || response.status === UNAVAILABLE);
+
 /**
  * Decides how many requests of one read are under way. It begins with one and adds one for each good
- * answer. A 429 or 503 takes it back to what the source was bearing, and from then on it adds slowly.
+ * answer. A failure takes it back to what the source was bearing, and from then on it adds slowly.
  */
 export class Gate {
   readonly #ceiling: number;
@@ -37,8 +40,9 @@ export class Gate {
       this.#grow();
       return answer;
     } catch (error) {
-      const response = error instanceof FailedAttempt ? error.response : undefined;
-      if (response && (isThrottle(response) || response.status === UNAVAILABLE)) this.#backOff();
+      // Overload also shows as a deadlock, a timeout or a closed connection.
+      if (error instanceof FailedAttempt && (this.#underWay > 1 || asksForLess(error)))
+        this.#backOff();
       throw error;
     } finally {
       this.#underWay--;

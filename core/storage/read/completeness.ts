@@ -3,7 +3,7 @@ import { digestText } from '../../base/digest.js';
 import type { DayRange } from '../../base/exchange.js';
 import type { Proof } from '../../base/outcome.js';
 import { counted } from '../../base/wording.js';
-import { isFinished, mayBeCapped, SLACK_ROWS } from './cursor.js';
+import { isFinished, SLACK_ROWS, trueCountOf } from './cursor.js';
 import { expectedRows } from './kinds.js';
 import { type OpenRead, pagedSlices, type Slice, sumOverSlices } from './open-read.js';
 import { lineOf, rootsOf } from './slice-tree.js';
@@ -26,7 +26,8 @@ export const hasGap = (completeness: Completeness) => ['gap', 'short'].includes(
 function countsOfSlice({ cursor }: Slice, keys: number): SourceCounts | undefined {
   const { countBefore: before = 0, countAfter: after } = cursor;
   if (after === undefined) return undefined;
-  const isCapped = before === after && mayBeCapped(after) && keys > after + SLACK_ROWS;
+  const isPast = keys > after + (after === cursor.countOfWhole ? 0 : SLACK_ROWS);
+  const isCapped = before === after && trueCountOf(cursor) === undefined && isPast;
   if (isCapped) return undefined;
   // A page's worth of inserts pushes a page into the next, which then looks like the list's end.
   const mayHaveShifted = cursor.end === 'repeat' && after - before >= cursor.largestPageRows;
@@ -99,6 +100,18 @@ export function faultyPieces(read: OpenRead) {
   });
 }
 
+/** The slack that such a piece is allowed keeps the run going, but proves nothing. */
+function hasPieceBesideCounts(read: OpenRead): boolean {
+  return read.slices.some((slice) => {
+    const rows = rowsOf(read, slice);
+    const counts = slice.cursor.cutFrom === undefined ? undefined : countsOfSlice(slice, rows);
+    return !!counts && !isWithin(counts, rows);
+  });
+}
+
+const isWithin = ({ before, after }: SourceCounts, rows: number) =>
+  rows >= Math.min(before, after) && rows <= Math.max(before, after);
+
 /** The slices by day whose rows do not tie with their counts. The rest of the read stands without them. */
 export function unprovenSlices(read: OpenRead): Slice[] {
   const slices = pagedSlices(read);
@@ -145,7 +158,7 @@ export function isWitness(read: OpenRead, keys: number): boolean {
   // The row may have moved to another day, and no poll runs beside such a read to find it there.
   if (read.chosenDays) return false;
   const counts = exactCounts(read, keys);
-  if (!counts || completenessOf(read, keys) !== 'whole') return false;
+  if (!counts || completenessOf(read, keys) !== 'whole' || hasPieceBesideCounts(read)) return false;
   return !!read.pass || keys >= Math.min(counts.before, counts.after);
 }
 
@@ -185,7 +198,7 @@ export function proofOf(read: OpenRead, keys: number): Proof {
   const isWhole = completenessOf(read, keys) === 'whole' && unprovenSlices(read).length === 0;
   if (!counts || !isWhole || undatedRows(read) > 0) return 'unproven';
   const { before, after } = counts;
-  const ties = keys >= Math.min(before, after) && keys <= Math.max(before, after);
+  const ties = isWithin(counts, keys) && !hasPieceBesideCounts(read);
   const isByKey = slices.every(({ cursor }) => cursor.pagedBy === 'key');
   const isQuiet =
     before === after &&

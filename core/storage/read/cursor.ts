@@ -56,6 +56,8 @@ export interface Cursor {
   cuts?: readonly KeyParts[];
   /** The number of the slice that this one is a piece of. */
   cutFrom?: number;
+  /** What that slice had counted. */
+  countOfWhole?: number;
   /** Kept where the next sweep may be sliced by key. */
   landmarks?: KeySamples;
   /** The slice began again, because the source had forgotten its own link. */
@@ -81,6 +83,13 @@ export type ListEnd = 'not-found' | 'refused' | 'no-list' | 'trouble' | 'repeat'
 /** Sources that cap a count do so at a round number. */
 export function mayBeCapped(count: number): boolean {
   return count > 0 && count % 1000 === 0;
+}
+
+/** The count from before the pages, unless it may be a limit. A larger count has shown that it is none. */
+export function trueCountOf({ countBefore, countOfWhole = 0 }: Cursor): number | undefined {
+  const isInDoubt =
+    countBefore !== undefined && mayBeCapped(countBefore) && countBefore >= countOfWhole;
+  return isInDoubt ? undefined : countBefore;
 }
 
 /** A parent of the last page whose rows are still to be read. */
@@ -115,5 +124,5 @@ export interface KeySamples {
   pagesApart: number;
 }
 
-/** A way to page or to count, or the count of the rows under each parent. */
-export type Way = `paging ${string}` | `count ${number}` | 'nested counts';
+/** A way to page or to count, the count of the rows under each parent, or cutting a sweep by key. */
+export type Way = `paging ${string}` | `count ${number}` | 'nested counts' | 'cuts';

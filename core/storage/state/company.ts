@@ -24,6 +24,8 @@ export interface Habits {
   /** The most rows that have come under one parent. */
   readonly longestFamily?: number;
   readonly manner?: Manner;
+  /** Sweeps in a row that were cut into slices, and had to be read again. */
+  readonly faultyCuts?: number;
 }
 
 /** Where an entity with a creation time stands. */

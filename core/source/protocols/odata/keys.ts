@@ -81,7 +81,7 @@ export class KeyWriter {
         const { source } = last.column;
         const operator = count === this.#varying.length - 1 ? 'le' : 'lt';
         const tests = [`${source} ${operator} ${this.#literal(last, key)}`];
-        if (mayHoldNulls && count > 0) tests.push(`${source} eq null`);
+        if (mayHoldNulls && this.isComposite) tests.push(`${source} eq null`);
         return tests.map((test) => [...this.#equal(this.#varying.slice(0, count), key), test]);
       }),
     );
