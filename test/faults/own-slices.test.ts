@@ -78,13 +78,13 @@ describe('a long first load', () => {
     expect(run.entities[0].completeness).toBe('proven');
     const [first, ...pieces] = await slicesOf(home);
     expect(first).toMatchObject({ rows: 2, countBefore: 200, countAfter: 200 });
-    expect(pieces).toHaveLength(8);
+    expect(pieces).toHaveLength(6);
     for (const { rows, countBefore, countAfter } of pieces) {
       expect([countBefore, countAfter]).toEqual([rows, rows]);
-      expect(rows).toBeGreaterThanOrEqual(24);
+      expect(rows).toBeGreaterThanOrEqual(32);
     }
     // Beside the pages: a key and two counts for each piece, and a few for the whole.
-    expect(server.requests.length).toBeLessThan(100 + 8 * 3 + 10);
+    expect(server.requests.length).toBeLessThan(100 + 6 * 3 + 10);
     await expectAllExact();
     expectVerdict(await home.rebuild(), 'ok');
     await expectAllExact();
@@ -158,7 +158,7 @@ describe('a long first load', () => {
       return answer();
     });
     expectVerdict(await home.sync(), 'ok');
-    expect((await slicesOf(home)).filter(({ cutFrom }) => cutFrom === 8).length).toBeGreaterThan(4);
+    expect((await slicesOf(home)).filter(({ cutFrom }) => cutFrom === 6).length).toBeGreaterThan(4);
     await expectAllExact();
   });
 
@@ -168,15 +168,13 @@ describe('a long first load', () => {
       settings: { contacts: { pageSize: 2 } },
     });
     expectVerdict(await home.sync(), 'ok');
-    expect((await slicesOf(home)).map(({ rows }) => rows)).toEqual([
-      2, 26, 24, 26, 24, 24, 26, 24, 24,
-    ]);
+    expect((await slicesOf(home)).map(({ rows }) => rows)).toEqual([2, 34, 32, 34, 32, 34, 32]);
     await expectAllExact();
   });
 
   it.each([
-    ['offset', 'by key', 9],
-    ['page', 'by key', 9],
+    ['offset', 'by key', 7],
+    ['page', 'by key', 7],
     ['offset', 'in another order', 1],
   ])('of a REST list paged by %s and sorted %s has %i slices', async (type, sorted, slices) => {
     const clock = new FakeClock();
@@ -345,7 +343,7 @@ it.each([
   ['state.write', 'before', 3],
   ['state.write', 'after', 3],
   ['objects.putIfAbsent', 'after', 7],
-  ['objects.putIfAbsent', 'after', 11],
+  ['objects.putIfAbsent', 'after', 9],
 ])('keeps its cuts when it dies at %s (%s, call %i)', async (name, moment, nth) => {
   const { server, home, clock, expectAllExact } = await openScenario(LONG);
   let calls = 0;
@@ -358,12 +356,12 @@ it.each([
   );
   await home.sync().catch(messageOf);
   revive();
-  expect(offsetsAsked(server)).toHaveLength(7);
+  expect(offsetsAsked(server)).toHaveLength(5);
   clock.advance(30 * 60_000);
   const run = await home.sync();
   expectVerdict(run, 'ok');
   expect(run.entities[0].reads[0]).toMatchObject({ rowsRead: 200, inserted: 200 });
-  expect(offsetsAsked(server)).toHaveLength(7);
+  expect(offsetsAsked(server)).toHaveLength(5);
   await expectAllExact();
 });
 
@@ -385,6 +383,6 @@ it('stores nothing under the number of a slice that the stored state does not na
     }),
   }));
   expectVerdict(await home.sync(), 'ok');
-  expect(await slicesOf(home)).toHaveLength(9);
+  expect(await slicesOf(home)).toHaveLength(7);
   expect(unnamed).toEqual([]);
 });

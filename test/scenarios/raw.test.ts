@@ -60,7 +60,7 @@ describe('raw', () => {
     });
     expectVerdict(await home.sync(LINES), 'ok');
     const files = [...(await rawObjects(home))].filter(([key]) => /lines.*gz$/.test(key));
-    expect(files.filter(([key]) => !key.includes('trials'))).toHaveLength(10);
+    expect(files.filter(([key]) => !key.includes('trials'))).toHaveLength(8);
     const held = files.flatMap(
       ([, bytes]) => String(bytes).match(/"purpose":"(page|trial|boundary)"/g) ?? [],
     );

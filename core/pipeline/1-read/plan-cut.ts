@@ -3,8 +3,8 @@ import { trueCountOf } from '../../storage/read/cursor.js';
 import { type OpenRead, type Slice, sumOverSlices } from '../../storage/read/open-read.js';
 
 const MIN_PAGES_PER_PIECE = 10;
-/** More slices than workers, so that none lags. */
-const PIECES_PER_WORKER = 2;
+/** More slices than requests at once, so that one is always ready and none lags. */
+export const SPARE_PIECES = 2;
 /** A source walks every row that it skips. Beyond this, the last piece is cut when its turn comes. */
 const MAX_SKIP_ROWS = 2_000_000;
 /** With no count, a read is taken to go on for this many times its length so far. */
@@ -14,7 +14,7 @@ const UNCOUNTED_GROWTH = 3;
  * After how many more rows each piece of the slice's rest should end, the last piece apart. Empty
  * where the rest is too short to cut. `slice` may be ahead of the read's checkpoint.
  */
-export function planCut(read: OpenRead, slice: Slice, workers: number): number[] {
+export function planCut(read: OpenRead, slice: Slice, parallel: number): number[] {
   const { largestPageRows: pageRows, countBefore = 0, rows } = slice.cursor;
   const readRows = Math.max(
     rows,
@@ -27,7 +27,7 @@ export function planCut(read: OpenRead, slice: Slice, workers: number): number[]
   const spanRows = Math.min(leftRows, Math.max(MAX_SKIP_ROWS, readRows));
   const spanPages = Math.ceil(spanRows / pageRows);
   const pieces = Math.min(
-    workers * PIECES_PER_WORKER,
+    parallel + SPARE_PIECES,
     Math.floor(spanPages / MIN_PAGES_PER_PIECE),
     MAX_SLICES - read.slices.length - 1,
   );

@@ -9,7 +9,7 @@ import type { SourceContext } from '../context.js';
 import { endPages } from './cursor.js';
 import { avoidedWays } from './habits.js';
 import { slicesCutFrom } from './key-slices.js';
-import { planCut } from './plan-cut.js';
+import { planCut, SPARE_PIECES } from './plan-cut.js';
 import { progressReporter } from './progress.js';
 import type { Route } from './route.js';
 import { SliceReader } from './slice-reader.js';
@@ -99,8 +99,14 @@ export class SlicePool {
     // These counts are compared in the order they were taken.
     const isCount = (index: number) => slices[index]?.cursor.isCountOnly;
     const isCounting = [...unread, ...this.#running.keys()].some(isCount);
-    const workers = isCounting ? 1 : this.#context.entity.parallel;
+    const workers = isCounting ? 1 : this.#workers;
     return unread.slice(0, Math.max(0, workers - this.#running.size));
+  }
+
+  /** A reader has no request ready while it parses a page or stores a segment, so others wait at the gate. */
+  get #workers(): number {
+    const { parallel } = this.#context.entity;
+    return parallel > 1 && !this.#read.pass ? parallel + SPARE_PIECES : parallel;
   }
 
   #reader(index: number, gate: Gate, report: ReturnType<typeof progressReporter>): SliceReader {

@@ -10,14 +10,14 @@ const asksForLess = ({ response }: FailedAttempt) =>
   !!response && (isThrottle(response) || response.status === UNAVAILABLE);
 
 /**
- * Decides how many requests of one read are under way. It begins with one and adds one for each good
+ * Decides how many requests of one read are under way. It begins with two and adds one for each good
  * answer. A failure takes it back to what the source was bearing, and from then on it adds slowly.
  */
 export class Gate {
   readonly #ceiling: number;
   readonly #lanes: SpareLanes | undefined;
   readonly #waiting: (() => void)[] = [];
-  #limit = 1;
+  #limit: number;
   #underWay = 0;
   #goodAnswers = 0;
   #patience = 0;
@@ -26,6 +26,7 @@ export class Gate {
   /** `lanes` is set where other entities share the source's limit. */
   constructor(ceiling: number, lanes?: SpareLanes) {
     this.#ceiling = ceiling;
+    this.#limit = Math.min(ceiling, 2);
     this.#lanes = lanes;
   }
 
