@@ -168,7 +168,7 @@ it('starts a rebuild again where an older state is from the middle of it', async
     ...ports,
     state: intercept(ports.state, async (method, args, call) => {
       const result = await call(...args);
-      if (method === 'write' && args[1].includes('"tokens"')) throw new Error('Killed.');
+      if (method === 'write' && args[1].includes('"pending"')) throw new Error('Killed.');
       return result;
     }),
   }));

@@ -1,10 +1,10 @@
 import { expect, it } from 'vitest';
-import type { HttpRequest, Ports } from '../../../core/base/ports.js';
-import type { FakeCrm } from '../../../eval/crm/crm.js';
-import { crmSettings } from '../../../eval/crm/settings.js';
-import { loadedCrm, openCrm } from '../../support/crm.js';
-import { DAY_MS, HOUR_MS, MINUTE_MS } from '../../support/fake-clock.js';
-import { expectVerdict, lastRead } from '../../support/scenario.js';
+import type { HttpRequest, Ports } from '../../core/base/ports.js';
+import type { FakeCrm } from '../../eval/crm/crm.js';
+import { crmSettings } from '../../eval/crm/settings.js';
+import { loadedCrm, openCrm } from '../support/crm.js';
+import { DAY_MS, HOUR_MS, MINUTE_MS } from '../support/fake-clock.js';
+import { expectVerdict, lastRead } from '../support/scenario.js';
 
 /** 100 pages, which take 31 seconds at the limit. */
 const CONTACTS = { contacts: 200, settings: { contacts: { pageSize: 2 } } };
