@@ -4,7 +4,7 @@ import { rowJson } from '../../erp/wire.js';
 import { type Row, STAMP } from '../../plant/tables.js';
 import type { Truth } from '../world/truth.js';
 import type { World } from '../world/world.js';
-import { polledBy } from './settings.js';
+import { CREATED, polledBy } from './settings.js';
 import { COUNT_LIMIT, type Swarm } from './swarm.js';
 
 const LOOKUP_FAULTS = ['denies', 'rejects', 'fails', 'capped', 'ignores the filter'] as const;
@@ -97,8 +97,9 @@ export class EntitySet {
     const world = this.#world;
     const { swarm } = world;
     const ordered = arrange(this.truth.table, { ...query, skip: 0 }, rows);
+    const filter = url.searchParams.get('$filter') ?? '';
     // One that asks for the key at an offset lists nothing, and so can excuse no lost row.
-    const asksForPlace = !!query.select && /\bId gt /.test(url.searchParams.get('$filter') ?? '');
+    const asksForPlace = !!query.select && /\bId gt /.test(filter);
     if (query.skip > 0 && asksForPlace) world.count('places to cut asked for');
     else if (query.skip > 0) this.#noteDrift(ordered.slice(0, query.skip));
     const following = ordered.slice(query.skip);
@@ -113,7 +114,12 @@ export class EntitySet {
       return this.#feed(query, following.slice(0, length));
     }
     const page = following.slice(0, fullLength);
-    if (!isPoll)
+    // A sweep by day asks for days. A list of all is a trial, whose rows are not copied.
+    const isTrial =
+      swarm.byDay !== 'no' &&
+      !filter.includes(CREATED) &&
+      (query.select?.includes(CREATED) ?? true);
+    if (!isPoll && !isTrial)
       this.truth.noteListed(
         page.map((row) => this.truth.keyOf(row)),
         world.nowMs,

@@ -1,6 +1,8 @@
-import { setImmediate as nextTurn } from 'node:timers/promises';
+import { setImmediate as nextTurn, setTimeout as sleep } from 'node:timers/promises';
 import type { Clock } from '../../../core/base/ports.js';
 
+const IDLE_WAIT_MS = 10;
+const MAX_IDLE_WAITS = 200;
 const MAX_EVENTS = 200_000;
 
 /** A broken promise of the product. `invariant` names which. */
@@ -69,6 +71,7 @@ export class Scheduler implements Clock {
 
   async run(story: () => Promise<void>): Promise<void> {
     let isOver = false;
+    let idleWaits = 0;
     story().then(
       () => (isOver = true),
       (error) => this.fail(error),
@@ -80,7 +83,14 @@ export class Scheduler implements Clock {
       if (this.#failure) throw this.#failure;
       if (isOver) return;
       const event = this.#events.shift();
-      if (!event) throw new Violation('ends', 'A run waits for something that will never happen.');
+      if (!event) {
+        if (++idleWaits > MAX_IDLE_WAITS)
+          throw new Violation('ends', 'A run waits for something that will never happen.');
+        // A large segment is compressed on another thread, in real time.
+        await sleep(IDLE_WAIT_MS);
+        continue;
+      }
+      idleWaits = 0;
       if (count > MAX_EVENTS) throw new Violation('ends', 'A run goes on for ever.');
       this.#nowMs = event.atMs;
       await event.happen();
