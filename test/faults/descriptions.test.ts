@@ -1,12 +1,13 @@
 import { describe, expect, it } from 'vitest';
 import type { RunOutcome } from '../../core/base/outcome.js';
+import { dropColumn, setColumn } from '../support/columns.js';
 import { expectExact } from '../support/exact.js';
 import { DAY_MS, HOUR_MS } from '../support/fake-clock.js';
 import { ordersWithLines } from '../support/families.js';
 import { labelOrders } from '../support/labelled.js';
 import { placesOf, watchWrites } from '../support/marker.js';
 import { refusal } from '../support/odata/exchange.js';
-import { type Row, type TableSpec, Verbatim } from '../support/odata/table.js';
+import { Verbatim } from '../support/odata/table.js';
 import {
   expectVerdict,
   lastRead,
@@ -33,16 +34,6 @@ async function loaded(options: Partial<ScenarioOptions> = {}) {
     withoutRowBesideCount: () =>
       server.on('count', async (_, answer) => ({ ...(await answer()), rows: [] })),
   };
-}
-
-function setColumn(table: TableSpec, name: string, type: string, valueIn?: (row: Row) => unknown) {
-  table.columns[name] = type;
-  if (valueIn) for (const row of table.rows ?? []) row[name] = valueIn(row);
-}
-
-function dropColumn(table: TableSpec, name: string) {
-  delete table.columns[name];
-  for (const row of table.rows ?? []) delete row[name];
 }
 
 const readsOf = (run: RunOutcome) =>

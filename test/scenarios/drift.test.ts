@@ -1,8 +1,9 @@
 import { describe, expect, it } from 'vitest';
 import type { RunOutcome, Verdict } from '../../core/base/outcome.js';
+import { dropColumn, setColumn } from '../support/columns.js';
 import { expectExact } from '../support/exact.js';
 import type { Home } from '../support/home.js';
-import { type Row, type TableSpec, Verbatim } from '../support/odata/table.js';
+import { Verbatim } from '../support/odata/table.js';
 import {
   expectVerdict,
   lastRead,
@@ -13,17 +14,6 @@ import {
 } from '../support/scenario.js';
 
 const noticesOf = (run: RunOutcome) => run.entities.flatMap(({ notices }) => notices).join('\n');
-
-/** Changes a property in `$metadata` and in every row, moving no stamp. */
-function setColumn(table: TableSpec, name: string, type: string, valueIn?: (row: Row) => unknown) {
-  table.columns[name] = type;
-  if (valueIn) for (const row of table.rows ?? []) row[name] = valueIn(row);
-}
-
-function dropColumn(table: TableSpec, name: string) {
-  delete table.columns[name];
-  for (const row of table.rows ?? []) delete row[name];
-}
 
 /** The view is the same after a rebuild, down to the run that last changed each row. */
 async function expectReplayed(home: Home, view = 'orders', verdict: Verdict = 'ok') {

@@ -12,9 +12,11 @@ import { SourceDown } from '../../source/http/retries.js';
 import type { KeyRanges } from '../../source/source.js';
 import type { ParsedReply } from '../../storage/raw/parsed.js';
 import type { Exchange } from '../../storage/raw/segment.js';
+import { isRestCounted } from '../../storage/read/cursor.js';
 import { listsParents, type OpenRead, type Slice } from '../../storage/read/open-read.js';
 import type { SourceContext } from '../context.js';
 import { ask } from './ask.js';
+import { isSameKey } from './key-ranges.js';
 import { keysListedIn, type Route } from './route.js';
 
 /** The read stands still meanwhile, and a source may take minutes over a deep offset. */
@@ -79,23 +81,20 @@ export class CutFinder {
 
   async #servesRange(after: KeyParts, upTo: KeyParts): Promise<boolean> {
     const keys = await this.#keys({ after, upTo }, 0, 2);
-    return keys.length === 1 && keyText(keys[0] as KeyParts) === keyText(upTo);
+    return keys.length === 1 && isSameKey(keys[0], upTo);
   }
 
   async #countsRange(after: KeyParts, upTo: KeyParts): Promise<boolean> {
-    return !this.#isCounted || (await this.#count({ after, upTo })) === 1;
+    return !isRestCounted(this.#slice.cursor) || (await this.#count({ after, upTo })) === 1;
   }
 
   /** Unless it was paged by key, only a count shows that the slice has had every key up to there. */
   async #hasAllUpTo(upTo: KeyParts): Promise<boolean> {
     const { cursor, selection } = this.#slice;
     if (cursor.pagedBy === 'key') return true;
-    return this.#isCounted && (await this.#count({ ...selection.keys, upTo })) === cursor.rows;
-  }
-
-  get #isCounted(): boolean {
-    const { rows, countBefore = 0 } = this.#slice.cursor;
-    return rows < countBefore;
+    return (
+      isRestCounted(cursor) && (await this.#count({ ...selection.keys, upTo })) === cursor.rows
+    );
   }
 
   async #count(keys: Selection['keys']): Promise<number | undefined> {
@@ -109,7 +108,7 @@ export class CutFinder {
     const { upTo } = this.#slice.selection.keys ?? {};
     const after = this.#ranges.canSkip ? last : this.#guess(last, rows - 1);
     const [key] = after ? await this.#keys({ after, upTo }, after === last ? rows - 1 : 0, 1) : [];
-    if (!key || !canBound(key) || keyText(key) === keyText(upTo ?? [])) return undefined;
+    if (!key || !canBound(key) || isSameKey(key, upTo)) return undefined;
     // Asked past its end, a source may answer with its last page.
     const isPastGuess = after === last || (numberIn(key) ?? 0n) > (numberIn(after) ?? 0n);
     return isPastGuess ? key : undefined;

@@ -6,6 +6,7 @@ import { keyReader } from '../../schema/values.js';
 import type { EntitySettings } from '../../settings/settings.js';
 import { entityError } from '../../source/shape.js';
 import type { Collection } from '../../source/source.js';
+import { isRestCounted } from '../../storage/read/cursor.js';
 import type { Slice } from '../../storage/read/open-read.js';
 import { lineOf } from '../../storage/read/slice-tree.js';
 import { emptyTally } from '../../storage/read/tally.js';
@@ -45,11 +46,10 @@ function rangesOf(cuts: readonly KeyParts[], within: Selection['keys'] = {}) {
 export function slicesCutFrom({ selection, cursor }: Slice, index: number): Slice[] {
   const { cuts = [], lastKey, pagedBy, counter, withoutNestedCounts, landmarks, clock } = cursor;
   const after = lastKey === undefined ? selection.keys?.after : keyPartsOf(lastKey);
-  const isCounted = cursor.rows < (cursor.countBefore ?? 0);
   return rangesOf(cuts, { ...selection.keys, after }).map((keys) => ({
     selection: { ...selection, keys },
     cursor: {
-      ...startCursor(pagedBy, isCounted),
+      ...startCursor(pagedBy, isRestCounted(cursor)),
       counter,
       withoutNestedCounts,
       clock,

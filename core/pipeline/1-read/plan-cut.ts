@@ -1,5 +1,5 @@
 import { LONG_READ_PAGES, MAX_SLICES } from '../../base/limits.js';
-import { trueCountOf } from '../../storage/read/cursor.js';
+import { isRestCounted, trueCountOf } from '../../storage/read/cursor.js';
 import { type OpenRead, type Slice, sumOverSlices } from '../../storage/read/open-read.js';
 
 const MIN_PAGES_PER_PIECE = 10;
@@ -20,7 +20,7 @@ export function planCut(read: OpenRead, slice: Slice, parallel: number): number[
     rows,
     sumOverSlices(read, ({ cursor }) => cursor.rows),
   );
-  const isCounted = rows < countBefore;
+  const isCounted = isRestCounted(slice.cursor);
   const leftRows = isCounted ? countBefore - rows : guessedRows(slice, readRows);
   if (leftRows < LONG_READ_PAGES * pageRows) return [];
 

@@ -18,7 +18,7 @@ import { pagesOf } from './collections.js';
 import { orWaitOutOutage } from './outage.js';
 import { leadOf, WIDEST_ZONE_GAP_MS } from './poll-window.js';
 import type { Route } from './route.js';
-import { SlicePool } from './slice-pool.js';
+import { type SharedStaging, SlicePool } from './slice-pool.js';
 import { memberCounter } from './stage/members.js';
 import type { Staging } from './stage/stage-page.js';
 import { overwritingTyper } from './stage/type-row.js';
@@ -32,8 +32,6 @@ const MAKES: Record<ReadKind, Staging['makes']> = {
   deleted: 'listedKeys',
   outside: 'outside',
 };
-
-type SharedStaging = Omit<Staging, 'slice' | 'sliceCount'>;
 
 /** Pages the source into raw and staged files, and ends with the manifest. */
 export async function readStep(context: SourceContext, read: OpenRead): Promise<void> {

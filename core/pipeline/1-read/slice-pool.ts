@@ -15,12 +15,14 @@ import type { Route } from './route.js';
 import { SliceReader } from './slice-reader.js';
 import type { Staging } from './stage/stage-page.js';
 
+export type SharedStaging = Omit<Staging, 'slice' | 'sliceCount'>;
+
 /** Reads a read's slices, several at once. While a worker is idle, a long slice hands on its rest. */
 export class SlicePool {
   readonly #context: SourceContext;
   readonly #read: OpenRead;
   readonly #route: Route;
-  readonly #staging: Omit<Staging, 'slice' | 'sliceCount'>;
+  readonly #staging: SharedStaging;
   readonly #running = new Map<number, Promise<void>>();
   /** Those that a reader has had its turn with. */
   readonly #served = new Set<number>();
@@ -28,12 +30,7 @@ export class SlicePool {
   /** Set from a slice's plan to be cut until it reads on, or its pieces have joined the read. */
   #isCutting = false;
 
-  constructor(
-    context: SourceContext,
-    read: OpenRead,
-    route: Route,
-    staging: Omit<Staging, 'slice' | 'sliceCount'>,
-  ) {
+  constructor(context: SourceContext, read: OpenRead, route: Route, staging: SharedStaging) {
     this.#context = context;
     this.#read = read;
     this.#route = route;
@@ -77,7 +74,7 @@ export class SlicePool {
     const known = slices.length;
     for (const [index, slice] of [...slices.entries()].reverse()) {
       if (slice.cursor.phase !== 'cut' || this.#running.has(index)) continue;
-      const pieces = cutFrom(slices, index).map((at) => slices[at] as Slice);
+      const pieces = cutFrom(slices, index);
       if (pieces.length === 0) slices.push(...slicesCutFrom(slice, index));
       else if (pieces.every(({ cursor }) => isFinished(cursor))) {
         endPages(slice.cursor);

@@ -62,8 +62,9 @@ async function storeMerge(context: EngineContext, read: CountedRead): Promise<Wr
   const known = context.state.table;
   const clocksMs = clocksNow(context, read);
   const loadedAtMs = nextLoadMs(clocksMs, known?.loadedAtMs ?? (await lastFormerCutMs(context)));
-  const load = await openLoad(context, read, { runId, loadedAtMs, clocksMs });
-  const dating = load?.dating ?? { runId, loadedAtMs, clocksMs };
+  const ofThisRun = { runId, loadedAtMs, clocksMs };
+  const load = await openLoad(context, read, ofThisRun);
+  const dating = load?.dating ?? ofThisRun;
   const table = tableNameOf(context);
   const counts = read.finalCensus ?? read.census;
   await reshapeTable(context, table, read.schema);

@@ -92,6 +92,11 @@ export function trueCountOf({ countBefore, countOfWhole = 0 }: Cursor): number |
   return isInDoubt ? undefined : countBefore;
 }
 
+/** Whether the slice has a count, and has not reached it yet. */
+export function isRestCounted({ rows, countBefore = 0 }: Cursor): boolean {
+  return rows < countBefore;
+}
+
 /** A parent of the last page whose rows are still to be read. */
 export interface PendingChildren extends ChildPosition {
   /** Set while asking whether anything follows the rows that came with the parent. */
