@@ -21,6 +21,13 @@ export interface DaysOrder {
   readonly to?: string;
 }
 
+/** Who ordered something that cannot be undone, and why. */
+export interface Order {
+  /** The AWS caller's ARN, or the laptop's user as `name@host`. */
+  readonly by: string;
+  readonly reason?: string;
+}
+
 export interface CloseOrder {
   /** The period's name. */
   readonly close: string;

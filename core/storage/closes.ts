@@ -1,11 +1,12 @@
 import type { Problem } from '../base/outcome.js';
+import type { Order } from '../base/task.js';
 import type { EntitySchema } from '../schema/types.js';
 
 /**
  * A closed period. Its rows are the versions that were live at `cutMs`, and history only grows, so
  * nothing changes them. It holds its own bounds, so no later setting does either.
  */
-export interface Close {
+export interface Close extends Partial<Order> {
   readonly period: string;
   readonly nextPeriod: string;
   /** Its first day. */

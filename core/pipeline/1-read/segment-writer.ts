@@ -1,7 +1,7 @@
 import { Pause } from '../../base/errors.js';
-import { compress, sha256Of } from '../../storage/documents.js';
+import { compress, decompress, sha256Of } from '../../storage/documents.js';
 import { layout } from '../../storage/layout.js';
-import { type Exchange, partsOf } from '../../storage/raw/segment.js';
+import { type Exchange, hashListOf, partsOf } from '../../storage/raw/segment.js';
 import { matchesBaseline } from '../../storage/read/completeness.js';
 import type { Cursor } from '../../storage/read/cursor.js';
 import { expectedRows } from '../../storage/read/kinds.js';
@@ -97,11 +97,13 @@ export class SegmentWriter {
   ): Promise<void> {
     const read = this.#read;
     const segment = adopted ?? (await this.#addToRaw(number, reached.cursor));
-    const { segments, largestStagedBytes = 0 } = read.slices[this.#slice] as Slice;
+    const content = adopted ? await decompress(adopted) : this.#closed.raw.written;
+    const { segments, hashLists, largestStagedBytes = 0 } = read.slices[this.#slice] as Slice;
     const [lines, listedKeys] = [this.#closed.lines.written, this.#closed.listedKeys.written];
     const slice = {
       ...reached,
       segments: [...segments, sha256Of(segment)],
+      hashLists: [...(hashLists ?? segments.map(() => null)), sha256Of(hashListOf(content))],
       largestStagedBytes: Math.max(largestStagedBytes, lines.length, listedKeys.length),
     };
     const slices = read.slices.with(this.#slice, slice);

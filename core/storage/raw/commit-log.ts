@@ -1,6 +1,7 @@
 import pMap from 'p-map';
 import { z } from 'zod';
 import type { ObjectStore } from '../../base/ports.js';
+import type { Order } from '../../base/task.js';
 import type { EntitySchema } from '../../schema/types.js';
 import type { CarriedClose, Close, Restatement } from '../closes.js';
 import {
@@ -56,12 +57,14 @@ export type CommitRecord = Chained &
     | (Entry<'closed'> & { readonly close: Close })
     | (Entry<'carried'> & { readonly closes: readonly CarriedClose[] })
     | (Entry<'restated'> & { readonly restatement: Restatement })
-    | (Entry<'refused' | 'approved'> & { readonly list: KeyList })
-    | (Entry<'accepted'> & {
-        readonly company?: string;
-        /** Those whose loss a person has approved, by their `source`. */
-        readonly columns: readonly string[];
-      })
+    | (Entry<'refused'> & { readonly list: KeyList })
+    | (Entry<'approved'> & Partial<Order> & { readonly list: KeyList })
+    | (Entry<'accepted'> &
+        Partial<Order> & {
+          readonly company?: string;
+          /** Those whose loss a person has approved, by their `source`. */
+          readonly columns: readonly string[];
+        })
   );
 
 export interface Chained {

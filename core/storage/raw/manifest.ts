@@ -40,6 +40,8 @@ export interface Manifest {
     readonly rows: number;
     /** The hash of each segment, in order. */
     readonly segments: readonly string[];
+    /** The hash of each segment's `hashListOf`. Null or absent for a segment of format 1. */
+    readonly hashLists?: readonly (string | null)[];
   }[];
 }
 
@@ -59,7 +61,7 @@ export async function writeManifest(
     schema,
     metadataChecksum,
     trials: read.trialsHash,
-    slices: read.slices.map(({ selection, cursor, tally, segments }) => ({
+    slices: read.slices.map(({ selection, cursor, tally, segments, hashLists }) => ({
       selection,
       cutFrom: cursor.cutFrom,
       countBefore: cursor.countBefore,
@@ -67,6 +69,7 @@ export async function writeManifest(
       pages: cursor.pages,
       rows: tally.rowsRead,
       segments,
+      hashLists,
     })),
   };
   const key = layout.manifest(settings.entity.view, readId);

@@ -1,6 +1,6 @@
 import type { KeyParts, SourceResponse } from '../../base/exchange.js';
 import type { ObjectStore } from '../../base/ports.js';
-import { compress, decompress, getHashed } from '../documents.js';
+import { compress, decompress, getHashed, sha256Of } from '../documents.js';
 import { FORMAT_VERSION } from '../layout.js';
 
 /** What the user chose to keep out of a response. */
@@ -50,16 +50,28 @@ export function encodeSegment(exchanges: readonly Exchange[]): Promise<Buffer> {
   return compress(Buffer.concat(exchanges.flatMap(partsOf)));
 }
 
-export async function decodeSegment(segment: Uint8Array): Promise<Exchange[]> {
-  const bytes = await decompress(segment);
-  const exchanges: Exchange[] = [];
+/** The exchanges of an unzipped segment, each with the bytes that stand for it there. */
+export function* exchangesIn(content: Uint8Array): Iterable<[Exchange, Buffer]> {
+  const bytes = Buffer.from(content.buffer, content.byteOffset, content.length);
   for (let start = 0; start < bytes.length; ) {
     const bodyStart = bytes.indexOf(LINE_FEED, start) + 1;
     const { bodyBytes, ...facts } = JSON.parse(bytes.toString('utf8', start, bodyStart));
-    exchanges.push({ ...facts, body: bytes.subarray(bodyStart, bodyStart + bodyBytes) });
-    start = bodyStart + bodyBytes + 1;
+    const end = bodyStart + bodyBytes + 1;
+    yield [{ ...facts, body: bytes.subarray(bodyStart, end - 1) }, bytes.subarray(start, end)];
+    start = end;
   }
-  return exchanges;
+}
+
+export async function decodeSegment(segment: Uint8Array): Promise<Exchange[]> {
+  return Array.from(exchangesIn(await decompress(segment)), ([exchange]) => exchange);
+}
+
+/**
+ * The SHA-256 of each exchange, one a line. The manifest holds this text's hash, so that one
+ * response can be proven without showing the others.
+ */
+export function hashListOf(content: Uint8Array): string {
+  return Array.from(exchangesIn(content), ([, bytes]) => `${sha256Of(bytes)}\n`).join('');
 }
 
 export async function loadSegment(

@@ -33,6 +33,8 @@ export interface Slice {
   tally: Tally;
   /** The checksum of each stored segment. */
   segments: string[];
+  /** The hash of each segment's `hashListOf`. Null or absent for a segment of format 1. */
+  hashLists?: (string | null)[];
   /** The most that one segment staged. */
   largestStagedBytes?: number;
   /** Where the segment that is being stored ends, if it lacks the link that leads on from there. */
