@@ -75,6 +75,7 @@ export async function openAwsBackend(settings: Settings, log: Log): Promise<Back
     queryAsOf: (sql, asOfMs) =>
       queryAthenaAsOf(sql, { settings, ports, asOfMs }, { dialect: 'athena', ...names }, query),
     ports: async () => ports,
+    identity: async () => (await import('./identity.js')).awsIdentity(),
     async close() {
       for (const client of [sfn, s3, athena]) client.destroy();
     },

@@ -30,6 +30,8 @@ export interface Backend {
    * unless `mayBeEmpty`.
    */
   ports(options?: { onlyLooks?: boolean; mayBeEmpty?: boolean }): Promise<Ports>;
+  /** Who is giving the command, as an order records it. */
+  identity(): Promise<string>;
   close(): Promise<void>;
 }
 

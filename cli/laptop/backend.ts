@@ -2,6 +2,7 @@ import { existsSync } from 'node:fs';
 import type { Settings } from '../../core/settings/settings.js';
 import type { Backend } from '../base/backend.js';
 import { afterQuietRun, afterRun, afterVerify } from './aftermath.js';
+import { laptopIdentity } from './identity.js';
 import { hasCopy, requireCopy } from './no-copy.js';
 import type { Laptop, LaptopOptions } from './open-laptop.js';
 import { makeFolderPrivate } from './privacy.js';
@@ -78,6 +79,7 @@ export function laptopBackend(settings: Settings, given: LaptopBackendOptions): 
       const past = { settings, ports: await ports({ onlyLooks: true }), asOfMs };
       return (await import('./query-past.js')).queryPastViews(folder, sql, past, onWait);
     },
+    identity: async () => laptopIdentity(),
     close: async () => laptop?.close(),
   };
 }

@@ -1,5 +1,6 @@
 import { counted } from '../../core/base/wording.js';
 import type { OpenItem } from '../../core/monitor/health/open-items.js';
+import { whatWasAllowed, whoAndWhy } from '../../core/monitor/health/orders.js';
 import { NOT_PROVEN, unprovenNote } from '../../core/monitor/health/proof.js';
 import type { StampCheck } from '../../core/monitor/health/stamp-check.js';
 import type { Status, VerifySummary } from '../../core/monitor/health/status.js';
@@ -57,8 +58,21 @@ export function formatStatus(status: Status): string {
   const ending = open.length > 0 ? '' : '. Nothing is open.';
   const text = `${status.name}: ${status.verdict}${ending}\n${open.join('')}`;
   const note = unprovenNote(status.entities);
-  const lines = [...(note ? [`${note}\n`] : []), ...financeLines(status), text];
+  const lines = [
+    ...(note ? [`${note}\n`] : []),
+    ...approvalLines(status),
+    ...financeLines(status),
+    text,
+  ];
   return formatTable(head, rows) + printableLines(lines.join(''));
+}
+
+function approvalLines(status: Status): string[] {
+  return status.entities.flatMap(({ view, approvals: [latest] }) =>
+    latest
+      ? `${view}: the last approval, of ${whatWasAllowed(latest)}, was given ${ago(latest.approvedAt, status)} ${whoAndWhy(latest)}.\n`
+      : [],
+  );
 }
 
 function financeLines(status: Status): string[] {

@@ -28,7 +28,11 @@ export interface Order {
   readonly reason?: string;
 }
 
-export interface CloseOrder {
+/** It travels with each turn of a run on AWS, and stays in the state. */
+export const MAX_REASON_LENGTH = 500;
+
+/** One that was started by hand on AWS names nobody. */
+export interface CloseOrder extends Partial<Order> {
   /** The period's name. */
   readonly close: string;
   readonly force?: boolean;

@@ -1,6 +1,7 @@
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { rename, writeFile } from 'node:fs/promises';
+import { rename, rm, writeFile } from 'node:fs/promises';
+import { hostname, userInfo } from 'node:os';
 import { join } from 'node:path';
 import { text } from 'node:stream/consumers';
 import { expect, it, onTestFinished } from 'vitest';
@@ -41,14 +42,23 @@ it('shows what would leave, offers the lines, and allows only what was named or 
   expect(blind.stderr).toMatch(/Allow 8 deletes in Invoices\?.*Allow 17 deletes in Lines\?/s);
   await rename(`${database}.away`, database);
 
-  const unasked = await run('approve Invoices --yes --json');
+  const approveFor = (reason: string) =>
+    truecopy(folder, ['approve', 'Invoices', '--yes', '--json', '--reason', reason]);
+  for (const bad of [' ', '--yes', 'x'.repeat(501)]) expect((await approveFor(bad)).code).toBe(2);
+  const order = { by: `${userInfo().username}@${hostname()}`, reason: 'Purged\n\u001b[2J"<b>' };
+  const unasked = await approveFor(order.reason);
   expect(unasked.code).toBe(0);
   expect(JSON.parse(unasked.stdout)).toMatchObject({
     entity: 'Invoices',
     approved: true,
+    ...order,
     others: [{ entity: 'Lines', offeredWith: 'Invoices', approved: false }],
   });
   expect(unasked.stderr).toContain('Still waiting: 17 deletes in Lines.');
+
+  expect((await run('status')).stdout).toContain(
+    `ago by ${order.by}, for the reason "Purged\\n\\u001b[2J\\"<b>".`,
+  );
 
   const both = await run('approve Invoices', 'y\ny\n');
   expect(both.stdout).toMatch(
@@ -59,4 +69,11 @@ it('shows what would leave, offers the lines, and allows only what was named or 
   const counts = 'select (select count(*) from invoices), (select count(*) from lines)';
   const left = await truecopy(folder, ['query', counts, '--format', 'csv']);
   expect(left.stdout).toMatch(/\n32,63\n$/);
+
+  await rm(join(folder, '.truecopy', 'state'), { recursive: true });
+  await run('sync');
+  expect(JSON.parse((await run('status --json')).stdout).entities).toMatchObject([
+    { approvals: [{ ...order, rows: 8 }] },
+    { approvals: [{ by: order.by, reason: null, rows: 17 }] },
+  ]);
 });

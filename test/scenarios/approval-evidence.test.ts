@@ -118,7 +118,7 @@ it('knows lines by their key, and adds up no amount whose currency is not copied
   expect(await review('Invoices')).toHaveLength(1);
 
   // That sweep listed other lines than those that were shown.
-  await expect(approveRefusals(reviews[1].entity, ports, reviews[1].refusals)).rejects.toThrow(
-    'has swept it since the list was shown',
-  );
+  await expect(
+    approveRefusals(reviews[1].entity, ports, reviews[1].refusals, { by: 'ada@test' }),
+  ).rejects.toThrow('has swept it since the list was shown');
 });

@@ -24,6 +24,9 @@ it('records an approval once, though the first try died and a rebuild came befor
     (await home.listObjects('raw/orders/ledger/')).map((name) => readObject(home, name)),
   );
   expect(records.filter((bytes) => bytes.includes('"kind":"approved"'))).toHaveLength(1);
+  expect(JSON.parse((await home.state.read(key)).text).approvals).toMatchObject([
+    { by: 'ada@test', reason: 'A test', rows: 20 },
+  ]);
   expectVerdict(await poll(), 'ok');
   expect(await home.query('SELECT count(*) AS n FROM orders')).toEqual([{ n: '80' }]);
 });

@@ -96,7 +96,7 @@ describe('syncing on from what format 1 misread', () => {
     expect(expectVerdict(await run('sweep'), 'degraded', 'column-lost')).toContain('Quantity');
     await site.withPorts(async (ports) => {
       const [entity] = settings.entities;
-      await approveRefusals(entity, ports, await openRefusals(entity, ports));
+      await approveRefusals(entity, ports, await openRefusals(entity, ports), { by: 'ada@test' });
     });
     expectVerdict(await run('sweep'), 'ok');
 

@@ -32,7 +32,7 @@ describe.each(RELEASED_FORMATS)('a copy stored in format %i', (format) => {
     await site.withPorts(async (ports) => {
       const refusals = await openRefusals(entity, ports);
       expect(refusals).toHaveLength(1);
-      await approveRefusals(entity, ports, refusals);
+      await approveRefusals(entity, ports, refusals, { by: 'ada@test' });
     });
     server.tables.Orders.update(3, { Quantity: 3 });
     const outcome = await run('sweep');

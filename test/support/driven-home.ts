@@ -86,7 +86,7 @@ export class DrivenHome implements Home {
     const entity = findEntity(this.settings, name);
     return this.site.withPorts(async (ports) => {
       const refusals = await openRefusals(entity, ports);
-      await approveRefusals(entity, ports, refusals);
+      await approveRefusals(entity, ports, refusals, { by: 'ada@test', reason: 'A test' });
       return refusals;
     });
   }

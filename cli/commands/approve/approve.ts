@@ -2,6 +2,7 @@ import { counted, optionsForCopy, shellWord } from '../../../core/base/wording.j
 import { approveRefusals } from '../../../core/monitor/health/approve.js';
 import type { CopyReader } from '../../../core/monitor/health/leaving/by-keys.js';
 import { type Review, reviewRefusals } from '../../../core/monitor/health/leaving/review.js';
+import { orderSummaryOf, whoAndWhy } from '../../../core/monitor/health/orders.js';
 import { findEntities } from '../../../core/settings/parse.js';
 import { awsNames } from '../../../lambdas/contract/names.js';
 import { EXIT_CODES } from '../../base/exit-codes.js';
@@ -14,6 +15,7 @@ import { formatReview } from './lines.js';
 export interface ApproveOptions {
   readonly config: string;
   readonly yes?: boolean;
+  readonly reason?: string;
   readonly json?: boolean;
   readonly aws?: boolean;
 }
@@ -32,17 +34,20 @@ export async function approve(
   const forPeople = options.json ? process.stderr : process.stdout;
   const show = (review: Review) => void forPeople.write(formatReview(review));
   const isWaiting = reviews.some(({ refusals }) => refusals.length > 0);
+  // Asked first, so that no answer is given in vain.
+  const order = isWaiting ? { by: await backend.identity(), reason: options.reason } : undefined;
   const allowed =
     options.yes || !isWaiting
       ? await decide(reviews, show, async ({ offeredWith }) => offeredWith === undefined)
       : await withQuestions((ask) => decide(reviews, show, (review) => askAbout(review, ask)));
 
   const forCopy = optionsForCopy(options.config, options.aws);
-  for (const review of allowed) {
-    await approveRefusals(review.entity, await backend.ports(), review.refusals);
-    forPeople.write(`Allowed ${lossesIn(review)}.\n`);
-  }
-  if (allowed.length > 0) {
+  if (order && allowed.length > 0) {
+    for (const review of allowed) {
+      await approveRefusals(review.entity, await backend.ports(), review.refusals, order);
+      forPeople.write(`Allowed ${lossesIn(review)}.\n`);
+    }
+    forPeople.write(`It is recorded as approved ${printable(whoAndWhy(order))}.\n`);
     const entities = allowed.map(({ entity }) => entity.view).join(',');
     forPeople.write(
       `To apply them now, run \`truecopy sync --sweep --entity ${entities}${forCopy}\`.\n`,
@@ -69,7 +74,8 @@ export async function approve(
       offeredWith: review.offeredWith,
       refusals: review.refusals,
     }));
-    process.stdout.write(formatJson({ ...first, others }));
+    const ordered = orderSummaryOf(allowed.length > 0 && order ? order : {});
+    process.stdout.write(formatJson({ ...first, others, ...ordered }));
   }
 }
 

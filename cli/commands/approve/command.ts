@@ -1,5 +1,5 @@
 import type { Command } from 'commander';
-import { addNames, awsOption, jsonOption } from '../shared/options.js';
+import { addNames, awsOption, jsonOption, reasonOption } from '../shared/options.js';
 import { withBackend } from '../shared/with-backend.js';
 import type { ApproveOptions } from './approve.js';
 
@@ -12,6 +12,7 @@ export function addApprove(program: Command): void {
     )
     .argument('<entity...>', 'one or more, as named in the settings', addNames)
     .option('-y, --yes', 'allow those of the named entities without asking')
+    .addOption(reasonOption())
     .addOption(jsonOption())
     .addOption(awsOption())
     .addHelpText(
@@ -19,7 +20,7 @@ export function addApprove(program: Command): void {
       `
 Examples:
   truecopy approve Orders && truecopy sync --sweep
-  truecopy approve Orders Order_Details --yes`,
+  truecopy approve Orders Order_Details --yes --reason "Test orders, ticket 4711"`,
     )
     .action((names: string[], _options, command: Command) =>
       withBackend(command, async (context) => {

@@ -1,10 +1,23 @@
 import { InvalidArgumentError, Option } from 'commander';
+import { MAX_REASON_LENGTH } from '../../../core/base/task.js';
 
 export const awsOption = () =>
   new Option('--aws', 'use the deployed stack instead of this machine');
 export const jsonOption = () => new Option('--json', 'print the result as JSON');
 export const retrySignInOption = () =>
   new Option('--retry-sign-in', 'try credentials that the source has refused once more');
+
+export const reasonOption = () =>
+  new Option('--reason <text>', 'why; it is recorded for good, with who you are').argParser(
+    (text) => {
+      const reason = text.trim();
+      if (reason === '') throw new InvalidArgumentError('It is empty.');
+      if (/^--[a-z-]+$/.test(reason))
+        throw new InvalidArgumentError('That is an option. Write the reason after --reason.');
+      if (reason.length <= MAX_REASON_LENGTH) return reason;
+      throw new InvalidArgumentError(`Write at most ${MAX_REASON_LENGTH} characters.`);
+    },
+  );
 
 /** Repeatable, and takes a list with commas. */
 export const entityOption = () =>

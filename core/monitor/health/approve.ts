@@ -1,11 +1,13 @@
 import { Damaged, TruecopyError } from '../../base/errors.js';
 import type { KeyParts } from '../../base/exchange.js';
 import type { Ports } from '../../base/ports.js';
+import type { Order } from '../../base/task.js';
 import { reasonToApprove } from '../../pipeline/2-plan/refusal.js';
 import { droppedColumns, rewriteEveryRow } from '../../pipeline/6-record/settle-columns.js';
 import { isBehindCommitLog } from '../../pipeline/upkeep/recover/check-raw.js';
 import { keyColumns, keyPartsOf } from '../../schema/keys.js';
 import type { EntitySettings } from '../../settings/settings.js';
+import { withApprovalIn } from '../../storage/approvals.js';
 import { checksumOf, encodeDocument } from '../../storage/documents.js';
 import { locateKeyList, readKeySet } from '../../storage/key-list.js';
 import { layout } from '../../storage/layout.js';
@@ -16,6 +18,7 @@ import {
 } from '../../storage/raw/commit-log.js';
 import { approveDeletes } from '../../storage/state/company-transitions.js';
 import type { EntityState } from '../../storage/state/entity.js';
+import { noteForLater } from '../../storage/state/entity-transitions.js';
 import {
   isHeld,
   loadEntityState,
@@ -85,14 +88,15 @@ function isAbsentEverywhere({ companies, listedCompanies }: EntityState, source:
 }
 
 /** An approval may have died before it saved the state, and runs may have added records since. */
-async function isOnRecord({ objects }: Ports, view: string, state: EntityState, readId: string) {
+async function earlierRecord({ objects }: Ports, view: string, state: EntityState, readId: string) {
   for (let number = state.ledgerLength; number > 0; number--) {
-    const { kind, id } = (await requireCommitRecord(objects, view, number)).entry;
-    if (kind === 'approved' && id === readId) return true;
+    const { entry } = await requireCommitRecord(objects, view, number);
+    const { kind, id } = entry;
+    if (kind === 'approved' && id === readId) return entry;
     // Reads' ids sort by time.
     if ((kind === 'merged' || kind === 'refused') && id <= readId) break;
   }
-  return false;
+  return undefined;
 }
 
 /**
@@ -103,6 +107,7 @@ export async function approveRefusals(
   entity: EntitySettings,
   ports: Ports,
   shown: readonly Refusal[],
+  order: Order,
 ): Promise<void> {
   const { state, version } = await loadEntityState(entity.view, ports);
   const busy = new TruecopyError(
@@ -113,18 +118,23 @@ export async function approveRefusals(
   if (await isBehindCommitLog(ports.objects, entity.view, state))
     throw new Damaged(`The state of ${entity.name} is older than raw.`, SYNC_REMAKES_STATE);
   const atMs = ports.clock.nowMs();
+  /** Resolves to what is on record, which an attempt that died may have written. */
   const append = async (entry: CommitRecord) => {
     // A dead run may have a record there that it never counted, and its heir looks for it from here on.
     const isIdle = !state.run && !state.read && !state.closing;
-    await appendToCommitLog(ports.objects, entity.view, isIdle ? state : { ...state }, entry);
+    const head = isIdle ? state : { ...state };
+    await appendToCommitLog(ports.objects, entity.view, head, { ...entry, ...order });
+    return (await requireCommitRecord(ports.objects, entity.view, head.ledgerLength)).entry;
   };
+  const note = (entry: CommitRecord) =>
+    noteForLater(state, { approvals: withApprovalIn(entry, state.approvals) });
   const waiting = lostColumnsOf(state).map((loss) => JSON.stringify(loss));
   for (const refusal of shown) {
     const { company: name, list: place, columns } = refusal;
     if (columns) {
       if (!waiting.includes(JSON.stringify(refusal))) throw busy;
       const id = checksumOf(JSON.stringify([state.readsOpened, state.table?.name, name, columns]));
-      await append({ kind: 'accepted', id, atMs, company: name, columns });
+      note(await append({ kind: 'accepted', id, atMs, company: name, columns }));
       acceptLoss(state, refusal);
       continue;
     }
@@ -134,7 +144,7 @@ export async function approveRefusals(
     const { readId, list } = company.refusal;
     const entry = { kind: 'approved', id: readId, atMs, list } as const;
     if (company.approved?.some(({ folder }) => folder === list.folder)) continue;
-    if (!(await isOnRecord(ports, entity.view, state, readId))) await append(entry);
+    note((await earlierRecord(ports, entity.view, state, readId)) ?? (await append(entry)));
     approveDeletes(company, list);
   }
   if (!(await ports.state.write(layout.entityState(entity.view), encodeDocument(state), version)))

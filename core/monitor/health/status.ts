@@ -22,6 +22,7 @@ import {
   stoppedRunProblems,
   verifyItems,
 } from './open-items.js';
+import { type ApprovalSummary, approvalSummariesOf } from './orders.js';
 import { noteDamage, stateAndStanding } from './standing.js';
 import { staleViewItems, unappliedItems } from './unapplied-settings.js';
 
@@ -57,6 +58,8 @@ export interface EntityStatus {
   readonly lastFullVerifyAt: string | null;
   /** Newest first. */
   readonly closedPeriods: readonly CloseSummary[];
+  /** The latest ten, newest first. */
+  readonly approvals: readonly ApprovalSummary[];
   readonly open: readonly OpenItem[];
 }
 
@@ -175,6 +178,7 @@ function entityStatus(facts: Facts): EntityStatus {
     lastVerify: verification ? verifySummary(verification) : null,
     lastFullVerifyAt: comparedInFullAt(verification) ?? null,
     closedPeriods: closeSummariesOf(state),
+    approvals: approvalSummariesOf(state),
     open,
   };
 }

@@ -4,6 +4,7 @@ import type { ProblemCode } from '../../base/problems.js';
 import type { EntitySchema, PropertyComments } from '../../schema/types.js';
 import type { SeenValues } from '../../schema/value-watch.js';
 import type { Omissions } from '../../settings/omissions.js';
+import type { Approval } from '../approvals.js';
 import type { Close, Restatement } from '../closes.js';
 import type { Hashes } from '../documents.js';
 import { firstTableOf } from '../layout.js';
@@ -56,6 +57,8 @@ export interface EntityNotes {
   /** Those of `companies` that the last sync had to read. */
   readonly listedCompanies?: readonly string[];
   readonly lastOutcome?: EntityOutcome;
+  /** The latest few, newest last. */
+  readonly approvals?: readonly Approval[];
   /** The reads that merged nothing, until the next record of a read seals them. */
   readonly unsealed?: Hashes;
   readonly sealedAtMs?: number;

@@ -1,4 +1,5 @@
 import type { EntitySchema } from '../../schema/types.js';
+import type { Approval } from '../approvals.js';
 import type { Close } from '../closes.js';
 import type { Hashes } from '../documents.js';
 import type { Parts } from '../parts.js';
@@ -40,6 +41,7 @@ export interface OpenRebuild {
   records?: number;
   schema?: EntitySchema;
   closes?: Close[];
+  approvals?: readonly Approval[];
   /** The names whose values it has put in the column of a renamed property, where no merge did. */
   movedNames?: string[];
   /** The positions of the renamed columns that a merge has left with values which the source no longer sent. */

@@ -95,7 +95,7 @@ export class Runs {
         const columns = refusals.flatMap((refusal) => refusal.columns ?? []);
         for (const column of columns) this.approvedLosses.add(column);
         this.#checker.noteApproval(entity.name, keys);
-        await approveRefusals(entity, ports, refusals);
+        await approveRefusals(entity, ports, refusals, { by: 'user@simulation' });
         world.note('approve', `allows ${[...keys, ...columns].join(', ')} to leave`);
         world.count('approvals');
       };

@@ -88,7 +88,7 @@ export async function namesOfARealRun(): Promise<string[]> {
   source.delete([COMPANY, 3], [COMPANY, 4], [COMPANY, 5]);
   await run('verify');
   await run('sync', '--sweep');
-  await run('approve', 'MyEntity', '--yes');
+  await run('approve', 'MyEntity', '--yes', '--reason', 'my reason');
   await run('sync', '--sweep');
   await run('dead-letters');
   await run('status', '--stamps');

@@ -69,6 +69,7 @@ async function swapTables(
   const leftBehind = rebuild.mends ? await tablesLeftBehind(context, chain, name) : [];
   // Nothing can fail from here on. An old state that stood at the head would pass for a new one.
   carryRestatements(state, rebuild, chain);
+  if (!isCopy) noteForLater(state, { approvals: rebuild.approvals });
   const table = {
     name,
     schema,

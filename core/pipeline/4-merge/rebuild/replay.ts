@@ -1,6 +1,7 @@
 import { isFuture } from '../../../base/clock.js';
 import type { EntitySchema } from '../../../schema/types.js';
 import { historyTableOf } from '../../../settings/kept.js';
+import { withApprovalIn } from '../../../storage/approvals.js';
 import { layout } from '../../../storage/layout.js';
 import type { Chain } from '../../../storage/raw/chain.js';
 import { type MergedRecord, requireCommitRecord } from '../../../storage/raw/commit-log.js';
@@ -27,6 +28,7 @@ export async function replayCommitLog(context: EngineContext, rebuild: OpenRebui
     const atMs = timeOf(entry, rebuild, chain);
     if (entry.kind === 'merged') await stageEntry(context, rebuild, { ...entry, atMs }, chain);
     if ('schema' in entry && entry.schema) rebuild.shapedBy = rebuild.entry;
+    rebuild.approvals = withApprovalIn(entry, rebuild.approvals);
     if (entry.kind !== 'closed') continue;
     requireCloseToStand(context, rebuild, entry.close);
     const close = { ...entry.close, closedAtMs: atMs, cutMs: rebuild.loadedAtMs };
