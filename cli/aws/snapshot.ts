@@ -10,7 +10,7 @@ import { textLiteral } from '../../core/warehouse/sql/dialect.js';
 import { openResultFile } from '../../lambdas/adapters/athena-csv.js';
 import { queryAthenaToFile } from '../../lambdas/adapters/athena-query.js';
 import { awsNames } from '../../lambdas/contract/names.js';
-import type { ViewSnapshot } from '../base/snapshot.js';
+import type { ViewSnapshot, WantedRows } from '../base/snapshot.js';
 import { duckSql } from '../laptop/duck-sql.js';
 import { patternOfFile, quotedName, withEmptyDatabase, writeParquet } from '../laptop/parquet.js';
 
@@ -24,7 +24,7 @@ function duckTypeOf({ Type = '', Precision, Scale }: ColumnInfo): string {
 /** Athena's UNLOAD refuses microseconds, so each view comes as the text of a result, and is typed here. */
 export async function snapshotOnAws(
   settings: Settings,
-  views: readonly string[],
+  views: readonly WantedRows[],
   scratch: string,
 ): Promise<ViewSnapshot[]> {
   const { analystWorkGroup: workGroup, viewsDatabase } = awsNames(settings.name);
@@ -32,8 +32,12 @@ export async function snapshotOnAws(
   const options = { athena, workGroup, viewsDatabase, clock: systemClock };
   const snapshots: ViewSnapshot[] = [];
   try {
-    for (const view of views) {
-      const result = await queryAthenaToFile(options, duckSql('files/all-rows', { view }));
+    for (const wanted of views) {
+      const { view, select } =
+        typeof wanted === 'string'
+          ? { view: wanted, select: duckSql('files/all-rows', { view: wanted }) }
+          : wanted;
+      const result = await queryAthenaToFile(options, select);
       const [text, file] = [join(scratch, `${view}.result`), join(scratch, `${view}.rows`)];
       await pipeline(await openResultFile(s3, result.location), createWriteStream(text));
       snapshots.push({ view, file, rows: await typeResult(text, result.columns, file, scratch) });

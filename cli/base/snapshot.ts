@@ -4,3 +4,6 @@ export interface ViewSnapshot {
   readonly file: string;
   readonly rows: number;
 }
+
+/** A view's name, or a name for the rows of a query. */
+export type WantedRows = string | { readonly view: string; readonly select: string };

@@ -1,7 +1,7 @@
 import { join } from 'node:path';
 import type { Log } from '../../core/base/ports.js';
 import type { Settings } from '../../core/settings/settings.js';
-import type { ViewSnapshot } from '../base/snapshot.js';
+import type { ViewSnapshot, WantedRows } from '../base/snapshot.js';
 import { findDataFolder } from './data-folder.js';
 import { requireInStep } from './lost-copy.js';
 import { quotedName, withCopyHeld, writeParquet } from './parquet.js';
@@ -10,7 +10,7 @@ import { explained } from './query.js';
 /** Parquet is the quickest way out of the copy, so a run waits no longer than it must. */
 export async function snapshotInFolder(
   settings: Settings,
-  views: readonly string[],
+  views: readonly WantedRows[],
   scratch: string,
   log: Log,
 ): Promise<ViewSnapshot[]> {
@@ -19,9 +19,13 @@ export async function snapshotInFolder(
   const onWait = () => log({ level: 'info', message: 'Waiting for a run to finish writing.' });
   return withCopyHeld({ folder, scratch, onWait }, async (connection) => {
     const snapshots: ViewSnapshot[] = [];
-    for (const view of views) {
+    for (const wanted of views) {
+      const [view, from] =
+        typeof wanted === 'string'
+          ? [wanted, quotedName(wanted)]
+          : [wanted.view, `(${wanted.select})`];
       const file = join(scratch, `${view}.rows`);
-      const rows = await writeParquet(connection, quotedName(view), file).catch(async (cause) => {
+      const rows = await writeParquet(connection, from, file).catch(async (cause) => {
         throw await explained(cause, connection);
       });
       snapshots.push({ view, file, rows });

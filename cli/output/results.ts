@@ -1,5 +1,6 @@
 import { stringify } from 'csv-stringify/sync';
 import type { TextRow } from '../../core/base/ports.js';
+import { defused } from '../../core/base/spreadsheet.js';
 import { counted } from '../../core/base/wording.js';
 import { uniqueName } from '../../core/schema/naming.js';
 import type { QueryResult } from '../base/backend.js';
@@ -8,12 +9,6 @@ import { formatCount, formatTable, printable } from './text.js';
 export type ResultFormat = 'table' | 'csv' | 'json';
 
 const MAX_TABLE_ROWS = 1000;
-
-/**
- * Where the list separator is a semicolon, as in much of Europe, a spreadsheet splits inside our
- * cells. A sign alone is left as it is, being far more often a bullet or a phone number.
- */
-const FORMULA_AFTER_SEPARATOR = /(?<=[;\t\r\n])"*(=|[+\-@](?=[^;\t\r\n]*[(|!]))/g;
 
 /** From an engine's `2024-01-31 09:30:00.5` in UTC. The fraction is padded so that text order is time order. */
 export function isoTimestamp(text: string): string {
@@ -44,14 +39,6 @@ function asCsv({ columns, rows }: QueryResult): string {
         text === '' ? { value: text, quoted_string: true, quoted_empty: true } : defused(text),
     },
   });
-}
-
-/** A spreadsheet runs a cell that starts like a formula, unless an apostrophe marks it as text. */
-export function defused(text: string): string {
-  const startsLikeFormula = /^(\s*[=+\-@＝＋－＠]|[\t\r])/.test(text);
-  const isNegativeNumber = /^-\d+(\.\d+)?(e[+-]?\d+)?$/i.test(text);
-  const whole = startsLikeFormula && !isNegativeNumber ? `'${text}` : text;
-  return whole.replace(FORMULA_AFTER_SEPARATOR, "'$&");
 }
 
 function asJson({ columns, rows }: QueryResult): string {

@@ -2,10 +2,10 @@ import { createWriteStream } from 'node:fs';
 import { pipeline } from 'node:stream/promises';
 import type { DuckDBConnection } from '@duckdb/node-api';
 import { stringify } from 'csv-stringify/sync';
+import { defused } from '../../../core/base/spreadsheet.js';
 import { counted } from '../../../core/base/wording.js';
 import type { ViewSnapshot } from '../../base/snapshot.js';
 import { rowsInParquet, typedColumnsOf } from '../../laptop/parquet.js';
-import { defused } from '../../output/results.js';
 import { cellKindOf, spelledCell, textCellsOf } from './cells.js';
 
 /** Quotes tell empty text from null. Some readers end a line at either character of a break. */

@@ -57,6 +57,8 @@ export function* exchangesIn(content: Uint8Array): Iterable<[Exchange, Buffer]> 
     const bodyStart = bytes.indexOf(LINE_FEED, start) + 1;
     const { bodyBytes, ...facts } = JSON.parse(bytes.toString('utf8', start, bodyStart));
     const end = bodyStart + bodyBytes + 1;
+    if (!(end > bodyStart && bytes[end - 1] === LINE_FEED[0]))
+      throw new Error('A response is not as long as its header says.');
     yield [{ ...facts, body: bytes.subarray(bodyStart, end - 1) }, bytes.subarray(start, end)];
     start = end;
   }

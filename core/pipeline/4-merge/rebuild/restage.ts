@@ -104,7 +104,7 @@ function rowsIn(exchange: Exchange, collection: Collection): readonly SourceRow[
 }
 
 /** Carries a row over to later types and columns. It keeps its hash, and no value is rounded to fit. */
-function converterFor({ schema, settings }: Manifest, target: EntitySchema) {
+export function converterFor({ schema, settings }: Manifest, target: EntitySchema) {
   const converters = target.columns.map((column, index) => {
     const then = schema.columns[index];
     return then && then.type !== column.type ? valueReader(column, { isAllText: true }) : undefined;

@@ -64,7 +64,7 @@ function pathLookup(lookup: RestLookup & { type: 'path' }, routes: Routes): Look
   return onlyFor((part) => !/^\.{0,2}$/.test(part) && !PATH_SEPARATOR.test(part), route, schema);
 }
 
-function isGone({ gone }: RestLookup, document: unknown): boolean {
+export function isGone({ gone }: RestLookup, document: unknown): boolean {
   return gone !== undefined && isSet(pointerReader(gone)(document));
 }
 
