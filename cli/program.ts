@@ -2,7 +2,7 @@ import { Command } from 'commander';
 import { packageVersion } from '../core/base/version.js';
 import { DEFAULT_CONFIG } from '../core/base/wording.js';
 import { addApprove } from './commands/approve/command.js';
-import { addClose } from './commands/close.js';
+import { addClose } from './commands/close/command.js';
 import { addDbt } from './commands/dbt/command.js';
 import { addDeadLetters } from './commands/dead-letters.js';
 import { addDemo } from './commands/demo.js';

@@ -34,11 +34,7 @@ export async function openAwsBackend(settings: Settings, log: Log): Promise<Back
   async function execute(options: RunOptions | VerifyExecution) {
     const pipeline = await findPipeline(sfn, settings);
     const drift = driftOf(pipeline, settings);
-    if (drift.settings && isClose(options.action)) {
-      throw new SettingsError(
-        `Nothing was closed: a close cannot be undone, and goes by the deployed settings. ${drift.settings}`,
-      );
-    }
+    if (isClose(options.action)) refuseToClose(drift);
     for (const message of Object.values(drift)) {
       if (message) log({ level: 'warn', message });
     }
@@ -75,9 +71,18 @@ export async function openAwsBackend(settings: Settings, log: Log): Promise<Back
     queryAsOf: (sql, asOfMs) =>
       queryAthenaAsOf(sql, { settings, ports, asOfMs }, { dialect: 'athena', ...names }, query),
     ports: async () => ports,
+    requireSettingsToClose: async () =>
+      refuseToClose(driftOf(await findPipeline(sfn, settings), settings)),
     identity: async () => (await import('./identity.js')).awsIdentity(),
     async close() {
       for (const client of [sfn, s3, athena]) client.destroy();
     },
   };
+}
+
+function refuseToClose(drift: ReturnType<typeof driftOf>): void {
+  if (!drift.settings) return;
+  throw new SettingsError(
+    `Nothing was closed: a close cannot be undone, and goes by the deployed settings. ${drift.settings}`,
+  );
 }

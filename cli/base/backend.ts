@@ -30,6 +30,8 @@ export interface Backend {
    * unless `mayBeEmpty`.
    */
   ports(options?: { onlyLooks?: boolean; mayBeEmpty?: boolean }): Promise<Ports>;
+  /** Rejects where a run would go by other settings than the command's. */
+  requireSettingsToClose(): Promise<void>;
   /** Who is giving the command, as an order records it. */
   identity(): Promise<string>;
   close(): Promise<void>;

@@ -83,7 +83,7 @@ function financeLines(status: Status): string[] {
       .filter(({ restatedAt }) => restatedAt)
       .map(({ period, restatedAt }) => `${period} (${ago(restatedAt, status)})`);
     const since = restated.length > 0 ? ` Restated: ${restated.join(', ')}.` : '';
-    return `${view}: ${latest.period} was closed ${ago(latest.closedAt, status)}.${since}\n`;
+    return `${view}: ${latest.period} was closed ${ago(latest.closedAt, status)} ${whoAndWhy(latest)}.${since}\n`;
   });
   const { checks } = status;
   if (checks.length === 0) return closes;

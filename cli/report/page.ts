@@ -4,6 +4,7 @@ import { counted } from '../../core/base/wording.js';
 import { NOT_PROVEN, unprovenNote } from '../../core/monitor/health/proof.js';
 import { groupedOpenItems } from '../output/status.js';
 import { printableLines } from '../output/text.js';
+import { approvalsSection } from './approvals.js';
 import { checksSection } from './checks.js';
 import { figuresOf } from './figures.js';
 import type { Report } from './gather.js';
@@ -52,6 +53,7 @@ export function renderReport(report: Report): string {
       deletesSection,
       stampsSection,
       periodsSection,
+      approvalsSection,
       checksSection,
     ].flatMap((section) => section(report) ?? []),
   };

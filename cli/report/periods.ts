@@ -1,4 +1,5 @@
 import type { ClosedPeriod, PeriodTotal } from '../../core/monitor/health/closed-periods.js';
+import { whoAndWhy } from '../../core/monitor/health/orders.js';
 import type { Report } from './gather.js';
 import { type Section, tableOf } from './layout.js';
 import { timeIn } from './words.js';
@@ -32,6 +33,7 @@ export function periodsSection({ closedPeriods, timeZone }: Report): Section {
 function periodTable(closed: ClosedPeriod, timeZone: string) {
   const { view, period, closedAt, restatedAt, overruled, totals, failure } = closed;
   const hidden = totals.length - MAX_TOTALS;
+  const order = `It was closed ${whoAndWhy(closed)}.`;
   const note = [
     failure && `Its figures could not be read. ${failure}`,
     restatedAt && `▲ The adjustments passed the alert limit on ${timeIn(timeZone, restatedAt)}.`,
@@ -40,7 +42,7 @@ function periodTable(closed: ClosedPeriod, timeZone: string) {
   ];
   return tableOf(COLUMNS, totals.slice(0, MAX_TOTALS).map(totalRow), {
     heading: `${period} in ${view}, closed ${timeIn(timeZone, closedAt)}`,
-    note: note.filter(Boolean).join(' ').replaceAll('`', ''),
+    note: [order, ...note.flatMap((text) => (text ? text.replaceAll('`', '') : []))].join(' '),
   });
 }
 

@@ -1,3 +1,5 @@
+import { checksumOf } from '../storage/documents.js';
+
 /** Amounts in units of 10^-38, the finest that a decimal column holds, so no comparison rounds. */
 const SCALE = 38;
 /** Percentages are exact to this many parts. */
@@ -8,7 +10,10 @@ export function exactAmount(text: string | null | undefined): bigint {
   return BigInt(whole + fraction.padEnd(SCALE, '0'));
 }
 
-/** One amount of one group in one closed period. */
+/** A sum over groups means nothing where they differ in currency, but it still shows a change. */
+export const checksumOfSum = (sum: bigint) => checksumOf(String(sum));
+
+/** One amount of one group in one period. */
 export interface Movement {
   readonly reported: bigint;
   /** The reported amounts added without their signs. */
@@ -36,7 +41,7 @@ export function isRestated(movement: Movement, limitPercent: number): boolean {
 }
 
 /** `net +6.00 (+0.60%) and gross 6.00 (0.60%) of the 1,000.00 reported`. */
-export function describeMovement(movement: Movement): string {
+export function describeMovement(movement: Movement, isClosed = true): string {
   const { reported, turnover, net, gross } = movement;
   const base = baseOf(movement);
   const shown = (amount: bigint, signDisplay: 'auto' | 'exceptZero' = 'auto') => {
@@ -54,7 +59,8 @@ export function describeMovement(movement: Movement): string {
     base === 0n ? amount : `${amount} (${share})`,
   );
   const both = `net ${changes[0]} and gross ${changes[1]}`;
-  if (base === 0n) return `${both}, where nothing was reported`;
+  if (base === 0n)
+    return `${both}, where ${isClosed ? 'nothing was reported' : 'there was nothing'}`;
   if (reported === 0n) return `${both} of a turnover of ${shown(turnover).amount} that totals zero`;
-  return `${both} of the ${shown(reported).amount} reported`;
+  return `${both} of the ${shown(reported).amount} ${isClosed ? 'reported' : 'that it held'}`;
 }

@@ -1,5 +1,4 @@
 import { DAY_MS, MINUTE_MS, timestampText } from '../base/clock.js';
-import type { TextRow } from '../base/ports.js';
 import { counted } from '../base/wording.js';
 import { columnKnownAs, namesOf } from '../schema/renames.js';
 import { type Seen, seenIn } from '../schema/value-watch.js';
@@ -8,6 +7,7 @@ import type { Calendar } from '../settings/finance.js';
 import type { EntitySettings } from '../settings/settings.js';
 import type { EntityState } from '../storage/state/entity.js';
 import { closedNeighbours } from './bounds.js';
+import type { AskCopy } from './draft-close.js';
 import { likelyZone } from './likely-zone.js';
 
 const DAY_MINUTES = DAY_MS / MINUTE_MS;
@@ -16,9 +16,6 @@ const NOON_MINUTES = DAY_MINUTES / 2;
 const EXTREME_OFFSETS_MINUTES = [-12 * 60, 14 * 60];
 /** Where this share of the times is at one time of day, they stand for days. */
 const USUAL_SHARE = 0.8;
-
-/** Fills a file of sql/ that reads views, and runs it. */
-type AskViews = (name: string, values: object) => Promise<TextRow[]>;
 
 interface Closing {
   readonly state: EntityState;
@@ -49,14 +46,14 @@ interface Case extends Closing {
 }
 
 /** Why some row's period would hang on a guess about its zone, with the setting that settles it. */
-export async function zoneDoubt(closing: Closing, askViews: AskViews): Promise<string | undefined> {
+export async function zoneDoubt(closing: Closing, askViews: AskCopy): Promise<string | undefined> {
   const { state, entity, calendar } = closing;
   const columns = state.table?.schema.columns.filter(({ retired }) => retired !== 'excluded') ?? [];
   const column =
     columnKnownAs(columns, entity.periods?.date) ??
     columns.find(({ name }) => name === entity.periods?.date);
   if (column?.type !== 'timestamp') return undefined;
-  const ask: AskViews = (name, values) =>
+  const ask: AskCopy = (name, values) =>
     askViews(`finance/${name}`, { view: entity.view, name: column.name, ...values });
   const at: Case = {
     ...closing,
@@ -89,7 +86,7 @@ function edgesOf(
   }));
 }
 
-async function rowsMovedBy({ offsetsMinutes }: Rival, { edges }: Case, ask: AskViews) {
+async function rowsMovedBy({ offsetsMinutes }: Rival, { edges }: Case, ask: AskCopy) {
   const spans = edges.flatMap(({ utcMs, boundMs }) => {
     const bounds = [boundMs, ...offsetsMinutes.map((offset) => utcMs - offset * MINUTE_MS)];
     const [fromMs, beforeMs] = [Math.min(...bounds), Math.max(...bounds)];
@@ -130,7 +127,7 @@ function ifBare({ date, seen, entity, calendar, isLocal }: Case): Rival | undefi
 }
 
 /** Many sources keep a day as its midnight, either in UTC or in the business's zone. */
-async function ifMidnights(at: Case, ask: AskViews): Promise<Rival | undefined> {
+async function ifMidnights(at: Case, ask: AskCopy): Promise<Rival | undefined> {
   const { date, seen, entity, calendar, edges, isLocal, isZoneNamed } = at;
   const isWest = edges.some(({ utcMs, boundMs }) => boundMs > utcMs);
   const mayBeUtc = isWest && entity.timesAreLocal === undefined;
@@ -156,7 +153,7 @@ async function ifMidnights(at: Case, ask: AskViews): Promise<Rival | undefined> 
 }
 
 /** The time of day that most rows have, with the one an hour off where daylight saving moves it. */
-async function usualMinutes(ask: AskViews): Promise<{ minutes: number[]; times: number }> {
+async function usualMinutes(ask: AskCopy): Promise<{ minutes: number[]; times: number }> {
   const rows = await ask('usual-minutes', {});
   const [first] = rows;
   const usual = rows.filter(

@@ -54,7 +54,7 @@ export interface EntitySchema {
   readonly hashSalt?: number;
   /** The `source` of the time by which the table is partitioned. */
   readonly partitionedBy?: string;
-  /** Always that of the latest description. It shapes requests, never the table. */
+  /** Always that of the latest description. It shapes requests and totals, never the table. */
   readonly traits?: SourceTraits;
 }
 
@@ -71,6 +71,8 @@ export interface SourceTraits {
   /** The derived types that declare a property, by the property's name. */
   readonly derivedTypes?: Readonly<Record<string, readonly string[]>>;
   readonly parent?: ParentLink;
+  /** By each property that holds a currency, copied or not: the amounts that are said to be in it. */
+  readonly currencies?: Readonly<Record<string, readonly string[]>>;
 }
 
 export interface ParentLink {

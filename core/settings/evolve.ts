@@ -23,7 +23,7 @@ export interface Decided {
 interface Shape {
   readonly schema: EntitySchema;
   readonly decided?: Decided;
-  readonly closes?: readonly { readonly date: string }[];
+  readonly closes?: readonly { readonly date: string; readonly groupBy?: readonly string[] }[];
 }
 
 interface Evolution {
@@ -100,8 +100,8 @@ export function retypingNotice(entity: EntitySettings, old: Column, now: Column)
 /** To empty one of these would move the totals of a closed period. */
 function columnsOfCloses({ closes = [] }: Shape, { periods }: EntitySettings): string[] {
   if (closes.length === 0) return [];
-  const dates = closes.map(({ date }) => date);
-  return [...dates, ...(periods?.amounts ?? []), ...(periods?.groupBy ?? [])];
+  const closedBy = closes.flatMap(({ date, groupBy = [] }) => [date, ...groupBy]);
+  return [...closedBy, ...(periods?.amounts ?? []), ...(periods?.groupBy ?? [])];
 }
 
 const RETIREMENT_NOTICES = {

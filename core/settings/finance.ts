@@ -20,7 +20,17 @@ const sql = z
 const periods = z.strictObject({
   date: property.describe('The date or time that decides the period of a row.'),
   amounts: nameList.describe('The numbers that are reported.'),
-  groupBy: nameList.optional().describe('What they are reported by, such as company and currency.'),
+  groupBy: nameList
+    .optional()
+    .describe('What they are reported by. The company and the currency are added by themselves.'),
+  oneCurrency: z
+    .boolean()
+    .optional()
+    .describe('No group under groupBy mixes currencies, so nothing is added to it.'),
+  watchUnclosed: z
+    .boolean()
+    .optional()
+    .describe('Also alert when a past period changes that was never closed.'),
   alertPercent: z
     .number()
     .min(0)

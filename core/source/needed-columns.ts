@@ -2,6 +2,7 @@ import { SettingsError } from '../base/errors.js';
 import { columnKnownAs } from '../schema/renames.js';
 import { isOmitted, type Omissions, pathsWithin } from '../settings/omissions.js';
 import type { EntitySettings } from '../settings/settings.js';
+import { propertiesOf } from '../storage/closes.js';
 import type { Table } from '../storage/state/table.js';
 
 type Shape = Pick<Table, 'schema' | 'closes'>;
@@ -45,8 +46,8 @@ function neededBy(
     ...Object.entries({ created, insertStamp, businessDate }).flatMap(([setting, name]) =>
       as(`named by \`${setting}\``, [name]),
     ),
-    ...closes.flatMap(({ period, date, totals }) =>
-      as(`part of what ${period} was closed with`, [date, ...Object.keys(totals)]),
+    ...closes.flatMap((close) =>
+      as(`part of what ${close.period} was closed with`, propertiesOf(close)),
     ),
     ...as('named by `periods`', periods && [periods.date, ...periods.amounts]),
     ...as('named by `periods.groupBy`', periods?.groupBy),

@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { SettingsError } from '../../core/base/errors.js';
-import { kindOf, type Role, type Task } from '../../core/base/task.js';
+import { kindOf, MAX_REASON_LENGTH, type Role, type Task } from '../../core/base/task.js';
 import type { Ending } from '../../core/monitor/alerts/endings.js';
 import { isChecked } from '../../core/monitor/checks/checks.js';
 import { findEntities } from '../../core/settings/parse.js';
@@ -32,11 +32,18 @@ type VerifyAction = (typeof VERIFY_ACTIONS)[number];
 export const isVerifyAction = (action: unknown): action is VerifyAction =>
   VERIFY_ACTIONS.includes(action as VerifyAction);
 
+const MAX_ARN_LENGTH = 2048;
+
 const runInput = z.strictObject({
   action: z
     .union([
       z.enum(['sync', 'sweep', 'rebuild', SCHEDULED_SYNC, ...VERIFY_ACTIONS]),
-      z.strictObject({ close: z.string(), force: z.boolean().optional() }),
+      z.strictObject({
+        close: z.string(),
+        force: z.boolean().optional(),
+        by: z.string().min(1).max(MAX_ARN_LENGTH).optional(),
+        reason: z.string().min(1).max(MAX_REASON_LENGTH).optional(),
+      }),
       z.strictObject({ from: z.string(), to: z.string().optional() }),
     ])
     .default('sync'),

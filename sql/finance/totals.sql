@@ -1,8 +1,25 @@
 {{! From the table itself, so that what its history reports can be checked against them later. }}
+{{! The rows in no period come as one more group. }}
 SELECT
-  count(CASE WHEN t."_period" = {{closing}} THEN 1 END) AS "_rows",
+  "_period",
+  {{#groups}}
+  "{{name}}",
+  {{/groups}}
   {{#amounts}}
-  coalesce(sum(CASE WHEN t."_period" = {{closing}} THEN {{cast}}({{value}} AS {{type}}) END), 0) AS "{{name}}",
+  coalesce(sum("{{name}}"), 0) AS "{{name}}",
   {{/amounts}}
-  count(CASE WHEN t."_period" IS NULL THEN 1 END) AS "_rows_in_no_period"
-FROM {{> finance/placed-rows}} t
+  count(*) AS "_rows"
+FROM (
+  SELECT
+    t."_period"
+    {{#groups}}
+    , CASE WHEN t."_period" IS NOT NULL THEN {{value}} END AS "{{name}}"
+    {{/groups}}
+    {{#amounts}}
+    , CASE WHEN t."_period" IS NOT NULL THEN {{cast}}({{value}} AS {{type}}) END AS "{{name}}"
+    {{/amounts}}
+  FROM {{> finance/placed-rows}} t
+  WHERE t."_period" = {{closing}} OR t."_period" IS NULL
+) placed
+GROUP BY "_period"{{#groups}}, "{{name}}"{{/groups}}
+LIMIT {{maxRows}}

@@ -60,6 +60,8 @@ it('shows what would leave, offers the lines, and allows only what was named or 
     `ago by ${order.by}, for the reason "Purged\\n\\u001b[2J\\"<b>".`,
   );
 
+  expect((await run('report --out -')).stdout).toMatch(/8 deletes.*Purged.*&lt;b&gt;/s);
+
   const both = await run('approve Invoices', 'y\ny\n');
   expect(both.stdout).toMatch(
     /account for 16 of them, and not for the other 1, such as:.*│ +30 │/s,

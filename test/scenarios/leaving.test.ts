@@ -253,7 +253,7 @@ describe('closed periods', () => {
 
     await lose(home, 'state/entities/invoices.json');
     expect(expectVerdict(await home.rebuild(), 'degraded', 'raw-damaged')).toContain(
-      '2026-01 (Amount 110.00)',
+      '2026-01 (2 rows, Amount 110.00 EUR)',
     );
     expect(await totals('bills')).toEqual([]);
     expect(await count('bills')).toBe(3);
@@ -275,7 +275,7 @@ describe('a company that leaves the settings', () => {
     Items: { stamp },
   });
   const TOTALS =
-    'SELECT _reported_amount AS reported, _current_amount AS now FROM invoices_periods';
+    'SELECT _reported_amount AS reported, _current_amount AS now FROM invoices_periods ORDER BY currency';
 
   it.each([[['north', 'south']], [undefined]])(
     'leaves the views as an adjustment, after a list of %j',
@@ -291,7 +291,10 @@ describe('a company that leaves the settings', () => {
       await expectGone('invoices');
 
       expectVerdict(await poll(), 'degraded', 'restated');
-      expect(await query(TOTALS)).toEqual([{ reported: '110.00', now: '100.00' }]);
+      expect(await query(TOTALS)).toEqual([
+        { reported: '100.00', now: '100.00' },
+        { reported: '10.00', now: '0.00' },
+      ]);
       expect(await count('_deleted_rows')).toBe(1);
       expectVerdict(await home.rebuild(), 'ok');
       expect(await count('invoices')).toBe(1);
@@ -299,7 +302,10 @@ describe('a company that leaves the settings', () => {
       configure(listing(before));
       await home.sync();
       await expectAllExact();
-      expect(await query(TOTALS)).toEqual([{ reported: '110.00', now: '110.00' }]);
+      expect(await query(TOTALS)).toEqual([
+        { reported: '100.00', now: '100.00' },
+        { reported: '10.00', now: '10.00' },
+      ]);
     },
   );
 

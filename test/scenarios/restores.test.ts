@@ -154,8 +154,9 @@ it('sweeps and dates rows rightly again, after a sync whose clock was a year ahe
   await expect(amountAt(editedAtMs)).rejects.toThrow('still to come');
 
   Invoices.updateUnstamped(4, { Currency: 'USD' });
-  expectVerdict(await poll(), 'ok');
+  expectVerdict(await poll(), 'degraded', 'restated');
   await expectAllExact();
+  expectVerdict(await poll(), 'ok');
   expect(await status()).toMatchObject({ verdict: 'ok' });
   clock.advance(DAY_MS);
   expect(lastRead(await poll()).kind).toBe('sweep');

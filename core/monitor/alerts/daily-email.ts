@@ -12,6 +12,7 @@ import { lastDailyEmail, storeDailyEmail } from '../../storage/reports/alerts.js
 import { lastChecks } from '../../storage/reports/checks.js';
 import { completenessOfCopy } from '../../storage/state/entity.js';
 import { loadEntityState } from '../../storage/state/load.js';
+import { keepTheHeads } from '../health/heads.js';
 import { NOT_PROVEN, unprovenNote } from '../health/proof.js';
 import type { Alert } from './compose.js';
 
@@ -61,6 +62,10 @@ async function compose(emailDay: EmailDay, ports: Ports): Promise<Alert> {
     ...failedChecks,
     unprovenNote(entities),
     ...[...doubted, ...entities.filter(({ isSound }) => isSound)].map(({ text }) => text),
+    keepTheHeads(
+      entities.map(({ head }) => head),
+      'this email',
+    ),
   ];
   return {
     subject: `Truecopy ${settings.name}: ${findings.join(', ') || 'every table is current'}${caveat}`,
@@ -80,7 +85,7 @@ async function describe(entity: EntitySettings, emailDay: EmailDay, ports: Ports
   const shown = (time: string | null) => time && localTime(Date.parse(time), timeZone);
   const restated = (state.restatements ?? [])
     .filter(({ atMs }) => atMs > sinceMs)
-    .flatMap(({ periods }) => periods);
+    .flatMap(({ periods, unclosedPeriods = [] }) => [...periods, ...unclosedPeriods]);
   const completeness = completenessOfCopy(state);
   const facts = {
     'Read up to': shown(freshness.lastReadAt) ?? 'never',
@@ -90,6 +95,7 @@ async function describe(entity: EntitySettings, emailDay: EmailDay, ports: Ports
     'Last change loaded': shown(freshness.lastLoadAt),
     'Last period closed': state.table?.closes?.toSorted((a, b) => b.endsMs - a.endsMs)[0]?.period,
     'Restated since the last email': [...new Set(restated)].join(', '),
+    Head: state.ledgerHash ?? 'none yet',
   };
   const lines = Object.entries(facts).flatMap(([label, fact]) =>
     fact ? `  ${label}: ${fact}` : [],
@@ -97,5 +103,5 @@ async function describe(entity: EntitySettings, emailDay: EmailDay, ports: Ports
   const isSound = doubts.length === 0;
   const verdict = isSound ? 'current' : `NOT CURRENT (${doubts.join(', ')})`;
   const text = [`${entity.view}: ${verdict}`, ...lines].join('\n');
-  return { view: entity.view, completeness, isSound, text };
+  return { view: entity.view, completeness, isSound, text, head: state.ledgerHash };
 }

@@ -7,10 +7,10 @@ import { droppedColumns, rewriteEveryRow } from '../../pipeline/6-record/settle-
 import { isBehindCommitLog } from '../../pipeline/upkeep/recover/check-raw.js';
 import { keyColumns, keyPartsOf } from '../../schema/keys.js';
 import type { EntitySettings } from '../../settings/settings.js';
-import { withApprovalIn } from '../../storage/approvals.js';
 import { checksumOf, encodeDocument } from '../../storage/documents.js';
 import { locateKeyList, readKeySet } from '../../storage/key-list.js';
 import { layout } from '../../storage/layout.js';
+import { withApprovalIn } from '../../storage/raw/approvals.js';
 import {
   appendToCommitLog,
   type CommitRecord,

@@ -4,11 +4,12 @@ import type { TextRow } from '../../base/ports.js';
 import type { EntitySettings } from '../../settings/settings.js';
 import type { EntityState } from '../../storage/state/entity.js';
 import { renderSql } from '../../warehouse/sql/render.js';
+import { type OrderSummary, orderSummaryOf } from './orders.js';
 
 /** One amount of one group. The figures are exact decimals, and reported plus net is current. */
 export interface PeriodTotal {
   readonly amount: string;
-  /** By the columns of `groupBy`. */
+  /** By the columns of `groupBy`, the company and the currency. */
   readonly group: TextRow;
   readonly reported: string;
   readonly net: string;
@@ -16,9 +17,11 @@ export interface PeriodTotal {
   readonly current: string;
 }
 
-export interface CloseSummary {
+export interface CloseSummary extends OrderSummary {
   readonly period: string;
   readonly closedAt: string;
+  /** The run that closed it. On AWS, that is the execution's name. Null in format 1. */
+  readonly runId: string | null;
   /** The objections that `--force` overruled. */
   readonly overruled: readonly string[];
   /** When its adjustments last passed `alertPercent`, or a further multiple of it. */
@@ -36,14 +39,25 @@ export interface ClosedPeriod extends CloseSummary {
 /** The statement names no database, and both engines read it alike. */
 const ANY_ENGINE = { dialect: 'athena', tablesDatabase: '', viewsDatabase: '' } as const;
 
+const NO_CURRENCY = 'The currency of the amounts is not copied, so no total is given.';
+const isWithheld = (row: TextRow) =>
+  Object.entries(row).some(([name, figure]) => name.startsWith('_net_') && figure === null);
+
 /** Newest first. */
 export function closeSummariesOf({ table, restatements = [] }: EntityState): CloseSummary[] {
   return (table?.closes ?? [])
     .toSorted((a, b) => b.startsMs - a.startsMs)
-    .map(({ period, closedAtMs, overruled }) => {
+    .map(({ period, closedAtMs, runId = null, overruled, ...order }) => {
       const restated = restatements.findLast(({ periods }) => periods.includes(period));
       const restatedAt = restated ? isoTime(restated.atMs) : null;
-      return { period, closedAt: isoTime(closedAtMs), overruled, restatedAt };
+      return {
+        period,
+        closedAt: isoTime(closedAtMs),
+        ...orderSummaryOf(order),
+        runId,
+        overruled,
+        restatedAt,
+      };
     });
 }
 
@@ -59,7 +73,8 @@ export async function closedPeriodsOf(
   const { rows, failure } = await query(
     renderSql(ANY_ENGINE, 'health/closed-periods', { view }),
   ).then(
-    (rows) => ({ rows, failure: null }),
+    (rows) =>
+      rows.some(isWithheld) ? { rows: [], failure: NO_CURRENCY } : { rows, failure: null },
     (error) => ({ rows: [], failure: messageOf(error) }),
   );
   return closes.map((close) => ({

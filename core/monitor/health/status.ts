@@ -60,6 +60,8 @@ export interface EntityStatus {
   readonly closedPeriods: readonly CloseSummary[];
   /** The latest ten, newest first. */
   readonly approvals: readonly ApprovalSummary[];
+  /** The SHA-256 of the last record of its commit log. Null until a record of format 2 is there. */
+  readonly head: string | null;
   readonly open: readonly OpenItem[];
 }
 
@@ -179,6 +181,7 @@ function entityStatus(facts: Facts): EntityStatus {
     lastFullVerifyAt: comparedInFullAt(verification) ?? null,
     closedPeriods: closeSummariesOf(state),
     approvals: approvalSummariesOf(state),
+    head: state.ledgerHash ?? null,
     open,
   };
 }

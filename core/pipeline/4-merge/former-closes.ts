@@ -1,4 +1,5 @@
 import type { ObjectStore } from '../../base/ports.js';
+import { forState } from '../../storage/closes.js';
 import { unlessDamaged } from '../../storage/documents.js';
 import { storedCommitLogLength } from '../../storage/raw/chain.js';
 import { getCommitRecord } from '../../storage/raw/commit-log.js';
@@ -26,5 +27,5 @@ export async function closesOf(objects: ObjectStore, view: string, state: Entity
     if (stored?.entry.kind === 'closed') closes.push(stored.entry.close);
   }
   if (state.closing) closes.push(state.closing);
-  return closes.map((close) => ({ ...close, formerView: view }));
+  return closes.map((close) => ({ ...forState(close), formerView: view }));
 }

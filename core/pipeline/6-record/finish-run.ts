@@ -100,7 +100,12 @@ export async function finishRun(context: StepContext, stop?: Problem): Promise<E
   return outcome;
 }
 
-function lastingProblems(context: StepContext): Problem[] {
+interface Ending extends Pick<StepContext, 'state' | 'entity'> {
+  readonly run: Pick<StepContext['run'], 'standing' | 'failures' | 'companies'>;
+}
+
+/** Those that the state holds, with which every run ends. */
+export function lastingProblems(context: Ending): Problem[] {
   const { state, run, entity } = context;
   // The state is another entity's.
   if (run.standing?.objection) return [];
@@ -124,7 +129,7 @@ function lastingProblems(context: StepContext): Problem[] {
   ];
 }
 
-function withheldProblems({ state, entity }: StepContext): Problem[] {
+function withheldProblems({ state, entity }: Ending): Problem[] {
   if (!state.hasLeft) return [];
   const message = `${entity.name} is back in the settings, and its views return once a sweep has caught up with the source. Run \`truecopy sync\`.`;
   return [{ code: 'sweep-overdue', message }];

@@ -33,6 +33,6 @@ export async function publishStep(
   notePublished(state, table, {
     viewSettings: viewSettingsOf(context),
     viewFaults: [...faults, ...lostRows],
-    review: hasPeriods && table.closes?.length ? {} : undefined,
+    review: hasPeriods && (table.closes?.length || entity.periods?.watchUnclosed) ? {} : undefined,
   });
 }

@@ -1,8 +1,8 @@
 import type { EntitySchema } from '../../schema/types.js';
-import type { Approval } from '../approvals.js';
 import type { Close } from '../closes.js';
 import type { Hashes } from '../documents.js';
 import type { Parts } from '../parts.js';
+import type { Approval } from '../raw/approvals.js';
 import type { Snapshots } from './table.js';
 
 /** When it was found that merges are dated in the future, and how far the source's clock was from ours. */
@@ -41,6 +41,8 @@ export interface OpenRebuild {
   records?: number;
   schema?: EntitySchema;
   closes?: Close[];
+  /** The last merge after which a restatement was told, or may have been. */
+  toldUpToMs?: number;
   approvals?: readonly Approval[];
   /** The names whose values it has put in the column of a renamed property, where no merge did. */
   movedNames?: string[];

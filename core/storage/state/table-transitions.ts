@@ -2,7 +2,7 @@ import { isDeepStrictEqual } from 'node:util';
 import type { Problem } from '../../base/outcome.js';
 import type { PropertyComments } from '../../schema/types.js';
 import { historyTableOf } from '../../settings/kept.js';
-import type { CarriedClose, Close, FormerHistory } from '../closes.js';
+import { type CarriedClose, type Close, type FormerHistory, forState } from '../closes.js';
 import { writable } from '../writable.js';
 import type { EntityState } from './entity.js';
 import { ownCloses, type Snapshots, type Table } from './table.js';
@@ -91,7 +91,7 @@ export function noteMaintained(table: Table, maintainedAtMs: number): void {
 }
 
 export function withClose(table: Table, close: Close): Table {
-  return { ...table, closes: [...(table.closes ?? []), close], isPublished: false };
+  return { ...table, closes: [...(table.closes ?? []), forState(close)], isPublished: false };
 }
 
 /** Puts the closes of the entity's former copies before its own, with the histories that hold their rows. */

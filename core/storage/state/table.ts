@@ -33,7 +33,7 @@ export interface Table {
   readonly carried?: CarriedClose[];
   /** Where the rows are of those closes that were made under an earlier `view`. */
   readonly formers?: FormerHistory[];
-  /** Set while its views show closed periods: the load last weighed for restatements, and what did not tie. */
+  /** Set while it has periods that are closed or watched: the load last weighed for restatements, and what did not tie. */
   readonly review?: { readonly loadedAtMs?: number; readonly problem?: Problem };
   /** Whether a second table holds every version that this one has had. */
   readonly hasHistory: boolean;

@@ -78,13 +78,15 @@ export function extraViews(subject: ViewSubject): {
   const { businessDate, periods } = entity;
   const ofPeriods = periods && ifItFits(() => closedPeriodValues(subject, shown));
   const reportedBy = ofPeriods
-    ? [ofPeriods.dateColumn, ...ofPeriods.amounts, ...ofPeriods.groups]
+    ? [ofPeriods.dateColumn, ...ofPeriods.amounts, ...ofPeriods.namedGroups]
     : [];
   for (const { source, retired } of table.schema.columns) {
     if (!retired || !reportedBy.some((column) => column.source === source)) continue;
     const cause = `${source} is gone from the source, so new rows lack it and edits to it go unseen. Name what replaced it.`;
     faults.push({ code: 'bad-settings', message: shown.fault('periods', cause).message });
   }
+  if (ofPeriods?.unknownCurrency)
+    faults.push({ code: 'bad-settings', message: ofPeriods.unknownCurrency });
   const businessDay = businessDate
     ? ifItFits(() =>
         shown.dayOf(shown.findDate('businessDate', businessDate), dayZoneOf(entity, calendar)),

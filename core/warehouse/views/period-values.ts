@@ -5,6 +5,7 @@ import { dayZoneOf, fiscalPeriodsOf } from '../../settings/calendar.js';
 import type { PeriodSettings } from '../../settings/finance.js';
 import type { Close } from '../../storage/closes.js';
 import { textLiteral } from '../sql/dialect.js';
+import { currencyGroups } from './currency-groups.js';
 import type { ShownColumn, ShownColumns } from './shown-columns.js';
 import type { ViewSubject } from './view-subject.js';
 
@@ -22,7 +23,9 @@ export function periodValues(
     ...new Set(written.map((each) => shown.find(setting, each))),
   ];
   const amounts = columnsOf('periods.amounts', periods.amounts);
-  const groups = columnsOf('periods.groupBy', periods.groupBy);
+  const namedGroups = columnsOf('periods.groupBy', periods.groupBy);
+  const { groups: implied, unknownCurrency } = currencyGroups({ table, entity }, shown, amounts);
+  const groups = [...new Set([...namedGroups, ...implied])];
   const keys = shown.all.filter(({ source }) => table.schema.key.includes(source));
   const labels = [...new Set([...keys, ...groups])];
   const both = amounts.find((amount) => labels.includes(amount));
@@ -35,7 +38,9 @@ export function periodValues(
     dateColumn,
     day: shown.dayOf(dateColumn, dayZoneOf(entity, calendar)),
     amounts: amounts.map((column) => ({ ...column, ...summedAs(column, shown) })),
+    namedGroups,
     groups,
+    unknownCurrency,
     labels,
     closes: closes.map((close) => ({
       ...closeValues(close, closes, shown),

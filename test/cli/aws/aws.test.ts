@@ -12,7 +12,7 @@ import { CREDENTIALS } from '../../support/odata/sign-in.js';
 import { ODataServer } from '../../support/odata-server.js';
 import { ordersTable } from '../../support/scenario.js';
 import { scratchFolder, truecopy } from '../support.js';
-import { AwsError, fakeAws } from './fake-aws.js';
+import { AwsError, CALLER_ARN, fakeAws } from './fake-aws.js';
 
 const source = await new ODataServer({
   tables: { Orders: ordersTable(1) },
@@ -113,6 +113,15 @@ describe('a run on AWS', () => {
     await expect(backend.run({ action: { close: '2026-01' } })).rejects.toThrow(
       'Nothing was closed',
     );
+    await expect(backend.requireSettingsToClose()).rejects.toThrow('Nothing was closed');
+  });
+
+  it('takes the identity from STS, and gives no order without one', async () => {
+    const { aws } = await deployed();
+    const backend = await openAwsBackend(settings, () => {});
+    expect(await backend.identity()).toBe(CALLER_ARN);
+    aws.caller = '';
+    await expect(backend.identity()).rejects.toThrow('did not say who you are');
   });
 
   it('says where it looked when nothing is deployed', async () => {

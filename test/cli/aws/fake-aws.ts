@@ -4,6 +4,8 @@ import { scriptedAws } from '../../lambdas/adapters/scripted-aws.js';
 
 export const MACHINE_ARN = 'arn:aws:states:us-east-1:123456789012:stateMachine:truecopy-erp';
 
+export const CALLER_ARN = 'arn:aws:sts::123456789012:assumed-role/Finance/ada';
+
 export const SECRET_ARNS = 'arn:aws:secretsmanager:us-east-1:123456789012:secret:';
 
 export class AwsError {
@@ -37,6 +39,7 @@ export async function fakeAws() {
       const key = `runs/${view}/${new Date().toISOString().slice(0, 10)}.json`;
       objects.set(key, `${objects.get(key) ?? ''}${encodeDocument(outcome)}`);
     },
+    caller: `<Arn>${CALLER_ARN}</Arn>`,
     deployed: {},
     subscriptions: {} as Record<string, string>,
     published: [] as Record<string, string>[],
@@ -116,6 +119,10 @@ export async function fakeAws() {
     if (url.startsWith('/schedules/')) {
       if (method === 'PUT') aws.schedule = { Name: aws.schedule.Name, ...JSON.parse(body) };
       return { body: JSON.stringify(aws.schedule) };
+    }
+    if (body.includes('Action=GetCallerIdentity')) {
+      const result = `<GetCallerIdentityResult>${aws.caller}</GetCallerIdentityResult>`;
+      return { body: `<Response>${result}</Response>` };
     }
     if (url === '/') return answerSns(Object.fromEntries(new URLSearchParams(body)));
     if (url.includes('list-type=2')) return { body: '<ListBucketResult></ListBucketResult>' };

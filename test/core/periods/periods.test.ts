@@ -126,7 +126,9 @@ it('closes only a copy that is current, sound, and swept since the revision wind
   mend();
   await poll();
   const { table, ledgerLength } = await readEntityState('invoices', home);
-  expect(table?.closes).toMatchObject([{ rows: 1, totals: { Amount: '2.00' }, overruled: [] }]);
+  expect(table?.closes).toMatchObject([
+    { rows: 1, groups: [{ totals: { Amount: '2.00' } }], overruled: [] },
+  ]);
   expect(await home.listObjects('raw/invoices/ledger/')).toHaveLength(ledgerLength);
 });
 

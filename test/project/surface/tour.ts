@@ -79,7 +79,8 @@ export async function namesOfARealRun(): Promise<string[]> {
   await run('doctor');
   await writeFile(config, stringify(settingsOf(server)));
   await run('sync');
-  await run('close', '2020-01');
+  await run('close', '2020-01', '--dry-run');
+  await run('close', '2020-01', '--reason', 'my reason');
   await run('verify', '--sample', '2');
   await run('status');
 

@@ -18,8 +18,28 @@ it('closes a period, fails a check, and tells of a stale copy with no run, all w
     },
   });
   expectOk(aws, await aws.run());
-  const close = await aws.cli(['close', '2026-02', '--force', '--aws']);
-  expect(close).toMatchObject({ code: 0, stdout: expect.stringContaining('100.00') });
+  const closeWith = async (...flags: string[]) => {
+    const { code, stdout } = await aws.cli(['close', '2026-02', '--aws', '--json', ...flags]);
+    expect(code).toBe(0);
+    return JSON.parse(stdout).entities[0];
+  };
+  const writes = () =>
+    aws.gateway.calls.filter(
+      ({ service, method, operation }) =>
+        operation === 'StartExecution' || (service === 's3' && !['GET', 'HEAD'].includes(method)),
+    );
+  const writesBefore = writes();
+  const draft = await closeWith('--force', '--dry-run');
+  expect(draft.totals).toMatchObject([{ group: { currency: 'EUR' }, reported: '100.00' }]);
+  expect(writes()).toEqual(writesBefore);
+  const closed = await closeWith('--force', '--reason', 'Signed off');
+  const started = writes().findLast(({ operation }) => operation === 'StartExecution');
+  expect(closed).toMatchObject({
+    totals: draft.totals,
+    by: expect.stringMatching(/^arn:aws:/),
+    reason: 'Signed off',
+    runId: JSON.parse(`${started?.body}`).name,
+  });
 
   server.tables.Invoices.update(1, { Amount: '-1.00' });
   // Only this run finds the restatement, and SNS refuses its email.
@@ -49,6 +69,10 @@ it('closes a period, fails a check, and tells of a stale copy with no run, all w
   expect(aws.gateway.athena.queries).toHaveLength(queries);
   expect(aws.alerts.slice(1)).toMatchObject([
     { message: expect.stringContaining('lag-exceeded') },
-    { message: expect.stringMatching(/no_credit is FAILING.*Last period closed: 2026-02/s) },
+    {
+      message: expect.stringMatching(
+        /no_credit is FAILING.*Last period closed: 2026-02.*integrity --head [0-9a-f]{64}/s,
+      ),
+    },
   ]);
 });

@@ -1,3 +1,4 @@
+import { currenciesOf } from '../../../schema/currency.js';
 import { folded } from '../../../schema/naming.js';
 import { decimalFacets } from '../../../schema/types.js';
 import { companyColumnOf } from '../../../source/companies.js';
@@ -18,8 +19,7 @@ const NO_BUSINESS_DATE = /modif|chang|updat|edit|write|birth/;
 const AMOUNT =
   /amount|amt|total|revenue|balance|debit|credit|freight|netwr|dmbtr|wrbtr|^net|value$/;
 const NO_AMOUNT = /percent|pct|rate$|limit|weight|quantity|qty/;
-const CURRENCY = /currenc|waer[sk]|wahrung|ccy|curr?(code|id|y)?$/;
-const COMPANY = /^(company(code|id|name)?|dataareaid|bukrs|legalentity(id)?)$/;
+const COMPANY = /^(company(code|id|name)?|dataareaid|bukrs|legalentity(id)?|subsidiary(id)?)$/;
 const MAX_GUESSED_AMOUNTS = 3;
 
 /** Which of an entity's columns say when, for whom and how much. */
@@ -31,8 +31,9 @@ export interface ColumnRoles {
   readonly company?: ShownColumn;
   readonly amounts: readonly ShownColumn[];
   readonly currencies: readonly ShownColumn[];
+  readonly isCurrencyDeclared: boolean;
   readonly groups: readonly ShownColumn[];
-  /** A property that looks like a currency, and that the settings leave out of the copy. */
+  /** A property that says the currency, and whose values the copy lacks. */
   readonly uncopiedCurrency?: string;
 }
 
@@ -62,20 +63,19 @@ export function rolesOf(
     .slice(0, MAX_GUESSED_AMOUNTS);
   const labels = shown.all.filter(({ type }) => ['string', 'json', 'int', 'bigint'].includes(type));
   const company = companyColumnOf(entity, schema);
-  const uncopied = [
-    ...(schema.traits?.notCopied ?? []),
-    ...(entity.exclude ?? []),
-    ...schema.columns.filter(({ retired }) => retired === 'excluded').map(({ source }) => source),
-  ];
+  const amounts =
+    periods?.amounts.map((each) => shown.find('periods.amounts', each)) ?? likelyAmounts;
+  const { properties, isDeclared, uncopied } = currenciesOf(schema, amounts, entity.exclude);
   return {
     shown,
     date: dateSetting && date ? shown.findDate(dateSetting, date) : likelyDate,
     dateSetting,
     company: company ? shown.find('companyColumn', company.source) : labels.find(named(COMPANY)),
-    amounts: periods?.amounts.map((each) => shown.find('periods.amounts', each)) ?? likelyAmounts,
-    currencies: labels.filter(named(CURRENCY)),
+    amounts,
+    currencies: shown.all.filter(({ source }) => properties.includes(source)),
+    isCurrencyDeclared: isDeclared,
     groups: periods?.groupBy?.map((each) => shown.find('periods.groupBy', each)) ?? [],
-    uncopiedCurrency: uncopied.find((name) => CURRENCY.test(folded(name))),
+    uncopiedCurrency: uncopied,
   };
 }
 

@@ -94,15 +94,18 @@ function planTotals({ own, kinship, calendar }: TotalsSubject, target: SqlTarget
   const parentDay = kinship && ofParent && !roles.date && dayIn(ofParent, kinship.parent);
   const day = parentDay ? borrow(parentDay) : dayIn(roles, own);
 
-  const lentCurrencies = roles.currencies.length > 0 ? [] : (ofParent?.currencies ?? []);
+  const isOneCurrency = entity.periods?.oneCurrency;
+  const ownCurrencies = isOneCurrency ? [] : roles.currencies;
+  const isSaid = isOneCurrency || roles.isCurrencyDeclared || ownCurrencies.length > 0;
+  const lentCurrencies = isSaid ? [] : (ofParent?.currencies ?? []);
   const groups = [
-    ...[...new Set([...roles.groups, ...roles.currencies])].filter(
-      (each) => each !== roles.company,
-    ),
+    ...[...new Set([...roles.groups, ...ownCurrencies])].filter((each) => each !== roles.company),
     ...lentCurrencies.map((column) => ({ ...column, typed: borrow(column.typed) })),
   ];
-  const hasCurrency = roles.currencies.length + lentCurrencies.length > 0;
-  const uncopied = hasCurrency ? undefined : (roles.uncopiedCurrency ?? ofParent?.uncopiedCurrency);
+  const hasCurrency = isSaid || lentCurrencies.length > 0;
+  const ownUncopied =
+    isOneCurrency || lentCurrencies.length > 0 ? undefined : roles.uncopiedCurrency;
+  const uncopied = ownUncopied ?? (hasCurrency ? undefined : ofParent?.uncopiedCurrency);
   const amounts = uncopied ? [] : roles.amounts;
   const summed = (column: ShownColumn) => {
     const { cast, type } = summedAs(column, roles.shown);

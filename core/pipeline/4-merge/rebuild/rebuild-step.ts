@@ -1,6 +1,7 @@
 import { TruecopyError } from '../../../base/errors.js';
 import { counted } from '../../../base/wording.js';
 import { historyTableOf } from '../../../settings/kept.js';
+import { rulesOf } from '../../../storage/closes.js';
 import { type Chain, readChain } from '../../../storage/raw/chain.js';
 import { appendToCommitLog } from '../../../storage/raw/commit-log.js';
 import type { EntityState } from '../../../storage/state/entity.js';
@@ -98,7 +99,10 @@ async function swapTables(
   await context.save();
 }
 
-/** Each merge in raw was weighed for restatements by the run that made it. */
+/**
+ * The run of a merge may have died before it weighed it. So all since the last restatement is weighed
+ * again, which repeats nothing: what did not pass the limit then does not pass it now.
+ */
 function carryRestatements(state: EntityState, rebuild: OpenRebuild, chain: Chain): void {
   const { mends, timesMs, loadedAtMs } = rebuild;
   if (mends) {
@@ -107,7 +111,8 @@ function carryRestatements(state: EntityState, rebuild: OpenRebuild, chain: Chai
       const isUntold = untold.some(({ problem }) => problem.occasion === each.problem.occasion);
       return isUntold ? each : { ...each, isTold: true as const };
     });
-    noteForLater(state, { reviewedUpToMs: loadedAtMs });
+    const reviewedBy = rulesOf(restatements.at(-1)) ?? state.reviewedBy;
+    noteForLater(state, { reviewedUpToMs: rebuild.toldUpToMs, reviewedBy });
     keepRestatements(state, restatements);
   } else if (timesMs) {
     const isUpToDate = state.reviewedUpToMs === state.table?.loadedAtMs;

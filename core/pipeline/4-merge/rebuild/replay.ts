@@ -1,8 +1,9 @@
 import { isFuture } from '../../../base/clock.js';
 import type { EntitySchema } from '../../../schema/types.js';
 import { historyTableOf } from '../../../settings/kept.js';
-import { withApprovalIn } from '../../../storage/approvals.js';
+import { forState } from '../../../storage/closes.js';
 import { layout } from '../../../storage/layout.js';
+import { withApprovalIn } from '../../../storage/raw/approvals.js';
 import type { Chain } from '../../../storage/raw/chain.js';
 import { type MergedRecord, requireCommitRecord } from '../../../storage/raw/commit-log.js';
 import { batchName, type OpenRebuild, type Redating } from '../../../storage/state/rebuild.js';
@@ -28,10 +29,13 @@ export async function replayCommitLog(context: EngineContext, rebuild: OpenRebui
     const atMs = timeOf(entry, rebuild, chain);
     if (entry.kind === 'merged') await stageEntry(context, rebuild, { ...entry, atMs }, chain);
     if ('schema' in entry && entry.schema) rebuild.shapedBy = rebuild.entry;
+    // Format 1 kept no record of its restatements, and a former copy's are in its own commit log.
+    if (entry.kind === 'restated' || entry.kind === 'carried' || entry.previous === undefined)
+      rebuild.toldUpToMs = rebuild.loadedAtMs;
     rebuild.approvals = withApprovalIn(entry, rebuild.approvals);
     if (entry.kind !== 'closed') continue;
     requireCloseToStand(context, rebuild, entry.close);
-    const close = { ...entry.close, closedAtMs: atMs, cutMs: rebuild.loadedAtMs };
+    const close = { ...forState(entry.close), closedAtMs: atMs, cutMs: rebuild.loadedAtMs };
     rebuild.closes = [...(rebuild.closes ?? []), close];
   }
   await replayBatch(context, rebuild);

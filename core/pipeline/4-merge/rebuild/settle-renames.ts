@@ -1,7 +1,7 @@
 import { TruecopyError } from '../../../base/errors.js';
 import { namesOf, renamedBetween } from '../../../schema/renames.js';
 import type { Column, EntitySchema } from '../../../schema/types.js';
-import type { Close } from '../../../storage/closes.js';
+import { type Close, propertiesOf } from '../../../storage/closes.js';
 import { learn } from '../../../storage/state/company-transitions.js';
 import { noteForLater } from '../../../storage/state/entity-transitions.js';
 import type { OpenRebuild } from '../../../storage/state/rebuild.js';
@@ -17,7 +17,7 @@ function joinedBy({ state }: StepContext, { retyped }: OpenRebuild): (Column & {
 /** A period that was closed with a column's last values would get other figures. */
 export function requireCloseToStand(context: StepContext, rebuild: OpenRebuild, close: Close) {
   const { name, periods } = context.entity;
-  const used = [close.date, ...Object.keys(close.totals), ...(periods?.groupBy ?? [])];
+  const used = [...propertiesOf(close), ...(periods?.groupBy ?? [])];
   const isRefilled = (column: Column & { at: number }) =>
     rebuild.schema?.columns[column.at]?.names?.some(
       (each) => rebuild.movedNames?.includes(each) && !namesOf(column).includes(each),

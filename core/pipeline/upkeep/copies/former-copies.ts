@@ -1,6 +1,7 @@
 import { Damaged, SettingsError } from '../../../base/errors.js';
 import type { Problem } from '../../../base/outcome.js';
 import type { ObjectStore } from '../../../base/ports.js';
+import { counted } from '../../../base/wording.js';
 import { historyTableOf } from '../../../settings/kept.js';
 import type { CarriedClose, Close, FormerHistory } from '../../../storage/closes.js';
 import { lost, unlessDamaged } from '../../../storage/documents.js';
@@ -165,9 +166,11 @@ function lostRowsProblem(
   { view, closes }: Pick<Former, 'view' | 'closes'>,
   { code, message }: Damaged,
 ): Problem {
-  const periods = closes.map(({ period, totals }) => {
-    const amounts = Object.entries(totals).map(([amount, total]) => `${amount} ${total}`);
-    return `${period} (${amounts.join(', ')})`;
+  const periods = closes.map(({ period, rows, groups = [] }) => {
+    const totals = groups.flatMap(({ group, totals }) =>
+      Object.entries(totals).map((total) => [...total, ...Object.values(group)].join(' ').trim()),
+    );
+    return `${period} (${[counted(rows, 'row'), ...totals].join(', ')})`;
   });
   return {
     code,

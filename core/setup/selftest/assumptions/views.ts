@@ -1,6 +1,7 @@
 import { timestampText } from '../../../base/clock.js';
 import type { CopyReader } from '../../../monitor/health/leaving/by-keys.js';
 import { evidenceOfLeaving } from '../../../monitor/health/leaving/evidence.js';
+import { unclosedValues } from '../../../periods/unclosed.js';
 import { countLoads } from '../../../pipeline/table.js';
 import { findEntity } from '../../../settings/parse.js';
 import { decompress, textOf } from '../../../storage/documents.js';
@@ -16,7 +17,7 @@ import { queryAthenaAsOf } from '../../../warehouse/as-of/as-of-athena.js';
 import { SPELLINGS, textLiteral } from '../../../warehouse/sql/dialect.js';
 import { renderSql, rowsOf, tokenFor } from '../../../warehouse/sql/render.js';
 import { HEALTH_VIEWS, selectOf } from '../../../warehouse/views/health-views.js';
-import { extraViews } from '../../../warehouse/views/history-views.js';
+import { extraViews, financeValues } from '../../../warehouse/views/history-views.js';
 import { type Assumption, type Bench, mustEqual } from '../bench/bench.js';
 import { runSample } from '../sample/run-sample.js';
 import { scratchContext } from '../sample/scratch-context.js';
@@ -125,8 +126,27 @@ export const ABOUT_VIEWS: readonly Assumption[] = [
       mustEqual('Adjustments', await read('adjustments', 'id', 'amount'), '1,50.00 2,-20.00');
       mustEqual('Current', await read('current', 'id', '_period'), '1,2020-01 3,2020-01 5,2020-02');
       const periods = await bench.ask('health/closed-periods', { view: bench.named('books') });
-      const totals = periods.map((row) => row.slice(0, 5).join());
-      mustEqual('Periods', totals, ['2020-01,123.00,30.00,70.00,153.00']);
+      const totals = periods.map((row) => row.slice(0, 6).join());
+      mustEqual('Periods', totals, ['2020-01,north,123.00,30.00,70.00,153.00']);
+    },
+  },
+  {
+    id: 'unclosed',
+    claim: 'Changes to a period that was never closed can be added up.',
+    needs: ['new-shape'],
+    async check(bench) {
+      const { state, settings } = await scratchContext(bench, 'books');
+      const table = { ...(state.table as Table), closes: [] };
+      const entity = findEntity(settings, 'books');
+      const subject = { target: bench.engine(), table, entity, calendar: settings.calendar };
+      const values = financeValues(subject);
+      const rows = await bench.ask('finance/unclosed-changes', {
+        ...values,
+        ...unclosedValues(subject, values.shown),
+        judgedUpTo: timestampText(0),
+      });
+      const january = rows.find(([period]) => period === '2020-01')?.slice(2, 6);
+      mustEqual('The changes', january, ['123.00', '123.00', '30.00', '70.00']);
     },
   },
   {

@@ -147,6 +147,24 @@ export class Csdl {
   }
 }
 
+/** Where a property may be annotated. What is said of it in a set, or in a type, overrides what its owner says. */
+export function placesOf(
+  property: Element,
+  owner: Declaration,
+  overriding: readonly (Declaration | undefined)[],
+): Declaration[] {
+  const name = attribute(property, 'Name');
+  return [...overriding, owner].flatMap((parent) =>
+    parent
+      ? {
+          kind: 'Property',
+          name: `${parent.name}/${name}`,
+          element: parent === owner ? property : {},
+        }
+      : [],
+  );
+}
+
 /** An alias holds only within its own document. */
 function spelledOut(document: Element): Element {
   spellOut(document, aliasesOf(document));

@@ -1,7 +1,7 @@
 import { commentFrom } from '../../../schema/comments.js';
 import type { EntitySchema, PropertyComments } from '../../../schema/types.js';
 import type { EntitySettings, SourceSettings } from '../../../settings/settings.js';
-import { type Csdl, csdlOf, type Declaration } from './csdl.js';
+import { type Csdl, csdlOf, type Declaration, placesOf } from './csdl.js';
 import { declarationsOf } from './declared.js';
 import { attribute, children, type Element } from './xml.js';
 
@@ -30,17 +30,7 @@ export function describedComments(
     for (const element of children(owner.element, 'Property')) {
       const name = attribute(element, 'Name') ?? '';
       if (!wanted.has(name) || comments.has(name)) continue;
-      // What is said of it in this set, or in this type, overrides what is said where it is declared.
-      const places = [set, type, owner].flatMap((parent) =>
-        parent
-          ? {
-              kind: 'Property',
-              name: `${parent.name}/${name}`,
-              element: parent === owner ? element : {},
-            }
-          : [],
-      );
-      const comment = commentFrom(textsOf(csdl, element, places));
+      const comment = commentFrom(textsOf(csdl, element, placesOf(element, owner, [set, type])));
       if (comment) comments.set(name, comment);
     }
   }

@@ -2,12 +2,13 @@ import { SourceFailed } from '../../../base/errors.js';
 import { type ColumnType, MAX_PRECISION, UNDECLARED_DECIMAL } from '../../../schema/types.js';
 import type { Property } from '../../shape.js';
 import { type Capabilities, capabilitiesOf } from './capabilities.js';
-import { type Csdl, csdlOf, type Declaration } from './csdl.js';
+import { type Csdl, csdlOf, type Declaration, placesOf } from './csdl.js';
+import { type MoneyFacets, moneyFacetsOf } from './currencies.js';
 import { gapIn, typeNameOf } from './missing-types.js';
 import { type Navigation, navigationsOf } from './navigation.js';
 import { attribute, children, type Element } from './xml.js';
 
-export interface ModelProperty extends Property {
+export interface ModelProperty extends Property, MoneyFacets {
   readonly sourceType: string;
   readonly isSortable: boolean;
   readonly isFilterable: boolean;
@@ -144,7 +145,8 @@ function modelOf(
   for (const owner of hierarchy) {
     for (const element of children(owner.element, 'Property')) {
       const derivedTypes = lineage.includes(owner) ? [] : [owner.name];
-      const property = { ...propertyOf(csdl, element, capabilities), derivedTypes };
+      const money = moneyFacetsOf(csdl, element, placesOf(element, owner, [set, type]));
+      const property = { ...propertyOf(csdl, element, capabilities), ...money, derivedTypes };
       const twin = properties.get(property.source);
       if (property.sourceType === 'Edm.Stream') links.push(property.source);
       else properties.set(property.source, twin ? merged(twin, property) : property);

@@ -20,6 +20,7 @@ import type { Collection, Protocol } from '../../source.js';
 import { ChildCollection } from './child-collection.js';
 import { ODataCollection } from './collection.js';
 import { csdlOf } from './csdl.js';
+import { currencyTraitOf } from './currencies.js';
 import { followingCollection } from './following-collection.js';
 import { type EntitySetModel, listChildren, resolvePath } from './model.js';
 import { linkToParent } from './parent-link.js';
@@ -106,10 +107,12 @@ function schemaOf(
   });
   const ofModel = traitsOf(entity, model, hasDynamic);
   const twins = schema.traits?.notCopied;
+  const currencies = currencyTraitOf(model.properties, schema);
   const traits = {
     ...ofModel,
     ...(twins && { notCopied: [...(ofModel.notCopied ?? []), ...twins] }),
     ...(asChild && { parent: asChild.link }),
+    ...(currencies && { currencies }),
   };
   return Object.keys(traits).length > 0 ? { ...schema, traits } : schema;
 }

@@ -1,5 +1,5 @@
-import type { Order } from '../base/task.js';
-import type { CommitRecord } from './raw/commit-log.js';
+import type { Order } from '../../base/task.js';
+import type { CommitRecord } from './commit-log.js';
 
 const APPROVALS_KEPT = 10;
 
