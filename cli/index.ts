@@ -11,6 +11,7 @@ export type { ProblemCode } from '../core/base/problems.js';
 export type { EntityStatus, Status } from '../core/monitor/health/status.js';
 export type { Settings } from '../core/settings/settings.js';
 export type { Verification, VerifyVerdict } from '../core/storage/verify/result.js';
+export type { Integrity } from '../core/verify/integrity/result.js';
 export type { Cell, QueryResult } from './base/backend.js';
 export { type Copy, type CopyOptions, openCopy } from './library.js';
 export type { VerifyReport } from './operations/verify.js';

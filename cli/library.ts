@@ -4,6 +4,7 @@ import { DEFAULT_CONFIG } from '../core/base/wording.js';
 import type { Status } from '../core/monitor/health/status.js';
 import { entitiesFor, type SyncChoice, syncAction } from '../core/settings/chosen-days.js';
 import type { Settings } from '../core/settings/settings.js';
+import type { Integrity } from '../core/verify/integrity/result.js';
 import type { Backend, QueryResult, RunOptions } from './base/backend.js';
 import { loadOtherSources, loadSettings } from './base/settings-file.js';
 import { openBackend } from './operations/open-backend.js';
@@ -37,6 +38,8 @@ export interface Copy {
   /** `sample` is a number of random rows to ask for, in place of all. */
   verify(options?: Choice & { readonly sample?: number }): Promise<VerifyReport>;
   status(options?: Choice): Promise<Status>;
+  /** `heads` are hashes of commit records that were kept elsewhere. */
+  integrity(options?: Choice & { readonly heads?: readonly string[] }): Promise<Integrity>;
 }
 
 /** Rejects with `SettingsError` when the settings are wrong. */
@@ -65,5 +68,13 @@ export async function openCopy(options: CopyOptions = {}): Promise<Copy> {
       ),
     status: ({ entities: entity } = {}) =>
       use((backend) => readStatus(settings, backend, { config, aws, entity })),
+    integrity: (choice = {}) =>
+      use(async (backend) =>
+        (await import('./operations/integrity.js')).integrity(settings, backend, {
+          ...choice,
+          aws,
+          log,
+        }),
+      ),
   };
 }

@@ -10,6 +10,7 @@ import { addDoctor } from './commands/doctor/command.js';
 import { addDrop } from './commands/drop/command.js';
 import { addExport } from './commands/export-views/command.js';
 import { addInit } from './commands/init/command.js';
+import { addIntegrity } from './commands/integrity/command.js';
 import { addPause } from './commands/pause.js';
 import { addQuery } from './commands/query/command.js';
 import { addRebuild } from './commands/rebuild.js';
@@ -37,7 +38,7 @@ From a service's address to a query:
   truecopy sync
   truecopy query "select count(*) from orders"
 
-Exit codes: 0 ok; 1 failed, refused or different; 2 bad usage or settings; 3 degraded, skipped or inconclusive.`,
+Exit codes: 0 ok; 1 failed, refused, different or damaged; 2 bad usage or settings; 3 degraded, skipped or inconclusive.`,
     );
 
   // Each command imports what it needs when it runs, so that --help is quick.
@@ -48,6 +49,7 @@ Exit codes: 0 ok; 1 failed, refused or different; 2 bad usage or settings; 3 deg
   addQuery(program);
   addExport(program);
   addVerify(program);
+  addIntegrity(program);
   addStatus(program);
   addReport(program);
   addApprove(program);

@@ -42,9 +42,9 @@ export function terminalLog(output: Output): Terminal {
 }
 
 function describeProgress(progress: NonNullable<LogEvent['progress']>): string {
-  const { rows, totalRows, rowsPerSecond, leftMs } = progress;
+  const { rows, totalRows, rowsPerSecond, leftMs, unit = 'rows' } = progress;
   return [
-    `${formatCount(rows)}${totalRows ? ` of ${formatCount(totalRows)}` : ''} rows`,
+    `${formatCount(rows)}${totalRows ? ` of ${formatCount(totalRows)}` : ''} ${unit}`,
     ...(rowsPerSecond ? [`${formatCount(Math.ceil(rowsPerSecond))}/s`] : []),
     ...(leftMs ? [`${roughly(leftMs)} left`] : []),
   ].join(', ');

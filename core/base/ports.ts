@@ -107,10 +107,12 @@ export interface LogEvent {
   readonly message: string;
   readonly runId?: string;
   readonly entity?: string;
-  /** Present on the progress events of a read. */
+  /** Present on the progress events of a read or a check. */
   readonly progress?: {
     readonly rows: number;
     readonly totalRows?: number;
+    /** What is counted, where that is not rows. */
+    readonly unit?: string;
     readonly rowsPerSecond?: number;
     readonly leftMs?: number;
   };

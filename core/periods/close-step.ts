@@ -1,6 +1,7 @@
 import { SettingsError, TruecopyError } from '../base/errors.js';
 import type { CloseOrder } from '../base/task.js';
 import { counted } from '../base/wording.js';
+import { seal, takeInLoose } from '../pipeline/6-record/seal.js';
 import { viewSubjectOf } from '../pipeline/7-publish/view-settings.js';
 import type { EngineContext, StepContext } from '../pipeline/context.js';
 import { localTime } from '../settings/calendar.js';
@@ -58,7 +59,8 @@ export async function closeStep(context: EngineContext, order: CloseOrder): Prom
 /** Comes before all else in any run, so that the commit log and the state agree on what is closed. */
 export async function lockStep(context: StepContext, close: Close): Promise<void> {
   const { state, run } = context;
-  await context.record({ kind: 'closed', id: close.period, atMs: close.closedAtMs, close });
+  await takeInLoose(context);
+  await seal(context, { kind: 'closed', id: close.period, atMs: close.closedAtMs, close });
   endClose(state, close);
   run.notices.push(`${close.period} was closed with ${counted(close.rows, 'row')}.`);
 }

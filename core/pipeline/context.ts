@@ -118,7 +118,7 @@ export class Context {
   }
 
   /** Appends to the commit log, and moves the state to that record. */
-  record(entry: CommitRecord): Promise<void> {
+  record(entry: CommitRecord): Promise<CommitRecord> {
     return appendToCommitLog(this.ports.objects, this.entity.view, this.state, entry);
   }
 
@@ -128,13 +128,13 @@ export class Context {
     this.#releasedBatches.push(batch);
   }
 
-  closeRead(): void {
+  closeRead(how?: { isRecorded: boolean }): void {
     const { read } = this.state;
     if (read) this.releaseBatch(read.readId);
     if (read && hasListedKeys(read)) this.releaseBatch(layout.listedKeysOf(read.readId));
     // An earlier run's read may have passed for the cause of a record that the state lacks.
     if (read && read.openedByRunId !== this.run.runId) noteChecked(this.run, undefined);
-    endRead(this.state);
+    endRead(this.state, how);
   }
 
   get isOutOfTime(): boolean {

@@ -8,8 +8,9 @@ import type { Flow } from '../pipeline/step-loop.js';
 import { followSettings, standingOf } from '../pipeline/upkeep/copies/standing.js';
 import { findEntity } from '../settings/parse.js';
 import type { Settings } from '../settings/settings.js';
+import { layout } from '../storage/layout.js';
 import { sumOverSlices } from '../storage/read/open-read.js';
-import { beginRun } from '../storage/state/entity-transitions.js';
+import { beginRun, noteLoose } from '../storage/state/entity-transitions.js';
 import { isHeld, loadEntityState } from '../storage/state/load.js';
 import { noteStanding, openRun } from '../storage/state/run-transitions.js';
 import { nextStep } from './next-step.js';
@@ -45,6 +46,8 @@ export async function invoke(
   const deadlineMs = stop.deadlineMs(ownDeadlineMs);
   const run = earlier?.runId === runId ? earlier : openRun(runId, action, ports.clock.nowMs());
   if (earlier && earlier !== run) run.unfinished = unfinishedOutcomes(earlier, entity, ports);
+  if (earlier?.activeCount && earlier !== run)
+    noteLoose(state, layout.activeCounts(entity.view, earlier.runId));
   if (damage) run.notices.push(damage);
   noteStanding(run, standing);
   beginRun(state, run);

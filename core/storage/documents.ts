@@ -38,7 +38,7 @@ export function checksumOf(content: Uint8Array | string): string {
 }
 
 /** `expected` is a whole SHA-256 or a checksum, which is its first half. */
-function hasHash(content: Uint8Array, expected: string): boolean {
+export function hasHash(content: Uint8Array, expected: string): boolean {
   return expected.length >= CHECKSUM_DIGITS && sha256Of(content).startsWith(expected);
 }
 

@@ -1,5 +1,5 @@
 import type { ObjectStore } from '../base/ports.js';
-import { getHashed, sha256Of, textOf } from './documents.js';
+import { getHashed, type Hashes, sha256Of, textOf } from './documents.js';
 import { layout } from './layout.js';
 
 export const KEYS_PER_FILE = 10_000;
@@ -15,6 +15,10 @@ export interface KeyList {
 }
 
 const fileOf = (folder: string, index: number) => layout.filePart(folder, index + 1, 'jsonl');
+
+export function filesOfKeyList({ folder, hashes = [] }: KeyList): Hashes {
+  return Object.fromEntries(hashes.map((hash, index) => [fileOf(folder, index), hash]));
+}
 
 export async function* inGroups<T>(items: AsyncIterable<T>, size: number): AsyncIterable<T[]> {
   let group: T[] = [];

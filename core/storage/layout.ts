@@ -5,7 +5,7 @@ export const FORMAT_VERSION = 2;
 
 export const RAW_PREFIX = 'raw/';
 export const STAGED_PREFIX = 'staged/';
-const LISTS_PREFIX = 'lists/';
+export const LISTS_PREFIX = 'lists/';
 export const AUDIT_PREFIX = 'audit/';
 export const RUNS_PREFIX = 'runs/';
 export const STATE_PREFIX = 'state/';
@@ -49,6 +49,7 @@ export const layout = {
   entityState: (view: string) => `${STATES_PREFIX}${view}.json`,
   metadata: (checksum: string) => `${RAW_PREFIX}_metadata/${checksum}.xml.gz`,
   raw: (view: string) => `${RAW_PREFIX}${view}/`,
+  read: (view: string, readId: string) => `${RAW_PREFIX}${view}/${readId}/`,
   segment: (view: string, readId: string, slice: number, segment: number) =>
     `${RAW_PREFIX}${view}/${readId}/${numbered(slice, 4)}-${numbered(segment)}.gz`,
   confirmation: (view: string, readId: string, checksum: string) =>
@@ -56,8 +57,7 @@ export const layout = {
   trials: (view: string, readId: string, checksum: string) =>
     `${RAW_PREFIX}${view}/${readId}/trials-${checksum}.gz`,
   manifest: (view: string, readId: string) => `${RAW_PREFIX}${view}/${readId}/manifest.json`,
-  activeCount: (view: string, runId: string, checksum: string) =>
-    `${RAW_PREFIX}${view}/active-counts/${runId}-${checksum}.gz`,
+  activeCounts: (view: string, runId: string) => `${RAW_PREFIX}${view}/active-counts/${runId}/`,
   commitLog: (view: string) => `${RAW_PREFIX}${view}/ledger/`,
   commitRecord: (view: string, number: number) =>
     `${RAW_PREFIX}${view}/ledger/${numbered(number, 8)}.json`,

@@ -6,6 +6,7 @@ import { formatCount, formatJson, formatTable } from '../../cli/output/text.js';
 import { reportBadUsage, wholeNumberOption } from '../script.js';
 import type { Timing } from './contestant.js';
 import { timeExports } from './exports.js';
+import { formatIntegrityTimings, timeIntegrity } from './integrity.js';
 import { PAGE_ROWS } from './invoices.js';
 import { median } from './median.js';
 import { formatPolls, timePolls } from './polls.js';
@@ -17,7 +18,7 @@ interface Options {
   readonly thousands: number;
   readonly growthThousands: number;
   readonly rounds: number;
-  readonly only?: 'speed' | 'growth' | 'export' | 'polls' | 'slow';
+  readonly only?: 'speed' | 'growth' | 'export' | 'integrity' | 'polls' | 'slow';
   readonly json?: boolean;
 }
 
@@ -55,10 +56,16 @@ async function run({ thousands, growthThousands, rounds, only, json }: Options):
   }
   const growth = [growthThousands, growthThousands * 10].map((size) => size * PAGE_ROWS);
   const speed = [thousands * PAGE_ROWS];
-  const sizes = only ? { speed, growth, export: speed }[only] : [...new Set([...speed, ...growth])];
+  const sizes = only
+    ? { speed, growth, export: speed, integrity: growth }[only]
+    : [...new Set([...speed, ...growth])];
   // Not in this process, whose peak of memory would count towards its children's.
   const server = fork(new URL('./service.js', import.meta.url), [String(Math.max(...sizes))]);
   const [service] = (await once(server, 'message')) as [Service];
+  if (only === 'integrity') {
+    const timings = await timeIntegrity(service, growth, rounds).finally(() => server.disconnect());
+    return void process.stdout.write(json ? formatJson(timings) : formatIntegrityTimings(timings));
+  }
   if (only === 'export') {
     const timings = await timeExports(service, thousands * PAGE_ROWS).finally(() =>
       server.disconnect(),
@@ -115,6 +122,7 @@ await new Command('npm run bench --')
       'speed',
       'growth',
       'export',
+      'integrity',
       'polls',
       'slow',
     ]),

@@ -8,7 +8,7 @@ import type { Collection } from '../../source/source.js';
 import { checksumOf } from '../../storage/documents.js';
 import { layout } from '../../storage/layout.js';
 import { encodeSegment } from '../../storage/raw/segment.js';
-import { oweActiveCount } from '../../storage/state/entity-transitions.js';
+import { noteLoose, oweActiveCount } from '../../storage/state/entity-transitions.js';
 import type { ActiveCount } from '../../storage/state/run.js';
 import type { Table } from '../../storage/state/table.js';
 import { rowsOf, statement } from '../../warehouse/sql/render.js';
@@ -57,8 +57,9 @@ async function countCollection(
       parse: (response) => counter.parse(response),
     });
     const segment = await encodeSegment([exchange]);
-    const key = layout.activeCount(context.entity.view, context.run.runId, checksumOf(segment));
-    await context.ports.objects.putIfAbsent(key, segment);
+    const folder = layout.activeCounts(context.entity.view, context.run.runId);
+    noteLoose(context.state, folder);
+    await context.ports.objects.putIfAbsent(`${folder}${checksumOf(segment)}.gz`, segment);
     if (value !== undefined) return value;
     if (exchange.rejection) failure = new RequestRejected(exchange.status, exchange.rejection);
   }

@@ -1,8 +1,5 @@
-import { HOUR_MS } from '../../base/clock.js';
 import { EVERY_DAY } from '../../base/day-ranges.js';
 import { historyTableOf } from '../../settings/kept.js';
-import type { CommitRecord } from '../../storage/raw/commit-log.js';
-import { hashesOfRead } from '../../storage/raw/manifest.js';
 import { completenessOf } from '../../storage/read/completeness.js';
 import { holdsValues } from '../../storage/read/kinds.js';
 import {
@@ -22,7 +19,6 @@ import {
   unsettleDays,
 } from '../../storage/state/company-transitions.js';
 import { companyState } from '../../storage/state/entity.js';
-import { noteForLater } from '../../storage/state/entity-transitions.js';
 import { noteMerge, retireTables } from '../../storage/state/table-transitions.js';
 import { habitsAfter, habitsAfterReread } from '../1-read/habits.js';
 import { deletesOf } from '../2-plan/recent-deletes.js';
@@ -34,22 +30,17 @@ import { tableNameOf } from '../table.js';
 import { addToTally } from './audit-tally.js';
 import { readRecord } from './read-record.js';
 import { redateIfAhead } from './redate.js';
+import { isSealDue, seal, takeInRead } from './seal.js';
 import { settleChosenDays } from './settle-chosen-days.js';
 import { learnFromTrials, settleColumns } from './settle-columns.js';
 import { settlePartialRead } from './settle-partial.js';
 import { settleSweep } from './settle-sweep.js';
 
-/** Under a day, so that it follows each nightly sweep. */
-const SEAL_EVERY_MS = 20 * HOUR_MS;
-/** Bounds the state where sweeps are rare and polls are not. */
-const MAX_UNSEALED = 1000;
-
 /** Ends the open read: first in the commit log, then in the entity's state. */
 export async function recordStep(context: StepContext, read: OpenRead): Promise<void> {
   const { state, run, ports } = context;
   const company = companyState(state, read.company);
-  const unsealed = { ...state.unsealed, ...(await hashesOfRead(ports.objects, read)) };
-  noteForLater(state, { unsealed });
+  await takeInRead(context, read);
   if (read.decision === 'reread') {
     learnFromTrials(context, read, company);
     learn(company, { habits: habitsAfterReread(company.habits ?? {}, read) });
@@ -66,7 +57,7 @@ export async function recordStep(context: StepContext, read: OpenRead): Promise<
     unsettleDays(company, daysOf(read));
   } else await recordCommitted(context, read, company);
   await redateIfAhead(context, read);
-  context.closeRead();
+  context.closeRead({ isRecorded: true });
 }
 
 async function recordCommitted(context: StepContext, read: OpenRead, company: CompanyState) {
@@ -85,19 +76,6 @@ async function recordCommitted(context: StepContext, read: OpenRead, company: Co
   settleColumns(context, read, company);
   checkThatCountsTie(context, read, company);
   noteRows(read, company);
-}
-
-/** Not at each sweep, since an entity with no stamp is swept at each poll, which must stay cheap. */
-function isSealDue({ state, ports }: StepContext, read: OpenRead): boolean {
-  if (Object.keys(state.unsealed ?? {}).length >= MAX_UNSEALED) return true;
-  return read.kind === 'sweep' && ports.clock.nowMs() - (state.sealedAtMs ?? 0) >= SEAL_EVERY_MS;
-}
-
-/** Records the read, and with it those that have merged nothing since the last. */
-async function seal(context: StepContext, entry: CommitRecord): Promise<void> {
-  const { state, ports } = context;
-  await context.record({ ...entry, holds: state.unsealed });
-  noteForLater(state, { unsealed: undefined, sealedAtMs: ports.clock.nowMs() });
 }
 
 async function recordMerge(context: StepContext, read: WrittenRead, company: CompanyState) {

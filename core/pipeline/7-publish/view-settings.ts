@@ -4,6 +4,7 @@ import type { EntitySettings } from '../../settings/settings.js';
 import { companiesOf } from '../../source/companies.js';
 import { checksumOf } from '../../storage/documents.js';
 import type { EntityState } from '../../storage/state/entity.js';
+import type { OpenRun } from '../../storage/state/run.js';
 import type { Table } from '../../storage/state/table.js';
 import type { ViewSubject } from '../../warehouse/views/view-subject.js';
 import { omissionsNow } from '../1-read/follow-omissions.js';
@@ -12,7 +13,11 @@ import type { EngineContext, StepContext } from '../context.js';
 /** Raise it when publishing makes something else, so that the views which exist are made again. */
 const VIEWS_VERSION = 3;
 
-export function viewSettingsOf({ entity, settings, run }: StepContext): string {
+export function viewSettingsOf({
+  entity,
+  settings,
+  run,
+}: Pick<StepContext, 'entity' | 'settings'> & { run: Pick<OpenRun, 'standing'> }): string {
   const { businessDate, periods } = entity;
   const { calendar } = settings;
   const zone = dayZoneOf(entity, calendar);

@@ -3,7 +3,7 @@ import type { ObjectStore } from '../../base/ports.js';
 import type { EntitySchema } from '../../schema/types.js';
 import type { CarriedClose, Restatement } from '../closes.js';
 import { lost } from '../documents.js';
-import { firstTableOf, layout } from '../layout.js';
+import { AUDIT_PREFIX, firstTableOf, layout } from '../layout.js';
 import {
   type CommitLogHead,
   headAt,
@@ -21,7 +21,7 @@ export interface Chain {
   schema?: EntitySchema;
   /** Every table that held the entity, the latest last. */
   readonly tables: Set<string>;
-  /** The latest word on each sealed object, by key. */
+  /** Of each sealed object, by key. */
   readonly hashes: Map<string, string>;
   /** The right times of records that a wrong clock dated, by number. */
   readonly timesMs: Map<number, number>;
@@ -30,6 +30,9 @@ export interface Chain {
   readonly restatements: Restatement[];
   readonly carried: CarriedClose[];
 }
+
+/** Otherwise a record at the end could bless an edit to raw, and leave every earlier head true. */
+export const canBeSealedAgain = (key: string) => key.startsWith(AUDIT_PREFIX);
 
 /** How many records there should be. A listing shows those that lie beyond a gap. */
 export async function storedCommitLogLength(objects: ObjectStore, view: string): Promise<number> {
@@ -79,7 +82,9 @@ export async function readChain(
 function takeIn(chain: Chain, view: string, stored: StoredRecord): void {
   const { entry } = stored;
   chain.head = headAt(stored);
-  for (const [key, hash] of Object.entries(entry.holds ?? {})) chain.hashes.set(key, hash);
+  for (const [key, hash] of Object.entries(entry.holds ?? {})) {
+    if (!chain.hashes.has(key) || canBeSealedAgain(key)) chain.hashes.set(key, hash);
+  }
   if ('schema' in entry) chain.schema = entry.schema ?? chain.schema;
   if (entry.kind === 'carried') chain.carried.push(...entry.closes);
   if (entry.kind === 'restated') chain.restatements.push(entry.restatement);

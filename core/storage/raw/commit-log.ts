@@ -24,7 +24,7 @@ interface Entry<Kind extends string> {
   /** With the kind, it tells a repeat from a new record. */
   readonly id: string;
   readonly atMs: number;
-  /** The objects that this record seals. A later record's word on the same key replaces it. */
+  /** The objects that this record seals. Only for an audit does a later record's word replace it. */
   readonly holds?: Hashes;
 }
 
@@ -92,8 +92,11 @@ export async function getCommitRecord(
   const key = layout.commitRecord(view, number);
   const bytes = await objects.get(key);
   if (!bytes) return undefined;
-  const entry = decodeDocument(textOf(bytes), objects.locate(key), recordOfFormat1);
-  return { number, entry, hash: sha256Of(bytes) };
+  return { number, entry: decodeCommitRecord(bytes, objects.locate(key)), hash: sha256Of(bytes) };
+}
+
+export function decodeCommitRecord(bytes: Uint8Array, place: string): CommitRecord {
+  return decodeDocument(textOf(bytes), place, recordOfFormat1);
 }
 
 export async function requireCommitRecord(
@@ -112,26 +115,26 @@ export function headAt({ number, entry, hash }: StoredRecord): CommitLogHead {
 
 /**
  * Appends once however often it is called, and moves `head` to the entry. It may lag at first, when
- * a run died between appending and saving its state.
+ * a run died between appending and saving its state. Resolves to the entry as it is stored.
  */
 export async function appendToCommitLog(
   objects: ObjectStore,
   view: string,
   head: CommitLogHead,
   entry: CommitRecord,
-): Promise<void> {
+): Promise<CommitRecord> {
   for (let at = head; ; ) {
     const number = at.ledgerLength + 1;
     const text = encodeDocument(await chained(objects, view, at, entry));
     if (await objects.putIfAbsent(layout.commitRecord(view, number), Buffer.from(text))) {
       Object.assign(head, { ledgerLength: number, ledgerHash: sha256Of(text) });
-      return;
+      return entry;
     }
     const stored = await requireCommitRecord(objects, view, number);
     at = headAt(stored);
     if (stored.entry.kind === entry.kind && stored.entry.id === entry.id) {
       Object.assign(head, at);
-      return;
+      return stored.entry;
     }
   }
 }

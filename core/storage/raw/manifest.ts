@@ -88,6 +88,7 @@ async function hashOfStored(objects: ObjectStore, key: string): Promise<string> 
 /** What a commit record must hold to seal a finished read. The manifest holds the rest. */
 export async function hashesOfRead(objects: ObjectStore, read: OpenRead): Promise<Hashes> {
   const { view } = read.settings.entity;
+  const { trialsHash } = read;
   const key = layout.manifest(view, read.readId);
   const lookups = (read.confirmation?.segments ?? []).map((hash) => [
     layout.confirmation(view, read.readId, hash),
@@ -95,6 +96,7 @@ export async function hashesOfRead(objects: ObjectStore, read: OpenRead): Promis
   ]);
   return {
     [key]: read.manifestHash ?? (await hashOfStored(objects, key)),
+    ...(trialsHash && { [layout.trials(view, read.readId, trialsHash)]: trialsHash }),
     ...Object.fromEntries(lookups),
     ...read.audit?.files,
   };

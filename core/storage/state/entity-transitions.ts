@@ -1,7 +1,8 @@
 import { isoTime } from '../../base/clock.js';
 import type { Omissions } from '../../settings/omissions.js';
 import { type Close, RESTATEMENTS_KEPT, type Restatement } from '../closes.js';
-import { checksumOf } from '../documents.js';
+import { checksumOf, type Hashes } from '../documents.js';
+import { layout } from '../layout.js';
 import type { CommitLogHead } from '../raw/commit-log.js';
 import type { OpenRead } from '../read/open-read.js';
 import { writable } from '../writable.js';
@@ -33,6 +34,14 @@ export function keepRestatements(
   restatements: readonly Restatement[] | undefined,
 ): void {
   writable(state).restatements = restatements?.slice(-RESTATEMENTS_KEPT);
+}
+
+export function noteUnsealed(state: EntityState, hashes: Hashes): void {
+  noteForLater(state, { unsealed: { ...hashes, ...state.unsealed } });
+}
+
+export function noteLoose(state: EntityState, folder: string): void {
+  noteForLater(state, { loose: [...new Set([...(state.loose ?? []), folder])] });
 }
 
 export function beginRun(state: EntityState, run: OpenRun): void {
@@ -84,8 +93,10 @@ export function dropLoad(state: EntityState): void {
   read.load = undefined;
 }
 
-export function endRead(state: EntityState): void {
-  if (state.read?.load?.table !== state.table?.name) dropLoad(state);
+export function endRead(state: EntityState, { isRecorded = false } = {}): void {
+  const { read } = state;
+  if (read && !isRecorded) noteLoose(state, layout.read(read.settings.entity.view, read.readId));
+  if (read?.load?.table !== state.table?.name) dropLoad(state);
   writable(state).read = undefined;
 }
 

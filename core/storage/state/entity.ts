@@ -62,6 +62,10 @@ export interface EntityNotes {
   /** The reads that merged nothing, until the next record of a read seals them. */
   readonly unsealed?: Hashes;
   readonly sealedAtMs?: number;
+  /** Folders of raw that may hold objects with no hash anywhere, such as those of a dropped read. */
+  readonly loose?: readonly string[];
+  /** The checksum of the last `$metadata` whose file is sealed, or in `unsealed`. */
+  readonly hashedMetadata?: string;
   /** The CRC of each staged file that has none of its own, by batch and name. */
   readonly stagedCrcs?: Record<string, Record<string, number>>;
   /** Undefined until they have been held against the commit log. */

@@ -34,9 +34,9 @@ const checkedState = withMembers<EntityState>({
 });
 
 /** Its sweeps took more on trust, so one is owed: it mends what they got wrong, and says how much is proven. */
-function stateOfFormat1(state: EntityState): EntityState {
+function stateOfFormat1(state: EntityState, view: string): EntityState {
   for (const company of Object.values(checkedState(state).companies)) oweSweep(company);
-  return { ...state, read: state.read && readOfFormat1(state.read) };
+  return { ...state, read: state.read && readOfFormat1(state.read), loose: [layout.raw(view)] };
 }
 
 export interface LoadedState {
@@ -55,7 +55,8 @@ export async function loadEntityState(
   const empty = { ledgerLength: 0, readsOpened: 0, companies: {} };
   if (!stored) return { state: empty, version: undefined };
   try {
-    return { state: decodeDocument(stored.text, key, stateOfFormat1), version: stored.version };
+    const state = decodeDocument<EntityState>(stored.text, key, (old) => stateOfFormat1(old, view));
+    return { state, version: stored.version };
   } catch (error) {
     if (!(error instanceof Damaged)) throw error;
     return { state: empty, version: stored.version, damage: error.finding };

@@ -150,6 +150,7 @@ export class StorageAccidents {
 
   #set(key: string, bytes: Uint8Array | undefined): void {
     const { objects, state } = this.#parts;
+    objects.wasTampered ||= key.startsWith('state/');
     (state.records.has(key) || key.startsWith('state/entities/') ? state : objects).tamper(
       key,
       bytes,

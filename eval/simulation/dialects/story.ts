@@ -2,6 +2,7 @@ import { DAY_MS, HOUR_MS, MINUTE_MS } from '../../../core/base/clock.js';
 import type { EntityOutcome } from '../../../core/base/outcome.js';
 import { MAX_REMEDIES } from '../accidents/accidents.js';
 import type { Checker } from '../checks/checker.js';
+import { checkIntegrity } from '../checks/integrity.js';
 import { ledgerOf } from '../checks/records.js';
 import { type Parts, portsOf, verifyInHome } from '../homes/homes.js';
 import { areAllOk, Runs } from '../runs/runs.js';
@@ -87,6 +88,7 @@ export class DialectStory {
     world.note('simulation', 'the faults stop');
     // Long enough for any lease to end.
     await scheduler.sleep(HOUR_MS);
+    await checkIntegrity(this.#parts);
     source.api.beginSpell();
     this.#runs.accidents.calmDown();
     await this.#settle();
@@ -99,6 +101,7 @@ export class DialectStory {
       await scheduler.after(0, () => this.#claims.checkClose());
     }
     this.#checker.checkRecords(this.#parts.settings.entities, objects.written);
+    await checkIntegrity(this.#parts);
   }
 
   async #playRound(round: number): Promise<void> {

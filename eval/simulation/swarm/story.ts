@@ -2,6 +2,7 @@ import { DAY_MS, dayOf, dayText, HOUR_MS, MINUTE_MS } from '../../../core/base/c
 import type { DaysOrder } from '../../../core/base/task.js';
 import { MAX_REMEDIES } from '../accidents/accidents.js';
 import type { Checker } from '../checks/checker.js';
+import { checkIntegrity } from '../checks/integrity.js';
 import { filesUnder } from '../checks/records.js';
 import type { Parts } from '../homes/homes.js';
 import { areAllOk, Runs } from '../runs/runs.js';
@@ -43,6 +44,7 @@ export class Story {
     world.note('simulation', 'the faults stop');
     // Long enough for any lease and any statement to end.
     await world.scheduler.sleep(HOUR_MS);
+    await checkIntegrity(this.#parts);
     source.calmDown();
     this.#runs.accidents.calmDown();
     this.#hearOfRename();
@@ -53,6 +55,7 @@ export class Story {
     await this.#runs.checkRebuild();
     await this.#checkPastOfRenamed();
     this.#checker.checkRecords(this.#parts.settings.entities, objects.written);
+    await checkIntegrity(this.#parts);
   }
 
   async #playRound(): Promise<void> {
@@ -63,6 +66,7 @@ export class Story {
     if (this.#isIdle() && !this.#runs.accidents.isUnmended && world.strikes('lost-state', 15)) {
       world.note('storage', 'the state is lost');
       this.#parts.state.records.clear();
+      objects.wasTampered = true;
     }
     if (world.strikes('changed-settings', 30)) {
       this.#edit = { pageSize: random.integer(2, 9), keeps: random.pick(KEPT) };

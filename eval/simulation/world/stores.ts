@@ -19,6 +19,7 @@ export class MemoryObjects implements ObjectStore {
   /** All that it ever wrote under each key, oldest first. */
   readonly versions = new Map<string, Uint8Array[]>();
   readonly isLocal: boolean;
+  wasTampered = false;
   readonly #stagedAtMs = new Map<string, number>();
   readonly #world: World;
   readonly #folder: string;
@@ -81,6 +82,7 @@ export class MemoryObjects implements ObjectStore {
 
   /** Changes or removes an object behind the product's back. */
   tamper(key: string, bytes: Uint8Array | undefined): void {
+    this.wasTampered ||= !key.startsWith('staged/');
     if (bytes) this.contents.set(key, bytes);
     else this.contents.delete(key);
     if (!key.startsWith('staged/')) return;

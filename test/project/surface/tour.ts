@@ -1,5 +1,6 @@
-import { writeFile } from 'node:fs/promises';
-import { join } from 'node:path';
+import { hash } from 'node:crypto';
+import { readFile, writeFile } from 'node:fs/promises';
+import { dirname, join } from 'node:path';
 import { vi } from 'vitest';
 import { stringify } from 'yaml';
 import { createProgram } from '../../../cli/program.js';
@@ -95,6 +96,8 @@ export async function namesOfARealRun(): Promise<string[]> {
   await run('status', '--stamps');
   await run('report', '--values');
   await run('rebuild');
+  const record = join(dirname(config), '.truecopy/raw/my_entity/ledger/00000001.json');
+  await run('integrity', '--head', `${hash('sha256', await readFile(record))},${'0'.repeat(64)}`);
   await run('init', '--add', 'MyOtherEntity');
   await run('drop', 'MyOtherEntity', '--yes');
   await run('export', '--out', `${config}.xlsx`);

@@ -12,6 +12,7 @@ import {
 import type { CompanyState } from '../../../storage/state/company.js';
 import { holdKeys, oweSweepNow } from '../../../storage/state/company-transitions.js';
 import type { EntityState } from '../../../storage/state/entity.js';
+import { noteLoose } from '../../../storage/state/entity-transitions.js';
 import { noteChecked } from '../../../storage/state/run-transitions.js';
 import { ownCloses } from '../../../storage/state/table.js';
 import type { StepContext } from '../../context.js';
@@ -22,7 +23,11 @@ import { startOver } from './start-over.js';
 export async function checkRawStep(context: StepContext): Promise<void> {
   const { state, run, entity, ports } = context;
   const isLost = !state.table && state.ledgerLength === 0;
-  if (await isBehindCommitLog(ports.objects, entity.view, state)) {
+  const isBehind = await isBehindCommitLog(ports.objects, entity.view, state);
+  // The reads that merged nothing are known to the state alone, which a restore may have set back.
+  if (isBehind || state.readsOpened === 0 || run.action === 'rebuild')
+    noteLoose(state, layout.raw(entity.view));
+  if (isBehind) {
     startOver(context, `The state of ${entity.name} ${isLost ? 'was lost' : 'is older than raw'}`);
   }
   await tieClosesOfFormat1(context);

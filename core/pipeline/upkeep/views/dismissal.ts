@@ -10,7 +10,12 @@ import { noDeadLetters } from '../../../storage/read/dead-letters.js';
 import { type Confirmation, EMPTY_BATCH_COUNTS } from '../../../storage/read/evidence.js';
 import type { CountedRead, OpenRead } from '../../../storage/read/open-read.js';
 import { companyState } from '../../../storage/state/entity.js';
-import { beginRead, forgetCompany, newReadId } from '../../../storage/state/entity-transitions.js';
+import {
+  beginRead,
+  forgetCompany,
+  newReadId,
+  noteLoose,
+} from '../../../storage/state/entity-transitions.js';
 import type { Table } from '../../../storage/state/table.js';
 import { textLiteral } from '../../../warehouse/sql/dialect.js';
 import { statement } from '../../../warehouse/sql/render.js';
@@ -48,6 +53,8 @@ export async function dismissUnlisted(context: EngineContext, table: Table): Pro
   const listed = listedCompanies(state, entity);
   const read = emptyRead(context, table);
   await requireTable(context, read);
+  noteLoose(state, layout.read(entity.view, read.readId));
+  await context.save();
   const confirmation = await stageUnlistedKeys(context, read, listed);
   // A company that is put back starts with a sweep.
   for (const name of unlistedCompanies(state, entity)) {

@@ -1,0 +1,156 @@
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import type { DuckDBConnection } from '@duckdb/node-api';
+import { messageOf } from '../../core/base/errors.js';
+import type { Ports } from '../../core/base/ports.js';
+import { counted } from '../../core/base/wording.js';
+import { keyColumns } from '../../core/schema/keys.js';
+import type { EntitySettings, Settings } from '../../core/settings/settings.js';
+import type { EntityState } from '../../core/storage/state/entity.js';
+import { readEntityState } from '../../core/storage/state/load.js';
+import type { Table } from '../../core/storage/state/table.js';
+import type { ViewCheck } from '../../core/verify/integrity/check-store.js';
+import type { Damage } from '../../core/verify/integrity/result.js';
+import { whyViewsAreUnsettled } from '../../core/verify/integrity/settled-views.js';
+import { withScratchIn } from '../base/scratch.js';
+import type { ViewSnapshot } from '../base/snapshot.js';
+import {
+  askOfRows,
+  quotedName,
+  rowsInParquet,
+  typedColumnsOf,
+  withCopyHeld,
+} from '../laptop/parquet.js';
+import { rebuildInScratch } from '../laptop/scratch-rebuild.js';
+
+type Snapshot = (views: readonly string[], scratch: string) => Promise<ViewSnapshot[]>;
+type Compared = Awaited<ReturnType<ViewCheck>>;
+
+const MAX_TRIES = 4;
+const RETRY_AFTER_MS = 3000;
+const KEYS_SHOWN = 5;
+const RESTORES = '`truecopy rebuild` restores it from raw.';
+
+const unchecked = (why: string): Compared => ({
+  comparedViews: [],
+  damage: [],
+  doubts: [`Its views were not compared with raw. ${why}`],
+});
+
+/** Rebuilds the entity in a scratch folder, and holds each view that people query against that. */
+export function compareWithRaw(
+  settings: Settings,
+  entity: EntitySettings,
+  ports: Ports,
+  snapshot: Snapshot,
+): Promise<Compared> {
+  const log = (message: string) => ports.log({ level: 'info', entity: entity.name, message });
+  return withScratchIn(tmpdir(), async (scratch) => {
+    log('reading its views');
+    const taken = await steadySnapshots(settings, entity, ports, (views) =>
+      snapshot(views, scratch),
+    );
+    if ('doubts' in taken) return taken;
+    const { state, table, snapshots } = taken;
+    log('making them again from raw');
+    const folder = join(scratch, 'copy');
+    const raw = { objects: ports.objects, records: state.ledgerLength };
+    const { verdict, problems } = await rebuildInScratch(settings, entity, raw, {
+      folder,
+      ...ports,
+    });
+    if (verdict === 'failed') return unchecked(problems[0]?.message ?? '');
+    const closedPeriods = (table.closes ?? []).map(({ period }) => period);
+    const damage: Damage[] = [];
+    if (problems.some(({ code }) => code === 'periods-differ')) {
+      const object = `${entity.view}_reported`;
+      const message = `${object}, as raw gives it, does not have the totals that were recorded at the close. Restore raw from a backup.`;
+      damage.push({ object, problem: 'differs', message, closedPeriods });
+    }
+    log('comparing them');
+    await withCopyHeld({ folder, scratch }, async (connection) => {
+      for (const { view, file } of snapshots) {
+        const how = await differenceOf(connection, view, file, table);
+        const message = `${view} ${how} ${RESTORES}`;
+        const periods = /_(reported|adjustments|periods)$/.test(view) ? closedPeriods : [];
+        if (how) damage.push({ object: view, problem: 'differs', message, closedPeriods: periods });
+      }
+    });
+    const comparedViews = snapshots.map(({ view, rows }) => ({ view, rows }));
+    return { comparedViews, damage, doubts: [] };
+  });
+}
+
+/** The views as they stood at one record of the commit log, though runs may go on. */
+async function steadySnapshots(
+  settings: Settings,
+  entity: EntitySettings,
+  ports: Ports,
+  snapshot: (views: readonly string[]) => Promise<ViewSnapshot[]>,
+) {
+  const load = () => readEntityState(entity.view, ports);
+  const markOf = ({ table, read, closing }: EntityState) =>
+    JSON.stringify([table?.name, table?.loadedAtMs, table?.closes, !read?.write, !closing]);
+  for (let tries = 1; ; tries++) {
+    const state = await load();
+    const why = await whyViewsAreUnsettled(settings, entity, state, ports);
+    if (why && (!state.run || tries === MAX_TRIES)) return unchecked(why);
+    if (!why) {
+      const table = state.table as Table;
+      const views = [entity.view, ...(table.extraViews ?? [])];
+      const snapshots = await snapshot(views).catch((error: unknown) => ({ error }));
+      if (markOf(await load()) === markOf(state))
+        return 'error' in snapshots
+          ? unreadable(entity, snapshots.error)
+          : { state, table, snapshots };
+      if (tries === MAX_TRIES)
+        return unchecked('Runs kept changing them. Try again between two runs.');
+    }
+    await ports.clock.sleep(RETRY_AFTER_MS);
+  }
+}
+
+function unreadable({ view }: EntitySettings, error: unknown): Compared {
+  const isGone = (error as { code?: string }).code === 'table-missing';
+  if (!isGone) return unchecked(messageOf(error));
+  const damage = {
+    object: view,
+    problem: 'differs',
+    message: messageOf(error),
+    closedPeriods: [],
+  } as const;
+  return { comparedViews: [], damage: [damage], doubts: [] };
+}
+
+/** The end of a sentence about the view, which names keys and no other value. */
+async function differenceOf(
+  connection: DuckDBConnection,
+  view: string,
+  file: string,
+  { schema }: Table,
+): Promise<string | undefined> {
+  const [served, fromRaw] = [rowsInParquet(file), quotedName(view)];
+  const [has, should] = [
+    await typedColumnsOf(connection, served),
+    await typedColumnsOf(connection, fromRaw),
+  ];
+  const namesIn = (columns: typeof has) => columns.map(({ name }) => name);
+  const odd = [...namesIn(has), ...namesIn(should)].filter(
+    (name) => !(namesIn(has).includes(name) && namesIn(should).includes(name)),
+  );
+  if (odd.length > 0) return `differs from what raw gives in its columns: ${odd.join(', ')}.`;
+  const columns = should.map(({ name, type }) => ({
+    name: quotedName(name),
+    // Athena shows the last times of a wide table as text.
+    isTime: type === 'TIMESTAMP',
+  }));
+  const keyNames = [...keyColumns(schema).map(({ name }) => name), '_period'];
+  const keys = namesIn(should)
+    .filter((name) => keyNames.includes(name))
+    .map(quotedName);
+  const values = { served, fromRaw, columns, keys, shown: KEYS_SHOWN };
+  const differing = await askOfRows(connection, 'differing-rows', values);
+  if (differing.length === 0) return undefined;
+  const examples = differing.map(([key]) => String(key)).join('; ');
+  return `differs from what raw gives in ${counted(Number(differing[0]?.[1]), 'key')}, such as ${examples}.`;
+}

@@ -1,0 +1,32 @@
+import type { Log } from '../../core/base/ports.js';
+import { findEntities } from '../../core/settings/parse.js';
+import type { Settings } from '../../core/settings/settings.js';
+import { checkStore } from '../../core/verify/integrity/check-store.js';
+import type { Integrity } from '../../core/verify/integrity/result.js';
+import type { Backend } from '../base/backend.js';
+import { compareWithRaw } from './compare-with-raw.js';
+
+export interface IntegrityChoice {
+  readonly aws?: boolean;
+  readonly entities?: readonly string[];
+  readonly heads?: readonly string[];
+  readonly log: Log;
+}
+
+export async function integrity(
+  settings: Settings,
+  backend: Backend,
+  { aws, entities, heads = [], log }: IntegrityChoice,
+): Promise<Integrity> {
+  const chosen = entities && findEntities(settings, entities);
+  const ports = await backend.ports({ onlyLooks: true });
+  const snapshot = async (views: readonly string[], scratch: string) =>
+    aws
+      ? (await import('../aws/snapshot.js')).snapshotOnAws(settings, views, scratch)
+      : (await import('../laptop/snapshot.js')).snapshotInFolder(settings, views, scratch, log);
+  return checkStore(settings, ports, {
+    entities: chosen,
+    heads: heads.map((head) => head.toLowerCase()),
+    checkViews: (entity) => compareWithRaw(settings, entity, ports, snapshot),
+  });
+}

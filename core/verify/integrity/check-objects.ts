@@ -1,0 +1,82 @@
+import pMap from 'p-map';
+import { hasHash } from '../../storage/documents.js';
+import { layout } from '../../storage/layout.js';
+import { canBeSealedAgain } from '../../storage/raw/chain.js';
+import { READS_AT_ONCE } from '../../storage/raw/commit-log.js';
+import { kindOfRaw } from '../../storage/raw/kinds.js';
+import type { Manifest } from '../../storage/raw/manifest.js';
+import { manifestAt, speaksForItself } from '../../storage/raw/self-check.js';
+import type { EntityState } from '../../storage/state/entity.js';
+import type { Link } from './check-log.js';
+import type { Inspector } from './inspector.js';
+
+/** A segment is held whole while it is hashed. */
+const SEGMENTS_AT_ONCE = 8;
+
+/** By key. An object with no hash has to speak for itself. */
+export type Expected = Map<string, string | undefined>;
+export type Faults = ReadonlyMap<string, 'missing' | 'changed'>;
+
+/** Checks each object, and adds to `expected` all that the manifests among them name. */
+export async function checkObjects(
+  inspector: Inspector,
+  view: string,
+  expected: Expected,
+): Promise<Faults> {
+  const faults = new Map<string, 'missing' | 'changed'>();
+  const check = async (key: string) => {
+    const [bytes, hash] = [await inspector.get(key), expected.get(key)];
+    if (!bytes) faults.set(key, 'missing');
+    else if (!(hash ? hasHash(bytes, hash) : await speaksForItself(key, bytes)))
+      faults.set(key, 'changed');
+    return bytes;
+  };
+  const checkManifest = async (key: string) => {
+    const bytes = await check(key);
+    const manifest = bytes && manifestAt(key, bytes);
+    if (bytes && !manifest) faults.set(key, 'changed');
+    // One that was changed says nothing about its segments.
+    if (!manifest || faults.has(key)) return;
+    for (const [name, hash] of namedBy(view, manifest))
+      if (!expected.has(name)) expected.set(name, hash);
+  };
+  const isManifest = (key: string) => kindOfRaw(key) === 'manifest';
+  await pMap([...expected.keys()].filter(isManifest), checkManifest, {
+    concurrency: READS_AT_ONCE,
+  });
+  const others = [...expected.keys()].filter((key) => !isManifest(key));
+  await pMap(others, async (key) => void (await check(key)), { concurrency: SEGMENTS_AT_ONCE });
+  return faults;
+}
+
+/** All that the records and the state name, and the audit files to which a later record gave another hash. */
+export function expectationsOf(
+  view: string,
+  links: readonly Link[],
+  { unsealed = {} }: EntityState,
+) {
+  const expected: Expected = new Map();
+  const sealedAgain = new Map<string, number>();
+  for (const { number, kind, id, names } of links) {
+    for (const [key, hash] of Object.entries(names)) {
+      const earlier = expected.get(key);
+      if (kindOfRaw(key) === 'record' || (earlier && !canBeSealedAgain(key))) continue;
+      if (earlier && earlier !== hash) sealedAgain.set(key, number);
+      expected.set(key, hash);
+    }
+    const manifest = layout.manifest(view, id);
+    if (kind === 'merged' && !expected.has(manifest)) expected.set(manifest, undefined);
+  }
+  for (const [key, hash] of Object.entries(unsealed))
+    if (!expected.get(key)) expected.set(key, hash);
+  return { expected, sealedAgain };
+}
+
+function* namedBy(view: string, { readId, slices, trials, metadataChecksum }: Manifest) {
+  for (const [slice, { segments }] of slices.entries()) {
+    for (const [segment, hash] of segments.entries())
+      yield [layout.segment(view, readId, slice, segment), hash] as const;
+  }
+  if (trials) yield [layout.trials(view, readId, trials), trials] as const;
+  if (metadataChecksum) yield [layout.metadata(metadataChecksum), undefined] as const;
+}
