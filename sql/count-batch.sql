@@ -22,16 +22,23 @@ pairs AS (
   SELECT
     {{companyOfPair}} AS company,
     s.k, s.h, s.copies, s.gone, s.is_conflicting, t."_key" AS stored_key,
+    coalesce(t."_hash" = {{archivedHash}}, false) AS was_archived,
+    {{#createdDay}}
+    {{createdDay}} AS created_day,
+    {{/createdDay}}
     {{#hasMicroseconds}}
     s.has_microseconds,
     {{/hasMicroseconds}}
     {{#stamp}}
-    s.stamp, coalesce({{stored}}, TIMESTAMP '0001-01-01 00:00:00') AS stored_stamp,
+    {{! A row that leaves for the archive or returns from it says nothing about stamps. }}
+    CASE WHEN {{archivedHash}} NOT IN (s.h, t."_hash") THEN s.stamp END AS stamp,
+    coalesce({{stored}}, TIMESTAMP '0001-01-01 00:00:00') AS stored_stamp,
     {{/stamp}}
     {{#destination}}
     s.destination,
     {{/destination}}
     CASE
+      WHEN s.k IS NULL AND t."_hash" = {{archivedHash}} THEN 'kept'
       WHEN s.k IS NULL THEN CASE WHEN t."_is_expected" THEN 'missing' ELSE 'elsewhere' END
       WHEN s.gone THEN CASE WHEN t."_key" IS NULL THEN 'already gone' ELSE 'deleted' END
       WHEN s.h = '' THEN 'untyped'
@@ -52,6 +59,13 @@ SELECT
   count(CASE WHEN fate = 'unchanged' THEN 1 END) AS unchanged,
   count(CASE WHEN fate = 'deleted' THEN 1 END) AS deleted,
   count(CASE WHEN fate = 'untyped' THEN 1 END) AS untyped,
+  count(CASE WHEN fate = 'updated' AND h = {{archivedHash}} THEN 1 END) AS archived,
+  count(CASE WHEN fate = 'updated' AND was_archived THEN 1 END) AS returned,
+  count(CASE WHEN fate = 'untyped' AND was_archived THEN 1 END) AS returning_rows,
+  {{#createdDay}}
+  min(CASE WHEN fate = 'untyped' AND was_archived THEN created_day END) AS first_returning_day,
+  max(CASE WHEN fate = 'untyped' AND was_archived THEN created_day END) AS last_returning_day,
+  {{/createdDay}}
   {{#stamp}}
   count(CASE WHEN fate = 'updated' AND stamp = stored_stamp THEN 1 END) AS unstamped,
   count(CASE WHEN fate = 'updated' AND stamp > stored_stamp
@@ -73,8 +87,8 @@ SELECT
   (SELECT count(*) FROM {{> staged-batch}} line) AS hint_rows,
   (SELECT count(DISTINCT k) FROM {{> staged-batch}} line) AS hint_keys,
   {{/countedListedKeys}}
-  count(CASE WHEN fate <> 'elsewhere' OR {{isHinted}} THEN stored_key END) AS live_rows,
-  count(stored_key) AS stored_rows,
+  count(CASE WHEN NOT was_archived AND (fate <> 'elsewhere' OR {{isHinted}}) THEN stored_key END) AS live_rows,
+  count(CASE WHEN NOT was_archived THEN stored_key END) AS stored_rows,
   count(CASE WHEN fate = 'missing' THEN 1 END) AS missing_rows,
   min_by(h, CASE WHEN NOT gone THEN k END) AS lowest_hash,
   max_by(h, CASE WHEN NOT gone THEN k END) AS highest_hash,

@@ -6,4 +6,5 @@ SELECT
   {{/columns}}
   CAST(t."_loaded_at" AS timestamp) AS "_loaded_at",
   t."_run_id"
+  {{> archived-at}}
 FROM "{{tablesDatabase}}"."{{table}}" t

@@ -5,19 +5,24 @@ USING (
   SELECT
     line.k AS "_key", line.h AS "_hash", line.gone AS "_gone"
     {{#columns}}
-    , {{staged}} AS "{{name}}"
+    , {{#isKept}}CASE WHEN {{isKept}} THEN kept."{{name}}" ELSE {{staged}} END{{/isKept}}{{^isKept}}{{staged}}{{/isKept}} AS "{{name}}"
     {{/columns}}
   {{#hasRepeats}}
   FROM (
     SELECT k, h, gone, v, row_number() OVER (PARTITION BY k ORDER BY n DESC) AS newest
     FROM {{> staged-batch}} versions{{#part}} WHERE {{ofLine}}{{/part}}
   ) line
-  WHERE line.newest = 1 AND (line.gone OR line.h <> '')
   {{/hasRepeats}}
   {{^hasRepeats}}
   FROM {{> staged-batch}} line
-  WHERE (line.gone OR line.h <> ''){{#part}} AND {{ofLine}}{{/part}}
   {{/hasRepeats}}
+  {{#isKept}}
+  {{> join-kept-rows}}
+  {{/isKept}}
+  WHERE (line.gone OR line.h <> ''){{#hasRepeats}} AND line.newest = 1{{/hasRepeats}}{{^hasRepeats}}{{#part}} AND {{ofLine}}{{/part}}{{/hasRepeats}}
+  {{#isKept}}
+    AND (NOT {{isKept}} OR kept."_key" IS NOT NULL)
+  {{/isKept}}
 ) s ON t."_key" = s."_key"{{#inPartitions}} AND {{inPartitions}}{{/inPartitions}}{{#part}} AND {{ofTarget}}{{/part}}
 WHEN MATCHED AND s."_gone" THEN DELETE
 WHEN MATCHED AND t."_hash" <> s."_hash" THEN UPDATE SET

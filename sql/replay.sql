@@ -7,16 +7,19 @@ USING (
     CAST(line.t AS timestamp(6)) AS "_loaded_at",
     line.changes AS "_changes", line.was_deleted AS "_was_deleted"
     {{#columns}}
-    , {{staged}} AS "{{name}}"
+    , {{#isKept}}CASE WHEN {{isKept}} THEN kept."{{name}}" ELSE {{staged}} END{{/isKept}}{{^isKept}}{{staged}}{{/isKept}} AS "{{name}}"
     {{/columns}}
   FROM (
     SELECT
-      k, h, gone, v, r, t,
+      k, h, gone, v, r, t,{{#isKept}} earlier_h, nth,{{/isKept}}
       row_number() OVER (PARTITION BY k ORDER BY e DESC) AS latest,
       count(*) OVER (PARTITION BY k) AS changes,
       bool_or(gone) OVER (PARTITION BY k) AS was_deleted
     FROM {{> replayed-changes}} changes
   ) line
+  {{#isKept}}
+  {{> join-kept-rows}}
+  {{/isKept}}
   WHERE line.latest = 1
 ) s ON t."_key" = s."_key"{{#part}} AND {{ofTarget}}{{/part}}
 WHEN MATCHED AND s."_gone" THEN DELETE

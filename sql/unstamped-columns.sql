@@ -6,7 +6,7 @@ SELECT
   {{/compared}}
 FROM "{{tablesDatabase}}"."{{table}}" t
 JOIN {{> staged-batch}} line ON line.k = t."_key"
-WHERE line.h <> '' AND line.h <> t."_hash"
+WHERE line.h <> '' AND t."_hash" NOT IN (line.h, {{archivedHash}})
   AND {{stamp.staged}} IS NOT DISTINCT FROM {{stamp.stored}}
   {{#inPartitions}}
   AND {{inPartitions}}

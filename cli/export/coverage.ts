@@ -7,7 +7,7 @@ import type { FileRow } from './table-file.js';
 const MAX_NAMES_LISTED = 12;
 
 /** What loaders add to every table: ours, and those of Fivetran, Airbyte, Stitch and dlt. */
-const BOOKKEEPING = /^_(loaded_at$|run_id$|(fivetran|airbyte|ab|sdc|dlt)_)/i;
+const BOOKKEEPING = /^_(loaded_at$|run_id$|archived_at$|(fivetran|airbyte|ab|sdc|dlt)_)/i;
 
 export function listed(names: readonly string[]): string {
   return firstNames(names, MAX_NAMES_LISTED);

@@ -3,6 +3,7 @@ import type { Proof } from '../../core/base/outcome.js';
 import type { Ports } from '../../core/base/ports.js';
 import { newRunId } from '../../core/base/task.js';
 import { isNamed } from '../../core/schema/naming.js';
+import { archiveRuleOf } from '../../core/settings/archive.js';
 import { findEntities } from '../../core/settings/parse.js';
 import type { EntitySettings, Settings } from '../../core/settings/settings.js';
 import { layout, places } from '../../core/storage/layout.js';
@@ -22,6 +23,8 @@ import { stageExport } from '../export/stage-export.js';
 export interface VerifyOptions extends ExportFileOptions {
   readonly entity?: readonly string[];
   readonly sample?: number;
+  /** Certifies that the copy holds every cell that the `archive` rules cover. */
+  readonly archive?: boolean;
   /** Files and folders. */
   readonly against?: readonly string[];
 }
@@ -31,6 +34,8 @@ export interface VerifyReport {
   readonly verdict: VerifyVerdict;
   /** Proven only if every entity's is. */
   readonly completeness: Proof;
+  /** With `archive`: whether every entity is certified. */
+  readonly isCertified?: boolean;
   readonly entities: readonly Verification[];
 }
 
@@ -39,7 +44,8 @@ export async function verify(
   backend: Pick<Backend, 'verify'>,
   options: VerifyOptions,
 ): Promise<VerifyReport> {
-  const wanted = findEntities(settings, options.entity);
+  const named = findEntities(settings, options.entity);
+  const wanted = options.archive ? toCertify(named, options) : named;
   const files = options.against && (await findExports(options.against, wanted, settings.entities));
   const fileless = options.entity && files && wanted.find((entity) => !files.has(entity));
   if (fileless) {
@@ -51,14 +57,34 @@ export async function verify(
     async (ports) => {
       const runId = newRunId(ports);
       if (files) return stageExports(settings, files, options, { ports, runId });
-      return wanted.map(({ name }) => ({ runId, entity: name, sampleRows: options.sample }));
+      const extent = options.archive
+        ? { certifiesArchive: true as const }
+        : { sampleRows: options.sample };
+      return wanted.map(({ name }) => ({ runId, entity: name, ...extent }));
     },
     { needsCopy: !files },
   );
   const verdict = worstVerifyVerdict(entities.map((each) => each.verdict));
   const isProven = entities.every((each) => each.completeness === 'proven');
   const completeness = isProven ? 'proven' : 'unproven';
-  return { runId: entities[0]?.runId ?? '', verdict, completeness, entities };
+  const certificate = options.archive && {
+    isCertified: entities.every(({ archive }) => archive?.isCertified),
+  };
+  return { runId: entities[0]?.runId ?? '', verdict, completeness, ...certificate, entities };
+}
+
+function toCertify(named: readonly EntitySettings[], { entity, sample, against }: VerifyOptions) {
+  if (sample !== undefined || against) {
+    throw new SettingsError(
+      `--archive compares every row of the copy, so it does not go with ${against ? '--against' : '--sample'}.`,
+    );
+  }
+  const lacking = named.filter((each) => !archiveRuleOf(each));
+  if (lacking.length < (entity ? 1 : named.length)) return named.filter(archiveRuleOf);
+  const who = entity ? `${lacking[0]?.name} has no` : 'No entity has an';
+  throw new SettingsError(
+    `${who} \`archive\` rule, so there is nothing to certify. Add one, such as \`archive: { column: OrderDate, before: 2024-01-01 }\`.`,
+  );
 }
 
 async function stageExports(

@@ -60,11 +60,18 @@ export function formatStatus(status: Status): string {
   const note = unprovenNote(status.entities);
   const lines = [
     ...(note ? [`${note}\n`] : []),
+    ...archiveLines(status),
     ...approvalLines(status),
     ...financeLines(status),
     text,
   ];
   return formatTable(head, rows) + printableLines(lines.join(''));
+}
+
+function archiveLines({ entities }: Status): string[] {
+  return entities.flatMap(({ view, archivedRows }) =>
+    archivedRows > 0 ? `${view}: it also holds ${counted(archivedRows, 'archived row')}.\n` : [],
+  );
 }
 
 function approvalLines(status: Status): string[] {

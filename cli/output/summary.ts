@@ -8,35 +8,40 @@ const COUNTS = {
   Inserted: 'inserted',
   Updated: 'updated',
   Deleted: 'deleted',
+  Archived: 'archived',
   Dead: 'deadLettered',
 } as const satisfies Record<string, keyof ReadRecord>;
+
+type Count = (typeof COUNTS)[keyof typeof COUNTS];
 
 function sum(counts: readonly number[]): string {
   return formatCount(counts.reduce((total, count) => total + count, 0));
 }
 
-function summaryRow(outcome: EntityOutcome): string[] {
+function summaryRow(outcome: EntityOutcome, counts: readonly Count[]): string[] {
   const { reads } = outcome;
   const elapsedMs = Date.parse(outcome.endedAt) - Date.parse(outcome.startedAt);
   return [
     outcome.view,
     outcome.verdict,
     [...new Set(reads.map(({ kind }) => kind))].join(', '),
-    ...Object.values(COUNTS).map((count) =>
-      reads.length > 0 ? sum(reads.map((read) => read[count])) : '',
-    ),
+    ...counts.map((count) => (reads.length > 0 ? sum(reads.map((read) => read[count] ?? 0)) : '')),
     (elapsedMs / 1000).toFixed(1),
     outcome.completeness ?? '',
   ];
 }
 
 export function formatSummary(run: RunOutcome): string {
-  const head = ['View', 'Verdict', 'Kind', ...Object.keys(COUNTS), 'Seconds', 'Complete'];
+  const hasArchived = run.entities.some(({ reads }) => reads.some(({ archived }) => archived));
+  const shown = Object.entries(COUNTS).filter(([, count]) => hasArchived || count !== 'archived');
+  const head = ['View', 'Verdict', 'Kind', ...shown.map(([title]) => title), 'Seconds', 'Complete'];
+  const counts = shown.map(([, count]) => count);
+  const rows = run.entities.map((outcome) => summaryRow(outcome, counts));
   const passed = run.checks?.filter(({ verdict }) => verdict === 'ok').length;
   const checks = run.checks ? `${passed} of ${counted(run.checks.length, 'check')} passed.\n` : '';
   const note = unprovenNote(run.entities);
   const unproven = note ? `${note}\n` : '';
-  return `${formatTable(head, run.entities.map(summaryRow))}${unproven}${checks}Run ${run.runId}: ${run.verdict}\n`;
+  return `${formatTable(head, rows)}${unproven}${checks}Run ${run.runId}: ${run.verdict}\n`;
 }
 
 /** Problems, then notices. A cause that several entities share, such as a source that is down, is told once. */

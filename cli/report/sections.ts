@@ -105,6 +105,11 @@ export function deletesSection({ deletes, latestDeletedRows, timeZone }: Report)
   const deleted = sum(deletes.map((each) => each.deleted));
   const paragraphs = [
     `${deleted > 0 ? counted(deleted, 'row') : 'No row'} left the copy. A row that a read misses is asked for again, and stays if the source still has it. What a deleted row held is stored. A read that lacks too many rows is refused.`,
+    ...deletes.flatMap(({ view, archived }) =>
+      archived > 0
+        ? `The source dropped ${counted(archived, 'row')} of ${view}, which the copy keeps as archived.`
+        : [],
+    ),
   ];
   const totals = deletes
     .filter((each) => each.deleted + each.nearMisses + each.refusals > 0)

@@ -48,6 +48,10 @@ export interface ReadRecord {
   readonly updated: number;
   readonly unchanged: number;
   readonly deleted: number;
+  /** Rows that the source dropped, and that stay as archived. Absent where there are none. */
+  readonly archived?: number;
+  /** Those of the updated rows that were archived, and are live again. Absent where there are none. */
+  readonly returned?: number;
   readonly deadLettered: number;
   /** Rows that changed while their stamp did not. */
   readonly unstampedChanges: number;
@@ -75,6 +79,8 @@ export interface EntityOutcome {
   readonly codeVersion: string;
   /** The table's live rows when the run ended. */
   readonly rows?: number;
+  /** The archived rows that it holds beside those. Absent until a row has been archived. */
+  readonly archivedRows?: number;
   /** When the last merged read began; with several companies, the earliest of theirs. */
   readonly lastReadAt?: string;
   /** Of the sweeps that the table rests on. Absent until it is loaded. */

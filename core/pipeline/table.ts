@@ -122,14 +122,15 @@ export async function countLoads(
   context: EngineContext,
   table: string,
   loadedAtMs: number,
-  database = context.engine().tablesDatabase,
+  { database = context.engine().tablesDatabase, hasArchived = false } = {},
 ) {
   const engine = context.engine();
-  const values = { database, table, loadedAt: timestampText(loadedAtMs) };
+  const values = { database, table, hasArchived, loadedAt: timestampText(loadedAtMs) };
   const query = statement(engine, 'health/count-loads', values, context.run.runId);
   const [row] = await rowsOf(engine, query);
   return {
     rows: Number(row?.live_rows),
+    archivedRows: hasArchived ? Number(row?.archived_rows) : undefined,
     rowsThen: Number(row?.rows_then),
     rowsLater: Number(row?.rows_later),
   };

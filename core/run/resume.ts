@@ -25,7 +25,7 @@ const BESIDE_THE_READ = [
   ...['history', 'deletes', 'periods', 'timesAreLocal', 'maxLag', 'readyBy', 'activeCount'],
 ];
 /** These come into play once the pages are read. */
-const ABOUT_DELETES = ['lookup', 'maxDeletePercent', 'allowDeleteRows', 'overCap'];
+const ABOUT_DELETES = ['lookup', 'maxDeletePercent', 'allowDeleteRows', 'overCap', 'archive'];
 /** Only numbered pages and offsets of a REST source depend on the size of those before. */
 const PAGE_SIZES = ['pageSize', 'keyPageSize'];
 
@@ -112,6 +112,7 @@ function decisiveSettings(
     businessDate: select && businessDate,
     parentEntity: undefined,
     parent: parentEntity && { ...entity.parent, entity: parentOf(parentEntity) },
+    'parent.archive': read.hasManifest && parentEntity?.archive,
     'rest.lookup': read.hasManifest && lookup,
     'rest.deleted': read.kind === 'deleted' && deleted,
   };

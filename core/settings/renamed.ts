@@ -95,6 +95,8 @@ function withNames(entity: EntitySettings, nameOf: (name: string) => string): En
     if (entity[setting]) changed[setting] = entity[setting].map(nameOf);
   }
   if (entity.columns) changed.columns = ofKeys(entity.columns);
+  if (entity.archive)
+    changed.archive = { ...entity.archive, column: nameOf(entity.archive.column) };
   if (entity.parent?.on) changed.parent = { ...entity.parent, on: ofKeys(entity.parent.on) };
   return changed;
 }

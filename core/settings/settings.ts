@@ -2,6 +2,7 @@ import { z } from 'zod';
 import { MAX_SAMPLE_ROWS } from '../base/limits.js';
 import { ENTITIES_AT_ONCE } from '../base/task.js';
 import { alerts } from './alerts.js';
+import { archive } from './archive.js';
 import { auth, proxyUrl } from './auth.js';
 import { dataFolder } from './data-folder-setting.js';
 import { columnType, duration, nameList, sqlName, timeOfDay, timeZone, webUrl } from './fields.js';
@@ -197,6 +198,7 @@ export const writtenEntity = z.strictObject({
     .enum(['refuse', 'confirm'])
     .default('refuse')
     .describe('`confirm` lets deletes over the cap pass once the source confirms each one.'),
+  archive: archive.optional(),
   renamed: renamed.optional(),
   parent: parent.optional(),
   rest: rest.optional(),

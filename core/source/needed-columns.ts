@@ -36,7 +36,7 @@ function neededBy(
   { schema, closes = [] }: Shape,
   parentKey?: readonly string[],
 ) {
-  const { stamp, created, insertStamp, businessDate, periods } = entity;
+  const { stamp, created, insertStamp, businessDate, periods, archive } = entity;
   const as = (role: string, names: readonly (string | undefined)[] = []) =>
     names.flatMap((name) => (name === undefined ? [] : [[name, role] as const]));
   return [
@@ -46,6 +46,7 @@ function neededBy(
     ...Object.entries({ created, insertStamp, businessDate }).flatMap(([setting, name]) =>
       as(`named by \`${setting}\``, [name]),
     ),
+    ...as('named by `archive`', [archive?.column]),
     ...closes.flatMap((close) =>
       as(`part of what ${close.period} was closed with`, propertiesOf(close)),
     ),

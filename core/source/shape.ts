@@ -74,10 +74,9 @@ export function shapeSchema(
 
 /** The settings that name a time, with the property that each names. */
 function timesOf(entity: EntitySettings): [string, string][] {
-  const { created, stamp, insertStamp, businessDate } = entity;
-  return Object.entries({ created, stamp, insertStamp, businessDate }).filter(
-    (entry): entry is [string, string] => entry[1] !== undefined,
-  );
+  const { created, stamp, insertStamp, businessDate, archive } = entity;
+  const times = { created, stamp, insertStamp, businessDate, 'archive.column': archive?.column };
+  return Object.entries(times).filter((entry): entry is [string, string] => entry[1] !== undefined);
 }
 
 function checkNames(

@@ -81,6 +81,7 @@ export interface FormerHistory {
   readonly view: string;
   readonly table: string;
   readonly schema: EntitySchema;
+  readonly archivedRows?: number;
   /** When the next copy was first loaded. */
   readonly untilMs: number;
 }

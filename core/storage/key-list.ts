@@ -12,6 +12,8 @@ export interface KeyList {
   readonly hashes?: readonly string[];
   /** No lookup could answer for these, so approving them stands in for its answer. */
   readonly isUnanswered?: true;
+  /** Approved with `--keep`: those that are gone stay as archived. */
+  readonly isKept?: true;
 }
 
 const fileOf = (folder: string, index: number) => layout.filePart(folder, index + 1, 'jsonl');

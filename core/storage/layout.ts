@@ -65,6 +65,8 @@ export const layout = {
   /** The batch that names the rows whose absence a read can show: deleted keys, or parents. */
   listedKeysOf: (batch: string) => `${batch}-hints`,
   missingKeys: (view: string, readId: string) => `${LISTS_PREFIX}${view}/${readId}/`,
+  /** Those of them that no `archive` rule covers, where only they are refused. */
+  uncoveredKeys: (view: string, readId: string) => `${LISTS_PREFIX}${view}/${readId}-uncovered/`,
   audits: (view: string) => `${AUDIT_PREFIX}${view}/`,
   audit: (view: string, readId: string) => `${AUDIT_PREFIX}${view}/${readId}/`,
   filePart: (folder: string, part: number, extension: string) =>

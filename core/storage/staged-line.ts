@@ -1,5 +1,11 @@
 import { timestampText } from '../base/clock.js';
 
+/**
+ * Stands for the hash of a row that is archived, in its line and in the tables. No values have it, so
+ * a row that returns always differs. Nothing else changes such a row, so its `_loaded_at` says when it was archived.
+ */
+export const ARCHIVED_HASH = 'archived';
+
 /** The members of a staged line, with their types. A test holds the writers and both engines to them. */
 export const STAGED_COLUMNS = {
   /** The key. */

@@ -24,6 +24,7 @@ import {
 } from '../storage/read/open-read.js';
 import { companyState } from '../storage/state/entity.js';
 import { rowsOf, statement } from '../warehouse/sql/render.js';
+import { certificateValues } from './certificate.js';
 import type { VerifyContext } from './context.js';
 import { sideValues } from './sides.js';
 import { searchSuspects } from './suspects.js';
@@ -35,9 +36,15 @@ export async function compareStep(context: VerifyContext): Promise<void> {
   const { against, sampleRows } = progress.task;
   const engine = context.engine();
   part.columns = comparedColumns(context, read);
-  const known = against ? [] : Object.keys((await context.copyState()).companies);
+  const { companies = {}, table } = against ? {} : await context.copyState();
+  const known = Object.keys(companies);
   const former = known.filter((name) => name && part.company && !run.companies?.includes(name));
-  const shared = { ...sideValues(context, former), sampleRows: part.isSampled && sampleRows };
+  const shared = {
+    ...sideValues(context, former),
+    sampleRows: part.isSampled && sampleRows,
+    showsArchivedAt: table?.showsArchivedAt,
+    certificate: await certificateValues(context),
+  };
   const query = (name: string, values?: object) =>
     statement(engine, `verify/${name}`, { ...shared, ...values }, read.readId);
 
@@ -74,6 +81,11 @@ export async function compareStep(context: VerifyContext): Promise<void> {
   progress.copyRows += size('copy_rows');
   progress.pending += found.pending;
   progress.undecided += found.unlistedRows;
+  if (shared.certificate) {
+    progress.coveredRows = (progress.coveredRows ?? 0) + size('covered_rows');
+    progress.unsafeRows = (progress.unsafeRows ?? 0) + (found.unsafeRows ?? 0);
+    progress.unlistedRows = (progress.unlistedRows ?? 0) + found.unlistedRows;
+  }
   progress.notices.push(
     ...former.map((name) => `Company ${name} is no longer listed, so its rows were left out.`),
   );

@@ -9,6 +9,7 @@ import {
   type Verification,
   WRONG_KINDS,
 } from '../storage/verify/result.js';
+import { certificateOf } from './certificate.js';
 import { CONFIDENCE, wrongShareAtMost } from './confidence.js';
 import type { VerifyContext } from './context.js';
 import { lossNotices } from './losses.js';
@@ -17,6 +18,12 @@ const sum = (counts: readonly number[]) => counts.reduce((total, count) => total
 
 /** The verification's result, from what it has found. `failure` is why it could not go on. */
 export function conclude(context: VerifyContext, failure = unseenExport(context)): Verification {
+  const result = resultOf(context, failure);
+  const { certifiesArchive } = context.progress.task;
+  return certifiesArchive ? { ...result, archive: certificateOf(context, result) } : result;
+}
+
+function resultOf(context: VerifyContext, failure: Problem | undefined): Verification {
   const { progress, entity, run, ports } = context;
   const { task, wrong, differentByColumn, columns } = progress;
   const wrongRows = sum(Object.values(wrong));
@@ -82,7 +89,7 @@ function byKindAndKey(a: Difference, b: Difference): number {
   );
 }
 
-function noticesOf({ progress, entity }: VerifyContext): string[] {
+function noticesOf({ progress, entity, state }: VerifyContext): string[] {
   const { task, wrong, newerThanExport } = progress;
   const notices = [...progress.notices, ...lossNotices(progress)];
   if (newerThanExport > 0) {
@@ -91,6 +98,12 @@ function noticesOf({ progress, entity }: VerifyContext): string[] {
     );
   }
   if (task.against) return notices;
+  const { archivedRows } = state.table ?? {};
+  if (archivedRows) {
+    notices.push(
+      `Not compared: ${counted(archivedRows, 'archived row')}. One that the source has again counts as missing until a sync makes it live.`,
+    );
+  }
   const hasStamp = entity.stamp ?? entity.parentEntity?.stamp;
   if (!hasStamp && wrong.missing + wrong.different > 0) {
     notices.push('With no stamp, a change since the last sync cannot be told from a wrong row.');

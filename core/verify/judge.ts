@@ -20,6 +20,8 @@ export interface Suspect {
   /** When the copy's row was last merged. */
   readonly loadedAt?: string;
   readonly isDuplicate?: true;
+  /** For a certificate: the `archive` rule covers it on either side, or may. */
+  readonly isCovered?: true;
 }
 
 export interface Finding extends Suspect {

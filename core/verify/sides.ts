@@ -49,6 +49,12 @@ function exportSpelling({ schema }: OpenRead, { columns, isLoose }: StagedExport
   };
 }
 
+/** A column in a row of one side. Undefined where it is not compared. */
+export function columnAlias(side: string, compared: readonly Column[], { source }: Column) {
+  const index = compared.findIndex((column) => column.source === source);
+  return index < 0 ? undefined : `${side}.c${index + 1}`;
+}
+
 /** What the statements of sql/verify/ share. Each side has the columns `c1`, `c2` and so on. */
 export function sideValues(context: VerifyContext, formerCompanies: readonly string[]) {
   const { dialect } = context.engine();

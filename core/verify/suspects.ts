@@ -7,6 +7,7 @@ import type { Search } from '../storage/verify/progress.js';
 import { partCount, partTest } from '../warehouse/sql/parts.js';
 import { rowsOf } from '../warehouse/sql/render.js';
 import { type Cells, engineTextReader } from './cells.js';
+import { noteRuling } from './certificate.js';
 import type { VerifyContext } from './context.js';
 import { Judge, type Served, type Suspect } from './judge.js';
 import { putChunk } from './work-files.js';
@@ -63,6 +64,7 @@ function storeSuspects(context: VerifyContext, query: Statement, start: Search):
         const ruling = judge.rule(suspect);
         if (ruling === 'pending') found.pending++;
         else if (ruling !== 'right') unsettled.push(suspect);
+        if (ruling === 'pending') noteRuling(suspect, ruling, found);
       }
       while (unsettled.length > 0)
         await putChunk(
@@ -95,6 +97,7 @@ function suspectReader({ part, progress, sourceRead }: VerifyContext): (row: Tex
       copy,
       loadedAt: readTime(row.loaded_at) ?? undefined,
       ...(Number(row.nth) > 1 && { isDuplicate: true }),
+      ...(row.is_covered === 'true' && { isCovered: true }),
     };
   };
 }

@@ -16,6 +16,7 @@ SELECT
   CAST({{text}}(item, '$.deadLettered') AS bigint) AS dead_lettered,
   CAST({{text}}(item, '$.nearMisses') AS bigint) AS near_misses,
   CAST({{text}}(item, '$.unstampedChanges') AS bigint) AS unstamped_changes,
-  CAST({{json}}(json_extract(item, '$.timeByStepMs')) AS varchar) AS time_by_step_ms
+  CAST({{json}}(json_extract(item, '$.timeByStepMs')) AS varchar) AS time_by_step_ms,
+  coalesce(CAST({{text}}(item, '$.archived') AS bigint), 0) AS archived
 FROM {{> run-lines}} runs
 CROSS JOIN UNNEST(CAST(json_extract(line, '$.reads') AS json ARRAY)) AS reads (item)

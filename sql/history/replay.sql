@@ -12,9 +12,12 @@ USING (
       CAST(line.t AS timestamp(6)) AS "_loaded_at", line.earlier_h AS "_earlier_hash",
       bool_or(line.gone) OVER (PARTITION BY line.k ORDER BY line.e) AS "_was_deleted"
       {{#columns}}
-      , {{staged}} AS "{{name}}"
+      , {{#isKept}}CASE WHEN {{isKept}} THEN kept."{{name}}" ELSE {{staged}} END{{/isKept}}{{^isKept}}{{staged}}{{/isKept}} AS "{{name}}"
       {{/columns}}
     FROM {{> replayed-changes}} line
+    {{#isKept}}
+    {{> join-kept-rows}}
+    {{/isKept}}
   ) s
   LEFT JOIN "{{tablesDatabase}}"."{{table}}" t ON t."_key" = s."_key"{{#part}} AND {{ofTarget}}{{/part}}
   WHERE s."_earlier_hash" IS NOT NULL OR s."_hash" <> coalesce(t."_hash", '')

@@ -7,6 +7,7 @@ SELECT
   t."_run_id",
   CAST(t."_superseded_at" AS timestamp) AS "deleted_at",
   t."_superseded_at" IS NULL AS "is_active"
+  {{> archived-at}}
 FROM (
   SELECT v.*, row_number() OVER (PARTITION BY v."_key" ORDER BY v."_loaded_at" DESC) AS "_newest"
   FROM {{> history/versions}} v

@@ -36,6 +36,10 @@
   SELECT gone."_key", '', TIMESTAMP '{{until}}', NULL{{#carried}}, NULL{{/carried}}
   FROM (
     SELECT "_key" FROM "{{era}}"
+    {{#hasArchived}}
+    {{! No later copy could have read an archived row, so it stays. }}
+    GROUP BY "_key" HAVING max_by("_hash", "_loaded_at") <> {{archivedHash}}
+    {{/hasArchived}}
     EXCEPT
     SELECT "_key" FROM "{{nextEra}}"
     {{#nextCut}}

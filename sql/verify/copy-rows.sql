@@ -17,7 +17,7 @@
     FROM {{> staged-batch}} line
     {{/against}}
     {{^against}}
-    FROM "{{viewsDatabase}}"."{{view}}" v
+    FROM "{{viewsDatabase}}"."{{view}}" v{{#showsArchivedAt}} WHERE v."_archived_at" IS NULL{{/showsArchivedAt}}
     {{/against}}
   ) r
   {{#ofCompany}}

@@ -7,3 +7,8 @@ CROSS JOIN (
   FROM {{> staged-batch}} line
 ) of_source
 {{/sampleRows}}
+{{#certificate.ofSource}}
+CROSS JOIN (
+  SELECT count(DISTINCT s.k) AS covered_rows FROM {{> verify/source-rows}} s WHERE {{> verify/is-covered}}
+) of_rule
+{{/certificate.ofSource}}

@@ -8,6 +8,11 @@ WITH suspects AS (
   {{^sampleRows}}
   SELECT c.id, coalesce(s.k, c.k) AS k, s.h, CASE WHEN s.id IS NULL THEN c.nth END AS nth, c.loaded_at,
     {{sourceCells}} AS source_cells, {{copyCells}} AS copy_cells
+    {{#certificate}}
+    {{! The source's row has no date if it could not be typed. }}
+    , (s.id IS NOT NULL AND (s.h = '' OR {{#ofSource}}{{> verify/is-covered}}{{/ofSource}}))
+      OR (c.id IS NOT NULL AND {{#ofCopy}}{{> verify/is-covered}}{{/ofCopy}}) AS is_covered
+    {{/certificate}}
   {{> verify/disagreements}}
   LIMIT {{maxSuspects}}
   {{/sampleRows}}

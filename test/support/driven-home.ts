@@ -82,11 +82,11 @@ export class DrivenHome implements Home {
     return found;
   }
 
-  approve(name: string) {
+  approve(name: string, { keep = false } = {}) {
     const entity = findEntity(this.settings, name);
     return this.site.withPorts(async (ports) => {
       const refusals = await openRefusals(entity, ports);
-      await approveRefusals(entity, ports, refusals, { by: 'ada@test', reason: 'A test' });
+      await approveRefusals(entity, ports, refusals, { by: 'ada@test', reason: 'A test', keep });
       return refusals;
     });
   }

@@ -28,7 +28,7 @@ export interface Home extends Pick<Site, 'dialect' | 'objects' | 'state' | Inspe
   /** As `query --as-of`. */
   queryAsOf(asOfMs: number, sql: string): Promise<QueryRow[]>;
   /** Approves the entity's open refusals, and returns them. */
-  approve(entity: string): ReturnType<typeof openRefusals>;
+  approve(entity: string, options?: { keep?: boolean }): ReturnType<typeof openRefusals>;
   /** Changes the ports that runs get, until the returned function is called. */
   wrapPorts(wrap: (ports: Ports) => Ports): () => void;
   /** Stores matching staged files where the engine does not look, until the returned function is called. */

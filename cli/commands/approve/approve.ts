@@ -15,6 +15,7 @@ import { formatReview } from './lines.js';
 export interface ApproveOptions {
   readonly config: string;
   readonly yes?: boolean;
+  readonly keep?: boolean;
   readonly reason?: string;
   readonly json?: boolean;
   readonly aws?: boolean;
@@ -29,23 +30,34 @@ export async function approve(
   const named = findEntities(settings, names);
   // No lock is held while a question waits, so a forgotten prompt stops no run.
   const ports = await backend.ports({ onlyLooks: true });
-  const reviews = await reviewRefusals(named, settings, ports, readerOf(context, options));
+  const { keep = false } = options;
+  const waiting = await reviewRefusals(named, settings, ports, readerOf(context, options));
+  // Whoever asks to keep rows has not agreed to lose a column.
+  const reviews = waiting.map((review) => ({
+    ...review,
+    refusals: review.refusals.filter(({ columns }) => !(keep && columns)),
+  }));
   terminal.clearProgress();
   const forPeople = options.json ? process.stderr : process.stdout;
-  const show = (review: Review) => void forPeople.write(formatReview(review));
+  const show = (review: Review) => void forPeople.write(formatReview(review, keep));
   const isWaiting = reviews.some(({ refusals }) => refusals.length > 0);
   // Asked first, so that no answer is given in vain.
   const order = isWaiting ? { by: await backend.identity(), reason: options.reason } : undefined;
   const allowed =
     options.yes || !isWaiting
       ? await decide(reviews, show, async ({ offeredWith }) => offeredWith === undefined)
-      : await withQuestions((ask) => decide(reviews, show, (review) => askAbout(review, ask)));
+      : await withQuestions((ask) =>
+          decide(reviews, show, (review) => askAbout(review, keep, ask)),
+        );
 
   const forCopy = optionsForCopy(options.config, options.aws);
   if (order && allowed.length > 0) {
     for (const review of allowed) {
-      await approveRefusals(review.entity, await backend.ports(), review.refusals, order);
-      forPeople.write(`Allowed ${lossesIn(review)}.\n`);
+      await approveRefusals(review.entity, await backend.ports(), review.refusals, {
+        ...order,
+        keep,
+      });
+      forPeople.write(`Allowed ${lossesIn(review, keep)}.\n`);
     }
     forPeople.write(`It is recorded as approved ${printable(whoAndWhy(order))}.\n`);
     const entities = allowed.map(({ entity }) => entity.view).join(',');
@@ -61,9 +73,9 @@ export async function approve(
     process.stderr.write('Nothing was allowed. Add --yes to allow them without the question.\n');
   } else {
     for (const review of left) {
-      const command = `truecopy approve ${shellWord(review.entity.name)}${forCopy}`;
+      const command = `truecopy approve ${shellWord(review.entity.name)}${keep ? ' --keep' : ''}${forCopy}`;
       process.stderr.write(
-        `Still waiting: ${lossesIn(review)}. To decide, run \`${printable(command)}\`.\n`,
+        `Still waiting: ${lossesIn(review, keep)}. To decide, run \`${printable(command)}\`.\n`,
       );
     }
   }
@@ -71,6 +83,7 @@ export async function approve(
     const [first, ...others] = reviews.map((review) => ({
       entity: review.entity.name,
       approved: allowed.includes(review),
+      ...(keep && { isKept: allowed.includes(review) }),
       offeredWith: review.offeredWith,
       refusals: review.refusals,
     }));
@@ -95,15 +108,15 @@ async function decide(
   return allowed;
 }
 
-function askAbout(review: Review, ask: Confirm): Promise<boolean> {
-  return ask(`${review.offeredWith ? 'Also allow' : 'Allow'} ${lossesIn(review)}?`);
+function askAbout(review: Review, keep: boolean, ask: Confirm): Promise<boolean> {
+  return ask(`${review.offeredWith ? 'Also allow' : 'Allow'} ${lossesIn(review, keep)}?`);
 }
 
-function lossesIn({ entity, refusals }: Review): string {
+function lossesIn({ entity, refusals }: Review, keep: boolean): string {
   const count = refusals.reduce((total, refusal) => total + refusal.count, 0);
   const columns = new Set(refusals.flatMap((refusal) => refusal.columns ?? []));
   const losses = [
-    count > 0 && counted(count, 'delete'),
+    count > 0 && (keep ? `the archiving of ${counted(count, 'row')}` : counted(count, 'delete')),
     columns.size > 0 && `the loss of ${counted(columns.size, 'column')}`,
   ];
   return `${losses.filter(Boolean).join(' and ')} in ${printable(entity.name)}`;

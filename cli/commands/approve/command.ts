@@ -11,6 +11,7 @@ export function addApprove(program: Command): void {
       "Shows the deletes that a sweep refused as too many, with totals by month and company and sample rows, and allows them. It offers the refused deletes of those rows' children too. The next sweep still asks the source for each key before it deletes the row. It also shows the columns whose values the source has stopped sending, and lets the copy follow.",
     )
     .argument('<entity...>', 'one or more, as named in the settings', addNames)
+    .option('--keep', 'keep the rows as archived, instead of deleting them')
     .option('-y, --yes', 'allow those of the named entities without asking')
     .addOption(reasonOption())
     .addOption(jsonOption())
@@ -20,6 +21,7 @@ export function addApprove(program: Command): void {
       `
 Examples:
   truecopy approve Orders && truecopy sync --sweep
+  truecopy approve Orders --keep
   truecopy approve Orders Order_Details --yes --reason "Test orders, ticket 4711"`,
     )
     .action((names: string[], _options, command: Command) =>

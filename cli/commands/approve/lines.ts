@@ -8,14 +8,18 @@ const MAX_KEYS_SHOWN = 20;
 const MAX_TOTALS_SHOWN = 60;
 const MAX_CELL_LENGTH = 40;
 
-export function formatReview(review: Review): string {
+export function formatReview(review: Review, keep = false): string {
   if (review.refusals.length === 0) {
     return `${printable(review.entity.name)} has no refused deletes.\n`;
   }
-  return review.refusals.map((refusal) => formatRefusal(refusal, review)).join('');
+  return review.refusals.map((refusal) => formatRefusal(refusal, review, keep)).join('');
 }
 
-function formatRefusal(refusal: ReviewedRefusal, { entity, offeredWith }: Review): string {
+function formatRefusal(
+  refusal: ReviewedRefusal,
+  { entity, offeredWith }: Review,
+  keep: boolean,
+): string {
   const { company, count, reason, list, columns } = refusal;
   const whose = company === undefined ? '' : ` of company ${printable(company)}`;
   if (columns) {
@@ -25,15 +29,18 @@ function formatRefusal(refusal: ReviewedRefusal, { entity, offeredWith }: Review
     '\n',
     reason ? `${printable(reason)}\n` : '',
     `The sweep lacked ${counted(count, 'row')}${whose} in ${printable(entity.name)}.\n`,
-    formatEvidence(refusal),
+    formatEvidence(refusal, keep),
     offeredWith === undefined ? '' : formatStrays(refusal, printable(offeredWith)),
     `The whole list is at ${printable(list)}\n`,
   ].join('');
 }
 
-function formatEvidence({ evidence, count, keyColumns, keys }: ReviewedRefusal): string {
+function formatEvidence(
+  { evidence, count, keyColumns, keys }: ReviewedRefusal,
+  keep: boolean,
+): string {
   if (evidence && 'totals' in evidence) {
-    return `${formatTotals(evidence, count)}Some of the rows:\n${formatSample(evidence.sample)}`;
+    return `${formatTotals(evidence, count, keep)}Some of the rows:\n${formatSample(evidence.sample)}`;
   }
   const shown = keys.slice(0, MAX_KEYS_SHOWN).map((key) => key.map(cell));
   const rest = count > shown.length ? `... and ${formatCount(count - shown.length)} more. ` : '';
@@ -44,6 +51,7 @@ function formatEvidence({ evidence, count, keyColumns, keys }: ReviewedRefusal):
 function formatTotals(
   { basis, groupColumns, amountColumns, totals }: LeavingTotals,
   count: number,
+  keep: boolean,
 ) {
   const hasPeriods = totals.some(({ period }) => period !== null);
   const hasCompanies = totals.some(({ company }) => company !== null);
@@ -73,7 +81,7 @@ function formatTotals(
     hidden.length > 0 &&
       `... and ${counted(rowsIn(hidden), 'more row')} in ${counted(hidden.length, 'total')}, which --json lists.\n`,
     closed.length > 0 &&
-      `Closed periods hold ${formatCount(rowsIn(closed))} of these rows: ${closedNames}. What was reported stays, and their deletes become adjustments.\n`,
+      `Closed periods hold ${formatCount(rowsIn(closed))} of these rows: ${closedNames}. What was reported stays, and ${keep ? 'archived rows make no adjustment' : 'their deletes become adjustments'}.\n`,
     absentRows > 0 && `The copy no longer holds ${formatCount(absentRows)} of the listed rows.\n`,
   ]
     .filter(Boolean)

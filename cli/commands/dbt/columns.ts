@@ -16,6 +16,11 @@ const OWN_COLUMNS = [
   },
   { name: '_run_id', data_type: 'varchar', description: OF_RUN_ID },
 ];
+const ARCHIVED_AT = {
+  name: '_archived_at',
+  data_type: 'timestamp',
+  description: 'When the source was found to have dropped the row, in UTC. Null for a live row.',
+};
 const NO_GUID = '00000000-0000-0000-0000-000000000000';
 
 /** dbt would run what stands in braces as Jinja, in a description too. */
@@ -50,8 +55,9 @@ export function columnsAndTests(copy: LoadedCopy, sourceName: string, dialect: D
     ...(keys.length > 1 ? [{ unique }] : []),
     ...relationships.map((each) => relationshipTest(entity.view, each, sourceName)),
   ];
+  const own = copy.showsArchivedAt ? [...OWN_COLUMNS, ARCHIVED_AT] : OWN_COLUMNS;
   return {
-    columns: [...columns, ...OWN_COLUMNS.map((column) => ({ ...column, quote: true }))],
+    columns: [...columns, ...own.map((column) => ({ ...column, quote: true }))],
     ...(tests.length > 0 && { data_tests: tests }),
   };
 }

@@ -10,6 +10,7 @@ import { type CopiedEntity, type Relationship, relationshipsOf } from './relatio
 
 export interface LoadedCopy extends CopiedEntity {
   readonly comments?: PropertyComments;
+  readonly showsArchivedAt?: true;
   readonly relationships: readonly Relationship[];
 }
 
@@ -42,7 +43,9 @@ export async function copiesIn(
   const unloaded: string[] = [];
   for (const entity of settings.entities) {
     const { table, comments, metadataChecksum } = await readEntityState(entity.view, ports);
-    if (table) found.push({ entity, schema: table.schema, comments, checksum: metadataChecksum });
+    const { schema, showsArchivedAt } = table ?? {};
+    if (schema)
+      found.push({ entity, schema, showsArchivedAt, comments, checksum: metadataChecksum });
     else unloaded.push(entity.view);
   }
   if (unloaded.length > 0) {

@@ -40,6 +40,7 @@ export function addVerify(program: Command): void {
       '--against <paths...>',
       'check another extract instead: CSV or Parquet files, or a folder',
     )
+    .option('--archive', 'certify that the copy holds every cell that the archive rules cover')
     .addOption(jsonOption())
     .addOption(awsOption())
     .addHelpText(
@@ -49,8 +50,10 @@ Examples:
   truecopy verify
   truecopy verify --entity Orders --sample 3000
   truecopy verify --against exports/orders.csv
+  truecopy verify --archive
 
-Exit codes: 0 no wrong row; 1 different or failed; 2 bad usage or an unreadable file; 3 inconclusive.`,
+Exit codes: 0 no wrong row; 1 different or failed; 2 bad usage or an unreadable file; 3 inconclusive.
+With --archive: 0 certified; 1 not certified.`,
     )
     .action(run);
   for (const option of fileOptions()) command.addOption(option.helpGroup('With --against:'));
@@ -73,7 +76,8 @@ async function run(options: VerifyOptions & { json?: boolean }, command: Command
     const { formatVerification } = await import('./verification.js');
     terminal.clearProgress();
     process.stdout.write(options.json ? formatJson(report) : formatVerification(report));
-    process.exitCode = EXIT_BY_VERDICT[report.verdict];
+    const ofCertificate = report.isCertified ? EXIT_CODES.ok : EXIT_CODES.refused;
+    process.exitCode = options.archive ? ofCertificate : EXIT_BY_VERDICT[report.verdict];
   });
 }
 

@@ -7,6 +7,7 @@ import {
 } from '../../../core/storage/verify/result.js';
 import type { VerifyReport } from '../../operations/verify.js';
 import { formatCount, formatTable, printable } from '../../output/text.js';
+import { certificateLines } from './certificate.js';
 
 const SHOWN_OF_EACH_KIND = 10;
 const SHOWN_CELLS = 5;
@@ -23,6 +24,7 @@ export function formatVerification(report: VerifyReport): string {
     summaryTable(report.entities),
     ...report.entities.map((entity) => lines(details(entity))),
     lines(footer(report)),
+    lines(certificateLines(report.entities)),
   ];
   return sections.filter(Boolean).join('\n');
 }

@@ -69,6 +69,7 @@ export const FIRST_STEPS: Record<ProblemCode | AwsAlertCode, readonly string[]> 
     "The message says where the keys are listed. Look a few up in the source's own screens, as a user who can see everything.",
     'If the rows are still there, correct the access or the filter, and the next good sweep clears the refusal.',
     'Approve the deletes only if the rows are gone.',
+    'If the source archived the rows, run `truecopy approve ENTITY --keep` or give the entity an `archive` rule.',
   ],
   'deletes-unconfirmed': [
     '`truecopy doctor` tries each kind of lookup.',

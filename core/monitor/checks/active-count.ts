@@ -70,7 +70,7 @@ export async function countCopyStep(context: EngineContext, count: ActiveCount):
   const { state, run, entity } = context;
   const engine = context.engine();
   const { copy: condition, toleranceRows } = count.settings;
-  const values = { view: entity.view, condition };
+  const values = { view: entity.view, condition, showsArchivedAt: state.table?.showsArchivedAt };
   let ours: number;
   try {
     const query = statement(engine, 'finance/count-active', values, run.runId);

@@ -88,11 +88,16 @@ function isAbsentEverywhere({ companies, listedCompanies }: EntityState, source:
 }
 
 /** An approval may have died before it saved the state, and runs may have added records since. */
-async function earlierRecord({ objects }: Ports, view: string, state: EntityState, readId: string) {
+async function earlierRecord(
+  { objects }: Ports,
+  view: string,
+  state: EntityState,
+  { readId, approvalId }: { readId: string; approvalId: string },
+) {
   for (let number = state.ledgerLength; number > 0; number--) {
     const { entry } = await requireCommitRecord(objects, view, number);
     const { kind, id } = entry;
-    if (kind === 'approved' && id === readId) return entry;
+    if (kind === 'approved' && id === approvalId) return entry;
     // Reads' ids sort by time.
     if ((kind === 'merged' || kind === 'refused') && id <= readId) break;
   }
@@ -101,13 +106,13 @@ async function earlierRecord({ objects }: Ports, view: string, state: EntityStat
 
 /**
  * Lifts the cap from exactly the keys that were shown, and lets go of exactly those columns. The
- * next run sweeps, and still confirms each key.
+ * next run sweeps, and still confirms each key. With `keep`, the rows that are gone stay as archived.
  */
 export async function approveRefusals(
   entity: EntitySettings,
   ports: Ports,
   shown: readonly Refusal[],
-  order: Order,
+  { keep, ...order }: Order & { readonly keep?: boolean },
 ): Promise<void> {
   const { state, version } = await loadEntityState(entity.view, ports);
   const busy = new TruecopyError(
@@ -141,10 +146,18 @@ export async function approveRefusals(
     const company = state.companies[name ?? ''];
     if (!company?.refusal || locateKeyList(ports.objects, company.refusal.list) !== place)
       throw busy;
-    const { readId, list } = company.refusal;
-    const entry = { kind: 'approved', id: readId, atMs, list } as const;
-    if (company.approved?.some(({ folder }) => folder === list.folder)) continue;
-    note((await earlierRecord(ports, entity.view, state, readId)) ?? (await append(entry)));
+    const { readId } = company.refusal;
+    const list = { ...company.refusal.list, ...(keep && { isKept: true as const }) };
+    const earlier = company.approved?.find(({ folder }) => folder === list.folder);
+    if (earlier && earlier.isKept === list.isKept) continue;
+    // Until the sweep, a person may change their mind, and each decision has a record.
+    const approvalId = [readId, earlier && state.ledgerLength, keep && 'kept']
+      .filter(Boolean)
+      .join(' ');
+    note(
+      (await earlierRecord(ports, entity.view, state, { readId, approvalId })) ??
+        (await append({ kind: 'approved', id: approvalId, atMs, list })),
+    );
     approveDeletes(company, list);
   }
   if (!(await ports.state.write(layout.entityState(entity.view), encodeDocument(state), version)))

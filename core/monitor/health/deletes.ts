@@ -8,6 +8,8 @@ export interface DeleteTotals {
   readonly entity: string;
   readonly view: string;
   readonly deleted: number;
+  /** Rows that the source dropped, and the copy kept. */
+  readonly archived: number;
   /** Rows that a sweep lacked and the source still had, counted each time. None was deleted. */
   readonly nearMisses: number;
   /** Reads whose deletes were refused or held back. */
@@ -29,6 +31,7 @@ export function deleteTotalsOf(
     entity: name,
     view,
     deleted: reads.reduce((sum, { deleted }) => sum + deleted, 0),
+    archived: reads.reduce((sum, { archived = 0 }) => sum + archived, 0),
     nearMisses: reads.reduce((sum, { nearMisses }) => sum + nearMisses, 0),
     refusals: reads.filter(({ refusedList }) => refusedList).length,
   };

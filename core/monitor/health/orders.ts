@@ -13,6 +13,8 @@ export interface ApprovalSummary extends OrderSummary {
   readonly approvedAt: string;
   /** The rows whose deletes were allowed. */
   readonly rows: number;
+  /** Whether they were to stay as archived. */
+  readonly isKept: boolean;
   /** The properties whose loss was allowed. */
   readonly columns: readonly string[];
 }
@@ -23,10 +25,11 @@ export function orderSummaryOf({ by, reason }: Partial<Order>): OrderSummary {
 
 /** The latest few, newest first. */
 export function approvalSummariesOf({ approvals = [] }: EntityState): ApprovalSummary[] {
-  return approvals.toReversed().map(({ atMs, rows, columns, ...order }) => ({
+  return approvals.toReversed().map(({ atMs, rows, isKept = false, columns, ...order }) => ({
     approvedAt: isoTime(atMs),
     ...orderSummaryOf(order),
     rows,
+    isKept,
     columns,
   }));
 }
@@ -38,6 +41,7 @@ export function whoAndWhy({ by, reason }: Partial<OrderSummary>): string {
 }
 
 /** `8 deletes`, `the loss of Memo`. */
-export function whatWasAllowed({ rows, columns }: ApprovalSummary): string {
+export function whatWasAllowed({ rows, isKept, columns }: ApprovalSummary): string {
+  if (isKept) return `the archiving of ${counted(rows, 'row')}`;
   return columns.length > 0 ? `the loss of ${firstNames(columns)}` : counted(rows, 'delete');
 }

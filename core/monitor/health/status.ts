@@ -8,6 +8,7 @@ import { faultsOfCopy } from '../../periods/closes.js';
 import type { EntitySettings, Settings } from '../../settings/settings.js';
 import { lastChecks } from '../../storage/reports/checks.js';
 import { completenessOfCopy, type EntityState } from '../../storage/state/entity.js';
+import { liveRowsOf } from '../../storage/state/table.js';
 import {
   comparedInFullAt,
   type LastVerification,
@@ -40,7 +41,10 @@ export interface EntityStatus {
   readonly entity: string;
   readonly view: string;
   readonly verdict: Health;
+  /** The live ones. */
   readonly rows: number | null;
+  /** Those that the source has dropped, and the views keep. */
+  readonly archivedRows: number;
   /** Of the sweeps that the table rests on. Null until it is loaded. */
   readonly completeness: Proof | null;
   /** When the last merged read began. The copy holds every stamped change made before it. */
@@ -169,7 +173,8 @@ function entityStatus(facts: Facts): EntityStatus {
     entity: entity.name,
     view: entity.view,
     verdict: worstHealth(healths),
-    rows: table?.rows ?? null,
+    rows: table ? liveRowsOf(table) : null,
+    archivedRows: table?.archivedRows ?? 0,
     completeness: completenessOfCopy(state) ?? null,
     lastReadAt: freshness.lastReadAt,
     lastSweepAt: freshness.lastSweepAt,

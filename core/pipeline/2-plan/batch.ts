@@ -28,6 +28,7 @@ export function batchValues(context: EngineContext, read: OpenRead) {
     companyOfRow: companyOf('t."_key"'),
     companyOfPair: companyOf('coalesce(s.k, t."_key")'),
     inPartitions: inPartitions(read.partitions),
+    hasArchived: !!context.state.table?.archivedRows,
     isExpected: 'false',
     isHinted: false,
   };

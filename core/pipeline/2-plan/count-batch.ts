@@ -1,3 +1,4 @@
+import type { TextRow } from '../../base/ports.js';
 import { layout } from '../../storage/layout.js';
 import { type BatchCounts, COUNTS } from '../../storage/read/evidence.js';
 import { hasListedKeys } from '../../storage/read/kinds.js';
@@ -42,10 +43,14 @@ export async function countBatch(
   const rows = await rowsOf(engine, statement(engine, 'count-batch', values, seed));
   if (table && rows.some((row) => Number(row.with_microseconds) > 0))
     annotate(table, { hasMicroseconds: true });
-  const totals = Object.entries(COUNTS).map(([name, column]) => [
-    name,
-    rows.reduce((sum, row) => sum + Number(row[column]), 0),
-  ]);
+  const total = (column: string) => rows.reduce((sum, row) => sum + Number(row[column]), 0);
+  const totals = Object.entries(COUNTS).map(([name, column]) => [name, total(column)]);
+  const returning = rows.filter((row) => Number(row.returning_rows) > 0);
+  const ofArchive = {
+    archived: total('archived') || undefined,
+    returned: total('returned') || undefined,
+    returningDays: returning.length > 0 ? returning.flatMap(returningDaysIn) : undefined,
+  };
   const groupOf = groupOfKey(read);
   const groups = rows.map((row) => ({
     company: groupOf(row.any_key as string),
@@ -67,5 +72,9 @@ export async function countBatch(
   const destinations =
     read.partitions &&
     rows.flatMap((row): number[] => JSON.parse(row.destinations ?? 'null') ?? []);
-  return { ...Object.fromEntries(totals), groups, hints, newestMissed, destinations };
+  return { ...Object.fromEntries(totals), ...ofArchive, groups, hints, newestMissed, destinations };
+}
+
+function returningDaysIn({ first_returning_day: first, last_returning_day: last }: TextRow) {
+  return first && last ? [{ from: Number(first), before: Number(last) + 1 }] : [];
 }

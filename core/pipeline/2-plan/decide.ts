@@ -21,7 +21,9 @@ export function decideByCounts(evidence: CountEvidence): 'reread' | 'apply' | un
 
 export interface CapEvidence {
   readonly groups: readonly (Group & {
+    /** Not counting the covered ones. */
     readonly unapprovedRows: number;
+    readonly unapprovedCoveredRows?: number;
     readonly recent: DeleteCount;
   })[];
   readonly isCounted: boolean;
@@ -32,6 +34,40 @@ export interface CapEvidence {
 export type Limits = Pick<EntitySettings, 'maxDeletePercent' | 'allowDeleteRows' | 'overCap'>;
 
 export function objectionTo(evidence: CapEvidence, limits: Limits): Objection | undefined {
+  return objectionToArchiving(evidence, limits) ?? objectionToDeletes(evidence, limits);
+}
+
+/** Covered rows pass the cap on a lookup's word. Every other doubt about the source holds for them too. */
+export function objectionToArchiving(evidence: CapEvidence, limits: Limits): Objection | undefined {
+  return objectionToLoss(withCovered(evidence), { ...limits, overCap: 'confirm' });
+}
+
+/** Covered rows do not make the table look larger either, or a purge would hide other losses. */
+export function objectionToDeletes(evidence: CapEvidence, limits: Limits): Objection | undefined {
+  const groups = evidence.groups.map(({ coveredRows = 0, ...group }) => ({
+    ...group,
+    liveRows: group.liveRows - coveredRows,
+    storedRows: group.storedRows - coveredRows,
+  }));
+  return objectionToLoss({ ...evidence, groups }, limits);
+}
+
+/** As if no rule covered any row. */
+export function withCovered(evidence: CapEvidence): CapEvidence {
+  const groups = evidence.groups.map(({ coveredRows, unapprovedCoveredRows = 0, ...group }) => ({
+    ...group,
+    unapprovedRows: group.unapprovedRows + unapprovedCoveredRows,
+  }));
+  return { ...evidence, groups };
+}
+
+/** What stands against the missing rows, were no lookup to answer for them. */
+export function objectionWithoutAnswers(evidence: CapEvidence, limits: Limits) {
+  const strict = { ...limits, overCap: 'refuse' } as const;
+  return objectionToLoss(withCovered(evidence), strict) ?? objectionToDeletes(evidence, strict);
+}
+
+function objectionToLoss(evidence: CapEvidence, limits: Limits): Objection | undefined {
   const groups = evidence.groups.filter(({ unapprovedRows }) => unapprovedRows > 0);
   if (groups.length === 0) return undefined;
   if (evidence.hasScopeChanged) return 'scope';
@@ -52,7 +88,7 @@ export function objectionTo(evidence: CapEvidence, limits: Limits): Objection | 
 /** What is under the cap for some partitions is so for the table. The others add only rows, and live keys. */
 export function needsWholeTable(evidence: CapEvidence, limits: Limits): boolean {
   const lacksControls = evidence.groups.some(({ controls }) => controls.length === 0);
-  return lacksControls || objectionTo(evidence, { ...limits, overCap: 'refuse' }) !== undefined;
+  return lacksControls || objectionWithoutAnswers(evidence, limits) !== undefined;
 }
 
 /** Only a sweep is refused, and only while no refusal is open. */

@@ -11,17 +11,28 @@ import {
   type Plan,
   stagedRowsOf,
 } from '../../storage/read/open-read.js';
-import { notePlan } from '../../storage/read/read-transitions.js';
+import { decideToReread, notePlan } from '../../storage/read/read-transitions.js';
+import { learn, unsettleDays } from '../../storage/state/company-transitions.js';
 import { companyState } from '../../storage/state/entity.js';
 import type { EngineContext } from '../context.js';
 import { requireTable, tableNameOf } from '../table.js';
 import { countBatch } from './count-batch.js';
-import { decideByCap, decideByCounts, needsWholeTable, objectionTo } from './decide.js';
+import { hasScopeChanged } from './coverage.js';
+import {
+  decideByCap,
+  decideByCounts,
+  needsWholeTable,
+  objectionTo,
+  objectionToArchiving,
+  objectionToDeletes,
+  objectionWithoutAnswers,
+  withCovered,
+} from './decide.js';
 import { locateRead } from './locate.js';
 import { columnsNewlyLost, columnsStillLost } from './lost-columns.js';
-import { listMissingKeys } from './missing-keys.js';
+import { listMissingKeys, listUncoveredKeys, noneListed } from './missing-keys.js';
 import { preflight } from './preflight.js';
-import { NO_DELETES, recentDeletes } from './recent-deletes.js';
+import { NO_DELETES, recentDeletes, rowsThatLeftFilter } from './recent-deletes.js';
 import { countUnstampedColumns } from './unstamped.js';
 
 /** Has the engine count the batch, and decides what may be done with it. */
@@ -35,6 +46,7 @@ export async function planStep(context: EngineContext, read: OpenRead): Promise<
   preflight(context, stagedRowsOf(read), counts.stagedRows);
   if (read.census) {
     read.finalCensus = counts;
+    weighRowsThatLeftFilter(context, read, read.census);
     return;
   }
   const keys = countedKeysOf(read, counts);
@@ -92,7 +104,7 @@ async function weighMissingKeys(
     missingRows > (engine.maxMissingKeys ?? Infinity)
       ? Math.min(KEYS_PER_FILE, missingRows)
       : undefined;
-  const { missing, unapproved, days } = await listMissingKeys(context, read, limit, seed);
+  const { missing, byCompany, days } = await listMissingKeys(context, read, limit, seed);
   read.missingDays = limit ? [EVERY_DAY] : days;
   if (missing.count !== (limit ?? missingRows)) {
     throw new TruecopyError(
@@ -102,25 +114,64 @@ async function weighMissingKeys(
   }
 
   const recent = await recentDeletes(context, read);
-  const evidenceOf = ({ groups }: BatchCounts) => ({
-    groups: groups.map((group) => ({
-      ...group,
-      unapprovedRows: unapproved.get(group.company) ?? 0,
-      recent: recent.get(group.company) ?? NO_DELETES,
-    })),
-    isCounted: exactCounts(read, countedKeysOf(read, counts)) !== undefined,
-    hasLookup: read.hasLookup,
-    hasScopeChanged: company.scope !== undefined && company.scope !== read.scope,
-  });
+  const evidenceOf = ({ groups }: BatchCounts) => {
+    const evidence = {
+      groups: groups.map((group) => {
+        const listed = byCompany.get(group.company) ?? noneListed();
+        return {
+          ...group,
+          ...(listed.coveredRows > 0 && listed),
+          unapprovedRows: listed.unapprovedRows - listed.unapprovedCoveredRows,
+          recent: recent.get(group.company) ?? NO_DELETES,
+        };
+      }),
+      ...factsOfSource(context, read, counts),
+    };
+    return company.doubtsRule ? withCovered(evidence) : evidence;
+  };
+  read.coveredKeys = [...byCompany.values()].reduce((sum, each) => sum + each.coveredRows, 0);
   let evidence = evidenceOf(counts);
   if (read.areExpectedLocated && needsWholeTable(evidence, entity))
     evidence = evidenceOf(await countBatch(context, read, seed, { isOfWholeTable: true }));
   const objection = limit ? 'unlistable' : objectionTo(evidence, entity);
-  read.restsOnLookup = objectionTo(evidence, { ...entity, overCap: 'refuse' }) === 'cap';
+  read.restsOnLookup = objectionWithoutAnswers(evidence, entity) === 'cap';
   read.objection = objection && {
     reason: objection,
     snapshot: await engine.snapshot(tableNameOf(context)),
   };
   const decision = decideByCap(objection, company.refusal !== undefined || read.kind !== 'sweep');
-  return { census: { ...counts, groups: evidence.groups }, decision, missing };
+  const isOfAll = objection && objectionToArchiving(evidence, entity);
+  const { groups } = isOfAll ? withCovered(evidence) : evidence;
+  const sparesCovered = objection && groups.some(({ coveredRows }) => coveredRows);
+  const listed = sparesCovered ? await listUncoveredKeys(context, read, missing) : missing;
+  return { census: { ...counts, groups }, decision, missing: listed };
+}
+
+function factsOfSource(context: EngineContext, read: OpenRead, counts: BatchCounts) {
+  return {
+    isCounted: exactCounts(read, countedKeysOf(read, counts)) !== undefined,
+    hasLookup: read.hasLookup,
+    hasScopeChanged: hasScopeChanged(context, read),
+  };
+}
+
+/** The cap passed over them as archived, and they have proved to be deletes. If too many, a sweep must ask. */
+function weighRowsThatLeftFilter(context: EngineContext, read: OpenRead, census: BatchCounts) {
+  if (!read.confirmation?.leftFilter) return;
+  const groups = census.groups.map((group) => {
+    const rows = rowsThatLeftFilter(read, group);
+    const { unapprovedRows = 0, coveredRows = 0, recent = NO_DELETES } = group;
+    return {
+      ...group,
+      recent,
+      unapprovedRows: unapprovedRows + rows,
+      coveredRows: coveredRows - rows,
+    };
+  });
+  const evidence = { groups, ...factsOfSource(context, read, census) };
+  if (!objectionToDeletes(evidence, context.entity)) return;
+  const company = companyState(context.state, read.company);
+  learn(company, { doubtsRule: true });
+  unsettleDays(company, read.missingDays ?? []);
+  decideToReread(read);
 }

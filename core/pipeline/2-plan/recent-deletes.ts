@@ -1,6 +1,6 @@
 import { DAY_MS, MINUTE_MS } from '../../base/clock.js';
 import { requireCommitRecord } from '../../storage/raw/commit-log.js';
-import type { DeleteCount, Deletes } from '../../storage/read/evidence.js';
+import type { DeleteCount, Deletes, Group } from '../../storage/read/evidence.js';
 import type { OpenRead } from '../../storage/read/open-read.js';
 import type { StepContext } from '../context.js';
 
@@ -9,11 +9,22 @@ const WINDOW_MS = DAY_MS - 15 * MINUTE_MS;
 
 export const NO_DELETES: DeleteCount = { rows: 0, unapprovedRows: 0 };
 
+/** Those of a group's deletes that the cap passed over, because an `archive` rule covered them. */
+export function rowsThatLeftFilter(
+  { confirmation }: OpenRead,
+  { company, coveredRows = 0 }: Group,
+) {
+  const { leftFilter = {} } = confirmation ?? {};
+  return Object.hasOwn(leftFilter, company) ? Math.min(coveredRows, leftFilter[company] ?? 0) : 0;
+}
+
 /** Undefined where the read deleted nothing. */
-export function deletesOf({ startedAtMs, census, finalCensus }: OpenRead): Deletes | undefined {
+export function deletesOf(read: OpenRead): Deletes | undefined {
+  const { startedAtMs, census, finalCensus } = read;
   const groups = (finalCensus?.groups ?? []).flatMap(({ company, deletedRows: rows }) => {
     const asked = census?.groups.find((group) => group.company === company);
-    const unapprovedRows = Math.min(rows, asked?.unapprovedRows ?? 0);
+    const unasked = asked ? (asked.unapprovedRows ?? 0) + rowsThatLeftFilter(read, asked) : 0;
+    const unapprovedRows = Math.min(rows, unasked);
     return rows > 0 ? [{ company, rows, unapprovedRows }] : [];
   });
   return groups.length > 0 ? { atMs: startedAtMs, groups } : undefined;

@@ -2,6 +2,7 @@ import type { Problem } from '../../base/outcome.js';
 import type { ObjectStore } from '../../base/ports.js';
 import { meaningOf } from '../../base/problems.js';
 import { counted, shellWord, subjectOf } from '../../base/wording.js';
+import { archiveRuleOf } from '../../settings/archive.js';
 import { type KeyList, locateKeyList } from '../../storage/key-list.js';
 import type { Objection } from '../../storage/read/evidence.js';
 import type { OpenRead } from '../../storage/read/open-read.js';
@@ -10,6 +11,22 @@ const WAY_FORWARD = ' The keys are listed in ';
 
 export function approveCommand(entity: string): string {
   return `\`truecopy approve ${shellWord(entity)}\``;
+}
+
+/** What a person can decide about the rows that a read lacked. */
+export function choicesFor({ settings, coveredKeys, census, objection }: OpenRead): string {
+  const { entity } = settings;
+  const approve = `If they really were deleted, run ${approveCommand(entity.name)}.`;
+  if (!archiveRuleOf(entity))
+    return `${approve} If the source archived them, add \`--keep\` to that, or give the entity an \`archive\` rule, and they stay.`;
+  const keep = `${approve} If the source archived them, add \`--keep\` to that, and they stay.`;
+  if (objection?.reason === 'scope')
+    return `${keep} The \`archive\` rule does not apply to rows that such a change may have hidden.`;
+  if (!coveredKeys) return keep;
+  const areListed = !objection || !census?.groups.some(({ coveredRows }) => coveredRows);
+  return areListed
+    ? `${keep} Either way, the \`archive\` rule keeps the rows that it covers and that are gone.`
+    : `${keep} The sweep also lacks ${counted(coveredKeys, 'row')} that the \`archive\` rule covers, which need no approval.`;
 }
 
 export function refusalProblem(read: OpenRead, list: KeyList, objects: ObjectStore): Problem {
@@ -25,7 +42,10 @@ export function refusalProblem(read: OpenRead, list: KeyList, objects: ObjectSto
     unprovable: 'the source has neither a lookup nor an exact count to confirm it',
     unlistable: 'that is more than can be listed and confirmed',
   };
-  const liveRows = groups.reduce((sum, group) => sum + group.liveRows, 0);
+  const liveRows = groups.reduce(
+    (sum, group) => sum + group.liveRows - (group.coveredRows ?? 0),
+    0,
+  );
   const company = read.company ?? groups.map((group) => group.company).join(', ');
   const snapshot = read.objection?.snapshot ? ` Snapshot: ${read.objection.snapshot}.` : '';
   const done =
@@ -36,7 +56,7 @@ export function refusalProblem(read: OpenRead, list: KeyList, objects: ObjectSto
   const isSample = read.objection?.reason === 'unlistable';
   const next = isSample
     ? `Those are only the first ${list.count.toLocaleString('en-US')}, so approving them changes nothing. If the rows really were deleted, give the entity a new \`view\`, which starts a new copy.`
-    : `If they really were deleted, run ${approveCommand(name)}.`;
+    : choicesFor(read);
   return {
     code: 'deletes-refused',
     message:

@@ -14,6 +14,7 @@ import { companyState } from '../../storage/state/entity.js';
 import { rowTyper } from '../1-read/stage/type-row.js';
 import { groupOfKey } from '../2-plan/groups.js';
 import type { SourceContext, StepContext } from '../context.js';
+import { goneKeySorter, outsideTheFilter, unfilteredCollectionOf } from './archiving.js';
 import { KeyLookup, type LookupSubject } from './key-lookup.js';
 import { asListed, lackingIn } from './likeness.js';
 
@@ -21,6 +22,8 @@ export interface Examined extends Findings {
   readonly exchanges: Exchange[];
   readonly rejection?: string;
   readonly isDoubtful?: boolean;
+  /** Those of the absent keys that the cap passed over as archived. */
+  readonly leftFilter?: readonly string[];
 }
 
 /** What the list's rows hold: by this read where it brought every row, or else by the last sweep. */
@@ -40,25 +43,33 @@ export function lookupSubject(context: StepContext, read: OpenRead, collection: 
   } satisfies LookupSubject;
 }
 
-/** Resolves to the function that finds out what has become of some missing keys. */
+/** Resolves to the function that finds out what has become of some missing keys, of which a rule covers some. */
 export async function openExamination(
   context: SourceContext,
   read: OpenRead,
   collection: Collection,
-): Promise<(keys: string[]) => Promise<Examined>> {
+): Promise<(keys: string[], covered: ReadonlySet<string>) => Promise<Examined>> {
   const subject = lookupSubject(context, read, collection);
   const groupOf = groupOfKey(read);
   const listed = listedMembers(context, read);
   let vouched: Set<string> | undefined;
   let isDoubtful = false;
-  return async (keys) => {
+  const unfiltered = unfilteredCollectionOf(context, read);
+  const ofUnfiltered = unfiltered && lookupSubject(context, read, unfiltered);
+  const sortGone = goneKeySorter(context, read);
+  return async (keys, covered) => {
     const keyLookup = new KeyLookup(context, subject);
+    const outside = new Set<string>();
     const unlike = new Set<string>();
     for (const group of read.census?.groups ?? []) {
       const own = keys.filter((key) => groupOf(key) === group.company);
       await keyLookup.about(own, group.controls);
       await forgetStubs(keyLookup, own, group, read, listed);
       for (const key of await unlikeTheList(keyLookup, own, group, read, listed)) unlike.add(key);
+      if (!ofUnfiltered) continue;
+      const asked = own.filter((key) => covered.has(key));
+      const inquiry = new KeyLookup(context, ofUnfiltered);
+      for (const key of await outsideTheFilter(keyLookup, inquiry, asked, group)) outside.add(key);
     }
     isDoubtful ||= keyLookup.isDoubtful;
     const { findings, exchanges, rejection } = keyLookup;
@@ -69,7 +80,7 @@ export async function openExamination(
     }
     const found = (finding: string) => keys.filter((key) => findings.get(key) === finding);
     return {
-      absent: found('absent'),
+      ...(await sortGone(found('absent'), covered, outside)),
       present: found('present').filter((key) => !unlike.has(key)),
       alive: [...unlike],
       others: listed?.others,

@@ -6,12 +6,16 @@ import type { DeadLetter } from '../../storage/read/dead-letters.js';
 import type { RowTyper, TypedRow } from '../1-read/stage/type-row.js';
 import { asListed } from './likeness.js';
 
-/** The tombstones of a confirmation's segment, and its near misses as the lookups returned them. */
+/** The tombstones and archived keys of a confirmation's segment, and its near misses as the lookups returned them. */
 export function readFindings(
   exchanges: readonly Exchange[],
   collection: Collection,
   typeRow: RowTyper,
-): { tombstones: readonly string[]; nearMisses: (TypedRow | DeadLetter)[] } {
+): {
+  tombstones: readonly string[];
+  archived: readonly string[];
+  nearMisses: (TypedRow | DeadLetter)[];
+} {
   const findings = findingsIn(exchanges);
   const present = new Set(findings.present);
   const rows = exchanges
@@ -26,6 +30,7 @@ export function readFindings(
     .filter(({ key }) => present.has(key));
   return {
     tombstones: findings.absent,
+    archived: findings.archived ?? [],
     nearMisses: [...new Map(rows.map((row) => [row.key, row])).values()],
   };
 }

@@ -7,6 +7,7 @@ import {
   type WrittenRead,
 } from '../../storage/read/open-read.js';
 import { beginWrite, decideToReread, withdrawWrite } from '../../storage/read/read-transitions.js';
+import { ARCHIVED_HASH } from '../../storage/staged-line.js';
 import { dropLoad } from '../../storage/state/entity-transitions.js';
 import { mergedColumns } from '../../warehouse/sql/columns.js';
 import { textLiteral } from '../../warehouse/sql/dialect.js';
@@ -44,7 +45,7 @@ export async function mergeStep(
     {
       loadedAtMs,
       rowsThen: inserted + updated,
-      rows: rowsAfter(read, context.state.table?.rows ?? 0),
+      rows: rowsAfter(read, context.state.table),
     },
   );
   const snapshotAfter = await engine.snapshot(table);
@@ -72,6 +73,7 @@ async function storeMerge(context: EngineContext, read: CountedRead): Promise<Wr
     ...batchValues(context, read),
     columns: mergedColumns(engine.dialect, read.schema, { held: Object.keys(read.held ?? {}) }),
     hasRepeats: counts.stagedRows > counts.keys + (read.confirmation?.tombstones ?? 0),
+    isKept: !!read.confirmation?.archived && `line.h = '${ARCHIVED_HASH}'`,
     runId: textLiteral(dating.runId),
     loadedAt: timestampText(dating.loadedAtMs),
   };

@@ -9,6 +9,7 @@ import { deadLetterProblems } from '../../storage/read/dead-letters.js';
 import { journalRun } from '../../storage/reports/journal.js';
 import { completenessOfCopy } from '../../storage/state/entity.js';
 import { endRun, noteForLater } from '../../storage/state/entity-transitions.js';
+import { liveRowsOf } from '../../storage/state/table.js';
 import type { StepContext } from '../context.js';
 import { freshnessOf } from './freshness.js';
 import { columnProblems, droppedColumns } from './settle-columns.js';
@@ -74,7 +75,8 @@ export async function finishRun(context: StepContext, stop?: Problem): Promise<E
     ...emptyOutcome(run.runId, entity, ports),
     verdict,
     startedAt: isoTime(run.startedAtMs),
-    rows: state.table?.rows,
+    rows: state.table && liveRowsOf(state.table),
+    archivedRows: state.table?.archivedRows,
     lastReadAt: freshness.lastReadAt ?? undefined,
     completeness: completenessOfCopy(state),
     reads: run.reads,

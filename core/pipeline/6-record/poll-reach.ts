@@ -135,6 +135,7 @@ export function rowsGainedUnseen(
 ): number | undefined {
   const { before } = read.slices[0]?.cursor.total ?? {};
   if (before === undefined || countedRows === undefined) return undefined;
-  const brought = (read.census?.inserted ?? 0) + countDeadLetters(deadLettersOf(read));
+  const { inserted = 0, returned = 0 } = read.census ?? {};
+  const brought = inserted + returned + countDeadLetters(deadLettersOf(read));
   return before - countedRows - brought;
 }

@@ -23,7 +23,7 @@ import { noteMerge, retireTables } from '../../storage/state/table-transitions.j
 import { habitsAfter, habitsAfterReread } from '../1-read/habits.js';
 import { deletesOf } from '../2-plan/recent-deletes.js';
 import { refusalProblem } from '../2-plan/refusal.js';
-import { rowsAfter } from '../4-merge/rows-after.js';
+import { archivedRowsAfter, rowsAfter } from '../4-merge/rows-after.js';
 import type { StepContext } from '../context.js';
 import { followUp } from '../follow-up.js';
 import { tableNameOf } from '../table.js';
@@ -95,6 +95,7 @@ async function recordMerge(context: StepContext, read: WrittenRead, company: Com
     schema,
     confirmations,
     deletes: deletesOf(read),
+    archived: read.confirmation?.archived,
     ...(held.length > 0 && { held }),
   });
   if (state.audits) addToTally(state.audits, read.audit?.files ?? {});
@@ -106,8 +107,9 @@ async function recordMerge(context: StepContext, read: WrittenRead, company: Com
     snapshotAfter === undefined || ofHistory === undefined
       ? undefined
       : { [table]: snapshotAfter, [historyTableOf(table)]: ofHistory };
-  const rows = rowsAfter(read, state.table?.rows ?? 0);
-  noteMerge(state, { name: table, schema, rows, loadedAtMs, hasHistory, snapshots });
+  const rows = rowsAfter(read, state.table);
+  const archivedRows = archivedRowsAfter(read, state.table);
+  noteMerge(state, { name: table, schema, rows, archivedRows, loadedAtMs, hasHistory, snapshots });
   forgetBaselines(company, 'deleted');
 }
 
@@ -128,18 +130,20 @@ function noteRows(read: OpenRead, company: CompanyState): void {
 function checkThatCountsTie(context: StepContext, read: OpenRead, company: CompanyState): void {
   const { run, entity } = context;
   const counts = read.finalCensus ?? read.census;
-  const tombstones = read.confirmation?.tombstones ?? 0;
+  const { tombstones: deletes = 0, archived = 0 } = read.confirmation ?? {};
+  const tombstones = deletes + archived;
+  const gone = counts && counts.deleted + (counts.archived ?? 0);
   const accounted = counts && counts.inserted + counts.updated + counts.unchanged + counts.untyped;
   if (read.audit?.problem) {
     run.failures.push(read.audit.problem);
     openProblem(company, read.audit.problem);
     unsettleDays(company, [EVERY_DAY]);
-  } else if (counts && (accounted !== counts.keys || counts.deleted !== tombstones)) {
+  } else if (counts && (accounted !== counts.keys || gone !== tombstones)) {
     openProblem(company, {
       code: 'counts-differ',
       message:
         `The counts of ${entity.name} do not tie: ${counts.keys} keys and ${tombstones} tombstones were staged, ` +
-        `and the engine accounts for ${accounted} and ${counts.deleted}. Was the table changed by hand? \`truecopy rebuild\` restores it.`,
+        `and the engine accounts for ${accounted} and ${gone}. Was the table changed by hand? \`truecopy rebuild\` restores it.`,
     });
   } else return;
   forgetBaselines(company);

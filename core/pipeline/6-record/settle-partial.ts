@@ -68,6 +68,7 @@ export function settlePartialRead(
     });
     const isWitness = isPending && completeness !== 'uncounted' && !read.confirmation?.isDoubtful;
     holdKeys(company, { suspects: isWitness ? read.missing : undefined });
+    sweepForReturningRows(context, read, company);
   }
   if (read.census && (read.kind === 'keys' || read.kind === 'deleted')) {
     const isRepeatable = isSettled && (read.kind === 'deleted' || !read.confirmation?.nearMisses);
@@ -75,6 +76,14 @@ export function settlePartialRead(
     keepBaseline(company, read.kind, isRepeatable ? applied : undefined);
   }
   if (!isSettled) callForSweep(context, read, company);
+}
+
+/** A key sweep has their keys, and only a sweep has their values. */
+function sweepForReturningRows(context: StepContext, read: OpenRead, company: CompanyState) {
+  const days = read.census?.returningDays;
+  if (!days) return;
+  unsettleDays(company, days);
+  followUp(context, read, 'rows gained unseen');
 }
 
 function shortKeySweep({ entity }: StepContext, read: OpenRead): Problem {

@@ -138,5 +138,5 @@ export function settleDeletes(read: OpenRead, company: CompanyState, tiesWithCou
   });
   if (isPending || unprovenSlices(read).length > 0) return;
   holdKeys(company, { approved: undefined });
-  learn(company, { scope: read.scope });
+  learn(company, { scope: read.scope, doubtsRule: undefined });
 }

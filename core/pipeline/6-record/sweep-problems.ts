@@ -13,7 +13,7 @@ import {
   unprovenSlices,
 } from '../../storage/read/completeness.js';
 import { countedKeysOf, type OpenRead } from '../../storage/read/open-read.js';
-import { approveCommand, refusalProblem } from '../2-plan/refusal.js';
+import { choicesFor, refusalProblem } from '../2-plan/refusal.js';
 
 /** What a merged sweep leaves open. Each degrades every run until a later sweep is free of it. */
 export function sweepProblems(
@@ -135,7 +135,7 @@ function dayProblems(read: OpenRead, subject: string): Problem[] {
 function unconfirmed(read: OpenRead, subject: string, unknown: number): Problem {
   const { rejection, isDoubtful } = read.confirmation ?? {};
   const weaker = awaitsApproval(read)
-    ? `If they really were deleted, run ${approveCommand(read.settings.entity.name)}.`
+    ? choicesFor(read)
     : `They leave once two ${read.chosenDays ? 'usual ' : ''}sweeps in a row tie with the count and lack them.`;
   const cause = read.hasLookup
     ? `the source's lookup did not give a usable answer${rejection ? ` (${rejection})` : ''}. ` +

@@ -3,6 +3,7 @@ import { setHasLeft } from '../../storage/state/entity-transitions.js';
 import type { Register } from '../../storage/state/register.js';
 import type { Table } from '../../storage/state/table.js';
 import { notePublished } from '../../storage/state/table-transitions.js';
+import { showsArchivedAt } from '../../warehouse/sql/archive.js';
 import { extraViews } from '../../warehouse/views/history-views.js';
 import type { EngineContext } from '../context.js';
 import { pointFixedName } from '../fixed-name.js';
@@ -32,6 +33,7 @@ export async function publishStep(
   await dropUnusedTables(context);
   notePublished(state, table, {
     viewSettings: viewSettingsOf(context),
+    showsArchivedAt: showsArchivedAt(entity, table) || undefined,
     viewFaults: [...faults, ...lostRows],
     review: hasPeriods && (table.closes?.length || entity.periods?.watchUnclosed) ? {} : undefined,
   });

@@ -1,6 +1,7 @@
 import type { Register } from '../../storage/state/register.js';
 import type { Table } from '../../storage/state/table.js';
 import { annotate } from '../../storage/state/table-transitions.js';
+import { showsArchivedAt } from '../../warehouse/sql/archive.js';
 import { viewColumns } from '../../warehouse/sql/columns.js';
 import { statement } from '../../warehouse/sql/render.js';
 import type { ViewOfProperties } from '../../warehouse/views/history-views.js';
@@ -26,6 +27,7 @@ export async function replaceViews(
     view: entity.view,
     table: table.name,
     columns,
+    showsArchivedAt: showsArchivedAt(entity, table),
   });
   const { all } = new ShownColumns(engine, table.schema, entity.name);
   if (views) await commentView(context, { view: entity.view, columns: all }, seed);

@@ -1,3 +1,4 @@
+import { archiveRuleOf } from '../../settings/archive.js';
 import { dayZoneOf } from '../../settings/calendar.js';
 import { extraViewsOf, needsHistory } from '../../settings/kept.js';
 import type { EntitySettings } from '../../settings/settings.js';
@@ -24,7 +25,8 @@ export function viewSettingsOf({
   const shape = needsHistory(entity) && [businessDate, periods, { ...calendar, timeZone: zone }];
   const { withdrawnBy, formers } = run.standing ?? {};
   const omitted = formers && omissionsNow({ entity, settings });
-  const ifSet = [withdrawnBy, formers, omitted].filter((part) => part !== undefined);
+  const archives = archiveRuleOf(entity) && 'archive';
+  const ifSet = [withdrawnBy, formers, omitted, archives].filter((part) => part !== undefined);
   return checksumOf(JSON.stringify([VIEWS_VERSION, extraViewsOf(entity), shape, ...ifSet]));
 }
 

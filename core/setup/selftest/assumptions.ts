@@ -1,3 +1,4 @@
+import { ABOUT_ARCHIVES } from './assumptions/archive.js';
 import { ABOUT_THE_CATALOG } from './assumptions/catalog.js';
 import { ABOUT_THE_COPY } from './assumptions/copy.js';
 import { ABOUT_THE_END } from './assumptions/ending.js';
@@ -14,6 +15,7 @@ export const ASSUMPTIONS: readonly Assumption[] = [
   ...ABOUT_UPKEEP,
   ...ABOUT_THE_COPY,
   ...ABOUT_VIEWS,
+  ...ABOUT_ARCHIVES,
   ...ABOUT_THE_CATALOG,
   ...ABOUT_THE_END,
 ];

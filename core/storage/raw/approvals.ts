@@ -10,6 +10,8 @@ export interface Approval extends Partial<Order> {
   readonly atMs: number;
   /** The rows whose deletes were allowed. */
   readonly rows: number;
+  /** They were to stay as archived. */
+  readonly isKept?: true;
   /** The properties whose loss was allowed. */
   readonly columns: readonly string[];
 }
@@ -23,7 +25,7 @@ export function withApprovalIn(
   const { id, atMs, by, reason } = entry;
   const allowed =
     entry.kind === 'approved'
-      ? { rows: entry.list.count, columns: [] }
+      ? { rows: entry.list.count, isKept: entry.list.isKept, columns: [] }
       : { rows: 0, columns: entry.columns };
   const others = approvals?.filter((approval) => approval.id !== id) ?? [];
   return [...others, { id, atMs, by, reason, ...allowed }].slice(-APPROVALS_KEPT);

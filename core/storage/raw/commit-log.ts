@@ -40,6 +40,8 @@ export interface MergedRecord extends Entry<'merged'> {
   /** Its time by our clock, and then by the source's. */
   readonly clocksMs?: readonly (number | undefined)[];
   readonly deletes?: Deletes;
+  /** How many rows it archived, if any. Its lookups' findings name them. */
+  readonly archived?: number;
 }
 
 /** Its id is the new table's name. One that changed types is `retyped`, and has the schema. */

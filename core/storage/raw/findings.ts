@@ -3,7 +3,10 @@ import type { Exchange } from './segment.js';
 
 /** What a confirmation concluded, stored as the last record of its segment. */
 export interface Findings {
+  /** Those that are gone, and leave the copy. */
   readonly absent: readonly string[];
+  /** Those that are gone, and stay. */
+  readonly archived?: readonly string[];
   /** Those whose rows came back fit to be copied. */
   readonly present: readonly string[];
   /** Those that are there, but came back in another shape than the list gives them. */

@@ -1,5 +1,5 @@
 import type { Digest } from '../../base/digest.js';
-import type { Manner } from '../../base/exchange.js';
+import type { DayRange, Manner } from '../../base/exchange.js';
 import type { DeadLetters } from './dead-letters.js';
 
 export interface Confirmation {
@@ -9,6 +9,10 @@ export interface Confirmation {
   stagedRows: number;
   tombstones: number;
   readonly tombstoneDigest: Digest;
+  /** The keys that are gone, and stay in the copy. They are no tombstones. */
+  archived?: number;
+  /** By company, the unapproved tombstones that a rule covered, but whose rows had only left the filter. */
+  leftFilter?: Record<string, number>;
   nearMisses: number;
   /** The first few. */
   nearMissKeys?: string[];
@@ -47,11 +51,13 @@ export const COUNTS = {
 export interface Group {
   /** In lower case, since sources do not keep to one. */
   readonly company: string;
-  /** The rows that the read was about. One by day leaves out those of other days. */
+  /** The rows that the read was about. It leaves out archived ones, and those of days that were not read. */
   readonly liveRows: number;
   /** Of the partitions that were opened. See `needsWholeTable`. */
   readonly storedRows: number;
   readonly missingRows: number;
+  /** Those of them that the cap passes over, since an `archive` rule covers them. */
+  readonly coveredRows?: number;
   readonly deletedRows: number;
   /** Of the missing rows. Both are set once those have been listed. */
   readonly unapprovedRows?: number;
@@ -67,6 +73,11 @@ type Counts = Readonly<Record<keyof typeof COUNTS, number>>;
 /** The engine's own count of a batch, against the table. */
 export type BatchCounts = Counts & {
   readonly groups: readonly Group[];
+  /** Of the updated rows, those that become archived, and those that become live again. */
+  readonly archived?: number;
+  readonly returned?: number;
+  /** Set where the read has archived rows' keys without their values: the days on which those were made. */
+  readonly returningDays?: readonly DayRange[];
   /** The newest stamp among the rows that the polls missed. */
   readonly newestMissed?: string;
   /** The partitions in which the updated rows will be. Set where the read's are known. */

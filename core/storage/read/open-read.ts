@@ -132,6 +132,8 @@ interface ReadEvidence {
   /** Set while a long sweep waits, after a failure, for the next run to resume it. */
   suspension?: { readonly pages: number; readonly failures: number };
   objection?: { readonly reason: Objection; readonly snapshot: string | null };
+  /** How many of the missing keys an `archive` rule covers. They come last in their list. */
+  coveredKeys?: number;
   /** The days on which the missing rows were made, where the entity has a creation time. */
   missingDays?: DayRange[];
   /** The partitions that hold the batch's keys. Undefined where the whole table is searched. */

@@ -82,6 +82,7 @@ export function refuseDeletes(
 }
 
 export function approveDeletes(company: CompanyState, list: KeyList): void {
-  holdKeys(company, { approved: [...(company.approved ?? []), list] });
+  const others = company.approved?.filter(({ folder }) => folder !== list.folder) ?? [];
+  holdKeys(company, { approved: [...others, list] });
   oweSweepNow(company);
 }

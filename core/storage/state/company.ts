@@ -92,6 +92,8 @@ export interface CompanyFacts {
     /** The source turns down a request without the filter. */
     readonly isRefused?: true;
   };
+  /** Too many rows that an `archive` rule covered had only left the filter, so the cap counts all for now. */
+  readonly doubtsRule?: true;
   readonly habits?: Habits;
   /** What the rows of the last sweep held. */
   readonly members?: Members;

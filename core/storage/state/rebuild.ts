@@ -43,6 +43,8 @@ export interface OpenRebuild {
   closes?: Close[];
   /** The last merge after which a restatement was told, or may have been. */
   toldUpToMs?: number;
+  /** Set once it has met a merge that archived rows. */
+  hasArchived?: true;
   approvals?: readonly Approval[];
   /** The names whose values it has put in the column of a renamed property, where no merge did. */
   movedNames?: string[];
@@ -63,6 +65,7 @@ export interface OpenRebuild {
     stagedRows: number;
     dropped?: string;
     held?: readonly string[];
+    hasArchived?: true;
     lostAudits?: LostAudit[];
     /** By table, how far it has been written. */
     parts?: Record<string, Parts>;

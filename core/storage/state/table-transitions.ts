@@ -9,7 +9,7 @@ import { ownCloses, type Snapshots, type Table } from './table.js';
 
 /** What a merge has left. The first makes the table. */
 export interface Merged
-  extends Pick<Table, 'name' | 'schema' | 'rows' | 'loadedAtMs' | 'hasHistory'> {
+  extends Pick<Table, 'name' | 'schema' | 'rows' | 'archivedRows' | 'loadedAtMs' | 'hasHistory'> {
   /** Undefined where format 1 left the merge open. */
   readonly snapshots: Snapshots | undefined;
 }
@@ -18,7 +18,8 @@ export function noteMerge(state: EntityState, merged: Merged): void {
   const { table = firstTable(merged) } = state;
   const isSameShape = JSON.stringify(table.schema) === JSON.stringify(merged.schema);
   const commitsSinceMaintenance = table.commitsSinceMaintenance + 1;
-  const isPublished = table.isPublished && isSameShape;
+  const lacksArchivedAt = merged.archivedRows !== undefined && !table.showsArchivedAt;
+  const isPublished = table.isPublished && isSameShape && !lacksArchivedAt;
   writable(state).table = Object.assign(table, merged, { isPublished, commitsSinceMaintenance });
 }
 
@@ -36,7 +37,7 @@ export function unpublish(table: Table): void {
 export function notePublished(
   state: EntityState,
   table: Table,
-  views: Pick<Table, 'viewSettings' | 'viewFaults' | 'review'>,
+  views: Pick<Table, 'viewSettings' | 'viewFaults' | 'review' | 'showsArchivedAt'>,
 ): void {
   Object.assign(table, views, { isPublished: true });
   writable(state).unusedTables = undefined;

@@ -17,8 +17,12 @@ export interface Table {
   readonly schema: EntitySchema;
   /** What has been decided about its columns, for the next read to apply. */
   readonly decided?: Decided;
-  /** Live rows. */
+  /** Archived ones too. */
   readonly rows: number;
+  /** Undefined until a row has been archived. */
+  readonly archivedRows?: number;
+  /** Whether its views were made with `_archived_at`. */
+  readonly showsArchivedAt?: true;
   /** Whether the view shows this table with this schema. */
   readonly isPublished: boolean;
   /** A checksum of the settings that its views were last made from. */
@@ -57,6 +61,11 @@ export interface Table {
   readonly isTuned?: true;
   /** Whether it or its history may hold a time with digits past the millisecond. Undefined until asked. */
   readonly hasMicroseconds?: boolean;
+}
+
+/** Those that the source still has. */
+export function liveRowsOf({ rows, archivedRows = 0 }: Table): number {
+  return rows - archivedRows;
 }
 
 export function ownCloses({ closes = [] }: Table): Close[] {

@@ -32,6 +32,11 @@ export interface Progress {
   readonly differentByColumn: Record<string, number>;
   pending: number;
   undecided: number;
+  /** Those of them that were only counted. */
+  unlistedRows?: number;
+  /** For a certificate: the source's rows that the rule covers, and those not shown to be in the copy. */
+  coveredRows?: number;
+  unsafeRows?: number;
   readonly differences: Difference[];
   differenceFiles: number;
   /** An export's wrong rows that the source stamped later than any row in it. */
@@ -78,6 +83,7 @@ export interface Search {
   rows: number;
   unlistedRows: number;
   pending: number;
+  unsafeRows?: number;
   portions: number;
   readonly firstKeys: string[];
 }

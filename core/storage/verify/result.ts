@@ -46,6 +46,20 @@ export interface Sample {
   readonly wrongShareAtMost: number;
 }
 
+/** Whether the source may drop the rows that an `archive` rule covers, with no cell lost. */
+export interface ArchiveCertificate {
+  readonly isCertified: boolean;
+  /** The entity whose rule it is: this one, or its parent. */
+  readonly ruleOf: string;
+  readonly column: string | null;
+  /** The first day that the rule did not cover. */
+  readonly before: string | null;
+  /** Of the source. */
+  readonly coveredRows: number;
+  /** Why it is not certified, in whole sentences. */
+  readonly obstacles: readonly string[];
+}
+
 /** One entity's comparison with its source. */
 export interface Verification extends Readonly<Record<WrongKind, number>> {
   readonly runId: string;
@@ -66,6 +80,7 @@ export interface Verification extends Readonly<Record<WrongKind, number>> {
   readonly columns: readonly string[];
   /** Null where a sample was taken and the source gives no count. */
   readonly sourceRows: number | null;
+  /** Archived rows are left out, since the source has nothing to compare them with. */
   readonly copyRows: number;
   /** Null where every row was compared. */
   readonly sample: Sample | null;
@@ -86,6 +101,8 @@ export interface Verification extends Readonly<Record<WrongKind, number>> {
   readonly requests: number;
   readonly problems: readonly Problem[];
   readonly notices: readonly string[];
+  /** Set where a certificate was asked for. */
+  readonly archive?: ArchiveCertificate;
 }
 
 export function worstVerifyVerdict(verdicts: readonly VerifyVerdict[]): VerifyVerdict {

@@ -11,6 +11,8 @@ export interface VerifyTask {
   /** Of each company. */
   readonly sampleRows?: number;
   readonly against?: StagedExport;
+  /** It also says whether the copy holds every cell that the `archive` rule covers. Not for a sample or an export. */
+  readonly certifiesArchive?: true;
   /** No person started it, so it keeps to the quiet hours. */
   readonly isScheduled?: true;
 }

@@ -4,6 +4,7 @@ import { createRequire } from 'node:module';
 import { dirname, join } from 'node:path';
 import Mustache from 'mustache';
 import type { Dialect, Engine, Statement, TextRow } from '../../base/ports.js';
+import { ARCHIVED_HASH } from '../../storage/staged-line.js';
 
 const SQL_FOLDER = dirname(createRequire(import.meta.url).resolve('#sql/merge.sql'));
 const templates = new Map<string, string>();
@@ -29,7 +30,13 @@ export function renderSql(engine: Target, name: string, values: object): string 
   const { dialect, tablesDatabase, viewsDatabase, tablesLocation } = engine;
   return Mustache.render(
     template(dialect, name),
-    { tablesDatabase, viewsDatabase, tablesLocation, ...values },
+    {
+      tablesDatabase,
+      viewsDatabase,
+      tablesLocation,
+      archivedHash: `'${ARCHIVED_HASH}'`,
+      ...values,
+    },
     (partial) => template(dialect, partial),
     { escape: String },
   ).trim();

@@ -27,7 +27,7 @@ export function formerValues(dialect: Dialect, table: Table) {
   const { columns, key } = table.schema;
   const keyIndexes = key.map((source) => indexOfSource(table.schema, source));
   const eraOf = (index: number) => `_copy_${index + 1}`;
-  const values = formers.map(({ view, table: name, schema, untilMs }, index) => {
+  const values = formers.map(({ view, table: name, schema, untilMs, archivedRows }, index) => {
     const next = formers[index + 1];
     const cuts = closes.flatMap((close) => (formerViewOf(close) === next?.view ? close.cutMs : []));
     const carried = columns.map((column) =>
@@ -37,6 +37,7 @@ export function formerValues(dialect: Dialect, table: Table) {
     return {
       formerHistory: historyTableOf(name),
       formerView: view,
+      hasArchived: !!archivedRows,
       era: eraOf(index),
       nextEra: eraOf(index + 1),
       isRekeyed: schema.key.join() !== key.join(),
@@ -56,7 +57,9 @@ export function formerValues(dialect: Dialect, table: Table) {
       })),
     };
   });
-  return { hasFormers: true, formers: values, stored, ownEra: eraOf(formers.length) };
+  const carriesArchivedUntil = values.findLast(({ hasArchived }) => hasArchived)?.until;
+  const ownEra = eraOf(formers.length);
+  return { hasFormers: true, formers: values, stored, ownEra, carriesArchivedUntil };
 }
 
 /** A column of the present copy, from the row `h` of a former one. */

@@ -45,6 +45,7 @@ export const HEALTH_VIEWS: readonly HealthView[] = [
       ...typed('bigint', 'source_count', 'rows_read', 'inserted', 'updated', 'unchanged'),
       ...typed('bigint', 'deleted', 'dead_lettered', 'near_misses', 'unstamped_changes'),
       time_by_step_ms: 'varchar',
+      archived: 'bigint',
     },
   },
   {

@@ -4,6 +4,7 @@ import type { Problem } from '../../base/outcome.js';
 import { uniqueName } from '../../schema/naming.js';
 import { dayZoneOf } from '../../settings/calendar.js';
 import { extraViewsOf, historyTableOf } from '../../settings/kept.js';
+import { showsArchivedAt } from '../sql/archive.js';
 import { renderSql } from '../sql/render.js';
 import { formerValues, withReportableCloses } from './former-history.js';
 import { periodValues } from './period-values.js';
@@ -34,7 +35,8 @@ export function historyValues({ target, table, entity, asOfMs }: ViewSubject) {
     nameBesideMarks: MARKS.includes(name) ? uniqueName(`source_${name}`, names) : name,
   }));
   const asOf = asOfMs === undefined ? undefined : timestampText(asOfMs);
-  return { shown, table: table.name, history: historyTableOf(table.name), columns, asOf };
+  const tables = { table: table.name, history: historyTableOf(table.name) };
+  return { shown, ...tables, columns, asOf, showsArchivedAt: showsArchivedAt(entity, table) };
 }
 
 /** What the files of sql/finance/ need. Throws where the settings do not fit the table. */

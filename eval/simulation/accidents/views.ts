@@ -80,7 +80,10 @@ async function checkPast(parts: Parts, checker: Checker, { name, view }: EntityS
     const fault =
       select instanceof Error
         ? `is refused: ${select.message}`
-        : checker.likeness.firstDifference(await copy.read(select), step.rows?.values() ?? []);
+        : checker.likeness.firstDifference(
+            await copy.read(select),
+            step.rows?.all.map(([, copied]) => copied) ?? [],
+          );
     if (fault)
       throw new Violation('past', `${view} as of ${new Date(atMs).toISOString()} ${fault}.`);
   }

@@ -7,6 +7,7 @@ import type { Database } from '../world/database.js';
 import { Violation } from '../world/scheduler.js';
 import type { Truth } from '../world/truth.js';
 import type { World } from '../world/world.js';
+import { checkThatArchivedStay, checkWhatWasArchived } from './archive.js';
 import { Catalog } from './catalog.js';
 import { type CopiedRow, contrast, isSameRow } from './copy.js';
 import { FixedNameEntries } from './fixed-names.js';
@@ -23,6 +24,8 @@ export interface Rules {
   dueReads(run: OkRun, truth: Truth, key: string): DueReads;
   hasLookup(): boolean;
   readonly cap?: { readonly allowDeleteRows: number; readonly maxDeletePercent: number };
+  /** Whether the `archive` rule covers a row. */
+  isCovered?(row: Row): boolean;
   /** Until a run says `ok`, a lost member may keep its values, and a new one may be in no view. */
   withoutChangedMembers(row: Row): Row;
 }
@@ -68,8 +71,10 @@ export class Checker {
     this.#startOfRunMs.set(runId, this.#world.nowMs);
   }
 
-  noteApproval(entity: string, keys: readonly string[]): void {
-    for (const key of keys) this.copyOf(entity).approved.add(key);
+  noteApproval(entity: string, keys: readonly string[], keep = false): void {
+    const { approved, kept } = this.copyOf(entity);
+    for (const key of keys) approved.add(key);
+    for (const key of keep ? keys : []) kept.add(key);
   }
 
   rowsOf(truth: Truth): ReadonlyMap<string, CopiedRow> {
@@ -123,7 +128,7 @@ export class Checker {
       copy.goBackTo(undefined);
     } else if (table !== (copy.table ?? `${copy.view}__1`)) copy.followRebuild(this.#files);
     copy.forgetLostEmptyStart(this.#files);
-    const before = [...(copy.timeline.current?.rows?.keys() ?? [])];
+    const before = copy.timeline.current?.rows;
     const step = copy.timeline.add(this.#stepOf(runId, Date.parse(`${loadedAt}Z`)), copy.view);
     copy.table = table;
     const rows = await copy.rowsNow(this.#placeOfRows(copy));
@@ -131,11 +136,21 @@ export class Checker {
     if (isRepeat) copy.requireSame(rows, step.rows);
     copy.show(rows);
     const { left } = step;
-    if (left.length === 0 || isRepeat) return;
+    if (isRepeat) return;
+    checkThatArchivedStay(copy, this.likeness, step, before);
+    if ([...(before?.archived.keys() ?? [])].some((key) => rows.has(key)))
+      this.#world.count('merges that bring archived rows back');
+    if (left.length === 0) return;
+    const isCovered = (row?: Row) => !!row && !!this.#rules.isCovered?.(row);
+    checkWhatWasArchived(copy, this.likeness, step, before, isCovered);
+    if (left.some((key) => rows.archived.has(key))) this.#world.count('merges that archive');
     this.#world.note('copy', `${left.join(', ')} left ${copy.view}`);
     this.#world.count('merges that delete');
     this.#checkThatNoneWasLive(copy, left, runId);
-    this.#checkTheCap(copy, left, before);
+    // Only a lookup's word lets covered rows pass the cap.
+    const isWeighed = (key: string) =>
+      !(this.#rules.hasLookup() && left.includes(key) && isCovered(before?.get(key)?.row));
+    this.#checkTheCap(copy, left.filter(isWeighed), [...(before?.keys() ?? [])].filter(isWeighed));
   }
 
   checkOk({ runId, action }: Run, { entity }: EntityOutcome): void {

@@ -6,6 +6,20 @@ export interface CopiedRow {
   readonly row: Row;
   /** `_run_id` and `_loaded_at`. */
   readonly origin: string;
+  readonly isArchived?: true;
+}
+
+/** A view's live rows by key, with the archived ones beside them. */
+export class Rows extends Map<string, CopiedRow> {
+  readonly archived = new Map<string, CopiedRow>();
+
+  either(key: string): CopiedRow | undefined {
+    return this.get(key) ?? this.archived.get(key);
+  }
+
+  get all(): [string, CopiedRow][] {
+    return [...this, ...this.archived];
+  }
 }
 
 /** Anything that is not a value of its type stays as it is, and so equals nothing in the source. */
@@ -44,7 +58,12 @@ export async function readCopy(
       const cell = shown[name] ?? others[member] ?? null;
       return [member, cell === null ? null : asInSource(String(cell), type)];
     });
-    return { row: Object.fromEntries(cells), origin: `${shown._run_id} ${shown._loaded_at}` };
+    const origin = `${shown._run_id} ${shown._loaded_at}`;
+    return {
+      row: Object.fromEntries(cells),
+      origin,
+      ...(shown._archived_at && { isArchived: true }),
+    };
   });
 }
 

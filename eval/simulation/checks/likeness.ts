@@ -44,7 +44,7 @@ export class Likeness {
     const origin = this.misdatedRuns.has(runId) ? runId : copied.origin;
     // Two versions that differ only in such a member become one, which keeps the first's origin.
     const hasMerged = this.#replayed.some((member) => member in copied.row);
-    return { origin: hasMerged ? '' : origin, row: this.lasting(copied.row) };
+    return { ...copied, origin: hasMerged ? '' : origin, row: this.lasting(copied.row) };
   }
 
   firstDifference(found: Iterable<CopiedRow>, due: Iterable<CopiedRow>): string | undefined {
@@ -54,7 +54,10 @@ export class Likeness {
   #versionsIn(all: Iterable<CopiedRow>): CopiedRow[] {
     const rows = [...all].map((one) => this.comparable(one));
     const isFirst = (one: CopiedRow, index: number) =>
-      one.origin !== '' || rows.findIndex(({ row }) => isSameRow(row, one.row)) === index;
+      one.origin !== '' ||
+      rows.findIndex(
+        ({ row, isArchived }) => isArchived === one.isArchived && isSameRow(row, one.row),
+      ) === index;
     return rows.filter(isFirst);
   }
 }

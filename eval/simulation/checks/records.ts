@@ -81,7 +81,9 @@ export function checkAudit(files: Files, view: string, { steps, givenUp }: Timel
   const journals = filesUnder(files, `runs/${view}/`);
   if (journals.some(([, bytes]) => textOf(bytes).includes('audit-failed'))) return;
   const departures = (all: readonly Step[]) =>
-    all.flatMap(({ runId, left }) => left.map((key) => `${key} in ${runId}`));
+    all.flatMap(({ runId, left, rows }) =>
+      left.filter((key) => !rows?.archived.has(key)).map((key) => `${key} in ${runId}`),
+    );
   const audited = auditLines(files, view)
     .map((line) => JSON.parse(line))
     .map(({ key, runId }) => `${JSON.parse(key).join('|')} in ${runId}`);

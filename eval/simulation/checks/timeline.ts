@@ -1,5 +1,5 @@
 import { Violation } from '../world/scheduler.js';
-import type { CopiedRow } from './copy.js';
+import type { CopiedRow, Rows } from './copy.js';
 
 /** One merge, and the view as it left it. */
 export interface Step {
@@ -11,9 +11,10 @@ export interface Step {
   readonly untilMs: number;
   readonly isClockBehind: boolean;
   /** Undefined until a view has shown it. */
-  rows?: Map<string, CopiedRow>;
+  rows?: Rows;
   reached?: Map<string, number>;
   readonly added: CopiedRow[];
+  /** The keys that are no longer live, whether deleted or archived. */
   readonly left: string[];
   /** An accident left nothing that knows of it, or the user chose to do without it. */
   mayBeLost?: boolean;

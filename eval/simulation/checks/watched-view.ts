@@ -2,12 +2,10 @@ import type { EntitySettings } from '../../../core/settings/settings.js';
 import type { Database } from '../world/database.js';
 import { Violation } from '../world/scheduler.js';
 import type { Truth } from '../world/truth.js';
-import { type CopiedRow, contrast, isSameRow, readCopy } from './copy.js';
+import { type CopiedRow, contrast, isSameRow, Rows, readCopy } from './copy.js';
 import type { Likeness } from './likeness.js';
 import { type Files, isRecorded, ledgerOf } from './records.js';
 import { type Step, Timeline } from './timeline.js';
-
-export type Rows = Map<string, CopiedRow>;
 
 /** One entity's view, as last read and as each merge left it. */
 export class WatchedView {
@@ -15,6 +13,8 @@ export class WatchedView {
   readonly view: string;
   readonly timeline = new Timeline();
   readonly approved = new Set<string>();
+  /** Those that were approved with `--keep`. */
+  readonly kept = new Set<string>();
   /** The one that was last merged into or shown. */
   table: string | undefined;
   /** Undefined while there is no table. */
@@ -42,8 +42,11 @@ export class WatchedView {
 
   async rowsNow(from = this.view): Promise<Rows> {
     const listed = await this.read(from);
-    const rows = new Map(listed.map((copied) => [this.truth.keyOf(copied.row), copied]));
-    if (rows.size < listed.length) throw new Violation('once', `${this.view} holds a key twice.`);
+    const rows = new Rows();
+    for (const copied of listed)
+      (copied.isArchived ? rows.archived : rows).set(this.truth.keyOf(copied.row), copied);
+    if (new Map(rows.all).size < listed.length)
+      throw new Violation('once', `${this.view} holds a key twice.`);
     return rows;
   }
 
@@ -53,8 +56,8 @@ export class WatchedView {
     const { current: step, steps, position } = this.timeline;
     this.rows = rows;
     if (step && !step.rows) {
-      const before: Rows = steps[position - 2]?.rows ?? new Map();
-      const added = [...rows].filter(([key, { origin }]) => before.get(key)?.origin !== origin);
+      const before = steps[position - 2]?.rows ?? new Rows();
+      const added = rows.all.filter(([key, { origin }]) => before.either(key)?.origin !== origin);
       step.added.push(...added.map(([, copied]) => copied));
       step.left.push(...[...before.keys()].filter((key) => !rows.has(key)));
     }
@@ -124,7 +127,7 @@ export class WatchedView {
   async checkKept({ history, deletes }: EntitySettings): Promise<void> {
     const { truth, view } = this;
     const { versions } = this.timeline;
-    const live = [...(this.rows?.values() ?? [])];
+    const live = this.rows?.all.map(([, copied]) => copied) ?? [];
     const last = [...new Map(versions.map((one) => [truth.keyOf(one.row), one])).values()];
     const expected = {
       ...(history && { history: versions, 'history WHERE _superseded_at IS NULL': live }),
@@ -150,9 +153,9 @@ export class WatchedView {
   #differenceOf(...both: (Rows | undefined)[]): string | undefined {
     for (const key of this.truth.keys()) {
       const [now, then] = both.map((rows) => {
-        const copied = rows?.get(key);
-        const { row, origin = null } = copied ? this.#likeness.comparable(copied) : {};
-        return row && { ...row, origin };
+        const copied = rows?.either(key);
+        const { row, origin = null, isArchived } = copied ? this.#likeness.comparable(copied) : {};
+        return row && { ...row, origin, isArchived: String(isArchived) };
       });
       if (!isSameRow(now, then)) return `for ${this.view} ${key} ${contrast(now, then)}`;
     }

@@ -94,9 +94,13 @@ export class Runs {
         if (refusals.length === 0) return;
         const columns = refusals.flatMap((refusal) => refusal.columns ?? []);
         for (const column of columns) this.approvedLosses.add(column);
-        this.#checker.noteApproval(entity.name, keys);
-        await approveRefusals(entity, ports, refusals, { by: 'user@simulation' });
-        world.note('approve', `allows ${[...keys, ...columns].join(', ')} to leave`);
+        const keep = world.swarm.faults.has('kept-rows') && world.chanceOf('keeping').chance(60);
+        this.#checker.noteApproval(entity.name, keys, keep);
+        await approveRefusals(entity, ports, refusals, { by: 'user@simulation', keep });
+        world.note(
+          'approve',
+          `allows ${[...keys, ...columns].join(', ')} to ${keep ? 'be kept' : 'leave'}`,
+        );
         world.count('approvals');
       };
       await process.outcomeOf(approve()).catch((error) => world.note('approve', messageOf(error)));

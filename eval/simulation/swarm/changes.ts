@@ -2,7 +2,7 @@ import { DAY_MS, HOUR_MS } from '../../../core/base/clock.js';
 import { type Row, STAMP } from '../../plant/tables.js';
 import type { Truth, Visibility } from '../world/truth.js';
 import type { World } from '../world/world.js';
-import { CREATED, MAX_ID, OVERLAP_MS, polledBy } from './settings.js';
+import { CREATED, isArchivable, MAX_ID, OVERLAP_MS, polledBy } from './settings.js';
 import { COMPANIES, type Swarm } from './swarm.js';
 
 const OLDEST_ROW_MS = 5 * DAY_MS;
@@ -33,7 +33,9 @@ export class Changes {
       return;
     }
     const row = world.random.pick(live);
-    if (world.strikes('bulk-deletes', 8)) {
+    if (world.strikes('archive-rule', 20)) {
+      for (const each of live.filter(isArchivable)) if (world.random.chance(60)) this.#delete(each);
+    } else if (world.strikes('bulk-deletes', 8)) {
       const percent = world.random.pick([40, 70, 100]);
       for (const each of live) if (world.random.chance(percent)) this.#delete(each);
     } else if (world.strikes('deletes', 35)) this.#delete(row);

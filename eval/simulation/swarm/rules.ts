@@ -3,7 +3,7 @@ import type { Rules } from '../checks/checker.js';
 import { lastNightMs, type OkRun } from '../checks/freshness.js';
 import type { Truth } from '../world/truth.js';
 import type { World } from '../world/world.js';
-import { CREATED, KEY_SWEEP_MS, polledBy, REVISION_WINDOW_MS } from './settings.js';
+import { CREATED, isArchivable, KEY_SWEEP_MS, polledBy, REVISION_WINDOW_MS } from './settings.js';
 import type { Swarm } from './swarm.js';
 
 export function rulesOf(world: World<Swarm>): Rules {
@@ -19,6 +19,7 @@ export function rulesOf(world: World<Swarm>): Rules {
       };
     },
     hasLookup: () => lookup !== 'none',
+    isCovered: (row) => world.swarm.faults.has('archive-rule') && isArchivable(row),
     cap: isCapped ? { allowDeleteRows, maxDeletePercent } : undefined,
     withoutChangedMembers(row) {
       const { Note, ...rest } = row;

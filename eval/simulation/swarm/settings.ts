@@ -1,7 +1,7 @@
 import { DAY_MS, dayOf, dayText, MINUTE_MS } from '../../../core/base/clock.js';
 import { resolveSettings } from '../../../core/settings/parse.js';
 import type { Settings } from '../../../core/settings/settings.js';
-import { defineTable, STAMP, type Table } from '../../plant/tables.js';
+import { defineTable, type Row, STAMP, type Table } from '../../plant/tables.js';
 import { NIGHTLY_HOUR } from '../checks/freshness.js';
 import { QUIET_HOURS } from '../world/quiet-hours.js';
 import { START_MS } from '../world/world.js';
@@ -15,11 +15,15 @@ export const REVISION_WINDOW_MS = DAY_MS;
 export const RECONCILE_DAYS = 2;
 export const CREATED = 'Created';
 export const MAX_ID = 500;
+/** The source archives the rows that were made before this day. */
+const ARCHIVED_BEFORE = dayText(dayOf(START_MS) - 2);
 
 export function tablesOf({ hasCompanies }: Swarm): Table[] {
   const key: Table['columns'] = { ...(hasCompanies && { Company: 'text' }), Id: 'integer' };
   return [defineTable('Orders', key, { Note: 'text', Amount: 'decimal', [CREATED]: 'time' })];
 }
+
+export const isArchivable = (row: Row) => (row[CREATED] ?? '') < ARCHIVED_BEFORE;
 
 /** The column that polls filter by, if there are any. */
 export function polledBy({ hasStamp, byDay }: Swarm): string | undefined {
@@ -63,6 +67,9 @@ export function settingsOf(swarm: Swarm, hasHeardOfRename = false): Settings {
         allowDeleteRows,
         overCap,
         parallel: swarm.parallel,
+        ...(swarm.faults.has('archive-rule') && {
+          archive: { column: CREATED, before: ARCHIVED_BEFORE },
+        }),
         ...(swarm.byDay !== 'no' && {
           created: CREATED,
           createdSince: dayText(dayOf(START_MS) - 3),

@@ -47,6 +47,8 @@ export const ROUTINE_CHANGES = [
   'renamed-columns',
   'late-renames',
   'quiet-hours',
+  'archive-rule',
+  'kept-rows',
 ] as const;
 
 export const FAULTS = [

@@ -3,6 +3,7 @@ import { MAX_SLICES } from '../../../base/limits.js';
 import { keyText } from '../../../schema/keys.js';
 import { textOf } from '../../../storage/documents.js';
 import type { DeadLetter } from '../../../storage/read/dead-letters.js';
+import { ARCHIVED_HASH } from '../../../storage/staged-line.js';
 import { ByteWriter } from './byte-writer.js';
 import type { TypedRow } from './type-row.js';
 
@@ -31,6 +32,10 @@ export function rowLine(row: TypedRow | DeadLetter, order: number, more = ''): s
 
 export function tombstoneLine(key: string, more = ''): string {
   return `{"k":${JSON.stringify(key)},"h":"","n":0,"gone":true${more}}\n`;
+}
+
+export function archivedLine(key: string, more = ''): string {
+  return `{"k":${JSON.stringify(key)},"h":"${ARCHIVED_HASH}","n":0,"gone":false${more}}\n`;
 }
 
 /** A deleted row's key or a parent's, with its parts as the values. */

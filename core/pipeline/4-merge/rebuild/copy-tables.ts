@@ -34,6 +34,7 @@ export async function copyTables(context: EngineContext, rebuild: OpenRebuild, o
       unpartitioned(schema),
     );
   }
+  if (original.archivedRows !== undefined) rebuild.hasArchived = true;
   const closes = ownCloses(original);
   Object.assign(rebuild, { loadedAtMs, firstLoadMs }, closes.length > 0 && { closes });
 }

@@ -58,7 +58,8 @@ async function swapTables(
   const { table: name, hasHistory, loadedAtMs, timesMs, isCopy } = rebuild;
   const schema = saltedIfStale(context, rebuild);
   const retyped = rebuild.retyped && schema;
-  const { rows } = await countLoads(context, name, loadedAtMs);
+  const { hasArchived } = rebuild;
+  const { rows, archivedRows } = await countLoads(context, name, loadedAtMs, { hasArchived });
   const snapshots = await snapshotsOf(context, { name, hasHistory });
   const atMs = ports.clock.nowMs();
   const replayed = rebuild.records ?? chain.head.ledgerLength;
@@ -76,12 +77,14 @@ async function swapTables(
     schema,
     snapshots,
     rows,
+    archivedRows,
     hasHistory,
     loadedAtMs,
     firstLoadMs: rebuild.firstLoadMs,
     closes: rebuild.closes,
     carried: chain.carried.length > 0 ? chain.carried : undefined,
     extraViews: state.table?.extraViews,
+    showsArchivedAt: state.table?.showsArchivedAt,
     decided: forgetLossesOfRenamed(context, rebuild),
     isPublished: false,
     maintainedAtMs: atMs,

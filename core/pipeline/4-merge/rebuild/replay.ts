@@ -6,6 +6,7 @@ import { layout } from '../../../storage/layout.js';
 import { withApprovalIn } from '../../../storage/raw/approvals.js';
 import type { Chain } from '../../../storage/raw/chain.js';
 import { type MergedRecord, requireCommitRecord } from '../../../storage/raw/commit-log.js';
+import { ARCHIVED_HASH } from '../../../storage/staged-line.js';
 import { batchName, type OpenRebuild, type Redating } from '../../../storage/state/rebuild.js';
 import { mergedColumns, unpartitioned } from '../../../warehouse/sql/columns.js';
 import { statement } from '../../../warehouse/sql/render.js';
@@ -20,6 +21,11 @@ import { writeBatch } from './write-batch.js';
 
 /** Each of a batch's statements scans all of it. A batch ends only between commit records. */
 const BATCH_ROWS = 10_000_000;
+/**
+ * An archived row has the values of the line before, unless the batch has not changed it. The table's
+ * may then be more than that line's, as where a column was held.
+ */
+const IS_KEPT = `line.h = '${ARCHIVED_HASH}' AND (line.nth = 1 OR (line.nth = 2 AND line.earlier_h = kept."_hash"))`;
 
 /** Goes on from the rebuild's checkpoint to the end of the commit log. */
 export async function replayCommitLog(context: EngineContext, rebuild: OpenRebuild, chain: Chain) {
@@ -79,6 +85,7 @@ async function stageEntry(
       sourceAt(columns.findIndex(({ source }) => source === name)),
     );
   }
+  if (entry.archived) rebuild.hasArchived = rebuild.batch.hasArchived = true;
   rebuild.loadedAtMs = entry.atMs;
   rebuild.firstLoadMs ??= entry.atMs;
 
@@ -113,7 +120,7 @@ async function stageEntry(
 }
 
 async function replayBatch(context: EngineContext, rebuild: OpenRebuild): Promise<void> {
-  const { stagedRows, number, dropped, held, lostAudits } = rebuild.batch;
+  const { stagedRows, number, dropped, held, hasArchived, lostAudits } = rebuild.batch;
   if (stagedRows === 0) return;
   const engine = context.engine();
   const droppedThen = dropped?.split(',') ?? [];
@@ -131,7 +138,13 @@ async function replayBatch(context: EngineContext, rebuild: OpenRebuild): Promis
   const valuesFor = (shape: EntitySchema) => {
     const keeping = { held, losesDropped: 's."_was_deleted"' };
     const merged = mergedColumns(engine.dialect, { ...shape, columns }, keeping);
-    return { view: context.entity.view, table, batch, columns: merged };
+    return {
+      view: context.entity.view,
+      table,
+      batch,
+      columns: merged,
+      isKept: hasArchived && IS_KEPT,
+    };
   };
   const replay = (target: string, template: string, shape: EntitySchema) =>
     writeBatch(context, rebuild, { table: target, rows: stagedRows }, (part) =>

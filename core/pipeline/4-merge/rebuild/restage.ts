@@ -15,7 +15,7 @@ import type { DeadLetter } from '../../../storage/read/dead-letters.js';
 import { expectedRows, holdsValues } from '../../../storage/read/kinds.js';
 import { originMembers } from '../../../storage/staged-line.js';
 import { collectionOf, pagesOf } from '../../1-read/collections.js';
-import { orderOf, rowLine, tombstoneLine } from '../../1-read/stage/lines.js';
+import { archivedLine, orderOf, rowLine, tombstoneLine } from '../../1-read/stage/lines.js';
 import { jsonOfValues, type TypedRow, valuesOf } from '../../1-read/stage/type-row.js';
 import { readFindings } from '../../3-confirm/read-findings.js';
 import { omittingTyper } from './omitting-typer.js';
@@ -79,9 +79,10 @@ export async function restagers(
       layout.confirmation(view, entry.id, checksum),
       checksum,
     );
-    const { tombstones, nearMisses } = readFindings(exchanges, collection, typeRow);
+    const { tombstones, archived, nearMisses } = readFindings(exchanges, collection, typeRow);
     return [
       ...tombstones.map((key) => tombstoneLine(key, origin)),
+      ...archived.map((key) => archivedLine(key, origin)),
       ...nearMisses.map((row) => rowLine(carryOver(row), 0, origin)),
     ];
   });

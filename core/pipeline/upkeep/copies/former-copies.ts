@@ -56,8 +56,8 @@ export async function carryCloses(context: EngineContext, table: Table): Promise
     }
     if (!entity.periods) continue;
     try {
-      const { name, schema } = await tableWithHistory(context, former);
-      histories.push({ view: former.view, table: name, schema, untilMs });
+      const { name, schema, archivedRows } = await tableWithHistory(context, former);
+      histories.push({ view: former.view, table: name, schema, untilMs, archivedRows });
     } catch (error) {
       if (!(error instanceof Damaged)) throw error;
       faults.push(lostRowsProblem(former, error));
@@ -96,13 +96,20 @@ async function keepOnRecord(context: StepContext, table: Table, carried: readonl
 
 /** Oldest first. Where a period was closed in two copies, the later copy has it. */
 async function formersWithCloses(
-  { run, ports }: StepContext,
+  { run, ports, state: { table } }: StepContext,
   own: readonly Close[],
   ownStartMs: number,
 ): Promise<Former[]> {
+  const isFirstPublishing = table?.extraViews === undefined;
   const formers: Former[] = [];
   for (const { view, isInherited } of run.standing?.formers ?? []) {
     const { state, version } = await loadEntityState(view, ports);
+    const { archivedRows } = state.table ?? {};
+    if (archivedRows && isFirstPublishing) {
+      run.notices.push(
+        `The former copy ${view} holds ${counted(archivedRows, 'archived row')}, which the source can no longer give to this one. Write \`view: ${view}\` to see them again.`,
+      );
+    }
     const closes = await closesOf(ports.objects, view, state);
     // Two entities that read the same rows side by side each had their own closes.
     if (!closes[0] || (isInherited && closes.some(({ cutMs }) => cutMs >= ownStartMs))) continue;

@@ -67,7 +67,7 @@ export async function readsOtherTable(
 async function isViewReadable(context: EngineContext): Promise<boolean> {
   const { viewsDatabase } = context.engine();
   try {
-    await countLoads(context, context.entity.view, 0, viewsDatabase);
+    await countLoads(context, context.entity.view, 0, { database: viewsDatabase });
     return true;
   } catch (error) {
     if (error instanceof StatementFailed && NO_VIEW_OF_OURS.test(error.message)) return false;

@@ -61,7 +61,7 @@ export async function dismissUnlisted(context: EngineContext, table: Table): Pro
     forgetCompany(state, name);
     if (name === '') continue;
     run.notices.push(
-      `Company ${name} is no longer listed, so its rows leave ${entity.view}. Raw and _deleted_rows keep them, and listing it again brings them back.`,
+      `Company ${name} is no longer listed, so its rows leave ${entity.view}. Raw and _deleted_rows keep them, and listing it again brings them back.${table.archivedRows ? ' Its archived rows stay, since no read could bring those back.' : ''}`,
     );
   }
   for (const name of listed) companyState(state, name);

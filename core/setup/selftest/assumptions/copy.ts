@@ -27,6 +27,15 @@ export async function mustHoldLastBooks(bench: Bench): Promise<void> {
   ]);
 }
 
+export async function mustHoldLimits(bench: Bench): Promise<void> {
+  const names = LIMITS_SHOWN.map(([name]) => name);
+  const rows = await bench.read(bench.named('limits'), ['id', ...names]);
+  for (const [at, [name, expected]] of LIMITS_SHOWN.entries()) {
+    const found = rows.map((row) => row[at + 1]);
+    mustEqual(`The column ${name}`, found, expected);
+  }
+}
+
 export const ABOUT_THE_COPY: readonly Assumption[] = [
   {
     id: 'widest-table',
@@ -38,14 +47,7 @@ export const ABOUT_THE_COPY: readonly Assumption[] = [
     id: 'types',
     claim: 'Every type keeps its lowest and highest values, and null.',
     needs: ['widest-table'],
-    async check(bench) {
-      const names = LIMITS_SHOWN.map(([name]) => name);
-      const rows = await bench.read(bench.named('limits'), ['id', ...names]);
-      for (const [at, [name, expected]] of LIMITS_SHOWN.entries()) {
-        const found = rows.map((row) => row[at + 1]);
-        mustEqual(`The column ${name}`, found, expected);
-      }
-    },
+    check: mustHoldLimits,
   },
   {
     id: 'verify-widest',

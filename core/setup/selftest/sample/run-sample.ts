@@ -5,6 +5,7 @@ import type { NextTurn, Task } from '../../../base/task.js';
 import { invoke } from '../../../run/invoke.js';
 import type { Settings } from '../../../settings/settings.js';
 import type { Verification } from '../../../storage/verify/result.js';
+import type { VerifyTask } from '../../../storage/verify/task.js';
 import { invokeVerification } from '../../../verify/invoke.js';
 import { type Bench, HandOver } from '../bench/bench.js';
 import { type Edition, sampleHttp, sampleSettings } from './source.js';
@@ -31,9 +32,11 @@ export async function verifySample(
   bench: Bench,
   entity: Entity,
   edition: Edition,
+  extent?: Pick<VerifyTask, 'certifiesArchive'>,
 ): Promise<Verification> {
+  const task = { runId: bench.runId, entity, ...extent };
   const { result } = await takeSampleTurn(bench, edition, (settings, ports) =>
-    invokeVerification({ runId: bench.runId, entity }, settings, inParts(ports, entity, edition), {
+    invokeVerification(task, settings, inParts(ports, entity, edition), {
       deadlineMs: bench.station.deadlineMs,
     }),
   );

@@ -76,6 +76,9 @@ export function sampleSettings(
     key: 'id',
     columns: LIMIT_COLUMNS,
     activeCount: { source: 'active=true', copy: 'id > 0' },
+    archive: { column: 'flat_day', before: '2000-01-01' },
+    history: edition === 'wider',
+    rest: { lookup: { type: 'batch', parameter: 'ids' } },
   };
   return resolveSettings(
     {
@@ -97,11 +100,12 @@ export function sampleHttp(
     const { pathname, searchParams: asked } = new URL(request.url);
     const timeOf = (name: string, otherwise: number) =>
       asked.has(name) ? Date.parse(`${asked.get(name)}`) : otherwise;
+    const isAsked = (id: number) => asked.get('ids')?.split(',').includes(`${id}`) ?? true;
     const rows = pathname.endsWith('/limits')
-      ? LIMIT_ROWS
+      ? LIMIT_ROWS.slice(edition === 'first' ? 0 : 1).filter(({ id }) => isAsked(id))
       : booksAt(edition, isoTime(startedAtMs)).filter(
           ({ id, posted, changed }) =>
-            (asked.get('ids')?.split(',').includes(`${id}`) ?? true) &&
+            isAsked(id) &&
             Date.parse(changed) >= timeOf('since', -Infinity) &&
             Date.parse(posted) >= timeOf('from', -Infinity) &&
             Date.parse(posted) < timeOf('before', Infinity),
