@@ -1,8 +1,7 @@
-import { existsSync } from 'node:fs';
 import { writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { pathToFileURL } from 'node:url';
-import { type Browser, chromium, type Page } from 'playwright-core';
+import type { Browser, Page } from 'playwright-core';
 import { afterAll, beforeAll, describe, expect, it, onTestFinished } from 'vitest';
 import type { Report } from '../../cli/report/gather.js';
 import { renderReport } from '../../cli/report/page.js';
@@ -19,21 +18,14 @@ import {
   range,
 } from '../support/scenario.js';
 import { verifyOne } from '../support/verify.js';
+import { launchChromium } from './chromium.js';
 
-const PLACES = ['/usr/bin/chromium', '/usr/bin/chromium-browser', '/usr/bin/google-chrome'];
 const HOSTILE = `</b><script>document.title='run'</script><img src=x onerror=alert(1)>{{name}}&amp;"`;
 const LONG_WORD = 'W'.repeat(200);
 
 let browser: Browser;
 beforeAll(async () => {
-  const { CHROMIUM } = process.env;
-  const executablePath = (CHROMIUM ? [CHROMIUM] : PLACES).find((place) => existsSync(place));
-  if (!executablePath) {
-    throw new Error(
-      'These tests need Chromium. Install it (apt-get install chromium), or set CHROMIUM to its path.',
-    );
-  }
-  browser = await chromium.launch({ executablePath });
+  browser = await launchChromium();
 }, 120_000);
 afterAll(() => browser?.close());
 

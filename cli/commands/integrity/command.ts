@@ -1,11 +1,14 @@
 import { type Command, InvalidArgumentError } from 'commander';
+import { SettingsError } from '../../../core/base/errors.js';
 import { EXIT_CODES } from '../../base/exit-codes.js';
+import { terminalLog } from '../../output/progress.js';
 import { formatJson } from '../../output/text.js';
 import { awsOption, entityOption, jsonOption } from '../shared/options.js';
 import { withBackend } from '../shared/with-backend.js';
 
 interface IntegrityOptions {
   readonly head?: string[];
+  readonly key?: string;
   readonly entity?: string[];
   readonly json?: boolean;
   readonly aws?: boolean;
@@ -20,11 +23,13 @@ const EXIT_CODE_OF = {
 export function addIntegrity(program: Command): void {
   program
     .command('integrity')
-    .summary('check every stored byte, and the views against raw')
+    .summary('check every stored byte and the views, or an evidence pack')
     .description(
-      'Checks every stored object against its hash, and compares the views cell by cell with what raw gives. It needs no source and changes nothing. Only a head that was kept elsewhere shows that the whole commit log was not rewritten.',
+      'Checks every stored object against its hash, and compares the views cell by cell with what raw gives. It needs no source and changes nothing. Only a head that was kept elsewhere shows that the whole commit log was not rewritten. With a pack, it recomputes the totals from the responses there, and needs no settings.',
     )
+    .argument('[pack]', 'the folder of an evidence pack, to check instead of the copy')
     .option('--head <hash>', 'a head that was kept elsewhere; repeat it for several', addHeads)
+    .option('--key <file>', 'the public key, in PEM, that must have signed the pack')
     .addOption(entityOption())
     .addOption(jsonOption())
     .addOption(awsOption())
@@ -33,9 +38,12 @@ export function addIntegrity(program: Command): void {
       `
 Examples:
   truecopy integrity
-  truecopy integrity --entity Invoices --head "$(cat november.head)"`,
+  truecopy integrity --entity Invoices --head "$(cat november.head)"
+  truecopy integrity evidence-2026-11 --key finance.pem`,
     )
-    .action(checkCopy);
+    .action((pack: string | undefined, options: IntegrityOptions, command: Command) =>
+      pack === undefined ? checkCopy(options, command) : checkGivenPack(pack, options),
+    );
 }
 
 function addHeads(text: string, earlier: string[] = []): string[] {
@@ -49,6 +57,8 @@ function addHeads(text: string, earlier: string[] = []): string[] {
 }
 
 function checkCopy(options: IntegrityOptions, command: Command): Promise<void> {
+  if (options.key !== undefined)
+    throw new SettingsError('--key is for an evidence pack. Name its folder too.');
   return withBackend(command, async ({ settings, backend, terminal }) => {
     const { integrity } = await import('../../operations/integrity.js');
     const { formatIntegrity } = await import('./lines.js');
@@ -58,4 +68,24 @@ function checkCopy(options: IntegrityOptions, command: Command): Promise<void> {
     process.stdout.write(options.json ? formatJson(result) : formatIntegrity(result));
     process.exitCode = EXIT_CODE_OF[result.verdict];
   });
+}
+
+async function checkGivenPack(pack: string, options: IntegrityOptions): Promise<void> {
+  if (options.aws || options.entity) {
+    throw new SettingsError(
+      'A pack is checked whole, on this machine. Leave out --aws and --entity.',
+    );
+  }
+  const { checkPack } = await import('../../pack/check-pack.js');
+  const { formatPackCheck, progressTo } = await import('../../pack/lines.js');
+  const { readPublicKey } = await import('../../pack/signature.js');
+  const key = options.key === undefined ? undefined : await readPublicKey(options.key);
+  const { log, clearProgress } = terminalLog(process.stderr);
+  const result = await checkPack(pack, {
+    heads: options.head,
+    key,
+    onProgress: progressTo(log),
+  }).finally(clearProgress);
+  process.stdout.write(options.json ? formatJson(result) : formatPackCheck(result));
+  process.exitCode = EXIT_CODE_OF[result.verdict];
 }

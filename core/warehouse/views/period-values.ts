@@ -10,7 +10,7 @@ import type { ShownColumn, ShownColumns } from './shown-columns.js';
 import type { ViewSubject } from './view-subject.js';
 
 /** Finer than any currency, and coarse enough to round away a float's noise. */
-const FLOAT_SCALE = 6;
+export const FLOAT_SCALE = 6;
 
 /** An entity's periods and closes, as pieces of SQL. */
 export function periodValues(

@@ -1,4 +1,4 @@
-import { hash } from 'node:crypto';
+import { generateKeyPairSync, hash } from 'node:crypto';
 import { readFile, writeFile } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 import { vi } from 'vitest';
@@ -98,6 +98,10 @@ export async function namesOfARealRun(): Promise<string[]> {
   await run('rebuild');
   const record = join(dirname(config), '.truecopy/raw/my_entity/ledger/00000001.json');
   await run('integrity', '--head', `${hash('sha256', await readFile(record))},${'0'.repeat(64)}`);
+  const key = generateKeyPairSync('ed25519').privateKey.export({ type: 'pkcs8', format: 'pem' });
+  await writeFile(`${config}.key`, key);
+  await run('evidence', '2020-01', '--out', `${config}.pack`, '--sign', `${config}.key`);
+  await run('integrity', `${config}.pack`);
   await run('init', '--add', 'MyOtherEntity');
   await run('drop', 'MyOtherEntity', '--yes');
   await run('export', '--out', `${config}.xlsx`);

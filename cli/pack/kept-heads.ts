@@ -1,0 +1,66 @@
+import type { EntityIndex } from '../../core/periods/evidence/pack-index.js';
+import type { ProvenClose } from '../../core/periods/evidence/prove-close.js';
+
+export interface CheckedEntity {
+  readonly entity: string;
+  readonly view: string;
+  readonly closedAt: string;
+  readonly rows: number;
+  readonly totals: readonly {
+    readonly group: Readonly<Record<string, string | null>>;
+    readonly amount: string;
+    readonly total: string;
+  }[];
+  readonly head: string;
+  /** Whether a head that was given lies at or after the close, and so vouches for these totals. */
+  readonly isUnderGivenHead: boolean;
+  /** Set where the close is of format 1: when a record first sealed it. */
+  readonly sealedOnlyAt: string | null;
+}
+
+/** The number of the last record that one of the heads names, or 0. */
+const reachOf = ({ hashes }: ProvenClose, heads: readonly string[]) =>
+  hashes.findLastIndex((hash) => heads.includes(hash)) + 1;
+
+/** A record of format 1 has no link to the one before, so its own hash proves no response. */
+const firstVouchingRecord = ({ close, sealedLater }: EntityIndex) =>
+  Math.max(close.record, sealedLater?.record ?? 0);
+
+const isUnder = (proven: ProvenClose, heads: readonly string[]) =>
+  reachOf(proven, heads) >= firstVouchingRecord(proven.index);
+
+export function weighHeads(proven: readonly ProvenClose[], heads: readonly string[]) {
+  const problems = heads
+    .filter((head) => !proven.some(({ hashes }) => hashes.includes(head)))
+    .map(
+      (head) =>
+        `No record in the pack has the head ${head}. Unless that head is newer than the pack or of another entity, the commit log was rewritten.`,
+    );
+  const doubts = (heads.length > 0 ? proven : [])
+    .filter((each) => !isUnder(each, heads))
+    .map(
+      (each) =>
+        `${each.index.view}: ${reachOf(each, heads) > 0 ? 'your head is older than the record that sealed the close' : 'none of your heads is of this entity'}, so it does not vouch for these totals.`,
+    );
+  return { problems, doubts };
+}
+
+export function checkedEntity(proven: ProvenClose, heads: readonly string[]): CheckedEntity {
+  const { stated, view, close, rows, totals, groupBy, amounts, head, sealedLater } = proven.index;
+  return {
+    entity: stated.entity,
+    view,
+    closedAt: close.closedAt,
+    rows,
+    totals: totals.flatMap((each) =>
+      amounts.map((amount, at) => ({
+        group: Object.fromEntries(groupBy.map((name, index) => [name, each.group[index] ?? null])),
+        amount,
+        total: each.amounts[at] ?? '',
+      })),
+    ),
+    head: head.hash,
+    isUnderGivenHead: isUnder(proven, heads),
+    sealedOnlyAt: sealedLater && sealedLater.record > close.record ? sealedLater.at : null,
+  };
+}

@@ -1,0 +1,109 @@
+import { pMapIterable } from 'p-map';
+import type { ObjectStore } from '../../base/ports.js';
+import { rearranged } from '../../pipeline/4-merge/rebuild/renamed-reads.js';
+import type { EntitySchema } from '../../schema/types.js';
+import type { Close } from '../../storage/closes.js';
+import { decodeDocument, getHashed, textOf } from '../../storage/documents.js';
+import { layout } from '../../storage/layout.js';
+import { type Approval, withApprovalIn } from '../../storage/raw/approvals.js';
+import { readChain } from '../../storage/raw/chain.js';
+import {
+  type CommitLogHead,
+  READS_AT_ONCE,
+  requireCommitRecord,
+} from '../../storage/raw/commit-log.js';
+import { type Manifest, manifestOfFormat1 } from '../../storage/raw/manifest.js';
+import { NotProven } from './materials.js';
+
+export interface Merge {
+  readonly number: number;
+  readonly atMs: number;
+  readonly runId: string;
+}
+
+/** A commit log, as it bears on one close. */
+export interface SealedLog {
+  readonly view: string;
+  /** Of each record, in order. */
+  readonly hashes: string[];
+  readonly schema: EntitySchema;
+  readonly close: Close;
+  readonly closeRecord: number;
+  /** The first record that has a `previous`, where some before it have none. */
+  readonly lateSeal?: { readonly record: number; readonly atMs: number };
+  /** Those before the close, in order. */
+  readonly merges: readonly Merge[];
+  /** The ids of the sealed reads before the close, in order. */
+  readonly reads: readonly string[];
+  /** The positions of the columns in which some merge kept values that its read lacked. */
+  readonly keptColumns: ReadonlySet<number>;
+  readonly approvals: readonly Approval[];
+  readonly otherCloses: readonly string[];
+  readonly restatements: number;
+  manifestOf(readId: string): Promise<Manifest>;
+}
+
+export async function readSealedLog(
+  objects: ObjectStore,
+  view: string,
+  period: string,
+  known: CommitLogHead,
+): Promise<SealedLog> {
+  const chain = await readChain(objects, view, known);
+  const { schema, head } = chain;
+  const [hashes, merges, approvals]: [string[], Merge[], Approval[]] = [[], [], []];
+  const [reads, keptColumns] = [new Set<string>(), new Set<number>()];
+  const closes = new Set(chain.carried.map((close) => close.period));
+  let closed: Pick<SealedLog, 'close' | 'closeRecord'> | undefined;
+  let lateSeal: SealedLog['lateSeal'];
+
+  const numbers = Array.from({ length: head.ledgerLength }, (_, index) => index + 1);
+  const read = (number: number) => requireCommitRecord(objects, view, number);
+  for await (const stored of pMapIterable(numbers, read, { concurrency: READS_AT_ONCE })) {
+    const { number, entry } = stored;
+    const atMs = chain.timesMs.get(number) ?? entry.atMs;
+    hashes.push(stored.hash);
+    approvals.push(...(withApprovalIn(entry, undefined) ?? []));
+    if (entry.previous && entry.holds?.[layout.commitRecord(view, 1)])
+      lateSeal ??= { record: number, atMs };
+    if (entry.kind === 'closed') closes.add(entry.close.period);
+    if (closed) continue;
+    for (const key of Object.keys(entry.holds ?? {})) {
+      const readId = key.split('/').at(-2) ?? '';
+      if (key === layout.manifest(view, readId)) reads.add(readId);
+    }
+    if (entry.kind === 'closed' && entry.close.period === period)
+      closed = { close: { ...entry.close, closedAtMs: atMs }, closeRecord: number };
+    if (entry.kind !== 'merged' || !schema) continue;
+    reads.add(entry.id);
+    merges.push({ number, atMs, runId: entry.runId });
+    for (const [at, { source, retired }] of rearranged(entry.schema, schema).columns.entries())
+      if (retired === 'dropped' || entry.held?.includes(source)) keptColumns.add(at);
+  }
+  if (!closed || !schema)
+    throw new NotProven(`The commit log of ${view} has no close of ${period}.`);
+  if (!head.ledgerHash) throw new NotProven(`No record seals the commit log of ${view}.`);
+  closes.delete(period);
+
+  async function manifestOf(readId: string): Promise<Manifest> {
+    const key = layout.manifest(view, readId);
+    const hash = chain.hashes.get(key);
+    if (!hash) throw new NotProven(`No record seals ${key}.`);
+    const text = textOf(await getHashed(objects, key, hash));
+    return decodeDocument(text, objects.locate(key), manifestOfFormat1);
+  }
+  return {
+    ...closed,
+    view,
+    hashes,
+    schema,
+    lateSeal,
+    merges,
+    reads: [...reads],
+    keptColumns,
+    approvals,
+    otherCloses: [...closes],
+    restatements: chain.restatements.length,
+    manifestOf,
+  };
+}

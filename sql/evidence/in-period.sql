@@ -1,0 +1,1 @@
+{{date}} >= TIMESTAMP '{{starts}}' AND {{date}} < TIMESTAMP '{{ends}}'
