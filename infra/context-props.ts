@@ -1,6 +1,7 @@
 import type { Node } from 'constructs';
 import { SettingsError } from '../core/base/errors.js';
 import { didYouMean } from '../core/settings/nearest.js';
+import type { RawLock } from '../lambdas/contract/raw-lock.js';
 import type { TruecopyProps } from './stacks.js';
 
 /** What the bundled app takes by `-c`, or from the `context` of cdk.json. */
@@ -26,6 +27,12 @@ export function readContext(node: Node) {
   if (analysts && !isOn('lakeFormation')) {
     throw new SettingsError('-c lakeFormationAnalysts needs -c lakeFormation=true.');
   }
+  const [mode, days] = [text('rawLock'), number('rawLockDays', 3650)];
+  if ((mode === undefined) !== (days === undefined)) {
+    throw new SettingsError(
+      'Give -c rawLock=governance or -c rawLock=compliance together with -c rawLockDays, such as 3650.',
+    );
+  }
   const props: Omit<TruecopyProps, 'settings'> = {
     throwaway: isOn('throwaway'),
     paused: isOn('paused'),
@@ -40,6 +47,7 @@ export function readContext(node: Node) {
     secret: text('secret'),
     secretKey: text('secretKey'),
     accessLogBucket: text('accessLogBucket'),
+    rawLock: days === undefined ? undefined : { mode: mode as RawLock['mode'], days },
     stateMachineLogs: isOn('stateMachineLogs'),
     logRetentionDays: number('logRetentionDays', 365),
     terminationProtection: isOn('terminationProtection'),

@@ -1,8 +1,9 @@
+import { isDeepStrictEqual } from 'node:util';
 import { Aspects, Stack, Stage } from 'aws-cdk-lib';
 import type { IConstruct } from 'constructs';
 import type { Settings } from '../core/settings/settings.js';
 import { databaseOfSource } from '../core/settings/source-databases.js';
-import type { SharedSecurityProps } from './security-props.js';
+import { rawLockFromProp, type SharedSecurityProps } from './security-props.js';
 
 type Props = SharedSecurityProps & { readonly settings: Settings };
 
@@ -56,13 +57,16 @@ export function pairWithStorage(pipeline: IConstruct, stateMachine: IConstruct, 
       stateMachine.node.defaultChild?.node.addDependency(...beside);
     },
   });
-  pipeline.node.addValidation({
-    validate: () =>
-      found().flatMap((storage) =>
-        MUST_AGREE.filter((prop) => !storages.get(storage)?.[prop] !== !props[prop]).map(
-          (prop) =>
-            `Only one of this pipeline and its storage, ${storage.node.path}, has the prop ${prop}. Give it to both.`,
-        ),
+  const faultsBeside = (storage: IConstruct) => {
+    const theirs = storages.get(storage) as Props;
+    const both = `this pipeline and its storage, ${storage.node.path},`;
+    const isSameLock = isDeepStrictEqual(rawLockFromProp(theirs), rawLockFromProp(props));
+    return [
+      ...MUST_AGREE.filter((prop) => !theirs[prop] !== !props[prop]).map(
+        (prop) => `Only one of ${both} has the prop ${prop}. Give it to both.`,
       ),
-  });
+      ...(isSameLock ? [] : [`Give ${both} the same rawLock.`]),
+    ];
+  };
+  pipeline.node.addValidation({ validate: () => found().flatMap(faultsBeside) });
 }

@@ -14,12 +14,15 @@ import {
   PIPELINE_PREFIXES,
   PIPELINE_RESULTS_PREFIX,
   places,
+  RAW_LOCK_KEY,
+  RAW_PREFIX,
   RUNS_PREFIX,
   STATES_PREFIX,
   TABLES_PREFIX,
   VERIFIED_PREFIX,
 } from '../core/storage/layout.js';
 import { type AwsNames, awsNames } from '../lambdas/contract/names.js';
+import { type RawLock, s3ModeOf } from '../lambdas/contract/raw-lock.js';
 
 const VIEWED_PREFIXES = [TABLES_PREFIX, RUNS_PREFIX, AUDIT_PREFIX, STATES_PREFIX];
 const READ_WRITE = ['s3:GetObject', 's3:PutObject'];
@@ -171,6 +174,35 @@ export function curateStatements(stack: Stack, names: AwsNames): PolicyStatement
     // In a region that lacks it, Athena makes the database `default` with the caller's rights.
     allow(['glue:CreateDatabase'], [arns.glue('catalog'), arns.glue('database/default')]),
     ...queryStatements(arns, names.workGroup, PIPELINE_RESULTS_PREFIX),
+  ];
+}
+
+/** In no other mode, and for no longer, so that a faulty function cannot lock raw for a century. */
+export function lockingStatements(
+  stack: Stack,
+  names: AwsNames,
+  lock?: RawLock,
+): PolicyStatement[] {
+  if (!lock) return [];
+  const conditions = {
+    StringEqualsIfExists: { 's3:object-lock-mode': s3ModeOf(lock) },
+    // A day more, for clocks that differ.
+    NumericLessThanEqualsIfExists: { 's3:object-lock-remaining-retention-days': lock.days + 1 },
+  };
+  const resources = arnsOf(stack, names).under(RAW_PREFIX);
+  return [new PolicyStatement({ actions: ['s3:PutObjectRetention'], resources, conditions })];
+}
+
+/** It reads no object of raw. */
+export function lockerStatements(stack: Stack, names: AwsNames, lock: RawLock): PolicyStatement[] {
+  const arns = arnsOf(stack, names);
+  const onBucket = ['s3:GetBucketObjectLockConfiguration', 's3:PutBucketObjectLockConfiguration'];
+  return [
+    tellMissingKeys(arns),
+    allow(onBucket, [arns.bucket]),
+    allow(['s3:GetObjectRetention'], arns.under(RAW_PREFIX)),
+    ...lockingStatements(stack, names, lock),
+    allow(READ_WRITE, [`${arns.bucket}/${RAW_LOCK_KEY}`]),
   ];
 }
 

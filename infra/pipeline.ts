@@ -17,6 +17,7 @@ import {
 } from '../lambdas/contract/inputs.js';
 import { MEMORY_MB } from '../lambdas/contract/memory.js';
 import { awsNames, type FunctionRole } from '../lambdas/contract/names.js';
+import { type RawLock, rawLockText } from '../lambdas/contract/raw-lock.js';
 import { MAX_ENTITIES } from '../lambdas/contract/run.js';
 import { localVersions } from '../lambdas/contract/versions.js';
 import { Alerts } from './alerts.js';
@@ -28,11 +29,17 @@ import { LakeFormationGrants } from './lake-formation.js';
 import { addMetrics, type MetricsProps } from './metrics.js';
 import { namesOfOtherSources, otherSourceStatements } from './other-sources.js';
 import { followStorage, pairWithStorage } from './pairing.js';
-import { curateStatements, extractStatements, superviseStatements } from './permissions.js';
+import {
+  curateStatements,
+  extractStatements,
+  lockingStatements,
+  superviseStatements,
+} from './permissions.js';
 import { addSchedules, type ScheduleProps } from './schedules.js';
 import {
   keyFromProp,
   protectStack,
+  rawLockFromProp,
   retentionFromProp,
   type SharedSecurityProps,
   secretFromProp,
@@ -96,6 +103,7 @@ export class TruecopyPipeline extends Construct {
   readonly dailyTopic?: ITopic;
   readonly #keys: CustomerKeys;
   readonly #secret?: ISecret;
+  readonly #rawLock?: RawLock;
 
   constructor(scope: Construct, id: string, props: TruecopyPipelineProps) {
     super(scope, id);
@@ -114,6 +122,7 @@ export class TruecopyPipeline extends Construct {
     const names = awsNames(settings.name);
     this.#keys = new CustomerKeys(this, props);
     this.#secret = secretFromProp(this, props.secret);
+    this.#rawLock = rawLockFromProp(props);
     const deployed = {
       ...localVersions(settings),
       secretArn: this.#secret?.secretArn,
@@ -208,6 +217,7 @@ export class TruecopyPipeline extends Construct {
       ...(this.dailyTopic && { TRUECOPY_DAILY_TOPIC_ARN: this.dailyTopic.topicArn }),
       ...(this.#secret && { TRUECOPY_SECRET_ARN: this.#secret.secretArn }),
       ...(this.#keys.data && { TRUECOPY_KEY_ARN: this.#keys.data.keyArn }),
+      ...(this.#rawLock && { TRUECOPY_RAW_LOCK: rawLockText(this.#rawLock) }),
     };
   }
 
@@ -260,6 +270,7 @@ export class TruecopyPipeline extends Construct {
         memorySize: extractMemoryMb,
         initialPolicy: [
           ...extractStatements(stack, names, settings.source, this.#secret),
+          ...lockingStatements(stack, names, this.#rawLock),
           ...keys.statementsFor('logs', 's3', 'secretsmanager'),
           ...this.#secretKeyStatements(props),
         ],
@@ -270,6 +281,7 @@ export class TruecopyPipeline extends Construct {
         memorySize: curateMemoryMb,
         initialPolicy: [
           ...curateStatements(stack, names),
+          ...lockingStatements(stack, names, this.#rawLock),
           ...keys.statementsFor('logs', 's3', 'athena'),
         ],
       }),

@@ -7,6 +7,7 @@ import { type ISecret, Secret } from 'aws-cdk-lib/aws-secretsmanager';
 import type { Construct } from 'constructs';
 import { SettingsError } from '../core/base/errors.js';
 import { KEY_ARN } from '../lambdas/contract/inputs.js';
+import type { RawLock } from '../lambdas/contract/raw-lock.js';
 
 /**
  * What the storage and the pipeline must both be given. Each resource may also be given as text,
@@ -32,6 +33,13 @@ export interface SharedSecurityProps {
    */
   readonly lakeFormation?: { readonly analysts?: readonly (IRole | string)[] };
   /**
+   * Locks each object of raw with S3 Object Lock, also those that exist. The bucket is not replaced.
+   * Object Lock cannot be turned off again, and in `compliance` mode nobody can erase raw until the
+   * days are over.
+   * @default - raw is versioned, and not locked
+   */
+  readonly rawLock?: RawLock;
+  /**
    * Makes CloudFormation refuse to delete the stack.
    * @default false
    */
@@ -41,6 +49,8 @@ export interface SharedSecurityProps {
 const SECRET_ARN = /^arn:[\w-]+:secretsmanager:[\w-]+:\d{12}:secret:[\w/+=.@-]+-[A-Za-z0-9]{6}$/;
 const RANDOM_ENDING = /-[A-Za-z0-9]{6}$/;
 const BUCKET_NAME = /^[a-z0-9][a-z0-9.-]{1,61}[a-z0-9]$/;
+/** S3's own limit is a hundred years. */
+const MAX_LOCK_DAYS = 36_500;
 const LOG_RETENTION_DAYS = Object.values(RetentionDays).filter(
   (days) => typeof days === 'number' && days !== RetentionDays.INFINITE,
 );
@@ -100,6 +110,22 @@ export function retentionFromProp(days: number = RetentionDays.THREE_MONTHS): Re
   throw new SettingsError(
     `logRetentionDays is ${days}, and CloudWatch takes only ${LOG_RETENTION_DAYS.join(', ')}.`,
   );
+}
+
+/** Neither part has a default, since a lock that is too long cannot be taken back. */
+export function rawLockFromProp({ rawLock }: SharedSecurityProps): RawLock | undefined {
+  if (rawLock === undefined) return undefined;
+  const { days } = rawLock;
+  const mode = `${rawLock.mode}`.toLowerCase();
+  if (mode !== 'governance' && mode !== 'compliance') {
+    throw new SettingsError(`rawLock's mode is governance or compliance, not "${rawLock.mode}".`);
+  }
+  if (!(Number.isInteger(days) && days >= 1 && days <= MAX_LOCK_DAYS)) {
+    throw new SettingsError(
+      `rawLock's days must be a whole number from 1 to ${MAX_LOCK_DAYS}, not ${days}.`,
+    );
+  }
+  return { mode, days };
 }
 
 /** A nested stack goes with its parent. Protection that the user gave the stack stays. */

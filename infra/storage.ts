@@ -11,6 +11,7 @@ import {
   type LifecycleRule,
 } from 'aws-cdk-lib/aws-s3';
 import { Construct } from 'constructs';
+import { SettingsError } from '../core/base/errors.js';
 import type { Settings } from '../core/settings/settings.js';
 import {
   ANALYST_RESULTS_PREFIX,
@@ -23,13 +24,20 @@ import {
 } from '../core/storage/layout.js';
 import { STAGED_COLUMNS } from '../core/storage/staged-line.js';
 import { type AwsNames, awsNames } from '../lambdas/contract/names.js';
+import { RAW_LOCK_PARAMETER, type RawLock, rawLockText } from '../lambdas/contract/raw-lock.js';
 import { acknowledge, acknowledgeWildcards } from './exceptions.js';
 import { HealthViews } from './health-views.js';
 import { CustomerKeys } from './keys.js';
 import { LakeFormationGrants } from './lake-formation.js';
 import { offerToPipeline } from './pairing.js';
 import { analystStatements } from './permissions.js';
-import { logBucketFromProp, protectStack, type SharedSecurityProps } from './security-props.js';
+import { RawLocker } from './raw-lock.js';
+import {
+  logBucketFromProp,
+  protectStack,
+  rawLockFromProp,
+  type SharedSecurityProps,
+} from './security-props.js';
 
 /** Longer than any run, so that a read which waited out a weekend's outage still finds its files. */
 const STAGED_DAYS = 14;
@@ -73,6 +81,12 @@ export class TruecopyStorage extends Construct {
         'scanLimitGb must be a number of at least 0.01, the least Athena takes.',
       );
     }
+    const lock = rawLockFromProp(props);
+    if (lock && throwaway) {
+      throw new SettingsError(
+        'throwaway deletes raw with the stack, and rawLock forbids that. Give only one of them.',
+      );
+    }
     const names = awsNames(settings.name);
     const stack = Stack.of(this);
     const removalPolicy = throwaway ? RemovalPolicy.DESTROY : KEEP;
@@ -98,7 +112,12 @@ export class TruecopyStorage extends Construct {
     // A bucket that stays must go on refusing plain HTTP.
     if (!throwaway) this.bucket.policy?.applyRemovalPolicy(KEEP);
     this.#logAccess(logBucketFromProp(this, props.accessLogBucket), bucketName);
-    const databases = this.#addCatalog(names, `s3://${bucketName}/`, removalPolicy);
+    const databases = this.#addCatalog(names, `s3://${bucketName}/`, removalPolicy, lock);
+    if (lock) {
+      const locker = new RawLocker(this, 'RawLock', { lock, bucket: this.bucket, names, keys });
+      // The command line locks its writes once the catalog says so, and S3 must be ready by then.
+      for (const database of databases) database.node.addDependency(locker);
+    }
     if (props.lakeFormation) {
       const grants = new LakeFormationGrants(this, 'LakeFormation', names);
       grants.letAnalystsRead(props.lakeFormation.analysts ?? []);
@@ -156,7 +175,12 @@ export class TruecopyStorage extends Construct {
   }
 
   /** The Iceberg tables are not declared here: a CloudFormation update would strip their metadata. */
-  #addCatalog(names: AwsNames, root: string, removalPolicy: RemovalPolicy): CfnDatabase[] {
+  #addCatalog(
+    names: AwsNames,
+    root: string,
+    removalPolicy: RemovalPolicy,
+    lock?: RawLock,
+  ): CfnDatabase[] {
     const catalogId = Stack.of(this).account;
     const views = new CfnDatabase(this, 'Views', {
       catalogId,
@@ -168,6 +192,7 @@ export class TruecopyStorage extends Construct {
         name: names.tablesDatabase,
         description: `The Iceberg tables behind ${names.viewsDatabase}`,
         locationUri: `${root}${TABLES_PREFIX}`,
+        parameters: lock && { [RAW_LOCK_PARAMETER]: rawLockText(lock) },
       },
     });
     // Deleting a database deletes the tables in it.

@@ -4,14 +4,9 @@ import { S3Client } from '@aws-sdk/client-s3';
 import type { Ports } from '../core/base/ports.js';
 import type { Settings } from '../core/settings/settings.js';
 import { bucketPorts } from './adapters/bucket-ports.js';
-import { CERTIFICATES_FILE, type FunctionEnvironment, SETTINGS_FILE } from './contract/inputs.js';
+import { CERTIFICATES_FILE, SETTINGS_FILE, variable } from './contract/inputs.js';
 import { awsNames } from './contract/names.js';
-
-export function variable(name: keyof FunctionEnvironment): string {
-  const value = process.env[name];
-  if (!value) throw new Error(`The function has no environment variable ${name}.`);
-  return value;
-}
+import { rawLockIn } from './contract/raw-lock.js';
 
 const besideBundle = (file: string) => new URL(file, import.meta.url);
 
@@ -30,6 +25,7 @@ export function deployedCertificates(): string | undefined {
 /** The ports that every function has. Each log line carries the run and the entity. */
 export function commonPorts({ runId, entity }: { runId: string; entity?: string }): Ports {
   return bucketPorts(s3, bucket, {
+    rawLock: rawLockIn(process.env.TRUECOPY_RAW_LOCK),
     codeVersion: variable('TRUECOPY_CODE_VERSION'),
     log: ({ level, message, ...fields }) => {
       // A line per page would be most of the log's bill.

@@ -1,7 +1,8 @@
 import { isoTime } from '../core/base/clock.js';
 import { startsRun } from '../core/run/run-times.js';
+import { variable } from './contract/inputs.js';
 import { SCHEDULED_SYNC } from './contract/run.js';
-import { names, settings, variable } from './deployment.js';
+import { names, settings } from './deployment.js';
 import { startOnce } from './start-verify.js';
 
 export interface Tick {

@@ -18,7 +18,7 @@ import { awsNames } from '../../lambdas/contract/names.js';
 import { localVersions } from '../../lambdas/contract/versions.js';
 import type { Backend, RunOptions } from '../base/backend.js';
 import { requireAccount } from './account.js';
-import { driftOf, findBucket, findPipeline } from './deployment.js';
+import { driftOf, findBucket, findPipeline, findStorage } from './deployment.js';
 import { followExecution, startExecution } from './execution.js';
 import { type VerifyExecution, verifyOnAws } from './verify.js';
 
@@ -29,7 +29,8 @@ export async function openAwsBackend(settings: Settings, log: Log): Promise<Back
   const athena = new AthenaClient({});
   await requireAccount(s3);
   const { codeVersion } = localVersions(settings);
-  const ports = bucketPorts(s3, await findBucket(settings), { log, codeVersion });
+  const { bucket, rawLock } = await findStorage(settings);
+  const ports = bucketPorts(s3, bucket, { log, codeVersion, rawLock });
 
   async function execute(options: RunOptions | VerifyExecution) {
     const pipeline = await findPipeline(sfn, settings);

@@ -3,6 +3,7 @@ import { messageOf } from '../../core/base/errors.js';
 import type { Settings } from '../../core/settings/settings.js';
 import { requireAccount } from './account.js';
 import { checkAlerts } from './check-alerts.js';
+import { checkRawLock } from './check-lock.js';
 import { checkSecret, checkSecretKey, type SecretFinding } from './check-secret.js';
 import { driftOf, findBucket, findPipeline } from './deployment.js';
 import { readSchedule } from './schedule.js';
@@ -10,6 +11,7 @@ import { readSchedule } from './schedule.js';
 export interface DeploymentCheck {
   readonly name:
     | 'storage'
+    | 'raw lock'
     | 'secret'
     | 'secret key'
     | 'pipeline'
@@ -48,6 +50,7 @@ export async function checkDeployment(
   };
 
   await check('storage', async () => ok(`The data is in s3://${await findBucket(settings)}.`));
+  if (checks[0]?.status === 'ok') await check('raw lock', () => checkRawLock(settings));
   const pipeline = await findPipeline(sfn, settings).catch(failed);
   await check('secret', async () => {
     const finding = await checkSecret(

@@ -9,6 +9,7 @@ import { shellWord } from '../../core/base/wording.js';
 import type { Settings } from '../../core/settings/settings.js';
 import type { SecretPlaces } from '../../lambdas/contract/inputs.js';
 import { awsNames } from '../../lambdas/contract/names.js';
+import { RAW_LOCK_PARAMETER, type RawLock, rawLockIn } from '../../lambdas/contract/raw-lock.js';
 import { BEGIN_STATE } from '../../lambdas/contract/run.js';
 import { localVersions, type Versions } from '../../lambdas/contract/versions.js';
 
@@ -35,17 +36,22 @@ export async function notDeployed(what: string, settings: Settings, client: Regi
 }
 
 /** Asks Glue, so that the copy can still be read once the pipeline has been destroyed. */
-export async function findBucket(settings: Settings): Promise<string> {
+export async function findStorage(
+  settings: Settings,
+): Promise<{ bucket: string; rawLock?: RawLock }> {
   const glue = new GlueClient({});
   const Name = awsNames(settings.name).tablesDatabase;
   try {
     const { Database } = await glue.send(new GetDatabaseCommand({ Name }));
-    if (Database?.LocationUri) return new URL(Database.LocationUri).hostname;
+    const rawLock = rawLockIn(Database?.Parameters?.[RAW_LOCK_PARAMETER]);
+    if (Database?.LocationUri) return { bucket: new URL(Database.LocationUri).hostname, rawLock };
   } catch (error) {
     if (!(error instanceof EntityNotFoundException)) throw error;
   }
   throw await notDeployed(`Truecopy database named ${Name}`, settings, glue);
 }
+
+export const findBucket = async (settings: Settings) => (await findStorage(settings)).bucket;
 
 export async function findPipeline(sfn: SFNClient, settings: Settings): Promise<Pipeline> {
   const wanted = awsNames(settings.name).stateMachine;

@@ -28,6 +28,8 @@ export const DOCTOR_RECORD_KEY = `${STATE_PREFIX}doctor.json`;
 export const ALERTS_KEY = `${STATE_PREFIX}alerts.json`;
 export const LAST_CHECKS_KEY = `${STATE_PREFIX}checks.json`;
 export const DAILY_EMAIL_KEY = `${STATE_PREFIX}daily-email.json`;
+/** On AWS alone: how far the raw that was written without a lock has been locked. */
+export const RAW_LOCK_KEY = `${STATE_PREFIX}raw-lock.json`;
 export const DATABASE_NOTE_KEY = `${STATE_PREFIX}database.json`;
 
 /** On AWS alone: Iceberg's files, and Athena's results. */

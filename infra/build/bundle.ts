@@ -18,6 +18,7 @@ const BUNDLES = {
   extract: { entry: 'lambdas/extract.ts', files: ['sql'] },
   curate: { entry: 'lambdas/curate.ts', files: ['sql'] },
   supervise: { entry: 'lambdas/supervise.ts', files: ['sql'] },
+  locker: { entry: 'lambdas/locker.ts', files: [] },
   'demo-erp': { entry: 'eval/erp/lambda.ts', files: ['mess.yaml'] },
 };
 

@@ -11,22 +11,24 @@ import {
   type S3Client,
   S3ServiceException,
 } from '@aws-sdk/client-s3';
+import { DAY_MS } from '../../core/base/clock.js';
 import type { ObjectStore, StateStore } from '../../core/base/ports.js';
+import { RAW_PREFIX } from '../../core/storage/layout.js';
 import { withoutPadding, withPadding } from '../../core/storage/steady-size.js';
+import { type RawLock, s3ModeOf } from '../contract/raw-lock.js';
 
 /** S3 answers 409 while another conditional write to the key is under way, and decides on a repeat. */
 const MAX_CONFLICTS = 8;
 
-export function s3Objects(client: S3Client, bucket: string): ObjectStore {
+export function s3Objects(client: S3Client, bucket: string, rawLock?: RawLock): ObjectStore {
+  const placeFor = (key: string) => ({ Bucket: bucket, Key: key, ...lockFor(key, rawLock) });
   return {
     get: async (key) => (await readObject(client, bucket, key))?.bytes,
     async put(key, bytes) {
-      await client.send(
-        new PutObjectCommand({ Bucket: bucket, Key: key, Body: withPadding(key, bytes) }),
-      );
+      await client.send(new PutObjectCommand({ ...placeFor(key), Body: withPadding(key, bytes) }));
     },
     async putIfAbsent(key, bytes) {
-      const input = { Bucket: bucket, Key: key, Body: bytes, IfNoneMatch: '*' };
+      const input = { ...placeFor(key), Body: bytes, IfNoneMatch: '*' };
       return (await putConditionally(client, input)) !== undefined;
     },
     async list(prefix) {
@@ -49,6 +51,17 @@ export function s3Objects(client: S3Client, bucket: string): ObjectStore {
     // A lifecycle rule expires staged files, so no role needs the right to delete them.
     async discardStaged() {},
     locate: (key) => `s3://${bucket}/${key}`,
+  };
+}
+
+/** Object by object, since the bucket's own default would also hold the state and the tables. */
+function lockFor(key: string, lock: RawLock | undefined): Partial<PutObjectCommandInput> {
+  if (!lock || !key.startsWith(RAW_PREFIX)) return {};
+  return {
+    ObjectLockMode: s3ModeOf(lock),
+    ObjectLockRetainUntilDate: new Date(Date.now() + lock.days * DAY_MS),
+    // S3 locks nothing without a checksum, and a profile can turn the SDK's own off.
+    ChecksumAlgorithm: 'CRC32',
   };
 }
 

@@ -13,7 +13,15 @@ export type FunctionEnvironment = {
   readonly TRUECOPY_SECRET_ARN?: string;
   /** Set where the construct was given an `encryptionKey`. */
   readonly TRUECOPY_KEY_ARN?: string;
+  /** Set where the construct was given a `rawLock`. */
+  readonly TRUECOPY_RAW_LOCK?: string;
 };
+
+export function variable(name: keyof FunctionEnvironment): string {
+  const value = process.env[name];
+  if (!value) throw new Error(`The function has no environment variable ${name}.`);
+  return value;
+}
 
 /** An alias will not do: a policy that names one allows nothing. */
 export const KEY_ARN = /^arn:[\w-]+:kms:[\w-]+:\d{12}:key\/[\w-]+$/;

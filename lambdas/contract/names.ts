@@ -35,6 +35,7 @@ export function awsNames(name: string) {
     syncsTopic: `${stem}-syncs`,
     watchSchedule: `${stem}-watch`,
     function: (role: FunctionRole) => `${stem}-${role}`,
+    locker: `${stem}-locker`,
     logGroup: `/truecopy/${slug}`,
     // CloudWatch lets services write under /aws/vendedlogs with no entry in a policy of limited size.
     stateMachineLogGroup: `/aws/vendedlogs/states/${stem}`,

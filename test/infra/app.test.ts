@@ -48,11 +48,14 @@ describe('cdk synth', () => {
     expect(reports.filter(({ pluginName }) => /CloudFormation/.test(pluginName))).toEqual([]);
   });
 
-  it("replaces and deletes nothing of the last release's stacks, by the CDK's own diff", async () => {
+  it("replaces and deletes nothing of the last release's stacks, by the CDK's own diff, even to lock raw", async () => {
     const { out, cdk } = await cdkSynth(
       1,
       { alerts: { email: 'data@example.com' } },
-      '--no-validation',
+      ...['--no-validation', '-c', 'rawLock=Compliance', '-c', 'rawLockDays=3650'],
+    );
+    expect(readFileSync(join(out, 'truecopy-erp-storage.template.json'), 'utf8')).toContain(
+      'compliance 3650',
     );
     for (const stack of ['truecopy-erp-storage', 'truecopy-erp-pipeline']) {
       const released = join(out, `${stack}.released.json`);
@@ -84,6 +87,7 @@ describe('cdk synth', () => {
     [{ demo: 'yes' }, 'Write -c demo=true or -c demo=false'],
     [{ paused: '1' }, 'Write -c paused=true or -c paused=false'],
     [{ encryptionkey: 'arn:' }, 'takes no -c encryptionkey. Did you mean encryptionKey?'],
+    [{ rawLock: 'governance' }, 'together with -c rawLockDays'],
     [{ scanLimitGb: '0' }, 'scanLimitGb must be a number of at least 0.01'],
     [{ extractMemoryMb: '2' }, 'extractMemoryMb is 2, and Lambda takes a whole number from 128'],
     [{ encryptionKey: 'alias/erp' }, 'not an alias or a bare id. It is "alias/erp"'],

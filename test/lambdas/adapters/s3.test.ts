@@ -91,3 +91,28 @@ it('keeps the size of a state steady, since a health view may be reading it', as
     3 / 1024,
   ]);
 });
+
+it('locks what it writes to raw, with a checksum, and nothing else', async () => {
+  const requests: IncomingMessage[] = [];
+  const options = await scriptedAws((request) => requests.push(request) && STORED);
+  const client = new S3Client({ ...options, requestChecksumCalculation: 'WHEN_REQUIRED' });
+  const objects = s3Objects(client, 'bucket', { mode: 'compliance', days: 10 });
+  await objects.putIfAbsent('raw/orders/ledger/1.json', Buffer.from('123456789'));
+  await objects.put('raw/orders/segment.gz', Buffer.from('123456789'));
+  for (const key of ['staged/selftest/run/raw/a', 'state/a', 'audit/a', 'lists/a', 'runs/a'])
+    await objects.put(key, Uint8Array.of(1));
+  await s3Objects(client, 'bucket').put('raw/a', Uint8Array.of(1));
+
+  for (const { headers } of requests.splice(0, 2)) {
+    expect(headers).toMatchObject({
+      'x-amz-object-lock-mode': 'COMPLIANCE',
+      'x-amz-sdk-checksum-algorithm': 'CRC32',
+      'x-amz-checksum-crc32': Buffer.from('cbf43926', 'hex').toString('base64'),
+    });
+    const untilMs = Date.parse(`${headers['x-amz-object-lock-retain-until-date']}`);
+    expect((untilMs - Date.now()) / 86_400_000).toBeCloseTo(10, 1);
+  }
+  expect(requests.map(({ headers }) => `${Object.keys(headers)}`.includes('lock'))).toEqual(
+    Array(6).fill(false),
+  );
+});

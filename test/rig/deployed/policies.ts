@@ -27,11 +27,35 @@ function glueNeeds(actions: string[], database: string, table?: string): Need[] 
   return needs('glue', actions, ...path.map((part) => arn('glue', part)));
 }
 
-function s3Needs({ method, url, headers, body, status }: Call): Need[] {
+/** What IAM is told of a lock that a call sets. */
+function lockingNeed(resource: string, { headers, body }: Call): Need {
+  const inBody = (tag: string) => new RegExp(`<${tag}>(.+?)<`).exec(`${body}`)?.[1];
+  const mode = headers['x-amz-object-lock-mode'] ?? inBody('Mode');
+  const until = headers['x-amz-object-lock-retain-until-date'] ?? inBody('RetainUntilDate');
+  const sentAt = `${headers['x-amz-date']}`.replace(/(....)(..)(..T..)(..)/, '$1-$2-$3:$4:');
+  const days = Math.ceil((Date.parse(`${until}`) - Date.parse(sentAt)) / 86_400_000);
+  const context = {
+    's3:object-lock-mode': `${mode}`,
+    's3:object-lock-remaining-retention-days': `${days}`,
+  };
+  return { action: 's3:PutObjectRetention', resource, context };
+}
+
+function s3Needs(call: Call): Need[] {
+  const { method, url, headers, body, status } = call;
   const [, bucket, key] = /^\/([^/]+)\/?(.*)$/.exec(decodeURIComponent(url.pathname)) ?? [];
   if (method === 'POST' && url.searchParams.has('delete')) {
     const keys = [...`${body}`.matchAll(/<Key>(.+?)<\/Key>/g)].map(([, each]) => each);
     return needs('s3', ['DeleteObject'], ...keys.map((each) => `arn:aws:s3:::${bucket}/${each}`));
+  }
+  const resource = `arn:aws:s3:::${bucket}/${key}`;
+  if (url.searchParams.has('retention'))
+    return method === 'GET'
+      ? needs('s3', ['GetObjectRetention'], resource)
+      : [lockingNeed(resource, call)];
+  if (url.searchParams.has('object-lock')) {
+    const action = `${method === 'GET' ? 'Get' : 'Put'}BucketObjectLockConfiguration`;
+    return needs('s3', [action], `arn:aws:s3:::${bucket}`);
   }
   const onBucket = needs('s3', ['ListBucket'], `arn:aws:s3:::${bucket}`);
   if (!key)
@@ -44,10 +68,8 @@ function s3Needs({ method, url, headers, body, status }: Call): Need[] {
   ];
   const context = headers['if-none-match'] ? { 's3:if-none-match': '*' } : undefined;
   const actions = [action ?? method, ...(headers['if-match'] ? ['GetObject'] : [])];
-  const onObject = needs('s3', actions, `arn:aws:s3:::${bucket}/${key}`).map((need) => ({
-    ...need,
-    context,
-  }));
+  const onObject: Need[] = needs('s3', actions, resource).map((need) => ({ ...need, context }));
+  if (headers['x-amz-object-lock-mode']) onObject.push(lockingNeed(resource, call));
   // S3 tells only those who may list the bucket that a key is missing.
   return status === 404 ? [...onObject, ...onBucket] : onObject;
 }
@@ -190,6 +212,8 @@ function holds(condition: object, context: Record<string, string>): boolean {
   return Object.entries(condition).every(([operator, tests]) =>
     Object.entries<string>(tests).every(([key, wanted]) => {
       if (operator === 'Null') return `${!(key in context)}` === `${wanted}`;
+      if (operator === 'StringEqualsIfExists') return (context[key] ?? wanted) === wanted;
+      if (operator === 'NumericLessThanEqualsIfExists') return !(+context[key] > +wanted);
       if (['StringLike', 'StringEquals', 'Bool'].includes(operator)) {
         return key in context && matches(wanted, context[key]);
       }

@@ -65,15 +65,20 @@ it.each([
   },
 );
 
-it('passes cfn-lint with every prop on', async () => {
-  const written = { ...settingsWith(1), ...EVERY_SETTING };
-  const props = { ...everyProp(), throwaway: true };
-  const { assembly } = synthesizeHere(await scratchFolder(), written, props);
-  const files = ['storage', 'pipeline'].map((stack) =>
-    join(assembly, `truecopy-erp-${stack}.template.json`),
-  );
-  expect(cfnLint(files)).toEqual({ status: 0, output: '' });
-});
+const LOCKED = { rawLock: { mode: 'compliance', days: 3650 } } as const;
+
+it.each([{ throwaway: true }, LOCKED])(
+  'passes cfn-lint with every prop on, and %j',
+  async (more) => {
+    const written = { ...settingsWith(1), ...EVERY_SETTING };
+    const props = { ...everyProp(), ...more };
+    const { assembly } = synthesizeHere(await scratchFolder(), written, props);
+    const files = ['storage', 'pipeline'].map((stack) =>
+      join(assembly, `truecopy-erp-${stack}.template.json`),
+    );
+    expect(cfnLint(files)).toEqual({ status: 0, output: '' });
+  },
+);
 
 it('would hear of a bad template from cfn-lint', async () => {
   const file = join(await scratchFolder(), 'bad.json');

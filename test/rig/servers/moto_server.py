@@ -59,6 +59,27 @@ def key_response(self, request, full_url):
         return _key_response(self, request, full_url)
 S3Response._key_response = key_response
 
+# S3 turns Object Lock on for a bucket that holds objects, and answers GetObjectRetention. moto does neither.
+from moto.s3.exceptions import BucketNeedsToBeNew
+from moto.s3.models import S3Backend
+_put_lock = S3Backend.put_object_lock_configuration
+def put_lock(self, bucket_name, *args, **options):
+    try:
+        _put_lock(self, bucket_name, *args, **options)
+    except BucketNeedsToBeNew:
+        self.get_bucket(bucket_name).object_lock_enabled = True
+S3Backend.put_object_lock_configuration = put_lock
+
+_key_get = S3Response._key_response_get
+def key_get(self, query, key_name):
+    if "retention" not in query:
+        return _key_get(self, query, key_name)
+    key = self.backend.get_object(self.bucket_name, key_name)
+    if not key.lock_mode:
+        return 404, {}, "<Error><Code>NoSuchObjectLockConfiguration</Code></Error>"
+    return 200, {}, f"<Retention><Mode>{key.lock_mode}</Mode><RetainUntilDate>{key.lock_until}</RetainUntilDate></Retention>"
+S3Response._key_response_get = key_get
+
 import moto.stepfunctions.models as sfn
 from moto.stepfunctions.parser.asl.utils import boto_client
 from moto.stepfunctions.parser.backend import execution
