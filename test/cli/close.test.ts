@@ -78,6 +78,8 @@ it('shows what a close would lock, then records who closed it and why, and print
   const again = await run('close', '2020-01', '--reason', 'Another');
   expect(again.stdout).toContain(`invoices: 2020-01 was closed ${quoted}`);
   expect(again.stdout).toContain(`\ntruecopy integrity --head ${heads.join(',')}\n`);
+  const [, ...pasted] = again.stdout.trim().split('\n').at(-1)?.split(' ') ?? [];
+  expect((await run(...pasted)).exitCode).toBe(0);
   expect(JSON.parse((await run('status', '--json')).stdout).entities).toMatchObject(
     heads.map((head) => ({ head, closedPeriods: [order] })),
   );

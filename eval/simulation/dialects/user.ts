@@ -135,7 +135,12 @@ export class User {
     if (keeps !== 'nothing') this.#set('history', true);
     // Restatements are no fault of the copy, and would hide those that are.
     if (keeps === 'closes')
-      this.#set('periods', { date: 'Posted', amounts: 'Amount', alertPercent: 100 });
+      this.#set('periods', {
+        date: 'Posted',
+        amounts: 'Amount',
+        alertPercent: 100,
+        watchUnclosed: true,
+      });
   }
 
   /** What only the API's documentation tells. */
