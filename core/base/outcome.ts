@@ -79,7 +79,7 @@ export interface EntityOutcome {
   readonly codeVersion: string;
   /** The table's live rows when the run ended. */
   readonly rows?: number;
-  /** The archived rows that it holds beside those. Absent until a row has been archived. */
+  /** The archived rows that it holds beside those. Absent until a row has been archived, or approved to be. */
   readonly archivedRows?: number;
   /** When the last merged read began; with several companies, the earliest of theirs. */
   readonly lastReadAt?: string;

@@ -69,6 +69,7 @@ export const layout = {
   missingKeys: (view: string, readId: string) => `${LISTS_PREFIX}${view}/${readId}/`,
   /** Those of them that no `archive` rule covers, where only they are refused. */
   uncoveredKeys: (view: string, readId: string) => `${LISTS_PREFIX}${view}/${readId}-uncovered/`,
+  siblingKeys: (view: string, readId: string) => `${LISTS_PREFIX}${view}/${readId}-siblings/`,
   audits: (view: string) => `${AUDIT_PREFIX}${view}/`,
   audit: (view: string, readId: string) => `${AUDIT_PREFIX}${view}/${readId}/`,
   filePart: (folder: string, part: number, extension: string) =>

@@ -39,6 +39,7 @@ it('certifies by its text, its JSON and its exit code, and then reports what was
   expect((await run('sync --sweep')).stdout).toMatch(/Deleted │ Archived │.*│ +0 │ +30 │/s);
   expect((await run('status')).stdout).toMatch(/│ +70 │.*it also holds 30 archived rows/s);
   expect((await run('dbt')).stdout).toContain('name: _archived_at');
+  expect((await run('integrity')).code).toBe(0);
 });
 
 it('keeps the refused rows and offers their lines', async () => {
@@ -54,4 +55,5 @@ it('keeps the refused rows and offers their lines', async () => {
     { archivedRows: 8, approvals: [{ rows: 8, isKept: true }] },
     { archivedRows: 17 },
   ]);
+  expect((await run('integrity')).code).toBe(0);
 });

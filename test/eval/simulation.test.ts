@@ -88,6 +88,21 @@ describe('the simulation', () => {
     expect.fail('No seed met both.');
   });
 
+  it('keeps archived rows through crashes and rebuilds, and takes back those that return', async () => {
+    const faults = 'deletes,archive-rule,kept-rows,crashes,rebuilds';
+    const swarm = parseCase(
+      1,
+      `rounds=6 home=aws rows=14 hasStamp=false keeps=both faults=${faults}`,
+    );
+    const events = ['merges that archive', 'merges that bring archived rows back', 'crashes'];
+    for (let seed = 1; seed < MAX_SEEDS_TO_CATCH; seed += 2) {
+      const { violation, tally } = await simulate(seed, database, { swarm });
+      expect(violation).toBeUndefined();
+      if (events.every((event) => tally.has(event))) return;
+    }
+    expect.fail('No seed met all three.');
+  });
+
   it('cuts sweeps into slices under writes and crashes', async () => {
     const faults = 'deletes,changes-during-reads,crashes,short-deadlines,twin-invocations';
     const swarm = parseCase(1, `rounds=2 home=aws rows=60 pageSize=1 parallel=4 faults=${faults}`);

@@ -331,7 +331,7 @@ describe('approve --keep', () => {
   });
 
   it('can be taken back until the sweep', async () => {
-    const { home, Invoices, night } = await loadedInvoices({});
+    const { home, Invoices, night, archivedIds } = await loadedInvoices({});
     Invoices.delete(...range(1, 30));
     await night();
     for (const keep of [true, false, true, false]) await home.approve('Invoices', { keep });
@@ -343,6 +343,8 @@ describe('approve --keep', () => {
     );
     expect(lists).toEqual([true, undefined, true, undefined]);
     expect(lastRead(await night())).toMatchObject({ deleted: 30 });
+    expect(await archivedIds()).toEqual([]);
+    await expectRebuildToAgree(home, ['invoices']);
   });
 });
 
@@ -388,6 +390,29 @@ describe('lines that can be read only under their order', () => {
     server.tables.Orders.delete(1);
     expect(expectVerdict(await sweep(), 'failed')).toContain('sync --entity orders');
   });
+});
+
+it('keeps the lines of an order that is archived halfway through their sweep', async () => {
+  const entities = {
+    Orders: { stamp: 'Modified', archive: { column: 'Modified', before: '2030-01-01' } },
+    Lines: {
+      parent: { entity: 'Orders', navigation: 'Items', on: { OrderId: 'Id' } },
+      pageSize: 10,
+    },
+  };
+  const tables = ordersWithLines(40, false);
+  const { home, server } = await loadedScenario({ tables, settings: { entities } });
+  const { Lines } = server.tables;
+  server.on('page', async (_, answer) => {
+    const reply = await answer();
+    // The page ends with the first of its three lines.
+    if (reply.rows?.at(-1)?.OrderId === 4)
+      Lines.rows = Lines.rows.filter(({ OrderId }) => OrderId !== 4);
+    return reply;
+  });
+  const sweep = async () => lastRead(await home.sync({ sweep: true, entities: ['Lines'] }));
+  expect(await sweep()).toMatchObject({ archived: 2, deleted: 0 });
+  expect(await sweep()).toMatchObject({ archived: 1, deleted: 0 });
 });
 
 describe('a certificate', () => {

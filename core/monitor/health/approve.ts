@@ -25,7 +25,7 @@ import {
   readEntityState,
   SYNC_REMAKES_STATE,
 } from '../../storage/state/load.js';
-import { annotate } from '../../storage/state/table-transitions.js';
+import { annotate, expectArchivedRows } from '../../storage/state/table-transitions.js';
 
 export interface Refusal {
   readonly company?: string;
@@ -159,6 +159,7 @@ export async function approveRefusals(
         (await append({ kind: 'approved', id: approvalId, atMs, list })),
     );
     approveDeletes(company, list);
+    if (keep && state.table) expectArchivedRows(state.table);
   }
   if (!(await ports.state.write(layout.entityState(entity.view), encodeDocument(state), version)))
     throw busy;

@@ -11,7 +11,7 @@ import {
   parentValues,
   storedValueAt,
 } from '../../warehouse/sql/archive.js';
-import { stagedValue } from '../../warehouse/sql/columns.js';
+import { indexOfSource, stagedValue } from '../../warehouse/sql/columns.js';
 import type { EngineContext, StepContext } from '../context.js';
 
 export function hasScopeChanged({ state }: StepContext, read: OpenRead): boolean {
@@ -47,7 +47,8 @@ export async function coverageValues(context: EngineContext, read: OpenRead) {
   const time = { nowMs: read.startedAtMs, calendar: settings.calendar };
   const stored = storedValueAt(dialect, schema);
   // A read under parents has just been served each of them.
-  const mayLackParents = !!read.schema.traits?.parent && expectedRows(read) !== 'under parents';
+  const isLinked = read.schema.traits?.parent?.on.every((name) => indexOfSource(schema, name) >= 0);
+  const mayLackParents = isLinked && expectedRows(read) !== 'under parents';
   const parent = mayLackParents ? await archivingParentOf(entity, ports) : undefined;
   if (!entity.archive && !parent) return undefined;
   const child = { ...schema, traits: read.schema.traits };

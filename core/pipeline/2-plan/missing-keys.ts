@@ -28,6 +28,8 @@ interface Listed {
 
 interface Listing {
   missing: KeyList;
+  /** See `OpenRead.siblings`. A key with none has an empty pair, since only a list's last file may be short. */
+  siblings?: KeyList;
   byCompany: [company: string, listed: Listed][];
   /** On which their rows were made. */
   days: DayRange[];
@@ -74,6 +76,13 @@ export async function listMissingKeys(
       }
       const days = new Set(rows.flatMap(({ created_day: day }) => (day ? Number(day) : [])));
       soFar.missing = await appendKeyFile(ports.objects, soFar.missing, keys);
+      if (coverage?.family) {
+        const pairs = rows.map((row) =>
+          JSON.stringify(row._sibling ? [row._key, row._sibling] : []),
+        );
+        const list = soFar.siblings ?? emptyKeyList(layout.siblingKeys(entity.view, read.readId));
+        soFar.siblings = await appendKeyFile(ports.objects, list, pairs);
+      }
       soFar.byCompany = [...byCompany];
       soFar.days = unionOf([
         ...soFar.days,

@@ -104,7 +104,8 @@ async function weighMissingKeys(
     missingRows > (engine.maxMissingKeys ?? Infinity)
       ? Math.min(KEYS_PER_FILE, missingRows)
       : undefined;
-  const { missing, byCompany, days } = await listMissingKeys(context, read, limit, seed);
+  const { missing, siblings, byCompany, days } = await listMissingKeys(context, read, limit, seed);
+  read.siblings = siblings;
   read.missingDays = limit ? [EVERY_DAY] : days;
   if (missing.count !== (limit ?? missingRows)) {
     throw new TruecopyError(

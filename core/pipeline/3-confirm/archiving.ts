@@ -1,12 +1,11 @@
 import { isSweptUnderParent } from '../../schema/types.js';
 import type { Collection } from '../../source/source.js';
 import { readKeySet } from '../../storage/key-list.js';
-import type { Group } from '../../storage/read/evidence.js';
 import type { OpenRead } from '../../storage/read/open-read.js';
 import { companyState } from '../../storage/state/entity.js';
 import { collectionOf } from '../1-read/collections.js';
 import type { SourceContext, StepContext } from '../context.js';
-import type { KeyLookup } from './key-lookup.js';
+import type { KeyLookup, LookupAnswer } from './key-lookup.js';
 
 /** The read's rows without any filter. Undefined where none hides a row that a rule covers. */
 export function unfilteredCollectionOf(
@@ -16,28 +15,59 @@ export function unfilteredCollectionOf(
   const { source, entity } = read.settings;
   const parent = entity.parentEntity;
   const filter = entity.filter ?? (isSweptUnderParent(read.schema) ? parent?.filter : undefined);
-  if (!read.coveredKeys || filter === undefined) return undefined;
+  if (!(read.coveredKeys || read.siblings) || filter === undefined) return undefined;
   const parentEntity = parent && { ...parent, filter: undefined };
   const settings = { source, entity: { ...entity, filter: undefined, parentEntity } };
   return collectionOf(context.protocol(), { ...read, settings });
 }
 
 /**
- * Those of the absent keys whose rows the source still has, so that it did not archive them. A key
- * with no answer is unknown again. The replies are not stored, since the user chose not to copy such rows.
+ * Those of the absent keys whose rows the source still has, so that it did not archive them. The
+ * replies are not stored, since the user chose not to copy such rows.
  */
-export async function outsideTheFilter(
-  keyLookup: KeyLookup,
-  unfiltered: KeyLookup,
+export function outsideTheFilter(inquiry: Inquiry, keys: readonly string[]): Promise<string[]> {
+  return askFurther(inquiry, new Map(keys.map((key) => [key, key])), 'present');
+}
+
+/** By missing key, a key that the read had under the same parent, where a rule covers that parent. */
+export async function siblingsOf({ ports }: StepContext, { siblings }: OpenRead) {
+  const lines = await readKeySet(ports.objects, siblings ? [siblings] : []);
+  lines.delete('[]');
+  return new Map<string, string>([...lines].map((line) => JSON.parse(line)));
+}
+
+/** Those of the absent keys whose siblings have gone too, as when the purge came during the read. */
+export function goneWithSiblings(
+  inquiry: Inquiry,
   keys: readonly string[],
-  { controls }: Group,
+  siblings: ReadonlyMap<string, string>,
 ): Promise<string[]> {
-  const absent = keys.filter((key) => keyLookup.findings.get(key) === 'absent');
-  await unfiltered.about(absent, controls);
-  for (const key of absent) if (!unfiltered.findings.has(key)) keyLookup.findings.delete(key);
-  keyLookup.isDoubtful ||= unfiltered.isDoubtful;
-  keyLookup.rejection = unfiltered.rejection ?? keyLookup.rejection;
-  return absent.filter((key) => unfiltered.findings.get(key) === 'present');
+  const pairs = keys.flatMap((key) => {
+    const sibling = siblings.get(key);
+    return sibling === undefined ? [] : [[key, sibling] as const];
+  });
+  return askFurther(inquiry, new Map(pairs), 'absent');
+}
+
+interface Inquiry {
+  /** What has been found of the missing keys. */
+  readonly keyLookup: KeyLookup;
+  readonly further: KeyLookup;
+  readonly controls: readonly string[];
+}
+
+/** Of the absent keys, those whose further question gets this answer. One whose question gets none is unknown again. */
+async function askFurther(
+  { keyLookup, further, controls }: Inquiry,
+  questions: ReadonlyMap<string, string>,
+  answer: LookupAnswer,
+): Promise<string[]> {
+  const open = [...questions].filter(([key]) => keyLookup.findings.get(key) === 'absent');
+  await further.about([...new Set(open.map(([, asked]) => asked))], controls);
+  for (const [key, asked] of open) if (!further.findings.has(asked)) keyLookup.findings.delete(key);
+  keyLookup.isDoubtful ||= further.isDoubtful;
+  keyLookup.rejection = further.rejection ?? keyLookup.rejection;
+  return open.flatMap(([key, asked]) => (further.findings.get(asked) === answer ? key : []));
 }
 
 /** Gives the function that sorts the keys which are gone into those that leave the copy and those that stay. */

@@ -14,7 +14,13 @@ import { companyState } from '../../storage/state/entity.js';
 import { rowTyper } from '../1-read/stage/type-row.js';
 import { groupOfKey } from '../2-plan/groups.js';
 import type { SourceContext, StepContext } from '../context.js';
-import { goneKeySorter, outsideTheFilter, unfilteredCollectionOf } from './archiving.js';
+import {
+  goneKeySorter,
+  goneWithSiblings,
+  outsideTheFilter,
+  siblingsOf,
+  unfilteredCollectionOf,
+} from './archiving.js';
 import { KeyLookup, type LookupSubject } from './key-lookup.js';
 import { asListed, lackingIn } from './likeness.js';
 
@@ -48,7 +54,7 @@ export async function openExamination(
   context: SourceContext,
   read: OpenRead,
   collection: Collection,
-): Promise<(keys: string[], covered: ReadonlySet<string>) => Promise<Examined>> {
+): Promise<(keys: string[], covered: Set<string>) => Promise<Examined>> {
   const subject = lookupSubject(context, read, collection);
   const groupOf = groupOfKey(read);
   const listed = listedMembers(context, read);
@@ -56,6 +62,7 @@ export async function openExamination(
   let isDoubtful = false;
   const unfiltered = unfilteredCollectionOf(context, read);
   const ofUnfiltered = unfiltered && lookupSubject(context, read, unfiltered);
+  const siblings = await siblingsOf(context, read);
   const sortGone = goneKeySorter(context, read);
   return async (keys, covered) => {
     const keyLookup = new KeyLookup(context, subject);
@@ -66,10 +73,17 @@ export async function openExamination(
       await keyLookup.about(own, group.controls);
       await forgetStubs(keyLookup, own, group, read, listed);
       for (const key of await unlikeTheList(keyLookup, own, group, read, listed)) unlike.add(key);
+      const inquiry = (about: LookupSubject) => ({
+        keyLookup,
+        further: new KeyLookup(context, about),
+        controls: group.controls,
+      });
+      const others = own.filter((key) => !covered.has(key));
+      for (const key of await goneWithSiblings(inquiry(subject), others, siblings))
+        covered.add(key);
       if (!ofUnfiltered) continue;
       const asked = own.filter((key) => covered.has(key));
-      const inquiry = new KeyLookup(context, ofUnfiltered);
-      for (const key of await outsideTheFilter(keyLookup, inquiry, asked, group)) outside.add(key);
+      for (const key of await outsideTheFilter(inquiry(ofUnfiltered), asked)) outside.add(key);
     }
     isDoubtful ||= keyLookup.isDoubtful;
     const { findings, exchanges, rejection } = keyLookup;

@@ -134,6 +134,8 @@ interface ReadEvidence {
   objection?: { readonly reason: Objection; readonly snapshot: string | null };
   /** How many of the missing keys an `archive` rule covers. They come last in their list. */
   coveredKeys?: number;
+  /** Pairs of a missing key whose parent is covered, and a key that the read had under that parent. */
+  siblings?: KeyList;
   /** The days on which the missing rows were made, where the entity has a creation time. */
   missingDays?: DayRange[];
   /** The partitions that hold the batch's keys. Undefined where the whole table is searched. */

@@ -43,7 +43,7 @@ export interface OpenRebuild {
   closes?: Close[];
   /** The last merge after which a restatement was told, or may have been. */
   toldUpToMs?: number;
-  /** Set once it has met a merge that archived rows. */
+  /** Set once it has met a merge that archived rows, or an approval to. */
   hasArchived?: true;
   approvals?: readonly Approval[];
   /** The names whose values it has put in the column of a renamed property, where no merge did. */

@@ -34,6 +34,12 @@ export function unpublish(table: Table): void {
   writable(table).isPublished = false;
 }
 
+/** The views gain `_archived_at` first, so that no reader takes an archived row for a live one. */
+export function expectArchivedRows(table: Table): void {
+  writable(table).archivedRows ??= 0;
+  if (!table.showsArchivedAt) unpublish(table);
+}
+
 export function notePublished(
   state: EntityState,
   table: Table,

@@ -19,7 +19,7 @@ export interface Table {
   readonly decided?: Decided;
   /** Archived ones too. */
   readonly rows: number;
-  /** Undefined until a row has been archived. */
+  /** Undefined until a row has been archived, or approved to be. */
   readonly archivedRows?: number;
   /** Whether its views were made with `_archived_at`. */
   readonly showsArchivedAt?: true;

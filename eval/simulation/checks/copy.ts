@@ -58,11 +58,13 @@ export async function readCopy(
       const cell = shown[name] ?? others[member] ?? null;
       return [member, cell === null ? null : asInSource(String(cell), type)];
     });
+    // A table that no view shows yet has only the mark.
+    const isArchived = shown._archived_at || shown._hash === 'archived';
     const origin = `${shown._run_id} ${shown._loaded_at}`;
     return {
       row: Object.fromEntries(cells),
       origin,
-      ...(shown._archived_at && { isArchived: true }),
+      ...(isArchived && { isArchived: true }),
     };
   });
 }

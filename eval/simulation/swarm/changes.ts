@@ -27,15 +27,16 @@ export class Changes {
   makeOne(): void {
     const world = this.#world;
     const live = this.#truth.live();
-    if (world.strikes('returning-rows', 25) && this.bringBack()) return;
+    const mayReturn = world.strikes('returning-rows', 25) || world.strikes('archive-rule', 25);
+    if (mayReturn && this.bringBack()) return;
     if (live.length === 0 || world.random.chance(25)) {
       this.#insert(this.#latenessMs());
       return;
     }
     const row = world.random.pick(live);
-    if (world.strikes('archive-rule', 20)) {
+    if (world.strikes('archive-rule', 35)) {
       for (const each of live.filter(isArchivable)) if (world.random.chance(60)) this.#delete(each);
-    } else if (world.strikes('bulk-deletes', 8)) {
+    } else if (world.strikes('bulk-deletes', 8) || world.strikes('kept-rows', 20)) {
       const percent = world.random.pick([40, 70, 100]);
       for (const each of live) if (world.random.chance(percent)) this.#delete(each);
     } else if (world.strikes('deletes', 35)) this.#delete(row);

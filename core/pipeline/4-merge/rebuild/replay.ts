@@ -34,6 +34,7 @@ export async function replayCommitLog(context: EngineContext, rebuild: OpenRebui
     const { entry } = await requireCommitRecord(objects, context.entity.view, rebuild.entry);
     const atMs = timeOf(entry, rebuild, chain);
     if (entry.kind === 'merged') await stageEntry(context, rebuild, { ...entry, atMs }, chain);
+    if (entry.kind === 'approved' && entry.list.isKept) rebuild.hasArchived = true;
     if ('schema' in entry && entry.schema) rebuild.shapedBy = rebuild.entry;
     // Format 1 kept no record of its restatements, and a former copy's are in its own commit log.
     if (entry.kind === 'restated' || entry.kind === 'carried' || entry.previous === undefined)
