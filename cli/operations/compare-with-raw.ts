@@ -1,9 +1,8 @@
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import type { DuckDBConnection } from '@duckdb/node-api';
-import { messageOf } from '../../core/base/errors.js';
+import { messageOf, TruecopyError } from '../../core/base/errors.js';
 import type { Ports } from '../../core/base/ports.js';
-import { counted } from '../../core/base/wording.js';
+import { NO_VIEW_OF_OURS } from '../../core/pipeline/upkeep/recover/newer-tables.js';
 import { keyColumns } from '../../core/schema/keys.js';
 import type { EntitySettings, Settings } from '../../core/settings/settings.js';
 import type { EntityState } from '../../core/storage/state/entity.js';
@@ -14,21 +13,15 @@ import type { Damage } from '../../core/verify/integrity/result.js';
 import { whyViewsAreUnsettled } from '../../core/verify/integrity/settled-views.js';
 import { withScratchIn } from '../base/scratch.js';
 import type { ViewSnapshot } from '../base/snapshot.js';
-import {
-  askOfRows,
-  quotedName,
-  rowsInParquet,
-  typedColumnsOf,
-  withCopyHeld,
-} from '../laptop/parquet.js';
+import { withCopyHeld } from '../laptop/parquet.js';
 import { rebuildInScratch } from '../laptop/scratch-rebuild.js';
+import { differenceOf } from '../laptop/view-difference.js';
 
 type Snapshot = (views: readonly string[], scratch: string) => Promise<ViewSnapshot[]>;
 type Compared = Awaited<ReturnType<ViewCheck>>;
 
 const MAX_TRIES = 4;
 const RETRY_AFTER_MS = 3000;
-const KEYS_SHOWN = 5;
 const RESTORES = '`truecopy rebuild` restores it from raw.';
 
 const unchecked = (why: string): Compared => ({
@@ -68,10 +61,12 @@ export function compareWithRaw(
       damage.push({ object, problem: 'differs', message, closedPeriods });
     }
     log('comparing them');
+    const keyNames = [...keyColumns(table.schema).map(({ name }) => name), '_period'];
     await withCopyHeld({ folder, scratch }, async (connection) => {
-      for (const { view, file } of snapshots) {
-        const how = await differenceOf(connection, view, file, table);
-        const message = `${view} ${how} ${RESTORES}`;
+      for (const each of snapshots) {
+        const { view } = each;
+        const how = await differenceOf(connection, each, keyNames);
+        const message = `${view} differs from what raw gives ${how}. ${RESTORES}`;
         const periods = /_(reported|adjustments|periods)$/.test(view) ? closedPeriods : [];
         if (how) damage.push({ object: view, problem: 'differs', message, closedPeriods: periods });
       }
@@ -110,47 +105,11 @@ async function steadySnapshots(
   }
 }
 
+/** Only a view or a table that is gone is damage. Any other failure may pass. */
 function unreadable({ view }: EntitySettings, error: unknown): Compared {
-  const isGone = (error as { code?: string }).code === 'table-missing';
-  if (!isGone) return unchecked(messageOf(error));
-  const damage = {
-    object: view,
-    problem: 'differs',
-    message: messageOf(error),
-    closedPeriods: [],
-  } as const;
+  const message = messageOf(error);
+  const isOutOfStep = error instanceof TruecopyError && error.code === 'table-missing';
+  if (!isOutOfStep && !NO_VIEW_OF_OURS.test(message)) return unchecked(message);
+  const damage = { object: view, problem: 'missing', message, closedPeriods: [] } as const;
   return { comparedViews: [], damage: [damage], doubts: [] };
-}
-
-/** The end of a sentence about the view, which names keys and no other value. */
-async function differenceOf(
-  connection: DuckDBConnection,
-  view: string,
-  file: string,
-  { schema }: Table,
-): Promise<string | undefined> {
-  const [served, fromRaw] = [rowsInParquet(file), quotedName(view)];
-  const [has, should] = [
-    await typedColumnsOf(connection, served),
-    await typedColumnsOf(connection, fromRaw),
-  ];
-  const namesIn = (columns: typeof has) => columns.map(({ name }) => name);
-  const odd = [...namesIn(has), ...namesIn(should)].filter(
-    (name) => !(namesIn(has).includes(name) && namesIn(should).includes(name)),
-  );
-  if (odd.length > 0) return `differs from what raw gives in its columns: ${odd.join(', ')}.`;
-  const columns = should.map(({ name, type }) => ({
-    name: quotedName(name),
-    // Athena shows the last times of a wide table as text.
-    isTime: type === 'TIMESTAMP',
-  }));
-  const keyNames = [...keyColumns(schema).map(({ name }) => name), '_period'];
-  const keys = namesIn(should)
-    .filter((name) => keyNames.includes(name))
-    .map(quotedName);
-  const values = { served, fromRaw, columns, keys, shown: KEYS_SHOWN };
-  const differing = await askOfRows(connection, 'differing-rows', values);
-  if (differing.length === 0) return undefined;
-  const examples = differing.map(([key]) => String(key)).join('; ');
-  return `differs from what raw gives in ${counted(Number(differing[0]?.[1]), 'key')}, such as ${examples}.`;
 }

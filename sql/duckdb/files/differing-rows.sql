@@ -1,8 +1,12 @@
-{{! The keys of the rows that one side has more often than the other. A row is held only as its hash. }}
+{{! The keys of the rows that one side has more often than the other. }}
 WITH both_sides AS (
-  SELECT 1 AS side, {{> files/row-and-key}} FROM {{served}}
-  UNION ALL
-  SELECT -1, {{> files/row-and-key}} FROM {{fromRaw}}
+  {{#sides}}
+  SELECT
+    {{sign}} AS side, unhex({{> files/row-hash}}) AS row_hash,
+    concat_ws(', '{{#keys}}, {{.}}{{/keys}}, NULL) AS row_key
+  FROM {{rows}}
+  {{#isFirst}}UNION ALL{{/isFirst}}
+  {{/sides}}
 ),
 differing AS (
   SELECT DISTINCT any_value(row_key) AS row_key FROM both_sides GROUP BY row_hash HAVING sum(side) <> 0

@@ -119,7 +119,7 @@ it('moves no reported cell when the record of a close is edited and the tables a
 });
 
 it('is inconclusive while the views do not follow the settings, and fails once they are gone', async () => {
-  const { run, folder, data, written } = await openInvoices();
+  const { run, home, folder, data, written } = await openInvoices();
   const configure = (more: object) => {
     const Invoices = { ...written.entities.Invoices, ...more };
     writeFileSync(join(folder, 'truecopy.yaml'), stringify({ ...written, entities: { Invoices } }));
@@ -130,6 +130,10 @@ it('is inconclusive while the views do not follow the settings, and fails once t
     stdout: saying(/\[not checked\].*do not yet follow the settings/),
   });
   configure({});
+  await home.site.withPorts(({ engine }: any) =>
+    engine.execute({ sql: 'DROP VIEW invoices_history', token: '' }),
+  );
+  expect(await run('integrity')).toMatchObject({ exitCode: 1, stdout: saying(/invoices_history/) });
   rmSync(join(data, 'copy.duckdb'));
   expect(await run('integrity')).toMatchObject({ exitCode: 1, stdout: saying(/rebuild/) });
 });

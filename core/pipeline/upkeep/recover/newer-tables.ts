@@ -8,7 +8,7 @@ import type { EngineContext } from '../../context.js';
 import { countLoads, dropTable, execute } from '../../table.js';
 
 const GO_BACK = 'To go back to what raw holds instead, and lose what came after';
-const NO_VIEW_OF_OURS = /not exist|not.found|cannot be resolved/i;
+export const NO_VIEW_OF_OURS = /not exist|not.found|cannot be resolved/i;
 
 /** A mark begins with the number of the record at which the views were made. */
 export const recordOfMark = (mark = '0') => Number.parseInt(mark, 10);
