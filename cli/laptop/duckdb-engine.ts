@@ -44,6 +44,7 @@ export class DuckDbEngine implements Engine {
   readonly dialect = DUCKDB_TARGET.dialect;
   readonly tablesDatabase = DUCKDB_TARGET.tablesDatabase;
   readonly viewsDatabase = DUCKDB_TARGET.viewsDatabase;
+  readonly maxHeldValues = 2_000_000;
   readonly #connections: Connections;
 
   constructor(options: ConnectionsOptions) {

@@ -109,7 +109,9 @@ async function steadySnapshots(
 function unreadable({ view }: EntitySettings, error: unknown): Compared {
   const message = messageOf(error);
   const isOutOfStep = error instanceof TruecopyError && error.code === 'table-missing';
-  if (!isOutOfStep && !NO_VIEW_OF_OURS.test(message)) return unchecked(message);
-  const damage = { object: view, problem: 'missing', message, closedPeriods: [] } as const;
+  if (!isOutOfStep && !NO_VIEW_OF_OURS.test(messageOf((error as Error).cause ?? error)))
+    return unchecked(message);
+  const finding = isOutOfStep ? message : `${message.split('. ')[0]}. ${RESTORES}`;
+  const damage = { object: view, problem: 'missing', message: finding, closedPeriods: [] } as const;
   return { comparedViews: [], damage: [damage], doubts: [] };
 }

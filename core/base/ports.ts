@@ -154,6 +154,8 @@ export interface Engine {
   readonly maxMissingKeys?: number;
   /** Set where a statement has a time limit: the most values (rows times columns) that one should write or compare. */
   readonly maxStatementValues?: number;
+  /** Set where a statement sorts its rows in this machine's memory: the values that a rebuild gives one. */
+  readonly maxHeldValues?: number;
   /** Set where the engine does not look after its own files. */
   readonly upkeep?: Upkeep;
   /** Set where other engines can read the tables. */

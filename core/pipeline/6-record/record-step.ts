@@ -6,6 +6,7 @@ import {
   countedKeysOf,
   daysOf,
   type OpenRead,
+  sumOverSlices,
   type WrittenRead,
 } from '../../storage/read/open-read.js';
 import { MAX_RECENT_ROWS } from '../../storage/read/tally.js';
@@ -85,6 +86,7 @@ async function recordMerge(context: StepContext, read: WrittenRead, company: Com
   const table = tableNameOf(context);
   const held = Object.keys(read.held ?? {});
   const confirmations = read.confirmation?.segments ?? [];
+  const rowsRead = sumOverSlices(read, ({ tally }) => tally.rowsRead);
   await seal(context, {
     kind: 'merged',
     id: read.readId,
@@ -94,6 +96,7 @@ async function recordMerge(context: StepContext, read: WrittenRead, company: Com
     table,
     schema,
     confirmations,
+    distinctRows: read.kind === 'sweep' && read.census.keys === rowsRead ? rowsRead : undefined,
     deletes: deletesOf(read),
     archived: read.confirmation?.archived,
     ...(held.length > 0 && { held }),

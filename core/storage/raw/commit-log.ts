@@ -35,6 +35,8 @@ export interface MergedRecord extends Entry<'merged'> {
   readonly schema: EntitySchema;
   /** Hashes of the segments that hold the lookups, with the tombstones and near misses found. */
   readonly confirmations: readonly string[];
+  /** The rows of a sweep that was served no key twice. A rebuild may replay it in pieces. */
+  readonly distinctRows?: number;
   /** The columns that kept their values where the read had none, by their `source`. */
   readonly held?: readonly string[];
   /** Its time by our clock, and then by the source's. */

@@ -117,6 +117,7 @@ export class Warehouse {
       isAt: (table, ...position) =>
         process.call('read', `position of ${table}`, () => engine.isAt(table, ...position)),
       ...(this.#world.swarm.home === 'laptop' && {
+        maxHeldValues: this.#valuesPerRow * Math.max(1, ...sizes),
         markViews: (view, mark) =>
           process.call('statement', `mark the views of ${view}`, () =>
             engine.markViews(view, mark),

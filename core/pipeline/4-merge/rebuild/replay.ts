@@ -19,8 +19,10 @@ import { restagers } from './restage.js';
 import { requireCloseToStand } from './settle-renames.js';
 import { writeBatch } from './write-batch.js';
 
-/** Each of a batch's statements scans all of it. A batch ends only between commit records. */
+/** Each of a batch's statements scans all of it. */
 const BATCH_ROWS = 10_000_000;
+/** Each also scans the table's keys, so without this time would grow faster than a read's rows. */
+const MAX_BATCHES_OF_A_READ = 64;
 /**
  * An archived row has the values of the line before, unless the batch has not changed it. The table's
  * may then be more than that line's, as where a column was held.
@@ -78,7 +80,7 @@ async function stageEntry(
   const { batch } = rebuild;
   // What a held column keeps depends on each merge before, so such an entry is replayed by itself.
   const isAlone = entry.held !== undefined || batch.held !== undefined;
-  const isBatchDone = isAlone || batch.dropped !== dropped || batch.stagedRows >= BATCH_ROWS;
+  const isBatchDone = isAlone || batch.dropped !== dropped || isFull(context, rebuild, entry);
   if (rebuild.segmentsStaged === 0 && isBatchDone) await replayBatch(context, rebuild);
   rebuild.batch.dropped = dropped;
   if (rebuild.segmentsStaged === 0) {
@@ -86,7 +88,6 @@ async function stageEntry(
       sourceAt(columns.findIndex(({ source }) => source === name)),
     );
   }
-  if (entry.archived) rebuild.hasArchived = rebuild.batch.hasArchived = true;
   rebuild.loadedAtMs = entry.atMs;
   rebuild.firstLoadMs ??= entry.atMs;
 
@@ -104,7 +105,15 @@ async function stageEntry(
     omissionsToReplay(context),
     onMoved,
   );
+  // Two versions of a key must meet in one statement, as must the deletes of one audit.
+  const lastCut =
+    entry.distinctRows && !entry.held ? segments.length - entry.confirmations.length : 0;
   for (const restage of segments.slice(rebuild.segmentsStaged)) {
+    if (rebuild.segmentsStaged <= lastCut && isFull(context, rebuild, entry)) {
+      await replayBatch(context, rebuild);
+      rebuild.batch.dropped = dropped;
+    }
+    if (entry.archived) rebuild.hasArchived = rebuild.batch.hasArchived = true;
     const lines = await restage();
     const name = `${number}-${rebuild.segmentsStaged}`;
     if (lines.length > 0) await context.stage(batchName(rebuild), name, lines.join(''));
@@ -118,6 +127,13 @@ async function stageEntry(
     const audit = { entry: number, atMs: entry.atMs, shapedBy: rebuild.shapedBy ?? number };
     rebuild.batch.lostAudits = [...(rebuild.batch.lostAudits ?? []), audit];
   }
+}
+
+function isFull(context: EngineContext, { batch, schema }: OpenRebuild, entry: MergedRecord) {
+  const { maxHeldValues } = context.engine();
+  const heldRows = maxHeldValues && maxHeldValues / (schema as EntitySchema).columns.length;
+  const leastRows = (entry.distinctRows ?? 0) / MAX_BATCHES_OF_A_READ;
+  return batch.stagedRows >= Math.max(heldRows ?? BATCH_ROWS, leastRows);
 }
 
 async function replayBatch(context: EngineContext, rebuild: OpenRebuild): Promise<void> {
