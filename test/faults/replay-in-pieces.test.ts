@@ -14,7 +14,7 @@ it('rebuilds a long sweep a segment at a time, unless it was served a key twice'
     const before = await Promise.all(VIEWS.map(home.snapshot));
     for (const key of await home.listObjects('audit/orders/')) await home.removeObject(key);
     const statements = home.statementCount;
-    expectVerdict(await home.rebuild(), 'ok');
+    expect((await home.rebuild()).entities[0].notices.join()).toContain('was rebuilt');
     expect(await Promise.all(VIEWS.map(home.snapshot))).toEqual(before);
     return home.statementCount - statements;
   };

@@ -6,21 +6,14 @@ import {
   askOutside,
   columnsOfParquet,
 } from '../../support/awkward-values.js';
-import { storeResult } from '../gateway/files.js';
-import { loadedDeployment } from './scenario.js';
+import { loadedDeployment, storeEveryResult } from './scenario.js';
 
 it('exports from Athena the same types and values as from a laptop', async () => {
   const { aws } = await loadedDeployment({
     tables: { Things: AWKWARD_TABLE },
     entity: { maxLag: '3h' },
   });
-  // Athena stores every result. To save time, the rig stores only long ones.
-  aws.gateway.athena.afterQuery = async (query) => {
-    const { columns, rows } = query.result;
-    const texts = rows.map((row) => row.map((value) => (value === null ? null : String(value))));
-    query.resultLocation = `${aws.gateway.athena.workGroups.get(query.workGroup).outputLocation}${query.id}.csv`;
-    await storeResult(query.resultLocation, [columns.map(({ name }) => name), ...texts]);
-  };
+  storeEveryResult(aws);
   const views = ['things', '_freshness', '_deleted_rows'];
   const { code, stderr } = await aws.cli(['export', '--aws', ...views, '--out', 'out']);
   expect(code, stderr).toBe(0);

@@ -8,6 +8,7 @@ import { HOUR_MS } from '../../support/fake-clock.js';
 import { ODataServer } from '../../support/odata-server.js';
 import { type ScenarioOptions, settingsFor } from '../../support/scenario.js';
 import { s3 } from '../clients.js';
+import { storeResult } from '../gateway/files.js';
 import { Deployment, type Execution, ShiftedClock } from './deployment.js';
 
 /** When the test ends, every call that it made the functions send is checked against their policies. */
@@ -72,4 +73,14 @@ export async function loadedDeployment(options: ScenarioOptions) {
   const scenario = await deployedScenario(options);
   expectOk(scenario.aws, await scenario.aws.run());
   return scenario;
+}
+
+/** Athena stores every result. To save time, the rig stores only long ones unless this is called. */
+export function storeEveryResult({ gateway: { athena } }: Deployment): void {
+  athena.afterQuery = async (query) => {
+    const { columns, rows } = query.result;
+    const texts = rows.map((row) => row.map((value) => (value === null ? null : String(value))));
+    query.resultLocation = `${athena.workGroups.get(query.workGroup).outputLocation}${query.id}.csv`;
+    await storeResult(query.resultLocation, [columns.map(({ name }) => name), ...texts]);
+  };
 }
