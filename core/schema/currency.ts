@@ -6,7 +6,7 @@ import type { Column, ColumnType, EntitySchema } from './types.js';
 export const FIXED_CURRENCY = '';
 
 /** In lower case, with no separators. */
-const CURRENCY = /currenc|waer|wahrung|ccy$|ccy(code|id)|curr?(code|id|y|yid)?$/;
+const CURRENCY = /currenc(y|ies)|waer|wahrung|ccy$|ccy(code|id)|curr?(code|id|y|yid)?$/;
 const OTHER_WORD = /^(con|re|oc|in)cur/;
 /** In snake_case: a figure in a currency, or about one. */
 const FIGURE = /(^|_)(in|rate|factor|precision|decimals?|digits)(_|$)/;

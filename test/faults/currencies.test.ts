@@ -1,5 +1,7 @@
 import { expect, it } from 'vitest';
+import { DUCKDB_TARGET } from '../../cli/laptop/duck-sql.js';
 import { closedPeriodsOf, closeSummariesOf } from '../../core/monitor/health/closed-periods.js';
+import { type TotalsSubject, totalsOfKeys } from '../../core/monitor/health/leaving/totals.js';
 import { whoAndWhy } from '../../core/monitor/health/orders.js';
 import { isNamedLikeCurrency } from '../../core/schema/currency.js';
 import { requireCommitRecord } from '../../core/storage/raw/commit-log.js';
@@ -15,6 +17,7 @@ import {
   range,
   settingsFor,
 } from '../support/scenario.js';
+import { deals, openDeals } from './deals.js';
 
 const periods = { date: 'Posted', amounts: 'Amount' };
 
@@ -189,11 +192,54 @@ it('keeps many groups in the record and out of the state, and still ties them', 
   }
 });
 
+it('locks no total where the rows of a REST source carry a currency that has no column', async () => {
+  const { home } = await openDeals({
+    rows: deals(2, (id) => ({ day: '2026-01-05', currency: id === 1 ? 'EUR' : 'USD' })),
+    columns: { day: 'date' },
+    entity: { periods: { date: 'day', amounts: 'amount' } },
+  });
+  await home.sync();
+  expect(expectVerdict(await home.close('2026-01', { force: true }), 'failed')).toContain(
+    'currency says which',
+  );
+});
+
+it('gives no total once the source stops sending the currency', async () => {
+  const { home, server, sweep } = await loadedScenario({
+    tables: { Invoices: invoicesWith({ Currency: ['EUR', 'USD'] }) },
+    entity: { periods },
+  });
+  const { Invoices } = server.tables;
+  delete Invoices.columns.Currency;
+  for (const row of Invoices.rows) delete row.Currency;
+  expectVerdict(await sweep(), 'degraded', 'bad-settings');
+  expect(await totalsOf(home)).toEqual(['EUR null', 'USD null']);
+});
+
+it("adds up an approval's rows by the currency that $metadata names", async () => {
+  const { home, server } = await openScenario({ tables: { Invoices: invoicesWith(BOTH) } });
+  server.metadata = withAttributes({ Amount: 'sap:unit="Unit"' })(
+    metadataOf('v4', server.tables, {}),
+  );
+  await home.sync();
+  const {
+    entities: [entity],
+    calendar,
+  } = home.settings;
+  const { table } = await readEntityState('invoices', home);
+  const subject = { own: { entity, table }, kinship: undefined, calendar } as TotalsSubject;
+  const reader = { target: DUCKDB_TARGET, query: home.query as any };
+  expect(await totalsOfKeys(subject, ['["1"]', '["2"]'], reader)).toMatchObject({
+    groupColumns: ['unit'],
+    totals: [{ group: ['EUR'] }, { group: ['USD'] }],
+  });
+});
+
 it('tells a currency by its name', () => {
   const currencies =
     'Currency currencyCode _transactioncurrencyid_value CurrencyIsoCode WAERS HWAER RHCUR DocCur CuryID TxnCcy Währung CorporateCurrency NetAmountCurrencyCode /price/currency';
   const others =
-    'ConcurrencyStamp ConcurId Recur CurrencyRate AmountInCompanyCodeCurrency CurrencyPrecision CurrentOwner Security';
+    'ConcurrencyStamp defaultrecurrenceendrangetype ConcurId Recur CurrencyRate AmountInCompanyCodeCurrency CurrencyPrecision CurrentOwner Security';
   expect(currencies.split(' ').filter((name) => !isNamedLikeCurrency(name))).toEqual([]);
   expect(others.split(' ').filter(isNamedLikeCurrency)).toEqual([]);
 });

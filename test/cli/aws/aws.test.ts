@@ -7,6 +7,7 @@ import { checkDeployment } from '../../../cli/aws/check-deployment.js';
 import { setScheduleState } from '../../../cli/aws/schedule.js';
 import { storeCredentials } from '../../../cli/aws/secrets.js';
 import { resolveSettings } from '../../../core/settings/parse.js';
+import { encodeDocument } from '../../../core/storage/documents.js';
 import { localVersions } from '../../../lambdas/contract/versions.js';
 import { CREDENTIALS } from '../../support/odata/sign-in.js';
 import { ODataServer } from '../../support/odata-server.js';
@@ -171,6 +172,26 @@ describe('checking a deployment', () => {
         .filter(({ status }) => status !== 'ok')
         .map(({ name, status, message }) => [name, `${status}: ${message}`]),
     );
+
+  it('says how far older raw is locked, and warns of a locker that has stopped', async () => {
+    const { aws } = await deployed();
+    const lock = 'governance 30';
+    aws.operations.GetDatabase = () => ({
+      Database: { LocationUri: 's3://data/tables/', Parameters: { 'truecopy.rawLock': lock } },
+    });
+    const daysAgo = (days: number) => Date.now() - days * 86_400_000;
+    for (const [progress, status] of [
+      [{ lock, openPass: { startedAtMs: daysAgo(1) } }, 'note'],
+      [{ lock, lockedUpToMs: daysAgo(1) }, 'ok'],
+      [{ lock, lockedUpToMs: daysAgo(4) }, 'warn'],
+      [{ lock: 'governance 1', lockedUpToMs: daysAgo(1) }, 'warn'],
+    ] as const) {
+      aws.objects.set('state/raw-lock.json', encodeDocument(progress));
+      expect(await checkDeployment(settings)).toContainEqual(
+        expect.objectContaining({ name: 'raw lock', status }),
+      );
+    }
+  });
 
   it('finds each thing left undone, and nothing once they are done', async () => {
     const { aws } = await deployed();
