@@ -259,7 +259,7 @@ const PROBLEMS = {
     approves: null,
   },
   restated: {
-    title: 'A closed period changed by more than its limit',
+    title: 'A past period changed by more than its limit',
     about: 'figures',
     verdict: 'degraded',
     isUrgent: false,
