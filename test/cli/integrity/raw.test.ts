@@ -8,6 +8,7 @@ import { readEntityState } from '../../../core/storage/state/load.js';
 import type { Integrity } from '../../../core/verify/integrity/result.js';
 import { openSample, readSample } from '../../stored/sample.js';
 import { intercept } from '../../support/intercept.js';
+import { refusal } from '../../support/odata/exchange.js';
 import { expectVerdict } from '../../support/scenario.js';
 import { checkBytes, forged, livedIn, openInvoices, rewriteChain, sha256 } from './lived-in.js';
 
@@ -267,10 +268,47 @@ it('calls a copy of format 1 inconclusive until a sync has sealed all of it', as
   const old = (await site.listObjects('raw/orders/')).filter((key) => !key.includes('/ledger/'));
   await run('sync');
   expect((await checkBytes(home)).copies).toMatchObject([{ verdict: 'intact', unsealed: [] }]);
-  for (const key of [...old, 'raw/orders/ledger/00000002.json']) {
-    const result = await withFiles(site.objects.locate('raw/').slice(0, -3), { [key]: '{}' }, () =>
-      checkBytes(home),
-    );
-    expect(namedIn(result)).toEqual([key]);
+  const data = dirname(site.objects.locate('raw'));
+  const record = 'raw/orders/ledger/00000002.json';
+  const edited = String(readFileSync(join(data, record))).replace('"atMs":1', '"atMs":2');
+  for (const changes of [...old.map((key) => ({ [key]: '{}' })), { [record]: edited }]) {
+    const result = await withFiles(data, changes, () => checkBytes(home));
+    expect(namedIn(result)).toEqual(Object.keys(changes));
   }
+});
+
+it('lists the pages of a failed read as not sealed yet', async () => {
+  const { home, server, later } = await openInvoices({ pageSize: 20 });
+  let pages = 0;
+  server.on('page', (_, answer) => (++pages > 2 ? refusal(403, 'No') : answer()));
+  expectVerdict(await later(1, { sweep: true }), 'failed');
+  expect((await checkBytes(home)).copies).toMatchObject([
+    { verdict: 'intact', unsealed: { length: 1 } },
+  ]);
+});
+
+it('keeps for the next record what a replaced worker wrote after its record', async () => {
+  const { home, server, data, later } = await openInvoices();
+  server.tables.Invoices.delete(1);
+  let isDead = false;
+  const revive = home.wrapPorts((ports) => ({
+    ...ports,
+    objects: intercept(ports.objects, (method, args, call) => {
+      isDead ||= method === 'putIfAbsent' && args[0].includes('/ledger/');
+      return call(...args);
+    }),
+    state: intercept(ports.state, (_, args, call) =>
+      isDead ? Promise.reject(new Error('killed')) : call(...args),
+    ),
+  }));
+  await later(1, { sweep: true });
+  revive();
+  const lookups = (await home.listObjects('raw/')).find((key) =>
+    key.includes('confirm-'),
+  ) as string;
+  const late = gzipSync('late');
+  writeFileSync(join(data, dirname(lookups), `confirm-${sha256(late)}.gz`), late);
+  await later(1);
+  await home.close('2026-01');
+  expect((await checkBytes(home)).copies).toMatchObject([{ verdict: 'intact', unsealed: [] }]);
 });
