@@ -143,8 +143,8 @@ const WITHOUT_PROOF = {
 const WITHOUT_STORAGE_CHECKS: readonly Cut[] = [
   [
     `${RECOVER}/check-raw.ts`,
-    'if (await isBehindCommitLog(',
-    'if (isLost && await isBehindCommitLog(',
+    'const isBehind = await isBehindCommitLog(',
+    'const isBehind = isLost && await isBehindCommitLog(',
   ],
   [
     `${RECOVER}/check-raw.ts`,
