@@ -1,7 +1,5 @@
-import { isNamedLikeCurrency } from '../schema/currency.js';
 import type { Period } from '../settings/calendar.js';
 import type { EntityState } from '../storage/state/entity.js';
-import { whyNoTotals } from '../warehouse/views/currency-groups.js';
 import { financeValues } from '../warehouse/views/history-views.js';
 import type { ViewSubject } from '../warehouse/views/view-subject.js';
 import type { AskCopy } from './draft-close.js';
@@ -15,16 +13,7 @@ export async function doubtOfClose(
 ): Promise<string | undefined> {
   const { entity, calendar } = subject;
   return (
-    currencyDoubt(subject, state) ??
+    financeValues(subject).unknownCurrency ??
     (await zoneDoubt({ state, entity, calendar, period, next }, ask))
   );
-}
-
-function currencyDoubt(subject: ViewSubject, { metMembers = [] }: EntityState) {
-  const { unknownCurrency, groups } = financeValues(subject);
-  if (unknownCurrency || subject.entity.periods?.oneCurrency) return unknownCurrency;
-  if (groups.some(({ source }) => isNamedLikeCurrency(source))) return undefined;
-  // The rows of a REST source may carry it, though the settings give it no column.
-  const unlisted = metMembers.find(isNamedLikeCurrency);
-  return unlisted && whyNoTotals(unlisted);
 }

@@ -57,6 +57,7 @@ export function currenciesOf(
   const leftOut = [
     ...columns.filter((column) => column.retired && isLikely(column)).map(({ source }) => source),
     ...marked,
+    ...columns.flatMap(({ currencyMember }) => currencyMember ?? []),
     ...[...(traits?.notCopied ?? []), ...excluded].filter(isNamedLikeCurrency),
   ];
   const copied = ofAmounts.flatMap((name) => columnKnownAs(kept, name)?.source ?? []);

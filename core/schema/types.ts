@@ -34,6 +34,8 @@ export interface Column {
   readonly successors?: readonly string[];
   /** Neither the source nor the settings declare it: rows showed that it is needed. */
   readonly isLearnt?: true;
+  /** Of the column for undeclared members: one of them that is named like a currency. */
+  readonly currencyMember?: string;
 }
 
 /** The source of the JSON column that holds the members that have no column of their own. */

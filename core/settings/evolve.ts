@@ -140,6 +140,7 @@ function carryOver(old: Column, now: Column, stored: EntitySchema, entity: Entit
     name: old.name,
     type,
     ...(old.names && { names: old.names }),
+    ...(old.currencyMember && { currencyMember: old.currencyMember }),
   });
   const { grownFrom } = old;
   const isAsBefore = now.type === old.type || now.type === grownFrom;

@@ -192,13 +192,17 @@ it('keeps many groups in the record and out of the state, and still ties them', 
   }
 });
 
-it('locks no total where the rows of a REST source carry a currency that has no column', async () => {
+it('gives and locks no total where the rows of a REST source carry a currency that has no column', async () => {
   const { home } = await openDeals({
     rows: deals(2, (id) => ({ day: '2026-01-05', currency: id === 1 ? 'EUR' : 'USD' })),
     columns: { day: 'date' },
     entity: { periods: { date: 'day', amounts: 'amount' } },
   });
-  await home.sync();
+  for (const run of [() => home.sync(), () => home.sync({ sweep: true }), () => home.rebuild()]) {
+    expectVerdict(await run(), 'degraded', 'bad-settings');
+    const totals = await home.query('SELECT _current_amount FROM deals_periods');
+    expect(totals).toEqual([{ _current_amount: null }]);
+  }
   expect(expectVerdict(await home.close('2026-01', { force: true }), 'failed')).toContain(
     'currency says which',
   );

@@ -1,5 +1,6 @@
 import type { SourceRow } from '../../base/exchange.js';
 import type { ReadKind } from '../../base/outcome.js';
+import { isNamedLikeCurrency } from '../../schema/currency.js';
 import { keyPartsReader } from '../../schema/keys.js';
 import { UNDECLARED_PROPERTIES } from '../../schema/types.js';
 import { valueWatch } from '../../schema/value-watch.js';
@@ -54,6 +55,12 @@ function settleSchema({ state }: StepContext, read: OpenRead): void {
   const at = indexOfSource(read.schema, UNDECLARED_PROPERTIES);
   const isInTable = state.table && indexOfSource(state.table.schema, UNDECLARED_PROPERTIES) >= 0;
   if (!isInTable && !membersOf(read)?.filled[at]) read.schema = withoutLearntColumn(read.schema);
+  const column = read.schema.columns[at];
+  const currencyMember = membersOf(read)?.others.find(isNamedLikeCurrency);
+  if (!column || column.currencyMember || !currencyMember) return;
+  // In the schema, so that the views go by it, also after a rebuild.
+  const columns = read.schema.columns.with(at, { ...column, currencyMember });
+  read.schema = { ...read.schema, columns };
 }
 
 function routeOf(context: StepContext, read: OpenRead, staging: SharedStaging): Route {

@@ -32,7 +32,7 @@ export function currencyGroups(
   };
 }
 
-export function whyNoTotals(property: string): string {
+function whyNoTotals(property: string): string {
   return (
     `${property} says which currency an amount is in, and is not copied, so no total is given. ` +
     'Copy it or, if no group mixes currencies, add `oneCurrency: true` under `periods`.'
