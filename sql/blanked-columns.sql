@@ -7,4 +7,4 @@ SELECT
   {{/compared}}
 FROM {{> stored-rows}} t
 JOIN {{> staged-batch}} line ON line.k = t."_key"
-WHERE line.h <> ''{{#hasArchived}} AND t."_hash" <> {{archivedHash}}{{/hasArchived}}
+WHERE line.h <> ''

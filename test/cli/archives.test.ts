@@ -2,11 +2,13 @@ import { writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { expect, it } from 'vitest';
 import { stringify } from 'yaml';
+import { checkPack } from '../../cli/pack/check-pack.js';
 import { systemClock } from '../../core/base/clock.js';
 import { januaryInvoices, RULE } from '../support/archives.js';
 import { INVOICE_ENTITIES, invoiceTables, purgeInvoices } from '../support/invoices.js';
 import { ODataServer, type ServerOptions } from '../support/odata-server.js';
 import { range, settingsFor } from '../support/scenario.js';
+import { loadedCopy, PERIODS } from './evidence/support.js';
 import { scratchFolder, truecopy } from './support.js';
 
 async function synced(tables: ServerOptions['tables'], entities: object) {
@@ -56,4 +58,16 @@ it('keeps the refused rows and offers their lines', async () => {
     { archivedRows: 17 },
   ]);
   expect((await run('integrity')).code).toBe(0);
+});
+
+it('proves a month whose rows were archived before and after its close', async () => {
+  const tables = { Invoices: januaryInvoices() };
+  const copy = await loadedCopy({ tables, entity: { archive: RULE, periods: PERIODS } });
+  copy.server.tables.Invoices.delete(...range(1, 20));
+  await copy.sweep();
+  await copy.close();
+  copy.server.tables.Invoices.delete(...range(21, 40));
+  await copy.sweep();
+  const { verdict, entities } = await checkPack((await copy.evidence()).folder);
+  expect([verdict, entities[0].totals]).toMatchObject(['intact', [{ total: '5050.00' }]]);
 });

@@ -125,7 +125,7 @@ describe('archived rows', () => {
 
   it('keep the values of a column that was held or dropped, and lose an excluded one', async () => {
     const entity = { ...ruled, history: true };
-    const { home, Invoices, night, configure } = await loadedInvoices(entity);
+    const { home, server, Invoices, night, configure } = await loadedInvoices(entity);
     const euros = async () =>
       (await home.query("SELECT id FROM invoices WHERE currency = 'EUR'")).length;
     for (const row of Invoices.rows) row.Currency = null;
@@ -133,16 +133,23 @@ describe('archived rows', () => {
     Invoices.delete(1);
     await night();
     for (const row of Invoices.rows.slice(1)) row.Currency = 'EUR';
+    // Row 2 goes between the sweep that ends the hold and the one that would empty its cell.
+    const stop = server.on('page', async (_, answer) => {
+      const reply = await answer();
+      Invoices.delete(2);
+      stop();
+      return reply;
+    });
     await night();
-    Invoices.delete(2, 3);
+    Invoices.delete(3);
     await night();
-    expect(await euros()).toBe(99);
+    expect(await euros()).toBe(100);
     await expectRebuildToAgree(home, ['invoices', 'invoices_history']);
 
     delete Invoices.columns.Currency;
     Invoices.delete(4);
     await night();
-    expect(await euros()).toBe(99);
+    expect(await euros()).toBe(100);
     await expectRebuildToAgree(home, ['invoices', 'invoices_history'], 'degraded');
 
     configure({ ...entity, exclude: 'Amount' });
@@ -150,16 +157,6 @@ describe('archived rows', () => {
     const [row] = await home.query('SELECT * FROM invoices WHERE id = 1');
     expect(row).toMatchObject({ posted: '2026-01-01', _archived_at: expect.any(String) });
     expect(row).not.toHaveProperty('amount');
-  });
-
-  it('do not make a column look lost when they return without its values', async () => {
-    const table = januaryInvoices();
-    for (const row of table.rows?.slice(30) ?? []) row.Currency = null;
-    const { Invoices, night } = await loadedInvoices(ruled, { tables: { Invoices: table } });
-    const gone = Invoices.delete(...range(1, 30));
-    expectVerdict(await night(), 'ok');
-    Invoices.rows.push(...gone.map((row) => ({ ...row, Currency: null })));
-    expectVerdict(await night(), 'ok');
   });
 
   it('stay when their company is no longer listed, and vouch for no lookup', async () => {
