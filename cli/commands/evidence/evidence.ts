@@ -3,7 +3,7 @@ import { isoTime } from '../../../core/base/clock.js';
 import { TruecopyError } from '../../../core/base/errors.js';
 import { packageVersion } from '../../../core/base/version.js';
 import { counted, firstNames } from '../../../core/base/wording.js';
-import { takeFromCopy } from '../../../core/periods/evidence/closed-copy.js';
+import { type Closer, takeFromCopy } from '../../../core/periods/evidence/closed-copy.js';
 import { findClosers } from '../../../core/periods/evidence/closers.js';
 import { credentialGuard } from '../../../core/periods/evidence/credential-guard.js';
 import { NotProven } from '../../../core/periods/evidence/materials.js';
@@ -14,6 +14,7 @@ import {
   packLayout,
   TABLE_FILES,
 } from '../../../core/periods/evidence/pack-layout.js';
+import { UnknownLoad } from '../../../core/periods/evidence/reported-rows.js';
 import { awsNames } from '../../../lambdas/contract/names.js';
 import { withScratchIn } from '../../base/scratch.js';
 import type { ViewSnapshot, WantedRows } from '../../base/snapshot.js';
@@ -100,7 +101,7 @@ export async function writeEvidence(
       key,
       guard,
       onProgress,
-    }).catch(explainUnproven);
+    }).catch((error) => explainUnproven(error, closers));
     if (!options.withExcluded) refuseExcluded(index);
     const check = await checkPack(draft, { onProgress });
     if (check.verdict !== 'intact') explainUnproven(new NotProven(firstNames(check.problems, 3)));
@@ -123,8 +124,15 @@ export async function writeEvidence(
   });
 }
 
-function explainUnproven(error: unknown): never {
+function explainUnproven(error: unknown, closers: readonly Closer[] = []): never {
   if (!(error instanceof NotProven)) throw error;
+  const heir = closers.find(({ state }) =>
+    state.table?.formers?.some((former) => former.archivedRows),
+  );
+  if (heir && error instanceof UnknownLoad) {
+    const message = `No pack was written. ${heir.entity.name} reports rows that were archived under an earlier \`view\`, and a pack proves only the rows of one copy. Leave that entity out with --entity.`;
+    throw new TruecopyError('run-failed', message, { cause: error });
+  }
   throw new NotProven(
     `No pack was written. ${error.message} \`truecopy integrity\` compares the copy with raw, and \`truecopy rebuild\` makes it again from raw.`,
     { cause: error },

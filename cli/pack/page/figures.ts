@@ -101,7 +101,7 @@ function lateSeal({ sealedLater, close }: EntityIndex): Block[] {
 
 export function laterSection(index: PackIndex): PageSection {
   const blocks = byEntity(index, (entity) => {
-    const { view, adjustments, deletes, approvals } = entity;
+    const { view, adjustments, deletes, approvals, archivedRows } = entity;
     const changes = adjustments.changes.map(
       ({ change, rows }) => `${formatCount(rows)} ${CHANGE_WORDS[change] ?? change}`,
     );
@@ -133,6 +133,13 @@ export function laterSection(index: PackIndex): PageSection {
           ? `Truecopy found ${counted(deletes.beforeClose, 'row')} of this period deleted before the close, and ${formatCount(deletes.afterClose)} after it. A row that left the filter counts as deleted. \`${packLayout.table(view, 'deletes')}\` lists them.`
           : 'Truecopy has seen no row of this period deleted, before the close or after it.',
       ),
+      ...(archivedRows > 0
+        ? [
+            paragraph(
+              `The source has archived ${counted(archivedRows, 'row')}, of whatever period. Such rows stay reported and make no adjustment, though the source no longer shows or counts them.`,
+            ),
+          ]
+        : []),
       paragraph(
         approvals.length > 0
           ? 'A large delete, or the loss of a column, waits for a person to approve it. These approvals are on record, the latest first. Their rows may be of any period.'
@@ -147,11 +154,11 @@ export function laterSection(index: PackIndex): PageSection {
         ],
         approvals
           .toReversed()
-          .map(({ at, by, reason, rows, columns }) => [
+          .map(({ at, by, reason, rows, isKept, columns }) => [
             timeText(at),
             columns.length > 0
               ? `The loss of ${columns.join(', ')}`
-              : `Deleting ${counted(rows, 'row')}`,
+              : `${isKept ? 'Archiving' : 'Deleting'} ${counted(rows, 'row')}`,
             by ?? 'Not recorded',
             reason ?? 'None',
           ]),

@@ -58,11 +58,12 @@ export async function summarizeAdjustments(
   return { changes, totals };
 }
 
-export async function countDeletes({ linesOf }: Materials, view: string, closedAtMs: number) {
+/** `cutMs` is the time of the last merge before the close. */
+export async function countDeletes({ linesOf }: Materials, view: string, cutMs: number) {
   const counts = { beforeClose: 0, afterClose: 0 };
   let isHeading = true;
   for await (const line of linesOf(packLayout.table(view, 'deletes'))) {
-    const isBefore = Date.parse(line.at(-1) ?? '') <= closedAtMs;
+    const isBefore = Date.parse(line.at(-1) ?? '') <= cutMs;
     if (!isHeading) counts[isBefore ? 'beforeClose' : 'afterClose']++;
     isHeading = false;
   }

@@ -107,8 +107,11 @@ export interface EntityIndex extends EntitySeed {
     readonly by: string | null;
     readonly reason: string | null;
     readonly rows: number;
+    readonly isKept: boolean;
     readonly columns: readonly string[];
   }[];
+  /** Those of any period that the source has archived, and that stay in the copy. */
+  readonly archivedRows: number;
   readonly lastSweeps: readonly ReadFacts[];
   /** Those that reported rows came from. */
   readonly reads: readonly ReadFacts[];

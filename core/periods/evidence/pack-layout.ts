@@ -1,5 +1,6 @@
 /** Where everything stands in a pack. Files of raw keep their keys. docs/evidence-packs.md describes them. */
 
+/** A check makes every file but the page again byte for byte, so any change to one needs a new format. */
 export const PACK_FORMAT = 1;
 
 export const INDEX_FILE = 'pack.json';

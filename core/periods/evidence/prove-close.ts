@@ -31,7 +31,7 @@ export async function proveClose(
   const materials = { ...given, objects: keepingWhatIsRead(given) };
   const known = { ledgerLength: head.record, ledgerHash: head.hash };
   const log = await readSealedLog(materials.objects, view, period, known);
-  const { close, schema, hashes } = log;
+  const { schema, hashes } = log;
   const reported = await readReportedRows(materials, log);
   const rows = reported.byKey.size;
   const roles = columnRolesOf(log, stated.groupBy, reported.positions);
@@ -71,14 +71,18 @@ export async function proveClose(
     rows,
     totals: totals.byGroup,
     adjustments: await summarizeAdjustments(materials, view, groupBy),
-    deletes: await countDeletes(materials, view, close.closedAtMs),
-    approvals: log.approvals.map(({ atMs, by = null, reason = null, rows, columns }) => ({
-      at: isoTime(atMs),
-      by,
-      reason,
-      rows,
-      columns,
-    })),
+    deletes: await countDeletes(materials, view, log.merges.at(-1)?.atMs ?? 0),
+    approvals: log.approvals.map(
+      ({ atMs, by = null, reason = null, rows, isKept = false, columns }) => ({
+        at: isoTime(atMs),
+        by,
+        reason,
+        rows,
+        isKept,
+        columns,
+      }),
+    ),
+    archivedRows: log.archivedRows,
     lastSweeps: (await lastSweeps(log)).map(
       (sweep) => facts.find(({ readId }) => readId === sweep.readId) ?? factsOfRead(sweep, 0),
     ),

@@ -33,6 +33,8 @@ export interface ReportedRows {
   cellOf(values: Values, position: number): string;
 }
 
+export class UnknownLoad extends NotProven {}
+
 export const isText = ({ type }: Column) => type === 'string' || type === 'json';
 
 export async function readReportedRows(
@@ -65,8 +67,8 @@ export async function readReportedRows(
     const [loadedAt = '', runId, key = ''] = line.slice(positions.length);
     const merge = mergeAt.get(Date.parse(loadedAt));
     if (!merge || defused(merge.runId) !== runId)
-      throw fault(
-        `names a load in row ${number} that the commit log does not have before the close`,
+      throw new UnknownLoad(
+        `${path} names a load in row ${number} that the commit log does not have before the close.`,
       );
     if (byKey.has(key)) throw fault(`has the key of an earlier row in row ${number}`);
     const cells: string[] = [];

@@ -38,6 +38,7 @@ export interface SealedLog {
   /** The positions of the columns in which some merge kept values that its read lacked. */
   readonly keptColumns: ReadonlySet<number>;
   readonly approvals: readonly Approval[];
+  readonly archivedRows: number;
   readonly otherCloses: readonly string[];
   readonly restatements: number;
   manifestOf(readId: string): Promise<Manifest>;
@@ -55,6 +56,7 @@ export async function readSealedLog(
   const [reads, keptColumns] = [new Set<string>(), new Set<number>()];
   const closes = new Set(chain.carried.map((close) => close.period));
   let closed: Pick<SealedLog, 'close' | 'closeRecord'> | undefined;
+  let archivedRows = 0;
   let lateSeal: SealedLog['lateSeal'];
 
   const numbers = Array.from({ length: head.ledgerLength }, (_, index) => index + 1);
@@ -67,6 +69,7 @@ export async function readSealedLog(
     if (entry.previous && entry.holds?.[layout.commitRecord(view, 1)])
       lateSeal ??= { record: number, atMs };
     if (entry.kind === 'closed') closes.add(entry.close.period);
+    if (entry.kind === 'merged') archivedRows += entry.archived ?? 0;
     if (closed) continue;
     for (const key of Object.keys(entry.holds ?? {})) {
       const readId = key.split('/').at(-2) ?? '';
@@ -102,6 +105,7 @@ export async function readSealedLog(
     reads: [...reads],
     keptColumns,
     approvals,
+    archivedRows,
     otherCloses: [...closes],
     restatements: chain.restatements.length,
     manifestOf,

@@ -114,6 +114,24 @@ it('hands over a value that is excluded today only when told to', async () => {
   expect(textIn(folder, 'reports/invoices/reported.csv')).not.toContain('2026-01-15');
 });
 
+it("minds what a parent's settings exclude, where its rows stand around the reported ones", async () => {
+  const Lines = { ...invoices(2), isContained: true };
+  const Invoices = { ...invoices(2), children: { Items: { table: 'Lines', on: { Id: 'Id' } } } };
+  const settingsWith = (ofParent: object) => ({
+    entities: {
+      Invoices: ofParent,
+      Lines: { parent: { entity: 'Invoices', navigation: 'Items' }, periods: PERIODS },
+    },
+  });
+  const copy = await loadedCopy({
+    tables: { Invoices, Lines },
+    settings: settingsWith({ stamp: 'Modified' }),
+  });
+  await copy.close();
+  copy.reconfigure({ settings: settingsWith({ exclude: ['Modified'] }) });
+  await expect(copy.evidence()).rejects.toThrow('hold values of Invoices.Modified,');
+});
+
 it('writes nothing where raw is damaged, or the table differs from it', async () => {
   const copy = await loadedCopy({ tables: { Invoices: invoices() }, entity: { periods: PERIODS } });
   await copy.close();
@@ -143,6 +161,18 @@ it('writes nothing where raw is damaged, or the table differs from it', async ()
   );
   unnoticed.mockRestore();
   noPackIn(copy.folder);
+});
+
+it('says why it cannot prove rows that a former view archived', async () => {
+  const entity = { periods: PERIODS, archive: { column: 'Posted', before: '2026-02-01' } };
+  const copy = await loadedCopy({ tables: { Invoices: invoices() }, entity });
+  await copy.close('2025-12');
+  copy.server.tables.Invoices.delete(1);
+  await copy.sweep();
+  copy.reconfigure({ entity: { ...entity, view: 'bills' } });
+  await copy.poll();
+  await copy.close();
+  await expect(copy.evidence()).rejects.toThrow('rows that were archived under an earlier `view`');
 });
 
 it('gives a pack of a month that commit 7412cfe closed, which says what was sealed only later', async () => {

@@ -2,7 +2,7 @@ import { expect } from 'vitest';
 import type { WrittenPack } from '../../../cli/commands/evidence/evidence.js';
 import { DealsApi } from '../../faults/deals-api.js';
 import { AWKWARD_TABLE } from '../../support/awkward-values.js';
-import { FakeClock } from '../../support/fake-clock.js';
+import { DAY_MS, FakeClock } from '../../support/fake-clock.js';
 import { invoicesTable } from '../../support/finance.js';
 import type { Row, Table, TableSpec } from '../../support/odata/table.js';
 import { expectVerdict, lastRead, range } from '../../support/scenario.js';
@@ -312,6 +312,53 @@ export const SHAPES: Record<string, Shape> = {
       { view: 'invoices', key: ['id'], adjustments: { totals: [{ group: ['USD'], net: '1.00' }] } },
     ]);
     return [pack, JANUARY];
+  },
+
+  async 'rows that were archived before the close, and after it'() {
+    const archive = { column: 'Posted', before: '2026-02-01' };
+    const copy = await loadedCopy({
+      tables: { Invoices: invoices() },
+      entity: { ...entity, archive },
+    });
+    const { Invoices } = copy.server.tables;
+    Invoices.update(1, { Amount: '101.50' });
+    await copy.poll();
+    Invoices.delete(1, 2);
+    expectVerdict(await copy.sweep(), 'ok');
+    await copy.close();
+    Invoices.delete(3);
+    expectVerdict(await copy.sweep(), 'ok');
+    const pack = await copy.evidence();
+    expect(indexOf(pack.folder).entities).toMatchObject([
+      { archivedRows: 3, adjustments: { changes: [] }, deletes: { beforeClose: 0, afterClose: 0 } },
+    ]);
+    return [pack, ['EUR 13.50', 'USD 110.50']];
+  },
+
+  async 'a merge that a wrong clock dated, and a column that got another type'() {
+    const copy = await loadedCopy({
+      tables: {
+        Invoices: withColumns(invoices(), { Pieces: 'Edm.Int32' }, ({ Id }) => ({ Pieces: Id })),
+      },
+      entity,
+    });
+    const { clock } = copy.home;
+    copy.server.tables.Invoices.update(1, { Amount: '101.50' });
+    const ahead = {
+      nowMs: () => clock.nowMs() + 400 * DAY_MS,
+      sleep: (ms: number) => clock.sleep(ms),
+    };
+    const setRight = copy.home.wrapPorts((ports) => ({ ...ports, clock: ahead }));
+    await copy.poll();
+    setRight();
+    await copy.poll();
+    await copy.close();
+    copy.reconfigure({ entity: { ...entity, columns: { Pieces: 'string' } } });
+    await copy.sweep();
+    const pack = await copy.evidence();
+    expect(indexOf(pack.folder).entities[0].columns.at(-1).type).toBe('string');
+    expect(textIn(pack.folder, 'reports/invoices/reported.csv')).not.toContain('2027-');
+    return [pack, ['EUR 13.50', 'USD 110.50']];
   },
 
   async 'a period with no rows'() {
