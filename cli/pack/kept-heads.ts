@@ -27,7 +27,7 @@ const firstVouchingRecord = ({ close, sealedLater }: EntityIndex) =>
   Math.max(close.record, sealedLater?.record ?? 0);
 
 const isUnder = (proven: ProvenClose, heads: readonly string[]) =>
-  reachOf(proven, heads) >= firstVouchingRecord(proven.index);
+  reachOf(proven, heads) >= Math.max(firstVouchingRecord(proven.index), proven.lastRevision);
 
 export function weighHeads(proven: readonly ProvenClose[], heads: readonly string[]) {
   const problems = heads
@@ -38,11 +38,15 @@ export function weighHeads(proven: readonly ProvenClose[], heads: readonly strin
     );
   const doubts = (heads.length > 0 ? proven : [])
     .filter((each) => !isUnder(each, heads))
-    .map(
-      (each) =>
-        `${each.index.view}: ${reachOf(each, heads) > 0 ? 'your head is older than the record that sealed the close' : 'none of your heads is of this entity'}, so it does not vouch for these totals.`,
-    );
+    .map((each) => `${each.index.view}: ${whyNotUnder(each, reachOf(each, heads))}.`);
   return { problems, doubts };
+}
+
+function whyNotUnder({ index, lastRevision }: ProvenClose, reach: number): string {
+  if (reach === 0) return 'none of your heads is of this entity, so none vouches for these totals';
+  if (reach < firstVouchingRecord(index))
+    return 'your head is older than the record that sealed the close, so it does not vouch for these totals';
+  return `your head covers the close, but not record ${lastRevision}, which renamed columns or corrected times afterwards. A later head would vouch for those too`;
 }
 
 export function checkedEntity(proven: ProvenClose, heads: readonly string[]): CheckedEntity {

@@ -20,6 +20,8 @@ export interface ProvenClose {
   readonly index: EntityIndex;
   /** Of each record of its commit log, in order. */
   readonly hashes: readonly string[];
+  /** The last record after the close that renamed its columns or dated it again, or 0. */
+  readonly lastRevision: number;
 }
 
 /** Holds one entity's reported rows against its responses and its close, and adds the proof to the pack. */
@@ -91,7 +93,7 @@ export async function proveClose(
     stated,
   };
   await materials.append(packLayout.table(view, 'totals'), totalsFile(index));
-  return { index, hashes };
+  return { index, hashes, lastRevision: log.lastRevision };
 }
 
 async function tieToResponses(

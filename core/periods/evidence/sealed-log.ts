@@ -9,6 +9,7 @@ import { type Approval, withApprovalIn } from '../../storage/raw/approvals.js';
 import { readChain } from '../../storage/raw/chain.js';
 import {
   type CommitLogHead,
+  type CommitRecord,
   READS_AT_ONCE,
   requireCommitRecord,
 } from '../../storage/raw/commit-log.js';
@@ -31,6 +32,8 @@ export interface SealedLog {
   readonly closeRecord: number;
   /** The first record that has a `previous`, where some before it have none. */
   readonly lateSeal?: { readonly record: number; readonly atMs: number };
+  /** The last record after the close that renamed its columns or dated it again, or 0. */
+  readonly lastRevision: number;
   /** Those before the close, in order. */
   readonly merges: readonly Merge[];
   /** The ids of the sealed reads before the close, in order. */
@@ -56,7 +59,8 @@ export async function readSealedLog(
   const [reads, keptColumns] = [new Set<string>(), new Set<number>()];
   const closes = new Set(chain.carried.map((close) => close.period));
   let closed: Pick<SealedLog, 'close' | 'closeRecord'> | undefined;
-  let archivedRows = 0;
+  let [archivedRows, lastRevision] = [0, 0];
+  const revises = revisionWatch();
   let lateSeal: SealedLog['lateSeal'];
 
   const numbers = Array.from({ length: head.ledgerLength }, (_, index) => index + 1);
@@ -70,8 +74,10 @@ export async function readSealedLog(
       lateSeal ??= { record: number, atMs };
     if (entry.kind === 'closed') closes.add(entry.close.period);
     if (entry.kind === 'merged') archivedRows += entry.archived ?? 0;
+    if (revises(entry, closed?.closeRecord)) lastRevision = number;
     if (closed) continue;
-    for (const key of Object.keys(entry.holds ?? {})) {
+    // A read's id begins with its time.
+    for (const key of Object.keys(entry.holds ?? {}).sort()) {
       const readId = key.split('/').at(-2) ?? '';
       if (key === layout.manifest(view, readId)) reads.add(readId);
     }
@@ -101,6 +107,7 @@ export async function readSealedLog(
     hashes,
     schema,
     lateSeal,
+    lastRevision,
     merges,
     reads: [...reads],
     keptColumns,
@@ -109,5 +116,24 @@ export async function readSealedLog(
     otherCloses: [...closes],
     restatements: chain.restatements.length,
     manifestOf,
+  };
+}
+
+/** Takes each record in turn. Anyone can append one, so it tells which change how the close is read. */
+function revisionWatch() {
+  let before: string[] = [];
+  return (entry: CommitRecord, closeRecord: number | undefined): boolean => {
+    const schema = 'schema' in entry ? entry.schema : undefined;
+    const labels = schema
+      ? [schema.key, ...schema.columns.map(({ name, source, names }) => [name, source, names])].map(
+          (label) => JSON.stringify(label),
+        )
+      : before;
+    const isRenamed = before.some((label, at) => label !== labels[at]);
+    before = closeRecord === undefined ? labels : labels.slice(0, before.length);
+    const redated = Object.keys(('timesMs' in entry && entry.timesMs) || {}).map(Number);
+    return (
+      closeRecord !== undefined && (isRenamed || redated.some((number) => number <= closeRecord))
+    );
   };
 }

@@ -185,6 +185,28 @@ it('needs a kept head to tell a log that was written again', async () => {
   );
 });
 
+it('does not let a kept head vouch for what a later record renames or dates again', async () => {
+  const { folder } = await (await closedCopy()).evidence();
+  const heads = [sha256(textIn(folder, recordAt(3)))];
+  const { closedAt } = indexOf(folder).entities[0].close;
+  const renamed = await forged(folder, (pack) => {
+    rechain(pack, 4, (text) => text.replace('"name":"modified"', '"name":"approved"'));
+    edit(pack, REPORTED, ',modified,', ',approved,');
+    edit(pack, 'pack.json', '"name": "modified"', '"name": "approved"');
+  });
+  const redated = await forged(folder, (pack) => {
+    const times = `"kind":"rebuilt","timesMs":{"3":${Date.parse(closedAt) + 1}}`;
+    rechain(pack, 4, (text) => text.replace('"kind":"merged"', times));
+    edit(pack, 'pack.json', closedAt, new Date(Date.parse(closedAt) + 1).toISOString());
+  });
+  for (const pack of [renamed, redated]) {
+    expect(await checkPack(pack, { heads })).toMatchObject({
+      verdict: 'inconclusive',
+      doubts: [expect.stringContaining('but not record 4')],
+    });
+  }
+});
+
 it('tells whose key signed a pack', async () => {
   const copy = await closedCopy();
   const [ours, theirs] = [0, 1].map(() => generateKeyPairSync('ec', { namedCurve: 'P-256' }));

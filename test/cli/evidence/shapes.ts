@@ -69,6 +69,10 @@ const odata =
     await copy.poll();
     const pack = await copy.evidence();
     expect(filesOf(pack.folder).join()).toContain('/confirm-');
+    // The sweep served every row again, and is the source of the one alone that it changed.
+    expect(indexOf(pack.folder).entities[0].reads).toMatchObject(
+      [4, 1, 1].map((reportedRows) => ({ reportedRows })),
+    );
     return [pack, ['EUR 213.50', 'USD 110.50']];
   };
 
@@ -363,8 +367,13 @@ export const SHAPES: Record<string, Shape> = {
 
   async 'a period with no rows'() {
     const copy = await loadedCopy({ tables: { Invoices: invoices() }, entity });
+    await copy.sweep();
+    await copy.sweep();
     await copy.close('2025-12');
     const pack = await copy.evidence('2025-12');
+    expect(indexOf(pack.folder).entities[0].lastSweeps).toMatchObject([
+      { startedAt: expect.stringMatching(/^2026-03-02T10:00/), countAfter: 12 },
+    ]);
     expect(filesOf(pack.folder).join()).not.toMatch(/\.(response|hashes|gz)/);
     return [pack, []];
   },
