@@ -2,6 +2,7 @@ import { LimitExceeded, RequestRejected, SettingsError, TruecopyError } from '..
 import type { Selection } from '../base/exchange.js';
 import { startCursor } from '../pipeline/1-read/cursor.js';
 import { describeEntity, withMetMembers } from '../pipeline/1-read/describe.js';
+import { identityOf } from '../pipeline/1-read/identity.js';
 import { openStep } from '../pipeline/1-read/open-step.js';
 import { leadOf, pollStartMs } from '../pipeline/1-read/poll-window.js';
 import { readStep } from '../pipeline/1-read/read-step.js';
@@ -16,7 +17,6 @@ import type { PlannedRead } from '../storage/state/run.js';
 import { listCompanies, planReads } from '../storage/state/run-transitions.js';
 import type { Part } from '../storage/verify/progress.js';
 import type { VerifyContext } from './context.js';
-import { identityOf } from './identity.js';
 import { byAnotherWay } from './other-way.js';
 
 const MAX_EARLIER_PAGES = 2;

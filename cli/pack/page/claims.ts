@@ -46,7 +46,7 @@ export const DOES_NOT_PROVE: PageSection = {
       ],
       [
         'What happened afterwards.',
-        'The adjustments, the deletes, the last comparison with the source and the sign-in are statements by whoever made the pack. No response in it bears them out. Adjustments to earlier periods that were booked in this one are in the packs of those periods.',
+        'The adjustments, the deletes and the last comparison with the source are statements by whoever made the pack. No response in it bears them out. Adjustments to earlier periods that were booked in this one are in the packs of those periods.',
       ],
     ]),
   ],

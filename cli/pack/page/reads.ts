@@ -18,7 +18,7 @@ import {
 } from './blocks.js';
 
 const SIGN_IN_WORDS: Readonly<Record<string, string>> = {
-  none: 'No sign-in',
+  'no sign-in': 'No sign-in',
   basic: 'A user name and a password',
   'session-cookie': 'A user name and a password',
   bearer: 'A token',
@@ -38,7 +38,7 @@ export function readsSection(index: PackIndex): PageSection {
     return [
       pairs([
         ['What was asked for', firstNames(scopes)],
-        ['Sign-in', signInText(stated)],
+        ['Sign-in', firstNames([...new Set([...lastSweeps, ...reads].map(signInText))])],
         ['Last comparison with the source', verifyText(stated)],
       ]),
       ...table(
@@ -96,10 +96,11 @@ function scopeText({ scope: { url, ...rest } }: ReadFacts): string {
   return `\`${url}\`${limits.length > 0 ? ` with ${limits.join(' and ')}` : ' with no filter'}`;
 }
 
-function signInText({ signIn, lastVerify }: Stated): string {
-  const account = lastVerify?.identity.split(', ')[1];
-  const way = `${SIGN_IN_WORDS[signIn] ?? 'An OAuth 2 client'}, by the settings when this pack was made.`;
-  return account ? `${way} The last comparison signed in as the ${account}.` : way;
+function signInText({ identity }: ReadFacts): string {
+  if (identity === null) return 'Not recorded by an earlier release';
+  const [way = '', ...account] = identity.split(', ');
+  const words = SIGN_IN_WORDS[way] ?? 'OAuth 2';
+  return account.length > 0 ? `${words}, as the ${account.join(', ')}` : words;
 }
 
 function verifyText({ lastVerify }: Stated): string {

@@ -66,7 +66,6 @@ export async function takeFromCopy(
     entity: entity.name,
     presentView: entity.view,
     timeZone: settings.calendar.timeZone,
-    signIn: settings.source.auth.type,
     groupBy: [...new Set(groups)].map(({ name }) => name),
     omitted: underEveryName(
       omissionsOf(entity, settings.entities),

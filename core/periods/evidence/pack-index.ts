@@ -13,7 +13,6 @@ const stated = z.object({
   /** It differs from the pack's where the period was closed under an earlier `view`. */
   presentView: z.string(),
   timeZone: z.string(),
-  signIn: z.string(),
   /** The columns that totals are grouped by today. A pack's go by these, and by those of the close. */
   groupBy: z.array(z.string()),
   omitted: omissions,
@@ -141,6 +140,7 @@ export interface ReadFacts {
   readonly kind: string;
   readonly company: string | null;
   readonly startedAt: string;
+  readonly identity: string | null;
   readonly scope: Readonly<Record<string, unknown>>;
   readonly isOfSomeDays: boolean;
   /** The rows were read under their parents, which is what the source counted. */

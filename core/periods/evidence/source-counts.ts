@@ -36,6 +36,7 @@ export function factsOfRead(manifest: Manifest, reportedRows: number): ReadFacts
     company: company ?? null,
     startedAt,
     scope,
+    identity: manifest.identity ?? null,
     isOfSomeDays: days.length > 0 && !isEveryDay(days),
     countsParents: 'navigation' in scope,
     countBefore: sumOf(counted.map(({ countBefore }) => countBefore)),

@@ -16,6 +16,7 @@ import { companyState } from '../../storage/state/entity.js';
 import { indexOfSource } from '../../warehouse/sql/columns.js';
 import type { SourceContext, StepContext } from '../context.js';
 import { pagesOf } from './collections.js';
+import { identityOf } from './identity.js';
 import { orWaitOutOutage } from './outage.js';
 import { leadOf, WIDEST_ZONE_GAP_MS } from './poll-window.js';
 import type { Route } from './route.js';
@@ -46,7 +47,7 @@ export async function readStep(context: SourceContext, read: OpenRead): Promise<
   read.trials ??= await runTrials(context, read, route, staging);
   if (read.trials.manner ?? read.trials.fleeting) decideToReread(read);
   settleSchema(context, read);
-  await writeManifest(ports.objects, read, route.collection.scope);
+  await writeManifest(ports.objects, read, route.collection.scope, await identityOf(context));
   read.hasManifest = true;
 }
 

@@ -25,6 +25,8 @@ export interface Manifest {
   readonly company?: string;
   readonly startedAt: string;
   readonly scope: Readonly<Record<string, unknown>>;
+  /** How it signed in, and as whom. Format 1 has none, nor has a read that asked the source nothing. */
+  readonly identity?: string;
   readonly settings: ReadSettings;
   readonly schema: EntitySchema;
   readonly metadataChecksum?: string;
@@ -49,6 +51,7 @@ export async function writeManifest(
   objects: ObjectStore,
   read: OpenRead,
   scope: Manifest['scope'],
+  identity?: string,
 ): Promise<void> {
   const { readId, kind, company, settings, schema, metadataChecksum } = read;
   const manifest: Manifest = {
@@ -57,6 +60,7 @@ export async function writeManifest(
     company,
     startedAt: isoTime(read.startedAtMs),
     scope,
+    identity,
     settings,
     schema,
     metadataChecksum,

@@ -77,14 +77,16 @@ it('holds what an auditor asks for, and of other periods only the rows that shar
       lastSweeps: [
         { countBefore: 17, countAfter: 17, rowsRead: 17, scope: { filter: '(Id gt 0)' } },
       ],
-      reads: [{ countAfter: 20, reportedRows: 5 }],
+      reads: [
+        { countAfter: 20, reportedRows: 5, identity: expect.stringMatching(/^basic, user /) },
+      ],
       contents: {
         responses: 2,
         rowsOfOtherPeriods: 2,
         otherVersions: 1,
         members: expect.arrayContaining(['Amount']),
       },
-      stated: { signIn: 'basic', lastVerify: { verdict: 'different', wrongRows: 1 } },
+      stated: { lastVerify: { verdict: 'different', wrongRows: 1 } },
     },
   ]);
   expect(textIn(folder, 'reports/invoices/deletes.csv')).toMatch(

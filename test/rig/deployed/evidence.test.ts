@@ -1,7 +1,6 @@
 import { expect, it } from 'vitest';
 import { AWKWARD_TABLE } from '../../support/awkward-values.js';
-import { storeResult } from '../gateway/files.js';
-import { loadedDeployment } from './scenario.js';
+import { loadedDeployment, storeEveryResult } from './scenario.js';
 
 it('writes a pack from Athena and S3 that passes the check, with every kind of value', async () => {
   const Things = {
@@ -12,13 +11,7 @@ it('writes a pack from Athena and S3 that passes the check, with every kind of v
   const periods = { date: 'Posted', amounts: ['Amount', 'Ratio'], groupBy: ['Paid', 'Fine'] };
   const { aws } = await loadedDeployment({ tables: { Things }, entity: { periods } });
   expect((await aws.cli(['close', '2026-02', '--force', '--aws'])).code).toBe(0);
-  // Athena stores every result. To save time, the rig stores only long ones.
-  aws.gateway.athena.afterQuery = async (query) => {
-    const { columns, rows } = query.result;
-    const texts = rows.map((row) => row.map((value) => (value === null ? null : String(value))));
-    query.resultLocation = `${aws.gateway.athena.workGroups.get(query.workGroup).outputLocation}${query.id}.csv`;
-    await storeResult(query.resultLocation, [columns.map(({ name }) => name), ...texts]);
-  };
+  storeEveryResult(aws);
   const { code, stderr } = await aws.cli(['evidence', '2026-02', '--aws', '--out', 'pack']);
   expect(code, stderr).toBe(0);
   const check = await aws.cli(['integrity', 'pack', '--json']);

@@ -1,6 +1,6 @@
-import type { SourceContext } from '../pipeline/context.js';
-import { credentialsNeeded } from '../source/http/credentials.js';
-import { MIN_DISTINCTIVE_LENGTH } from '../source/http/guessable.js';
+import { credentialsNeeded } from '../../source/http/credentials.js';
+import { MIN_DISTINCTIVE_LENGTH } from '../../source/http/guessable.js';
+import type { SourceContext } from '../context.js';
 
 /** Who the source took us for. A long name may be a key, so it is shortened. */
 export async function identityOf(context: SourceContext): Promise<string> {
