@@ -1,6 +1,7 @@
 import { readdir } from 'node:fs/promises';
 import { dirname, join, resolve } from 'node:path';
 import { messageOf, SettingsError } from '../../core/base/errors.js';
+import { isLitter } from '../../core/base/litter.js';
 import { errorCode } from '../base/file-errors.js';
 import { continuesCopy, holdsReads } from './folder-maker.js';
 import {
@@ -13,8 +14,8 @@ import {
 } from './folder-owner.js';
 import type { Claimant } from './settings-beside.js';
 
-/** What a new disk or a file manager leaves in an empty folder. */
-const LITTER = /^(lost\+found|\.DS_Store|desktop\.ini|Thumbs\.db|\.gitkeep)$/i;
+/** What a new disk or a checkout has in an empty folder. */
+const OF_AN_EMPTY_FOLDER = ['lost+found', '.gitkeep'];
 /** Where the mark is written before it is put in place. */
 const SCRATCH = { folder: 'tmp', file: /^[0-9a-f-]{36}$/ };
 
@@ -69,7 +70,9 @@ export async function namedFolder(
 async function holdsNothing(folder: string): Promise<boolean> {
   const namesIn = (path: string) =>
     readdir(path).catch((error) => (errorCode(error) === 'ENOENT' ? [] : Promise.reject(error)));
-  const names = (await namesIn(folder)).filter((name) => !LITTER.test(name));
+  const names = (await namesIn(folder)).filter(
+    (name) => !isLitter(name) && !OF_AN_EMPTY_FOLDER.includes(name),
+  );
   if (names.some((name) => name !== SCRATCH.folder)) return false;
   return (await namesIn(join(folder, SCRATCH.folder))).every((name) => SCRATCH.file.test(name));
 }

@@ -2,6 +2,7 @@ import { readdir, readFile, stat } from 'node:fs/promises';
 import { join } from 'node:path';
 import pMap from 'p-map';
 import { SettingsError } from '../../core/base/errors.js';
+import { isLitter } from '../../core/base/litter.js';
 import type { ObjectStore } from '../../core/base/ports.js';
 import { NotProven, readOnlyStore } from '../../core/periods/evidence/materials.js';
 import { INDEX_FILE, SUMS_FILE } from '../../core/periods/evidence/pack-layout.js';
@@ -9,8 +10,6 @@ import { MAX_FILE_BYTES } from '../../core/periods/evidence/response-files.js';
 import { csvLines } from './csv-lines.js';
 import { hashOfFile, type Sums } from './sums.js';
 
-/** What an operating system or an office program leaves in a folder that someone has looked at. */
-const LITTER = /^(\.DS_Store|Thumbs\.db|desktop\.ini|\.directory|\._.*|~\$.*|\.~lock\..*#)$/i;
 /** A pack's deepest file is raw/VIEW/READ/FILE. */
 const MAX_FOLDER_DEPTH = 3;
 const FILES_AT_ONCE = 8;
@@ -32,7 +31,7 @@ export async function openPackFolder(folder: string): Promise<PackFolder> {
   async function walk(prefix: string, depth: number): Promise<void> {
     for (const entry of await readdir(join(folder, prefix), { withFileTypes: true })) {
       const path = prefix + entry.name;
-      if (entry.isFile()) (LITTER.test(entry.name) ? litter : paths).push(path);
+      if (entry.isFile()) (isLitter(entry.name) ? litter : paths).push(path);
       else if (entry.isDirectory() && depth < MAX_FOLDER_DEPTH) await walk(`${path}/`, depth + 1);
       else oddities.push(path);
     }

@@ -1,7 +1,7 @@
 {{! A carried close is read in the former copy's own columns and keys, which are those of its responses. }}
 SELECT {{#columns}}r."{{name}}", {{/columns}}r."_loaded_at", r."_run_id", r."_key"
 {{^isCarried}}
-FROM "{{view}}_reported" r
+FROM "{{viewsDatabase}}"."{{view}}_reported" r
 WHERE r."_period" = {{period}}
 {{/isCarried}}
 {{#isCarried}}

@@ -1,4 +1,5 @@
 import pMap from 'p-map';
+import { isLitter } from '../../base/litter.js';
 import { counted, firstNames } from '../../base/wording.js';
 import type { EntitySettings, Settings } from '../../settings/settings.js';
 import {
@@ -34,8 +35,6 @@ export interface IntegrityOptions {
 const SEALED = [RAW_PREFIX, AUDIT_PREFIX];
 const CHECKSUMMED = [STATE_PREFIX, RUNS_PREFIX, LISTS_PREFIX];
 const OF_A_VIEW = /^(?:(?:raw|audit|runs|lists)\/([^_/][^/]*)\/|state\/\w+\/([^_/][^/]*)\.json$)/;
-/** What a file manager leaves in the folders that it shows. */
-export const LITTER = /(^|\/)(\.DS_Store|Thumbs\.db|desktop\.ini)$/;
 const EMPTY_AUDIT = `${AUDIT_PREFIX}_none/_none/0000.json.gz`;
 
 const isSealed = (key: string) => SEALED.some((prefix) => key.startsWith(prefix));
@@ -117,7 +116,8 @@ async function listStore({ objects }: Inspector['ports']) {
     for (const key of await objects.list(prefix)) {
       const [, folder, file] = OF_A_VIEW.exec(key) ?? [];
       const view = folder ?? file ?? '';
-      if (LITTER.test(key)) litter.push(key);
+      // Under such a name, an audit would still show in _deleted_rows.
+      if (isLitter(key) && !key.endsWith('.gz')) litter.push(key);
       else if (keysByView.has(view)) keysByView.get(view)?.push(key);
       else keysByView.set(view, [key]);
     }

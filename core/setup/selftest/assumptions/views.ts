@@ -1,9 +1,11 @@
 import { timestampText } from '../../../base/clock.js';
 import type { CopyReader } from '../../../monitor/health/leaving/by-keys.js';
 import { evidenceOfLeaving } from '../../../monitor/health/leaving/evidence.js';
+import { takeFromCopy } from '../../../periods/evidence/closed-copy.js';
 import { unclosedValues } from '../../../periods/unclosed.js';
 import { countLoads } from '../../../pipeline/table.js';
 import { findEntity } from '../../../settings/parse.js';
+import type { Close } from '../../../storage/closes.js';
 import { decompress, textOf } from '../../../storage/documents.js';
 import {
   AUDIT_PREFIX,
@@ -128,6 +130,21 @@ export const ABOUT_VIEWS: readonly Assumption[] = [
       const periods = await bench.ask('health/closed-periods', { view: bench.named('books') });
       const totals = periods.map((row) => row.slice(0, 6).join());
       mustEqual('Periods', totals, ['2020-01,north,123.00,30.00,70.00,153.00']);
+    },
+  },
+  {
+    id: 'evidence',
+    claim: '`evidence` can list the reported rows, the adjustments and the deletes of a period.',
+    needs: ['finance'],
+    async check(bench) {
+      const { state, settings } = await scratchContext(bench, 'books');
+      const [close] = state.table?.closes ?? [];
+      const closer = { entity: findEntity(settings, 'books'), state, close: close as Close };
+      const { queries } = await takeFromCopy(closer, settings, bench.ports, bench.engine());
+      const idsOf = async (sql: string) => (await readerOn(bench).query(sql)).map(({ id }) => id);
+      mustEqual('Reported', await idsOf(queries.reported), ['1', '2', '3']);
+      mustEqual('Adjustments', await idsOf(queries.adjustments), ['1', '2']);
+      mustEqual('Deletes', await idsOf(queries.deletes), ['2']);
     },
   },
   {
