@@ -1,291 +1,257 @@
-"""Checks an evidence pack by "The format" in docs/evidence-packs.md. It shares no code with Truecopy.
+"""check-pack.py FOLDER [HEAD]: steps 1 to 5 of "The format" in evidence-packs.md."""
 
-Usage: python check-pack.py FOLDER [HEAD...]
-Prints the totals that the responses give, or says what is wrong and exits with 1.
-A signature is left to the openssl command.
-"""
+import csv, datetime as dt, decimal, gzip, hashlib, io, json, os, pathlib, re, subprocess, sys
+from decimal import Decimal as D
 
-import csv
-import gzip
-import hashlib
-import io
-import json
-import re
-import subprocess
-import sys
-from datetime import datetime, timedelta, timezone
-from decimal import ROUND_HALF_UP, Decimal, InvalidOperation, getcontext
-from functools import cache
-from pathlib import Path
-
-getcontext().prec = 200
-csv.field_size_limit(2**27)
-EPOCH = datetime(1970, 1, 1, tzinfo=timezone.utc)
-PLACE = Decimal("0.000001")
-PACK, HEADS = Path(sys.argv[1]), sys.argv[2:]
+decimal.getcontext().prec, EPOCH = 1000, dt.datetime(1970, 1, 1, tzinfo=dt.timezone.utc)  # sums stay exact
+csv.field_size_limit(2**31 - 1)
 
 
-def require(condition, fault):
-    if not condition:
-        sys.exit(f"FAILED: {fault}")
+class Number(D):  # an exact JSON number that keeps its spelling
+    def __init__(self, text):
+        self.text = text
 
 
-def content(path):
-    require(path in HASHES, f"{path} is missing")
-    return (PACK / path).read_bytes()
+def need(ok, reason):
+    if not ok:
+        raise ValueError(reason)
 
 
-def parse(text):
-    return json.loads(text, parse_float=Decimal)
+def sha(data):
+    return hashlib.sha256(data).hexdigest()
+
+
+def load(text):
+    return json.loads(text, parse_float=Number)
+
+
+def dump(v):  # compact JSON, with numbers as they were written
+    if isinstance(v, dict):
+        return "{" + ",".join(f"{dump(k)}:{dump(x)}" for k, x in v.items()) + "}"
+    if isinstance(v, list):
+        return "[" + ",".join(map(dump, v)) + "]"
+    return v.text if isinstance(v, Number) else json.dumps(v, ensure_ascii=False)
+
+
+def spell(v):
+    return v if isinstance(v, str) else dump(v)
+
+
+def read(path):  # only what step 1 listed, so no path leads out of the folder
+    need(path in FILES, f"{path} is missing")
+    return pathlib.Path(path).read_bytes()
 
 
 def table(path):
-    return list(csv.DictReader(io.StringIO(content(path).decode("utf-8-sig"), newline="")))
+    return list(csv.DictReader(io.StringIO(read(path).decode("utf-8-sig"), newline="")))
 
 
-# Step 1: the files
-
-HASHES = {
-    file.relative_to(PACK).as_posix(): hashlib.sha256(file.read_bytes()).hexdigest()
-    for file in PACK.rglob("*")
-    if file.is_file()
-}
-
-
-def check_files():
-    listed = sorted(HASHES.keys() - {"SHA256SUMS", "SHA256SUMS.sig"})
-    text = "".join(f"{HASHES[path]}  {path}\n" for path in listed)
-    require(content("SHA256SUMS") == text.encode(), "the files are not those of SHA256SUMS")
-    require(("signer.pem" in HASHES) == ("SHA256SUMS.sig" in HASHES), "half of the signature is missing")
-    commands = [
-        "openssl pkeyutl -verify -pubin -inkey signer.pem -rawin -in SHA256SUMS -sigfile SHA256SUMS.sig",
-        "openssl dgst -sha256 -verify signer.pem -signature SHA256SUMS.sig SHA256SUMS",
-    ]
-    if "signer.pem" in HASHES:
-        runs = (subprocess.run(command.split(), cwd=PACK, capture_output=True) for command in commands)
-        require(any(run.returncode == 0 for run in runs), "the signature is wrong")
+def files():  # step 1
+    for p in pathlib.Path().rglob("*"):
+        need(not p.is_symlink() and (p.is_file() or p.is_dir()), f"{p} is not a plain file")
+        if p.is_file():
+            FILES[p.as_posix()] = sha(p.read_bytes())
+    sums = "".join(f"{FILES[p]}  {p}\n" for p in sorted(FILES) if p not in ("SHA256SUMS", "SHA256SUMS.sig"))
+    need(sums.encode() == read("SHA256SUMS"), "the files are not those of SHA256SUMS")
+    need(("signer.pem" in FILES) == ("SHA256SUMS.sig" in FILES), "signature is wrong: half of it is missing")
+    ways = (
+        "pkeyutl -verify -pubin -inkey signer.pem -rawin -in SHA256SUMS -sigfile SHA256SUMS.sig",
+        "dgst -sha256 -verify signer.pem -signature SHA256SUMS.sig SHA256SUMS",
+    )
+    runs = (subprocess.run(["openssl", *way.split()], capture_output=True) for way in ways)
+    need("signer.pem" not in FILES or any(run.returncode == 0 for run in runs), "the signature is wrong")
 
 
-# Step 2: the commit log
+def log(e, period):  # step 2: gives the close, the reads before it, and the heads that vouch for it
+    raw, seals, lookups, reads, heads = f"raw/{e['view']}/", {}, [], set(), set()
+    close, last, chained, old = None, None, False, []
+    for n in range(1, e["head"]["record"] + 1):
+        r = load(read(path := f"{raw}ledger/{n:08}.json"))
+        chained = chained or "previous" in r
+        need(not chained or r.get("previous", 0) == last, f"the record before {path} is not what was sealed")
+        last, seals = FILES[path], {**(r.get("holds") or {}), **seals}
+        if not chained:
+            old.append(path)
+            lookups += r.get("confirmations") or []
+        if not close and r["kind"] == "merged":
+            reads.add(r["id"])
+        if not close and r["kind"] == "closed" and r["close"]["period"] == period:
+            close = r["close"]
+        if close and chained:
+            heads.add(last)
+    need(last == e["head"]["hash"], f"the last record of {raw} is not what was sealed")
+    need(close, f"{raw} has no close of {period}")
+    for p in (p for p in FILES if p.startswith(raw)):
+        m = re.search(r"/confirm-(\w+)\.gz$", p)
+        ok = seals.get(p) == FILES[p] or m and m[1] in lookups and FILES[p].startswith(m[1])
+        need(ok or not (m or p in old or p.endswith("/manifest.json")), f"{p} is not what was sealed")
+    return close, reads, heads
 
 
-def check_log(entity, period):
-    """Gives the close, the reads merged before it, the seals, and the heads that vouch for it."""
-    view, head = entity["view"], entity["head"]
-    paths = [f"raw/{view}/ledger/{number:08}.json" for number in range(1, head["record"] + 1)]
-    records = [parse(content(path)) for path in paths]
-    require(HASHES[paths[-1]] == head["hash"], "the head is not that of the last record")
-    seals, merged, close, heads = {}, set(), None, []
-    previous, is_chained = None, False
-    for path, record in zip(paths, records):
-        is_chained = is_chained or "previous" in record
-        require(not is_chained or record.get("previous", "") == previous, f"{path} does not follow the record before it")
-        previous = HASHES[path]
-        for held, sealed in record.get("holds", {}).items():
-            seals.setdefault(held, sealed)
-        for start in record.get("confirmations", []):
-            seals.setdefault(f"raw/{view}/{record['id']}/confirm-{start}.gz", start)
-        if close is None and record["kind"] == "merged":
-            merged.add(record["id"])
-        if close is None and record["kind"] == "closed" and record["close"]["period"] == period:
-            close = record["close"]
-        if close and is_chained:
-            heads.append(HASHES[path])
-    require(close, f"no record closes {period}")
-    unchained = [path for path, record in zip(paths, records) if "previous" not in record]
-    pattern = re.compile(rf"raw/{view}/[^/]+/(manifest\.json|confirm-\w+\.gz)")
-    for path in unchained + [path for path in HASHES if pattern.fullmatch(path)]:
-        require(matches(path, seals.get(path)), f"{path} is not what the log sealed")
-    return close, merged, heads
-
-
-def matches(path, start):
-    return bool(start) and len(start) >= 32 and HASHES.get(path, "").startswith(start)
-
-
-# Step 3: the responses
-
-
-@cache
-def responses_in(path):
+def responses(path, view, reads):  # step 3: what the pointers point into, for each response in a file
     folder, name = path.rsplit("/", 1)
-    manifest = parse(content(f"{folder}/manifest.json"))
-    if not re.fullmatch(r"confirm-\w+\.gz", name):
-        stem, part, segment, line = re.fullmatch(r"((\d+)-(\d+))\.(?:gz|(\d+)\.response)", name).groups()
-        sealed = manifest["slices"][int(part)]
-        if line:
-            hashes = f"{folder}/{stem}.hashes"
-            require(matches(hashes, sealed["hashLists"][int(segment)]), f"{hashes} is not what was sealed")
-            start = content(hashes).decode().split("\n")[int(line) - 1]
+    need(folder in {f"raw/{view}/{r}" for r in reads}, f"{path} is of no read before the close")
+    manifest, data, found = load(read(folder + "/manifest.json")), read(path), []
+    if not re.fullmatch(r"confirm-\w+\.gz", name):  # step 2 has checked the lookups
+        m = re.fullmatch(r"((\d+)-(\d+))\.(?:gz|0*([1-9]\d*)\.response)", name)
+        need(m, f"{path} is not a response")
+        part, hashes = manifest["slices"][int(m[2])], f"{folder}/{m[1]}.hashes"
+        seal = part["hashLists" if m[4] else "segments"][int(m[3])]
+        need(
+            sha(read(hashes)) == seal and read(hashes).decode().split()[int(m[4]) - 1] == FILES[path]
+            if m[4]
+            else len(seal) >= 32 and FILES[path].startswith(seal),
+            f"{path} is not what was sealed",
+        )
+    stream = io.BytesIO(gzip.decompress(data) if name.endswith(".gz") else data)
+    for header in map(load, stream):
+        body = stream.read(header["bodyBytes"]).decode(header.get("charset") or "utf-8").lstrip("\ufeff")
+        need(stream.read(1) == b"\n", f"{path} has a body of another length")
+        try:
+            body = load(body)
+        except ValueError:
+            body = None  # a lookup that found nothing may have no JSON
+        found.append({"header": header, "body": body, "manifest": manifest})
+    return found
+
+
+def follow(at, pointer):
+    for step in (s.replace("~1", "/").replace("~0", "~") for s in pointer.split("/")[1:]):
+        if isinstance(at, list):
+            at = at[int(step)] if step.isdigit() and int(step) < len(at) else None
         else:
-            start = sealed["segments"][int(segment)]
-        require(matches(path, start), f"{path} is not what was sealed")
-    stream = io.BytesIO(gzip.decompress(content(path)) if name.endswith(".gz") else content(path))
-    found = []
-    while line := stream.readline():
-        header = parse(line)
-        found.append((header, stream.read(header["bodyBytes"] + 1)[:-1]))
-    return manifest, found
+            at = at.get(step) if isinstance(at, dict) else None
+    return at
 
 
-@cache
-def document(path, number):
-    manifest, found = responses_in(path)
-    header, body = found[number - 1]
-    text = body.decode(header.get("charset", "utf-8")).removeprefix("\ufeff")
-    return {"header": header, "body": parse(text), "manifest": manifest}
+def moment(v, c, manifest):  # microseconds from 1970
+    times = follow(manifest, "/settings/entity/rest/times") or follow(manifest, "/settings/source/rest/times")
+    if m := re.fullmatch(r"/Date\((-?\d+)(?:([+-])(\d+))?\)/", v):
+        local, n = c.get("sourceType") or manifest.get("format") == 1, int(m[3] or 0)
+        offset = dt.timedelta(minutes=n if local else n // 100 * 60 + n % 100) * (-1 if m[2] == "-" else 1)
+        t = EPOCH + dt.timedelta(milliseconds=int(m[1]))
+        t = t.replace(tzinfo=dt.timezone(offset)) if local else t.astimezone(dt.timezone(offset))
+    elif times in ("epoch-seconds", "epoch-ms") and re.fullmatch(r"-?[\d.]+([eE][+-]?\d+)?", v):
+        t = EPOCH + dt.timedelta(microseconds=int(D(v) * (1000 if times == "epoch-ms" else 10**6)))
+    else:
+        t = dt.datetime.fromisoformat(v.upper())  # from Python 3.11 on, this cuts to microseconds
+    if c["type"] == "date":
+        t = dt.datetime(t.year, t.month, t.day)
+    return (t.replace(tzinfo=t.tzinfo or dt.timezone.utc) - EPOCH) // dt.timedelta(microseconds=1)
 
 
-# Step 4: the rows
-
-
-def at(value, pointer):
-    for step in pointer.split("/")[1:]:
-        step = step.replace("~1", "/").replace("~0", "~")
-        if isinstance(value, list):
-            value = value[int(step)] if int(step) < len(value) else None
-        else:
-            value = value.get(step) if isinstance(value, dict) else None
-    return value
-
-
-def read_time(value, column, manifest):
-    settings = manifest.get("settings", {})
-    rest = {**settings.get("source", {}).get("rest", {}), **settings.get("entity", {}).get("rest", {})}
-    unit = {"epoch-seconds": 10**6, "epoch-ms": 10**3}.get(rest.get("times"))
-    if unit and re.fullmatch(r"-?[\d.]+", str(value)):
-        return EPOCH + timedelta(microseconds=int(Decimal(value) * unit))
-    if match := re.fullmatch(r"/Date\((-?\d+)(?:([+-])(\d+))?\)/", str(value)):
-        time = EPOCH + timedelta(milliseconds=int(match[1]))
-        sign, offset = -1 if match[2] == "-" else 1, int(match[3] or 0)
-        if "sourceType" in column or manifest["format"] == 1:
-            return time.replace(tzinfo=timezone(timedelta(minutes=sign * offset)))
-        return time.astimezone(timezone(sign * timedelta(hours=offset // 100, minutes=offset % 100)))
-    time = datetime.fromisoformat(str(value).upper())
-    return time if time.tzinfo else time.replace(tzinfo=timezone.utc)
-
-
-def read_present(value, column, manifest):
-    kind = column["type"]
+def value(v, c, manifest={}):  # step 4; without a manifest it reads a cell, or a group's value
+    kind, entity = c["type"].split("(")[0], follow(manifest, "/settings/entity") or {}
+    if v is None or v == "" and kind != "string":
+        return None
     if kind in ("string", "json"):
-        text = value if isinstance(value, str) else str(value) if isinstance(value, Decimal) else json.dumps(value)
-        return text.lower() if column.get("sourceType") == "Edm.Guid" else text
-    if kind == "boolean":
-        return {"true": True, "1": True, "false": False, "0": False}[str(value).lower()]
-    if kind in ("date", "timestamp"):
-        blanks = manifest.get("settings", {}).get("entity", {}).get("blankDates", [])
-        if value in blanks:
-            return None
-        time = read_time(value, column, manifest)
-        if time.date().isoformat() in blanks:
-            return None
-        return datetime(time.year, time.month, time.day, tzinfo=timezone.utc) if kind == "date" else time
-    if kind == "double":
-        number = Decimal(repr(float(str(value))))
-        return number if number.is_finite() else str(number)
-    return Decimal(str(value))
-
-
-def read(value, column, manifest):
-    if value is None or (value == "" and column["type"] != "string"):
-        return None
-    is_listed = value in manifest.get("settings", {}).get("entity", {}).get("nulls", [])
-    if is_listed and column["type"] == "string" and not isinstance(value, str):
-        return None
+        return spell(v).lower() if c.get("sourceType") == "Edm.Guid" else spell(v)
     try:
-        return read_present(value, column, manifest)
-    except (ValueError, KeyError, InvalidOperation):
-        if is_listed:
+        if kind == "boolean":
+            return {"true": True, "1": True, "false": False, "0": False}[spell(v).lower()]
+        if kind == "double":
+            return x if (x := D(repr(float(spell(v))))).is_finite() else str(x)
+        if kind not in ("date", "timestamp"):
+            return D(spell(v)).quantize(D(spell(v)))  # refuses infinity
+        t = moment(spell(v), c, manifest)
+    except (ValueError, KeyError, ArithmeticError):
+        need(v in (entity.get("nulls") or []), f"{v!r} is no {kind}")
+        return None
+    for blank in entity.get("blankDates") or []:  # a listed day covers all its times
+        if moment(blank, c, {}) == (t - t % 86400000000 if len(blank) == 10 else t):
             return None
-        raise
+    return t
 
 
-def as_cell(value):
-    return (value.replace("'", "") or None) if isinstance(value, str) else value
+def plain(v):
+    return v.replace("'", "") or None if isinstance(v, str) else v  # all that CSV preserves
 
 
-def check_rows(entity, close, merged):
-    view, columns = entity["view"], {column["name"]: column for column in entity["columns"]}
-    names = [*entity["key"], entity["date"], *entity["groupBy"], *entity["amounts"]]
-    rows = {}
-    for text in content(f"reports/{view}/trace.jsonl").splitlines():
-        line = parse(text)
-        require(line["file"].split("/")[:3] in [["raw", view, read_id] for read_id in merged], "a response is of no merge before the close")
-        whole = document(line["file"], line["response"])
-        row = rows.setdefault(line["row"], dict.fromkeys(names))
-        for name, pointer in line["values"].items():
-            row[name] = read(at(whole, pointer), columns[name], whole["manifest"])
-    reported = table(f"reports/{view}/reported.csv")
-    require(sorted(rows) == list(range(1, len(reported) + 1)), "the trace is not of the reported rows")
-    require(len(rows) == entity["rows"] == close["rows"], "the number of rows is not that of the close")
-    require(len({tuple(row[name] for name in entity["key"]) for row in rows.values()}) == len(rows), "a key comes twice")
-    for number, row in rows.items():
-        for name in names:
-            cell = read(reported[number - 1][name], columns[name], {})
-            require(as_cell(cell) == as_cell(row[name]), f"{name} of row {number} is not that of its response")
-        milliseconds = (row[entity["date"]] - EPOCH) // timedelta(milliseconds=1)
-        require(close["startsMs"] <= milliseconds < close["endsMs"], f"row {number} is of another period")
-    return list(rows.values())
+def amount(v, c):
+    if c["type"] != "double" or v is None:
+        return v or 0
+    return 0 if isinstance(v, str) or abs(v) >= D("1e32") else v.quantize(D("1e-6"), decimal.ROUND_HALF_UP)
 
 
-# Step 5: the totals
+def add(pairs):  # sums lists of numbers by their key
+    sums = {}
+    for k, ns in pairs:
+        sums[k] = [a + D(b or 0) for a, b in zip(sums.get(k, [0] * len(ns)), ns)]
+    return sums
 
 
-def addend(value, column):
-    """Gives what the value adds, and how far an engine may have rounded it otherwise."""
-    if not isinstance(value, Decimal):
-        return 0, 0
-    if column["type"] != "double":
-        return value, 0
-    if abs(value) >= Decimal("1e32"):
-        return 0, 0
-    rounded = value.quantize(PLACE, ROUND_HALF_UP)
-    return rounded, 0 if rounded == value and abs(value) < 10**9 else PLACE + abs(value) / 2**51
+def entity(e, period):
+    (close, reads, heads), view, reports = log(e, period), e["view"], f"reports/{e['view']}/"
+    col, by, amounts, rows = {c["name"]: c for c in e["columns"]}, e["groupBy"], e["amounts"], {}
+    names, file = {*e["key"], e["date"], *by, *amounts}, None
+    for p in FILES:  # also the responses that no row uses
+        if p.startswith(f"raw/{view}/") and p.endswith((".response", ".gz")):
+            responses(p, view, reads)
+    for t in sorted(map(load, read(reports + "trace.jsonl").splitlines()), key=lambda t: t["file"]):
+        if t["file"] != file:
+            found = responses(file := t["file"], e["view"], reads)
+        need(1 <= t["response"] <= len(found), f"{file} has no response {t['response']}")
+        at, row = found[t["response"] - 1], rows.setdefault(t["row"], {})
+        for n, pointer in t["values"].items():
+            v = value(follow(at, pointer), col[n], at["manifest"])
+            need(row.setdefault(n, v) == v, f"row {t['row']} has two values of {n}")
+    cells = table(reports + "reported.csv")
+    need(sorted(rows) == list(range(1, e["rows"] + 1)) and len(cells) == e["rows"], "wrong row count")
+    need(len({tuple(r.get(n) for n in e["key"]) for r in rows.values()}) == len(rows), "a key is repeated")
+
+    def cell(text, n):
+        return plain(value(text.replace("'", ""), col[n]))
+
+    for i, r in rows.items():
+        for n in names:
+            need(plain(r.get(n)) == cell(cells[i - 1][n], n), f"row {i}: {n} is not that of its response")
+        need(close["startsMs"] * 1000 <= r[e["date"]] < close["endsMs"] * 1000, f"row {i} is out of period")
+    mine = add(
+        (tuple(r.get(n) for n in by), [1] + [amount(r.get(n), col[n]) for n in amounts])  # step 5
+        for r in rows.values()
+    )
+    index = add(
+        (tuple(value(v, col[n]) for v, n in zip(g["group"], by)), [g["rows"], *g["amounts"]]) for g in e["totals"]
+    )
+    need(mine == index and len(mine) == len(e["totals"]), "the responses give another total than the index")
+    sheet = table(reports + "totals.csv")
+    need(
+        len(sheet) == len(mine)
+        and add((tuple(map(plain, k)), v) for k, v in mine.items())
+        == add((tuple(cell(g[n], n) for n in by), [g[n] for n in ["_rows", *amounts]]) for g in sheet),
+        "totals.csv has another total than the index",
+    )
+    need(len(rows) == close["rows"], "the number of rows is not what was sealed")
+    name = {p: n for n in names for p in [col[n].get("source"), *(col[n].get("names") or [])]}
+    groups = close.get("groups", [{"group": {}, "rows": close["rows"], "totals": close.get("totals")}])
+    need(sum(g["rows"] for g in groups) == len(rows), "the groups are not what was sealed")
+    for g in groups:
+        want = {name[p]: value(v, col[name[p]]) for p, v in g["group"].items()}
+        part = [r for r in rows.values() if all(r.get(n) == v for n, v in want.items())]
+        need(len(part) == g["rows"], f"the count of {want} is not what was sealed")
+        for p, total in g["totals"].items():
+            c, vs = col[name[p]], [r.get(name[p]) for r in part]
+            slack = sum(
+                D("1e-6") + abs(v) / 2**51
+                for v in vs
+                if c["type"] == "double"
+                and isinstance(v, D)
+                and (v != amount(v, c) or abs(v) >= 10**9)
+                and abs(v) < D("1e32")
+            )
+            need(abs(sum(amount(v, c) for v in vs) - D(total or 0)) <= slack, f"{p}: not what was sealed")
+    return heads
 
 
-def require_totals(rows, columns, claims, place, spell=lambda value: value, is_of_engine=False):
-    """Each claim is a group's values, its rows and its totals, with columns by name."""
-    group_names = list(claims[0][0]) if claims else []
-    groups = {}
-    for row in rows:
-        groups.setdefault(tuple(spell(row[name]) for name in group_names), []).append(row)
-    for group, count, totals in claims:
-        members = groups.pop(tuple(spell(read(group[name], columns[name], {})) for name in group_names), [])
-        require(len(members) == count, f"a group has other rows than {place} says")
-        for name, total in totals.items():
-            parts = [addend(row[name], columns[name]) for row in members]
-            slack = sum(part[1] for part in parts) if is_of_engine else 0
-            require(abs(sum(part[0] for part in parts) - Decimal(total or 0)) <= slack, f"{name} has another total than {place} says")
-    require(not groups, f"{place} lacks a group")
-
-
-def check_totals(entity, close, rows):
-    columns = {column["name"]: column for column in entity["columns"]}
-    group_by, amounts = entity["groupBy"], entity["amounts"]
-    by_property = {name: column["name"] for column in entity["columns"] for name in column.get("names", [])}
-    by_property |= {column["source"]: column["name"] for column in entity["columns"]}
-    named = lambda values: {by_property[source]: value for source, value in values.items()}
-    require(by_property[close["date"]] == entity["date"], "the close went by another date")
-
-    in_index = [(dict(zip(group_by, each["group"])), each["rows"], dict(zip(amounts, each["amounts"]))) for each in entity["totals"]]
-    require_totals(rows, columns, in_index, "the index")
-    lines = table(f"reports/{entity['view']}/totals.csv")
-    in_file = [({name: line[name] for name in group_by}, int(line["_rows"]), {name: line[name] for name in amounts}) for line in lines]
-    require_totals(rows, columns, in_file, "totals.csv", as_cell)
-    sealed = close["groups"] if "groups" in close else [{"group": {}, "rows": close["rows"], "totals": close["totals"]}]
-    in_close = [(named(each["group"]), each["rows"], named(each["totals"])) for each in sealed]
-    require_totals(rows, columns, in_close, "the close", is_of_engine=True)
-    for group, _, totals in in_index:
-        for total in totals.values():
-            print(*group.values(), total)
-
-
-check_files()
-index = parse(content("pack.json"))
-require(index["format"] == 1, "the pack has another format")
-vouching = []
-for entity in index["entities"]:
-    close, merged, heads = check_log(entity, index["period"])
-    vouching += heads
-    check_totals(entity, close, check_rows(entity, close, merged))
-require(set(HEADS) <= set(vouching), "a head that was kept does not vouch for a close in the pack")
+try:
+    FILES, kept = {}, sys.argv[2:]
+    os.chdir(sys.argv[1])
+    files()
+    pack = load(read("pack.json"))
+    need(pack["format"] == 1 and pack["entities"], "the index has another format, or no entity")
+    heads = set().union(*(entity(e, pack["period"]) for e in pack["entities"]))
+    need(all(h.strip().lower() in heads for h in kept), "the log lacks the head that was kept")
+    for g in sum((e["totals"] for e in pack["entities"]), []):
+        print(*map(spell, g["group"] + g["amounts"]))
+except Exception as error:
+    sys.exit(f"FAILED: {error if type(error) is ValueError else repr(error)}")

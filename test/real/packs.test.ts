@@ -27,7 +27,7 @@ it.each(Object.keys(SHAPES))(
     const [{ folder, entities }, totals] = await SHAPES[name]();
     const { status, stdout, stderr } = checkOutside(folder, entities[0].head);
     expect(status, stderr).toBe(0);
-    expect(stdout.split('\n').filter(Boolean)).toEqual(totals);
+    expect(stdout.trim().replaceAll('\n', ' ')).toBe(totals.join(' '));
   },
 );
 
