@@ -2,14 +2,11 @@ import { existsSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import type { DuckDBConnection } from '@duckdb/node-api';
 import { checksumOf, compress } from '../../core/storage/documents.js';
-import { layout } from '../../core/storage/layout.js';
+import { EMPTY_AUDIT_KEY } from '../../core/storage/layout.js';
 import { textLiteral } from '../../core/warehouse/sql/dialect.js';
 import { HEALTH_VIEWS, selectOf } from '../../core/warehouse/views/health-views.js';
 import { DUCKDB_TARGET, duckSql } from './duck-sql.js';
 import { writeAtomically } from './files.js';
-
-/** See sql/duckdb/audit-lines.sql. No view's name starts with an underscore. */
-const EMPTY_AUDIT = layout.filePart(layout.audit('_none', '_none'), 0, 'json.gz');
 
 /** The folder becomes part of a glob pattern. */
 function folderLiteral(folder: string): string {
@@ -35,7 +32,7 @@ export function healthViewsIn(folder: string): { view: string; select: string }[
  * other programs, such as dbt, and are made again when the folder has moved or a release changes them.
  */
 export async function keepHealthViews(connection: DuckDBConnection, folder: string): Promise<void> {
-  const emptyAudit = join(folder, EMPTY_AUDIT);
+  const emptyAudit = join(folder, EMPTY_AUDIT_KEY);
   if (!existsSync(emptyAudit)) await writeAtomically(folder, emptyAudit, await compress(''));
   const views = HEALTH_VIEWS.map((view) => ({
     name: view.name,

@@ -3,6 +3,7 @@ import type { ObjectStore, Ports } from '../../core/base/ports.js';
 import { drive } from '../../core/run/drive.js';
 import type { EntitySettings, Settings } from '../../core/settings/settings.js';
 import { AUDIT_PREFIX, layout, RAW_PREFIX } from '../../core/storage/layout.js';
+import { readEntityState } from '../../core/storage/state/load.js';
 import { openLaptop } from './open-laptop.js';
 
 export interface RawAsItStood {
@@ -17,7 +18,7 @@ export async function rebuildInScratch(
   entity: EntitySettings,
   raw: RawAsItStood,
   { folder, clock }: { folder: string } & Pick<Ports, 'clock'>,
-): Promise<EntityOutcome> {
+): Promise<{ outcome: EntityOutcome; table?: string }> {
   const laptop = await openLaptop({ folder, env: {}, clock });
   try {
     const { source, objects, ...ports } = laptop.ports;
@@ -27,7 +28,8 @@ export async function rebuildInScratch(
       { ...ports, objects: over(objects, raw, entity.view) },
       options,
     );
-    return run.entities[0] as EntityOutcome;
+    const { table } = await readEntityState(entity.view, ports);
+    return { outcome: run.entities[0] as EntityOutcome, table: table?.name };
   } finally {
     await laptop.close();
   }

@@ -3,29 +3,38 @@ import type { DuckDBConnection } from '@duckdb/node-api';
 import { counted } from '../../core/base/wording.js';
 import { textLiteral } from '../../core/warehouse/sql/dialect.js';
 import type { ViewSnapshot } from '../base/snapshot.js';
-import { askOfRows, quotedName, rowsInParquet, typedColumnsOf } from './parquet.js';
+import {
+  askOfRows,
+  quotedName,
+  rowsInParquet,
+  type TypedColumn,
+  typedColumnsOf,
+} from './parquet.js';
 
 const KEYS_SHOWN = 5;
 
 /**
- * How a snapshot differs from the connection's view of the same name, as the end of a sentence. It
- * shows no value but those of `keyNames`.
+ * How a snapshot differs from `ours`, which is anything that can follow FROM, as the end of a sentence.
+ * It shows no value but those of `keyNames`.
  */
 export async function differenceOf(
   connection: DuckDBConnection,
-  { view, file }: ViewSnapshot,
+  { file }: ViewSnapshot,
+  ours: string,
   keyNames: readonly string[],
 ): Promise<string | undefined> {
-  const [theirs, ours] = [rowsInParquet(file), quotedName(view)];
-  const theirNames = (await typedColumnsOf(connection, theirs)).map(({ name }) => name);
-  const typed = await typedColumnsOf(connection, ours);
+  const theirs = rowsInParquet(file);
+  const [theirColumns, typed] = [
+    await typedColumnsOf(connection, theirs),
+    await typedColumnsOf(connection, ours),
+  ];
   const names = typed.map(({ name }) => name);
-  const odd = [...theirNames, ...names].filter(
-    (name) => !(theirNames.includes(name) && names.includes(name)),
-  );
+  const odd = [
+    ...theirColumns.filter(({ name }) => !names.includes(name)),
+    ...typed.filter((column) => !theirColumns.some((their) => isAlike(their, column))),
+  ].map(({ name }) => name);
   if (odd.length > 0) return `in its columns: ${odd.join(', ')}`;
 
-  // Athena shows the last times of a wide table as text.
   const columns = typed.map(({ name, type }) => ({
     name: quotedName(name),
     isTime: type === 'TIMESTAMP',
@@ -46,4 +55,10 @@ export async function differenceOf(
   });
   const examples = differing.map(([key]) => String(key)).join('; ');
   return `in ${counted(Number(differing[0]?.[1]), 'key')}, such as ${examples}`;
+}
+
+/** Athena shows the last times of a wide table as text. */
+function isAlike(theirs: TypedColumn, { name, type }: TypedColumn): boolean {
+  const isTimeAsText = type === 'TIMESTAMP' && theirs.type === 'VARCHAR';
+  return theirs.name === name && (theirs.type === type || isTimeAsText);
 }

@@ -11,17 +11,22 @@ import type { Table } from '../../core/storage/state/table.js';
 import type { ViewCheck } from '../../core/verify/integrity/check-store.js';
 import type { Damage } from '../../core/verify/integrity/result.js';
 import { whyViewsAreUnsettled } from '../../core/verify/integrity/settled-views.js';
+import { renderSql } from '../../core/warehouse/sql/render.js';
+import type { SqlTarget } from '../../core/warehouse/views/shown-columns.js';
 import { withScratchIn } from '../base/scratch.js';
 import type { ViewSnapshot } from '../base/snapshot.js';
-import { withCopyHeld } from '../laptop/parquet.js';
+import { DUCKDB_TARGET } from '../laptop/duck-sql.js';
+import { quotedName, withCopyHeld } from '../laptop/parquet.js';
 import { rebuildInScratch } from '../laptop/scratch-rebuild.js';
 import { differenceOf } from '../laptop/view-difference.js';
+import type { ServedRows } from './served-rows.js';
 
-type Snapshot = (views: readonly string[], scratch: string) => Promise<ViewSnapshot[]>;
 type Compared = Awaited<ReturnType<ViewCheck>>;
 
 const MAX_TRIES = 4;
 const RETRY_AFTER_MS = 3000;
+/** As DuckDB and Athena say it. */
+const BROKEN_VIEW = /Binder Error|stale or in invalid state/;
 const RESTORES = '`truecopy rebuild` restores it from raw.';
 
 const unchecked = (why: string): Compared => ({
@@ -35,23 +40,27 @@ export function compareWithRaw(
   settings: Settings,
   entity: EntitySettings,
   ports: Ports,
-  snapshot: Snapshot,
+  served: ServedRows,
 ): Promise<Compared> {
   const log = (message: string) => ports.log({ level: 'info', entity: entity.name, message });
   return withScratchIn(tmpdir(), async (scratch) => {
     log('reading its views');
-    const taken = await steadySnapshots(settings, entity, ports, (views) =>
-      snapshot(views, scratch),
-    );
+    const hashesIn = (target: SqlTarget, table?: string) =>
+      renderSql(target, 'files/keys-and-hashes', { table });
+    const taken = await steadySnapshots(settings, entity, ports, ({ name, extraViews = [] }) => {
+      const hashes = { view: name, select: hashesIn(served.target, name) };
+      return served.snapshot([entity.view, ...extraViews, hashes], scratch);
+    });
     if ('doubts' in taken) return taken;
     const { state, table, snapshots } = taken;
     log('making them again from raw');
     const folder = join(scratch, 'copy');
     const raw = { objects: ports.objects, records: state.ledgerLength };
-    const { verdict, problems } = await rebuildInScratch(settings, entity, raw, {
+    const rebuilt = await rebuildInScratch(settings, entity, raw, {
       folder,
       ...ports,
     });
+    const { verdict, problems } = rebuilt.outcome;
     if (verdict === 'failed') return unchecked(problems[0]?.message ?? '');
     const closedPeriods = (table.closes ?? []).map(({ period }) => period);
     const damage: Damage[] = [];
@@ -65,13 +74,18 @@ export function compareWithRaw(
     await withCopyHeld({ folder, scratch }, async (connection) => {
       for (const each of snapshots) {
         const { view } = each;
-        const how = await differenceOf(connection, each, keyNames);
+        const how =
+          view === table.name
+            ? await differenceOf(connection, each, `(${hashesIn(DUCKDB_TARGET, rebuilt.table)})`, [
+                '_key',
+              ])
+            : await differenceOf(connection, each, quotedName(view), keyNames);
         const message = `${view} differs from what raw gives ${how}. ${RESTORES}`;
         const periods = /_(reported|adjustments|periods)$/.test(view) ? closedPeriods : [];
         if (how) damage.push({ object: view, problem: 'differs', message, closedPeriods: periods });
       }
     });
-    const comparedViews = snapshots.map(({ view, rows }) => ({ view, rows }));
+    const comparedViews = snapshots.slice(0, -1).map(({ view, rows }) => ({ view, rows }));
     return { comparedViews, damage, doubts: [] };
   });
 }
@@ -81,7 +95,7 @@ async function steadySnapshots(
   settings: Settings,
   entity: EntitySettings,
   ports: Ports,
-  snapshot: (views: readonly string[]) => Promise<ViewSnapshot[]>,
+  snapshot: (table: Table) => Promise<ViewSnapshot[]>,
 ) {
   const load = () => readEntityState(entity.view, ports);
   const markOf = ({ table, read, closing }: EntityState) =>
@@ -92,8 +106,7 @@ async function steadySnapshots(
     if (why && (!state.run || tries === MAX_TRIES)) return unchecked(why);
     if (!why) {
       const table = state.table as Table;
-      const views = [entity.view, ...(table.extraViews ?? [])];
-      const snapshots = await snapshot(views).catch((error: unknown) => ({ error }));
+      const snapshots = await snapshot(table).catch((error: unknown) => ({ error }));
       if (markOf(await load()) === markOf(state))
         return 'error' in snapshots
           ? unreadable(entity, snapshots.error)
@@ -105,13 +118,16 @@ async function steadySnapshots(
   }
 }
 
-/** Only a view or a table that is gone is damage. Any other failure may pass. */
+/** Only a view, a table or a column that is gone is damage. Any other failure may pass. */
 function unreadable({ view }: EntitySettings, error: unknown): Compared {
-  const message = messageOf(error);
+  const [message = ''] = messageOf(error).split('\n');
+  const cause = messageOf((error as Error).cause ?? error);
   const isOutOfStep = error instanceof TruecopyError && error.code === 'table-missing';
-  if (!isOutOfStep && !NO_VIEW_OF_OURS.test(messageOf((error as Error).cause ?? error)))
+  if (!isOutOfStep && !NO_VIEW_OF_OURS.test(cause) && !BROKEN_VIEW.test(cause))
     return unchecked(message);
-  const finding = isOutOfStep ? message : `${message.split('. ')[0]}. ${RESTORES}`;
+  const finding = isOutOfStep
+    ? message
+    : `A view of ${view} cannot be read (${message.split('. ')[0]}). ${RESTORES}`;
   const damage = { object: view, problem: 'missing', message: finding, closedPeriods: [] } as const;
   return { comparedViews: [], damage: [damage], doubts: [] };
 }

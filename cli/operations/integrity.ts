@@ -5,6 +5,7 @@ import { checkStore } from '../../core/verify/integrity/check-store.js';
 import type { Integrity } from '../../core/verify/integrity/result.js';
 import type { Backend } from '../base/backend.js';
 import { compareWithRaw } from './compare-with-raw.js';
+import { servedRows } from './served-rows.js';
 
 export interface IntegrityChoice {
   readonly aws?: boolean;
@@ -20,13 +21,9 @@ export async function integrity(
 ): Promise<Integrity> {
   const chosen = entities && findEntities(settings, entities);
   const ports = await backend.ports({ onlyLooks: true });
-  const snapshot = async (views: readonly string[], scratch: string) =>
-    aws
-      ? (await import('../aws/snapshot.js')).snapshotOnAws(settings, views, scratch)
-      : (await import('../laptop/snapshot.js')).snapshotInFolder(settings, views, scratch, log);
   return checkStore(settings, ports, {
     entities: chosen,
     heads: heads.map((head) => head.toLowerCase()),
-    checkViews: (entity) => compareWithRaw(settings, entity, ports, snapshot),
+    checkViews: (entity) => compareWithRaw(settings, entity, ports, servedRows(settings, aws, log)),
   });
 }

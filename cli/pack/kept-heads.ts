@@ -30,7 +30,7 @@ const isUnder = (proven: ProvenClose, heads: readonly string[]) =>
   reachOf(proven, heads) >= Math.max(firstVouchingRecord(proven.index), proven.lastRevision);
 
 export function weighHeads(proven: readonly ProvenClose[], heads: readonly string[]) {
-  const problems = heads
+  const unknown = heads
     .filter((head) => !proven.some(({ hashes }) => hashes.includes(head)))
     .map(
       (head) =>
@@ -39,7 +39,8 @@ export function weighHeads(proven: readonly ProvenClose[], heads: readonly strin
   const doubts = (heads.length > 0 ? proven : [])
     .filter((each) => !isUnder(each, heads))
     .map((each) => `${each.index.view}: ${whyNotUnder(each, reachOf(each, heads))}.`);
-  return { problems, doubts };
+  // Where other heads vouch for every total, this one cannot show that a total is wrong.
+  return doubts.length === 0 ? { problems: [], doubts: unknown } : { problems: unknown, doubts };
 }
 
 function whyNotUnder({ index, lastRevision }: ProvenClose, reach: number): string {

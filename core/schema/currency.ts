@@ -8,8 +8,9 @@ export const FIXED_CURRENCY = '';
 /** In lower case, with no separators. */
 const CURRENCY = /currenc(y|ies)|waer|wahrung|ccy$|ccy(code|id)|curr?(code|id|y|yid)?$/;
 const OTHER_WORD = /^(con|re|oc|in)cur/;
-/** In snake_case: a figure in a currency, or about one. */
-const FIGURE = /(^|_)(in|rate|factor|precision|decimals?|digits)(_|$)/;
+/** In snake_case: a figure in a currency, or about one. `daily_rate_currency` is neither. */
+const FIGURE =
+  /(^|_)(in_|(rate|factor|precision|decimals?|digits)(?!.*_currency(_code|_id)?$)(_|$))/;
 const LABEL_TYPES: readonly ColumnType[] = ['string', 'json', 'int', 'bigint'];
 
 export function isNamedLikeCurrency(name: string): boolean {
@@ -31,11 +32,16 @@ export interface Currencies {
   readonly uncopied?: string;
 }
 
-/** By what `$metadata` says of each amount, and else by the names. `excluded` is that setting. */
+interface CurrencySettings {
+  readonly exclude?: readonly string[];
+  readonly periods?: { readonly groupBy?: readonly string[] };
+}
+
+/** By what `$metadata` says of each amount, and else by the names. */
 export function currenciesOf(
   { columns, traits }: EntitySchema,
   amounts: readonly Pick<Column, 'source' | 'names'>[],
-  excluded: readonly string[] = [],
+  { exclude: excluded = [], periods }: CurrencySettings,
 ): Currencies {
   const said = Object.entries(traits?.currencies ?? {});
   const kept = columns.filter(({ retired }) => retired !== 'excluded');
@@ -61,7 +67,13 @@ export function currenciesOf(
     ...[...(traits?.notCopied ?? []), ...excluded].filter(isNamedLikeCurrency),
   ];
   const copied = ofAmounts.flatMap((name) => columnKnownAs(kept, name)?.source ?? []);
-  const lacking = [...ofAmounts, ...(isDeclared || likely.some(isRead) ? [] : leftOut)];
+  // Of several currencies, only `groupBy` can say that a copied one is the amounts' own.
+  const isChosen = (periods?.groupBy ?? []).some((written) => {
+    const { source = '' } =
+      columnKnownAs(kept, written) ?? kept.find(({ name }) => name === written) ?? {};
+    return likely.includes(source) && isRead(source);
+  });
+  const lacking = [...ofAmounts, ...(isDeclared || isChosen ? [] : leftOut)];
   return {
     properties: [...new Set([...copied, ...likely])],
     isDeclared,

@@ -20,6 +20,9 @@ export const PIPELINE_PREFIXES = [
   STATE_PREFIX,
 ];
 
+/** On a laptop alone: see sql/duckdb/audit-lines.sql. No view's name starts with an underscore. */
+export const EMPTY_AUDIT_KEY = `${AUDIT_PREFIX}_none/_none/0000.json.gz`;
+
 export const STATES_PREFIX = `${STATE_PREFIX}entities/`;
 export const VERIFIED_PREFIX = `${STATE_PREFIX}verified/`;
 export const SOURCE_RECORD_KEY = `${STATE_PREFIX}source.json`;

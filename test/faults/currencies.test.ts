@@ -247,3 +247,25 @@ it('tells a currency by its name', () => {
   expect(currencies.split(' ').filter((name) => !isNamedLikeCurrency(name))).toEqual([]);
   expect(others.split(' ').filter(isNamedLikeCurrency)).toEqual([]);
 });
+
+it('takes no other currency for one that is left out, unless `groupBy` names it', async () => {
+  const tables = {
+    Invoices: invoicesWith({ Currency: ['EUR', 'USD'], LocalCurrency: ['EUR', 'EUR'] }),
+  };
+  const entity = { periods, exclude: ['Currency'] };
+  const { home, server } = await openScenario({ tables, entity });
+  expect(expectVerdict(await home.sync(), 'degraded', 'bad-settings')).toContain('Currency says');
+  const chosen = { ...entity, periods: { ...periods, groupBy: 'LocalCurrency' } };
+  home.configure(settingsFor(server, { entity: chosen }));
+  expectVerdict(await home.sync(), 'ok');
+});
+
+it('knows a currency whose name has the word of a figure', async () => {
+  const { home } = await loadedScenario({
+    tables: {
+      Invoices: invoicesWith({ DailyRateCurrency: ['EUR', 'USD'], CurrencyRateType: ['M', 'M'] }),
+    },
+    entity: { periods },
+  });
+  expect(await totalsOf(home)).toEqual(['EUR 1.00', 'USD 2.00']);
+});

@@ -4,9 +4,8 @@ import type { CopyReader } from '../../../core/monitor/health/leaving/by-keys.js
 import { type Review, reviewRefusals } from '../../../core/monitor/health/leaving/review.js';
 import { orderSummaryOf, whoAndWhy } from '../../../core/monitor/health/orders.js';
 import { findEntities } from '../../../core/settings/parse.js';
-import { awsNames } from '../../../lambdas/contract/names.js';
 import { EXIT_CODES } from '../../base/exit-codes.js';
-import { DUCKDB_TARGET } from '../../laptop/duck-sql.js';
+import { sqlTargetOf } from '../../operations/served-rows.js';
 import { formatJson, printable } from '../../output/text.js';
 import { type Confirm, withQuestions } from '../shared/confirm.js';
 import type { CommandContext } from '../shared/with-backend.js';
@@ -124,7 +123,7 @@ function lossesIn({ entity, refusals }: Review, keep: boolean): string {
 
 function readerOf({ settings, backend }: CommandContext, { aws }: ApproveOptions): CopyReader {
   return {
-    target: aws ? { dialect: 'athena', ...awsNames(settings.name) } : DUCKDB_TARGET,
+    target: sqlTargetOf(settings, aws),
     async query(sql) {
       const { columns, rows } = await backend.query(sql);
       return rows.map((row) =>

@@ -1,7 +1,6 @@
 import { optionsForCopy } from '../../../core/base/wording.js';
-import { awsNames } from '../../../lambdas/contract/names.js';
 import { EXIT_CODES } from '../../base/exit-codes.js';
-import { DUCKDB_TARGET } from '../../laptop/duck-sql.js';
+import { sqlTargetOf } from '../../operations/served-rows.js';
 import { formatFindings } from '../../output/summary.js';
 import { formatJson, printableLines } from '../../output/text.js';
 import type { CommandContext } from '../shared/with-backend.js';
@@ -31,7 +30,7 @@ export async function close(period: string, options: CloseOptions, context: Comm
     ...context,
     name: period,
     entities: entitiesToClose(settings, options.entity),
-    target: options.aws ? { dialect: 'athena', ...awsNames(settings.name) } : DUCKDB_TARGET,
+    target: sqlTargetOf(settings, options.aws),
     force: options.force ?? false,
   };
   const { verdict, results } = await (options.dryRun ? dryRun(closing) : lock(closing, options));

@@ -15,12 +15,10 @@ import {
   TABLE_FILES,
 } from '../../../core/periods/evidence/pack-layout.js';
 import { UnknownLoad } from '../../../core/periods/evidence/reported-rows.js';
-import { awsNames } from '../../../lambdas/contract/names.js';
 import { withScratchIn } from '../../base/scratch.js';
 import type { ViewSnapshot, WantedRows } from '../../base/snapshot.js';
 import { findDataFolder } from '../../laptop/data-folder.js';
-import { DUCKDB_TARGET } from '../../laptop/duck-sql.js';
-import { snapshotInFolder } from '../../laptop/snapshot.js';
+import { servedRows } from '../../operations/served-rows.js';
 import { checkPack } from '../../pack/check-pack.js';
 import type { CheckedEntity } from '../../pack/kept-heads.js';
 import { lateSealNotices, progressTo } from '../../pack/lines.js';
@@ -58,9 +56,7 @@ export async function writeEvidence(
       : await readPrivateKey(options.sign, env[PASSPHRASE_VARIABLE]);
   const ports = await backend.ports({ onlyLooks: true });
   const { period, closers, open } = await findClosers(written, options.entity, settings, ports);
-  const target = options.aws
-    ? { dialect: 'athena' as const, ...awsNames(settings.name) }
-    : DUCKDB_TARGET;
+  const { target, snapshot } = servedRows(settings, options.aws, terminal.log);
   const entities: EntitySeed[] = [];
   const queries = new Map<string, WantedRows>();
   for (const closer of closers) {
@@ -83,10 +79,7 @@ export async function writeEvidence(
   } as const;
 
   return withScratchIn(dirname(folder), async (scratch) => {
-    const wanted = [...queries.values()];
-    const snapshots = options.aws
-      ? await (await import('../../aws/snapshot.js')).snapshotOnAws(settings, wanted, scratch)
-      : await snapshotInFolder(settings, wanted, scratch, terminal.log);
+    const snapshots = await snapshot([...queries.values()], scratch);
     const tables = new Map(
       [...queries.keys()].map((path, at) => [path, snapshots[at] as ViewSnapshot]),
     );

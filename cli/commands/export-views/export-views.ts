@@ -9,7 +9,7 @@ import { withScratchIn } from '../../base/scratch.js';
 import type { ViewSnapshot } from '../../base/snapshot.js';
 import { duckSql } from '../../laptop/duck-sql.js';
 import { withEmptyDatabase } from '../../laptop/parquet.js';
-import { snapshotInFolder } from '../../laptop/snapshot.js';
+import { servedRows } from '../../operations/served-rows.js';
 import type { CommandContext } from '../shared/with-backend.js';
 import { writeCsvFile } from './csv-file.js';
 import { askToReplace, destinationOf, moveIntoPlace } from './destination.js';
@@ -38,9 +38,10 @@ export async function exportViews(
   const replaceable = await askToReplace([...new Set(views.map(fileOf))], options.yes);
 
   return withScratchIn(folder, async (scratch) => {
-    const snapshots = options.aws
-      ? await (await import('../../aws/snapshot.js')).snapshotOnAws(settings, views, scratch)
-      : await snapshotInFolder(settings, views, scratch, terminal.log);
+    const snapshots = await servedRows(settings, options.aws, terminal.log).snapshot(
+      views,
+      scratch,
+    );
     const drafts = await DRAFTERS[format](snapshots, scratch, options);
     await moveIntoPlace(new Map(drafts.map(({ view, file }) => [fileOf(view), file])), replaceable);
     return { format, views: drafts.map((draft) => ({ ...draft, file: fileOf(draft.view) })) };

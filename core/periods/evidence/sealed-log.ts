@@ -9,11 +9,11 @@ import { type Approval, withApprovalIn } from '../../storage/raw/approvals.js';
 import { readChain } from '../../storage/raw/chain.js';
 import {
   type CommitLogHead,
-  type CommitRecord,
   READS_AT_ONCE,
   requireCommitRecord,
 } from '../../storage/raw/commit-log.js';
 import { type Manifest, manifestOfFormat1 } from '../../storage/raw/manifest.js';
+import { revisionWatch } from '../../storage/raw/revisions.js';
 import { NotProven } from './materials.js';
 
 export interface Merge {
@@ -116,24 +116,5 @@ export async function readSealedLog(
     otherCloses: [...closes],
     restatements: chain.restatements.length,
     manifestOf,
-  };
-}
-
-/** Takes each record in turn. Anyone can append one, so it tells which change how the close is read. */
-function revisionWatch() {
-  let before: string[] = [];
-  return (entry: CommitRecord, closeRecord: number | undefined): boolean => {
-    const schema = 'schema' in entry ? entry.schema : undefined;
-    const labels = schema
-      ? [schema.key, ...schema.columns.map(({ name, source, names }) => [name, source, names])].map(
-          (label) => JSON.stringify(label),
-        )
-      : before;
-    const isRenamed = before.some((label, at) => label !== labels[at]);
-    before = closeRecord === undefined ? labels : labels.slice(0, before.length);
-    const redated = Object.keys(('timesMs' in entry && entry.timesMs) || {}).map(Number);
-    return (
-      closeRecord !== undefined && (isRenamed || redated.some((number) => number <= closeRecord))
-    );
   };
 }

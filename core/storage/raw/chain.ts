@@ -61,6 +61,7 @@ export async function readChain(
     if ((ofRecords.get(key) ?? hash) !== hash)
       throw lost(objects, key, 'is not the record that was written there');
   };
+  const merges: [number: number, atMs: number][] = [];
   const read = (number: number) => requireCommitRecord(objects, view, number);
   for await (const stored of pMapIterable(numbers, read, { concurrency: READS_AT_ONCE })) {
     const { number, entry, hash } = stored;
@@ -75,8 +76,20 @@ export async function readChain(
     for (const [held, heldHash] of Object.entries(entry.holds ?? {})) expectHash(held, heldHash);
     if (number === known.ledgerLength && known.ledgerHash) expectHash(key, known.ledgerHash);
     takeIn(chain, view, stored);
+    if (entry.kind === 'merged') merges.push([number, entry.atMs]);
   }
+  dateMerges(chain, merges);
   return chain;
+}
+
+/** Versions are ordered by time. Whatever a later record says, none may move to before a close. */
+function dateMerges(chain: Chain, merges: readonly [number: number, atMs: number][]): void {
+  for (const [number, recordedMs] of merges) {
+    const earliestMs = (chain.lastMerge?.atMs ?? -Infinity) + 1;
+    const atMs = Math.max(chain.timesMs.get(number) ?? recordedMs, earliestMs);
+    if (atMs !== recordedMs || chain.timesMs.has(number)) chain.timesMs.set(number, atMs);
+    chain.lastMerge = { number, atMs };
+  }
 }
 
 function takeIn(chain: Chain, view: string, stored: StoredRecord): void {
@@ -88,16 +101,11 @@ function takeIn(chain: Chain, view: string, stored: StoredRecord): void {
   if ('schema' in entry) chain.schema = entry.schema ?? chain.schema;
   if (entry.kind === 'carried') chain.carried.push(...entry.closes);
   if (entry.kind === 'restated') chain.restatements.push(entry.restatement);
-  if (entry.kind === 'merged') {
+  if (entry.kind === 'merged')
     chain.tables.add(entry.table ?? [...chain.tables].at(-1) ?? firstTableOf(view));
-    chain.lastMerge = { number: stored.number, atMs: entry.atMs };
-  }
   if (entry.kind === 'rebuilt' || entry.kind === 'retyped') {
     chain.tables.add(entry.id);
-    for (const [number, timeMs] of Object.entries(entry.timesMs ?? {})) {
+    for (const [number, timeMs] of Object.entries(entry.timesMs ?? {}))
       chain.timesMs.set(Number(number), timeMs);
-      if (Number(number) === chain.lastMerge?.number)
-        chain.lastMerge = { ...chain.lastMerge, atMs: timeMs };
-    }
   }
 }

@@ -33,7 +33,7 @@ interface Findings {
  */
 export async function checkCopy(
   inspector: Inspector,
-  view: string,
+  { view, isServed }: { view: string; isServed: boolean },
   keys: readonly string[],
   heads: readonly string[],
 ): Promise<CheckedCopy> {
@@ -41,7 +41,10 @@ export async function checkCopy(
   const log = await checkLog(inspector, view, keys, state);
   const { expected, sealedAgain } = expectationsOf(view, log.links, state);
   const faults = await checkObjects(inspector, view, expected);
-  const known = version && !stateDamage ? state : undefined;
+  // A state that was lost comes back empty, until a run has caught up with raw.
+  const isBlank = state.ledgerLength === 0 && state.readsOpened === 0 && log.links.length > 0;
+  const known = version && !stateDamage && !isBlank ? state : undefined;
+  const noState = 'It has no state to say where its commit log ends.';
   const consequences = new Consequences(log.links);
   const findings = { view, state: known, log, expected, faults, consequences };
   const unnamed = sortUnnamed(findings, keys);
@@ -60,6 +63,7 @@ export async function checkCopy(
     metHeads: log.links.filter(({ hash }) => heads.includes(hash)).map(headAt),
     named: [...expected.keys(), ...alone.keys()],
     damage: [
+      ...(!isServed && !version && !last && log.faults.size === 0 ? [lostCopy(view)] : []),
       ...damageOfLog(findings),
       ...(await recordsPastState(inspector, findings, version)),
       ...damageOfObjects({ ...findings, faults: new Map([...faultsAlone, ...faults]) }),
@@ -67,13 +71,29 @@ export async function checkCopy(
     ],
     unsealed: [...new Set(unsealed.map(folderOf))].sort(),
     doubts: [
-      last && !known && `It has no state to say where its commit log ends. ${SYNC_REMAKES_STATE}`,
-      last && !isChained && 'An earlier release wrote its commit log. `truecopy sync` seals it.',
+      isServed && last && !known && `${noState} ${SYNC_REMAKES_STATE}`,
+      isServed &&
+        last &&
+        !isChained &&
+        'An earlier release wrote its commit log. `truecopy sync` seals it.',
       unnamed.unchecked.length > 0 &&
         `${counted(unnamed.unchecked.length, 'object')} cannot be checked in full until what names them is restored.`,
     ].filter((doubt) => typeof doubt === 'string'),
-    notices: noticesOf(sealedAgain),
+    // No run writes to a copy that has left the settings, so these would be doubts for good.
+    notices: [
+      ...(!isServed && last && !known ? [noState] : []),
+      ...(!isServed && last && !isChained
+        ? ['An earlier release wrote it, and nothing seals it.']
+        : []),
+      ...noticesOf(sealedAgain),
+    ],
   };
+}
+
+function lostCopy(view: string): Damage {
+  const object = layout.raw(view);
+  const message = `${object} is missing, and so is its state, though the copy was loaded. Restore them. If you deleted them on purpose, delete ${layout.journal(view)} too.`;
+  return { object, problem: 'missing', message, closedPeriods: [] };
 }
 
 function damageOfLog({ view, log, consequences }: Findings): Damage[] {
@@ -118,7 +138,7 @@ function damageOfObjects({ state, faults, consequences }: Findings): Damage[] {
 
 /** Tells the objects that a run has yet to seal from those that someone else put there. */
 function sortUnnamed(findings: Findings, keys: readonly string[]) {
-  const { log, expected, faults, consequences } = findings;
+  const { log, expected, faults } = findings;
   const stored = new Set(keys);
   const open = openFoldersOf(findings);
   const sorted = { unsealed: [] as string[], added: [] as string[], unchecked: [] as string[] };
@@ -135,8 +155,6 @@ function sortUnnamed(findings: Findings, keys: readonly string[]) {
     else if (faults.has(manifest) || (isLogBroken && !isOfNamedRead)) sorted.unchecked.push(key);
     else if (kind === 'segment' && isOfNamedRead) sorted.added.push(key);
     else if (isOpen) sorted.unsealed.push(key);
-    // The audit of a merge that was given up can be neither sealed nor made again.
-    else if (!kind && !consequences.isMerged(readId)) sorted.unsealed.push(key);
     else sorted.added.push(key);
   }
   return sorted;

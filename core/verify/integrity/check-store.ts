@@ -2,8 +2,10 @@ import pMap from 'p-map';
 import { isLitter } from '../../base/litter.js';
 import { counted, firstNames } from '../../base/wording.js';
 import type { EntitySettings, Settings } from '../../settings/settings.js';
+import { decompress } from '../../storage/documents.js';
 import {
   AUDIT_PREFIX,
+  EMPTY_AUDIT_KEY,
   LISTS_PREFIX,
   layout,
   RAW_PREFIX,
@@ -17,6 +19,7 @@ import { checkCopy } from './check-copy.js';
 import { checkDocuments } from './check-documents.js';
 import { addedObject } from './consequences.js';
 import { Inspector } from './inspector.js';
+import { doubtOfLaterRecords } from './later-revision.js';
 import { type CopyIntegrity, type Damage, type Integrity, verdictOf, worstOf } from './result.js';
 
 /** Compares an entity's views with raw, which needs an engine of the caller's own. */
@@ -35,7 +38,6 @@ export interface IntegrityOptions {
 const SEALED = [RAW_PREFIX, AUDIT_PREFIX];
 const CHECKSUMMED = [STATE_PREFIX, RUNS_PREFIX, LISTS_PREFIX];
 const OF_A_VIEW = /^(?:(?:raw|audit|runs|lists)\/([^_/][^/]*)\/|state\/\w+\/([^_/][^/]*)\.json$)/;
-const EMPTY_AUDIT = `${AUDIT_PREFIX}_none/_none/0000.json.gz`;
 
 const isSealed = (key: string) => SEALED.some((prefix) => key.startsWith(prefix));
 
@@ -62,7 +64,7 @@ export async function checkStore(
     const inspector = new Inspector(ports, subject, keys.length);
     const { metHeads, named, ...stored } = await checkCopy(
       inspector,
-      view,
+      { view, isServed: entity !== undefined },
       keys.filter(isSealed),
       options.heads,
     );
@@ -75,13 +77,18 @@ export async function checkStore(
     const ofViews =
       entity && stored.doubts.length === 0 ? await options.checkViews(entity) : undefined;
     const damage = [...stored.damage, ...ofDocuments, ...(ofViews?.damage ?? [])];
-    const doubts = [...stored.doubts, ...(ofViews?.doubts ?? [])];
+    const givenHead = metHeads.at(-1) ?? null;
+    const ofLater =
+      givenHead && stored.head
+        ? await doubtOfLaterRecords(ports.objects, view, givenHead, stored.head)
+        : [];
+    const doubts = [...stored.doubts, ...ofLater, ...(ofViews?.doubts ?? [])];
     copies.push({
       view,
       entity: entity?.name ?? null,
       verdict: verdictOf({ damage, doubts }),
       ...stored,
-      givenHead: metHeads.at(-1) ?? null,
+      givenHead,
       objects: inspector.objects,
       bytes: inspector.bytes,
       damage,
@@ -94,7 +101,7 @@ export async function checkStore(
     : [...keysByView].flatMap(([view, keys]) => (views.has(view) ? [] : keys));
   const shared = await checkShared(
     ports,
-    others.filter((key) => !namedMetadata.has(key) && key !== EMPTY_AUDIT),
+    others.filter((key) => !namedMetadata.has(key)),
   );
   const damage = [...[...unmetHeads].map((hash) => unmetHead(hash, options)), ...shared.damage];
   const notices = [
@@ -145,14 +152,16 @@ async function viewsToCheck(
 
 async function checkShared(ports: Inspector['ports'], keys: readonly string[]) {
   const inspector = new Inspector(ports, undefined, keys.length);
-  const isMetadata = async (key: string) => {
-    const bytes = kindOfRaw(key) === 'metadata' && (await inspector.get(key));
-    return bytes ? speaksForItself(key, bytes) : false;
+  const isSound = async (key: string) => {
+    const bytes = await inspector.get(key);
+    if (bytes && key === EMPTY_AUDIT_KEY)
+      return (await decompress(bytes).catch(() => undefined))?.length === 0;
+    return !!bytes && kindOfRaw(key) === 'metadata' && speaksForItself(key, bytes);
   };
   const unnamed = keys.filter(isSealed);
-  const fits = await pMap(unnamed, isMetadata, { concurrency: 1 });
+  const fits = await pMap(unnamed, isSound, { concurrency: 1 });
   // A `verify` stores the `$metadata` that it meets, and so does a run that then fails.
-  const unused = unnamed.filter((_, at) => fits[at]);
+  const unused = unnamed.filter((key, at) => fits[at] && key !== EMPTY_AUDIT_KEY);
   return {
     damage: [
       ...unnamed.filter((_, at) => !fits[at]).map(addedObject),

@@ -22,10 +22,6 @@ export class Consequences {
     this.#merges = new Map(ofKind('merged').map((link) => [link.id, link]));
   }
 
-  isMerged(readId: string): boolean {
-    return this.#merges.has(readId);
-  }
-
   ofRecord(): Consequence {
     return this.#withCloses('`truecopy rebuild` needs every record', 0);
   }
@@ -54,7 +50,7 @@ export class Consequences {
 
 export function addedObject(key: string): Damage {
   const consequence = key.startsWith(AUDIT_PREFIX)
-    ? '_deleted_rows shows its rows. Find out who added it, and delete it.'
+    ? '_deleted_rows shows its rows, which raw does not bear out. A merge that was given up after a restore leaves such a file. Otherwise find out who added it. Then delete it.'
     : 'No row rests on it. If you have put back an older state, `truecopy rebuild` and a sync take in the reads that it had forgotten. Otherwise find out who added it, and delete it.';
   const message = `is named by no record, and no run knows of it. ${consequence}`;
   return { object: key, problem: 'added', message: `${key} ${message}`, closedPeriods: [] };

@@ -18,7 +18,7 @@ export function currencyGroups(
   amounts: readonly ShownColumn[],
 ): { groups: ShownColumn[]; unknownCurrency?: string } {
   if (entity.periods?.oneCurrency) return { groups: [] };
-  const { properties, isDeclared, uncopied } = currenciesOf(schema, amounts, entity.exclude);
+  const { properties, isDeclared, uncopied } = currenciesOf(schema, amounts, entity);
   const isCompany = ({ source }: ShownColumn) =>
     source === companyColumnOf(entity, schema)?.source ||
     OWN_COMPANY.test(folded(source)) ||

@@ -157,3 +157,39 @@ it('checks the former copy on which a closed period rests, also for one entity',
   rmSync(join(data, 'raw/invoices/ledger/00000001.json'));
   expect(await run('integrity', '--entity', 'Invoices')).toMatchObject({ exitCode: 1 });
 });
+
+it('lets no record after the head move a later version into a closed period', async () => {
+  const { run, home, data, server, later } = await openInvoices();
+  await home.close('2026-01');
+  const { ledgerHash: head = '' } = await readEntityState('invoices', home);
+  const reported = await home.query(REPORTED);
+  server.tables.Invoices.update(1, { Currency: 'USD' });
+  await later(1);
+  await home.rebuild();
+  const longAgoMs = Date.parse('2026-03-20T07:00:00Z');
+  rewriteChain(data, (record) => {
+    if (record.kind === 'rebuilt') record.timesMs = { 3: longAgoMs - 1, 1: longAgoMs };
+    if (record.kind === 'merged' && record.previous) record.atMs = longAgoMs - 1;
+  });
+  await home.rebuild();
+  const withoutTimes = (rows: object[]) => rows.map((row) => ({ ...row, _loaded_at: null }));
+  expect(withoutTimes(await home.query(REPORTED))).toEqual(withoutTimes(reported));
+  expect(await run('integrity', '--head', head)).toMatchObject({
+    exitCode: 3,
+    stdout: saying(/does not cover record 5, which renamed columns or corrected times/),
+  });
+});
+
+it.each([
+  ["UPDATE $table SET _hash = 'x' WHERE id = 5", /invoices__1 differs .* 1 key, such as \["5"\]/],
+  ['ALTER TABLE $table DROP COLUMN amount', /cannot be read.*`truecopy rebuild`/],
+  [
+    'CREATE OR REPLACE VIEW invoices AS SELECT * EXCLUDE (_key, _hash) REPLACE (amount::varchar AS amount) FROM $table',
+    /in its columns: amount/,
+  ],
+])('finds damage to a table or its view (%#)', async (sql, message) => {
+  const { run, home } = await openInvoices({ periods: undefined, history: false });
+  const edit = sql.replace('$table', 'truecopy_tables.invoices__1');
+  await home.site.withPorts(({ engine }: any) => engine.execute({ sql: edit, token: '' }));
+  expect(await run('integrity')).toMatchObject({ exitCode: 1, stdout: saying(message) });
+});

@@ -134,6 +134,8 @@ it('says what rests on each damaged object, in raw and beside it', async () => {
   for (const key of [
     'audit/invoices/20260101t000000z-abcdef01/0001.json.gz',
     (await first('audit/invoices/')).replace('0001', '0002'),
+    `audit/invoices/${reads[1].split('/')[2]}/0001.json.gz`,
+    'audit/_none/_none/0000.json.gz',
   ]) {
     expect(namedIn(await withFiles(data, { [key]: audit }, () => checkBytes(home)))).toEqual([key]);
   }
@@ -311,4 +313,22 @@ it('keeps for the next record what a replaced worker wrote after its record', as
   await later(1);
   await home.close('2026-01');
   expect((await checkBytes(home)).copies).toMatchObject([{ verdict: 'intact', unsealed: [] }]);
+});
+
+it('passes a dropped entity whose state was lost, and not one whose raw is gone', async () => {
+  const { home, data, later, written } = await openInvoices();
+  await later(1);
+  const Bills = { path: 'Invoices', filter: 'Id gt 100' };
+  home.configure({ ...written, entities: { Bills } });
+  await later(1);
+  rmSync(join(data, 'state'), { recursive: true });
+  await home.rebuild();
+  await later(1);
+  expect(await checkBytes(home)).toMatchObject({
+    verdict: 'intact',
+    copies: [{ view: 'bills' }, { view: 'invoices', notices: [expect.stringMatching(/no state/)] }],
+  });
+  for (const key of ['raw/invoices', 'state/entities/invoices.json'])
+    rmSync(join(data, key), { recursive: true });
+  expect(namedIn(await checkBytes(home))).toEqual(['raw/invoices/']);
 });

@@ -65,7 +65,7 @@ export function rolesOf(
   const company = companyColumnOf(entity, schema);
   const amounts =
     periods?.amounts.map((each) => shown.find('periods.amounts', each)) ?? likelyAmounts;
-  const { properties, isDeclared, uncopied } = currenciesOf(schema, amounts, entity.exclude);
+  const { properties, isDeclared, uncopied } = currenciesOf(schema, amounts, entity);
   return {
     shown,
     date: dateSetting && date ? shown.findDate(dateSetting, date) : likelyDate,

@@ -215,6 +215,7 @@ export const ABOUT_VIEWS: readonly Assumption[] = [
       const found = await bench.ask('finance/check', { check, sampleRows: 1 });
       mustEqual('The rows that a check returns', found.length, 1);
 
+      mustEqual('The hashes', (await bench.ask('files/keys-and-hashes', { table })).length, 3);
       mustEqual('The count for an export', await bench.ask('files/count-rows', { view }), [['3']]);
       mustEqual('The rows of an export', (await bench.ask('files/all-rows', { view })).length, 3);
     },
