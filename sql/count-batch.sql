@@ -14,6 +14,9 @@ WITH s AS (
     {{#destination}}
     max_by({{ofLine}}, n) AS destination,
     {{/destination}}
+    {{#archiveDate}}
+    max_by({{staged}}, n) AS archive_date,
+    {{/archiveDate}}
     min(h) <> max(h) AS is_conflicting
   FROM {{> staged-batch}} line
   GROUP BY k
@@ -23,6 +26,9 @@ pairs AS (
     {{companyOfPair}} AS company,
     s.k, s.h, s.copies, s.gone, s.is_conflicting, t."_key" AS stored_key,
     coalesce(t."_hash" = {{archivedHash}}, false) AS was_archived,
+    {{#archiveDate}}
+    s.archive_date <> {{stored}} AS is_redated,
+    {{/archiveDate}}
     {{#createdDay}}
     {{createdDay}} AS created_day,
     {{/createdDay}}
@@ -61,6 +67,10 @@ SELECT
   count(CASE WHEN fate = 'untyped' THEN 1 END) AS untyped,
   count(CASE WHEN fate = 'updated' AND h = {{archivedHash}} THEN 1 END) AS archived,
   count(CASE WHEN fate = 'updated' AND was_archived THEN 1 END) AS returned,
+  {{#archiveDate}}
+  count(CASE WHEN fate = 'updated' AND was_archived AND is_redated THEN 1 END) AS reused,
+  min(CASE WHEN fate = 'updated' AND was_archived AND is_redated THEN k END) AS first_reused,
+  {{/archiveDate}}
   count(CASE WHEN fate = 'untyped' AND was_archived THEN 1 END) AS returning_rows,
   {{#createdDay}}
   min(CASE WHEN fate = 'untyped' AND was_archived THEN created_day END) AS first_returning_day,

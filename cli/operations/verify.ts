@@ -13,6 +13,7 @@ import {
   worstVerifyVerdict,
 } from '../../core/storage/verify/result.js';
 import type { VerifyTask } from '../../core/storage/verify/task.js';
+import { withParentsWord } from '../../core/verify/certificate.js';
 import { schemaForExport } from '../../core/verify/export-schema.js';
 import type { Backend } from '../base/backend.js';
 import { ExportFile, type ExportFileOptions } from '../export/export-file.js';
@@ -45,7 +46,7 @@ export async function verify(
   options: VerifyOptions,
 ): Promise<VerifyReport> {
   const named = findEntities(settings, options.entity);
-  const wanted = options.archive ? toCertify(named, options) : named;
+  const wanted = options.archive ? withParents(toCertify(named, options), settings) : named;
   const files = options.against && (await findExports(options.against, wanted, settings.entities));
   const fileless = options.entity && files && wanted.find((entity) => !files.has(entity));
   if (fileless) {
@@ -53,7 +54,7 @@ export async function verify(
       `No file is named after ${fileless.name}. Add one, such as ${fileless.view}.csv, or take it out of --entity.`,
     );
   }
-  const entities = await backend.verify(
+  const results = await backend.verify(
     async (ports) => {
       const runId = newRunId(ports);
       if (files) return stageExports(settings, files, options, { ports, runId });
@@ -64,6 +65,11 @@ export async function verify(
     },
     { needsCopy: !files },
   );
+  const entities = results.map((result) => {
+    const parent = wanted.find(({ name }) => name === result.entity)?.parentEntity;
+    const ofParent = results.find(({ entity }) => entity === parent?.name);
+    return withParentsWord(result, ofParent);
+  });
   const verdict = worstVerifyVerdict(entities.map((each) => each.verdict));
   const isProven = entities.every((each) => each.completeness === 'proven');
   const completeness = isProven ? 'proven' : 'unproven';
@@ -85,6 +91,13 @@ function toCertify(named: readonly EntitySettings[], { entity, sample, against }
   throw new SettingsError(
     `${who} \`archive\` rule, so there is nothing to certify. Add one, such as \`archive: { column: OrderDate, before: 2024-01-01 }\`.`,
   );
+}
+
+function withParents(chosen: readonly EntitySettings[], { entities }: Settings) {
+  const names = chosen.flatMap(({ name, parentEntity }) =>
+    parentEntity?.archive ? [name, parentEntity.name] : name,
+  );
+  return entities.filter(({ name }) => names.includes(name));
 }
 
 async function stageExports(

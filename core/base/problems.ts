@@ -194,6 +194,15 @@ const PROBLEMS = {
     clearedBy: 'sweep',
     approves: null,
   },
+  'archive-incomplete': {
+    title: 'Some values of archived rows are only in raw',
+    about: 'copy',
+    verdict: 'degraded',
+    isUrgent: false,
+    quietDays: 1,
+    clearedBy: 'sync',
+    approves: null,
+  },
   'duplicate-keys': {
     title: 'Some rows share a key',
     about: 'copy',

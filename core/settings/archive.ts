@@ -1,5 +1,6 @@
 import { DateTime } from 'luxon';
 import { z } from 'zod';
+import { SettingsError } from '../base/errors.js';
 
 const AGE = /^([1-9]\d{0,3}) ?(d|days?|mo|months?|y|years?)$/i;
 const AGE_HELP = 'write a number of days, months or years, such as 90d, 18mo or 7y';
@@ -27,6 +28,7 @@ export const archive = z
 export type ArchiveRule = z.output<typeof archive>;
 
 interface WithRule {
+  readonly name: string;
   readonly archive?: ArchiveRule;
   readonly parentEntity?: WithRule;
 }
@@ -36,11 +38,28 @@ export function archiveRuleOf(entity: WithRule): ArchiveRule | undefined {
   return entity.archive ?? entity.parentEntity?.archive;
 }
 
-/** The first day that the rule does not cover, as `YYYY-MM-DD`. */
+/** The property by which an archived row is told from a new one with the same key. */
+export function archiveDateOf(entity: WithRule & { readonly created?: string }) {
+  return entity.archive?.column ?? entity.created;
+}
+
+/** The first day that the rule does not cover, as `YYYY-MM-DD`. It is never later than today. */
 export function firstUncoveredDay(rule: ArchiveRule, nowMs: number, timeZone: string): string {
-  if (rule.before) return rule.before;
+  const now = DateTime.fromMillis(nowMs, { zone: timeZone });
+  const today = now.toISODate() as string;
+  if (rule.before) return [rule.before, today].sort()[0] as string;
   const [, count, unit = ''] = AGE.exec(rule.olderThan ?? '') ?? [];
-  const age = { [UNITS[unit[0]?.toLowerCase() as keyof typeof UNITS]]: Number(count) };
-  const day = DateTime.fromMillis(nowMs, { zone: timeZone }).minus(age);
+  const day = now.minus({ [UNITS[unit[0]?.toLowerCase() as keyof typeof UNITS]]: Number(count) });
   return day.year < 1000 ? '1000-01-01' : (day.toISODate() as string);
+}
+
+/** A mistyped year would let the source lose nearly every row. */
+export function checkRule({ name, archive, parentEntity }: WithRule, nowMs: number): void {
+  const inAYear = DateTime.fromMillis(nowMs, { zone: 'utc' }).plus({ years: 1 });
+  if (archive?.before && DateTime.fromISO(archive.before, { zone: 'utc' }) > inAYear) {
+    throw new SettingsError(
+      `entities.${name}.archive.before: ${archive.before} is more than a year away, so the rule would cover nearly every row. Write the first day that the source does not archive, or use \`olderThan\`.`,
+    );
+  }
+  if (parentEntity) checkRule(parentEntity, nowMs);
 }

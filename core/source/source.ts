@@ -108,6 +108,8 @@ export interface Collection {
   };
   /** Set where a row that a lookup finds is in the scope only if its parent is one of these. */
   readonly parents?: { readonly collection: Collection; keyOf(row: SourceRow): KeyParts };
+  /** Set where the pages can show a row whose parent has gone: how to ask for the parents. */
+  readonly unseenParents?: () => Collection['parents'];
   /** Set where a poll reads other pages than a sweep does. */
   readonly polled?: Collection;
   /** Set where the source lists its deleted rows. They are candidates, confirmed like any other. */

@@ -2,6 +2,7 @@ import { counted } from '../base/wording.js';
 import { archivingParentOf } from '../pipeline/2-plan/coverage.js';
 import { type Column, isSweptUnderParent } from '../schema/types.js';
 import { archiveRuleOf, firstUncoveredDay } from '../settings/archive.js';
+import type { Progress } from '../storage/verify/progress.js';
 import type { ArchiveCertificate, Verification } from '../storage/verify/result.js';
 import { isUnderRule, parentNamedBy, parentValues } from '../warehouse/sql/archive.js';
 import type { VerifyContext } from './context.js';
@@ -33,6 +34,12 @@ export function noteRuling({ isCovered }: Suspect, ruling: Ruling, tally: { unsa
     tally.unsafeRows = (tally.unsafeRows ?? 0) + 1;
 }
 
+/** The copy is then no longer wrong about such a row, but it never got what the source last had. */
+export function noteVanished(keys: readonly string[], progress: Progress): void {
+  const { rows = 0, firstKey = keys[0] } = progress.vanished ?? {};
+  if (firstKey !== undefined) progress.vanished = { rows: rows + keys.length, firstKey };
+}
+
 export function certificateOf(context: VerifyContext, result: Verification): ArchiveCertificate {
   const { entity, settings, progress, run } = context;
   const rule = archiveRuleOf(entity);
@@ -50,10 +57,15 @@ export function certificateOf(context: VerifyContext, result: Verification): Arc
 
 function obstaclesTo({ entity, state, progress }: VerifyContext, result: Verification): string[] {
   if (result.verdict === 'failed') return ['The comparison failed.'];
-  const { unsafeRows = 0, unlistedRows = 0 } = progress;
+  const { unsafeRows = 0, unlistedRows = 0, coveredRows, vanished } = progress;
   const followsParent = state.table && isSweptUnderParent(state.table.schema);
   const omits = (['select', 'exclude'] as const).filter((setting) => entity[setting]);
   const obstacles = [
+    entity.archive &&
+      !coveredRows &&
+      "The rule covers none of the source's rows, so it would keep none. Check its column and its day.",
+    vanished &&
+      `${counted(vanished.rows, 'covered row')}, such as ${vanished.firstKey}, left the source during the comparison, and the copy lacks what was read. If a purge is running, stop it.`,
     ...omits.map((setting) => `\`${setting}\` leaves values out of the copy.`),
     entity.filter !== undefined && '`filter` leaves rows out of the copy.',
     followsParent &&
@@ -67,4 +79,16 @@ function obstaclesTo({ entity, state, progress }: VerifyContext, result: Verific
       'Nothing proves that the source served every row, so both sides may lack some.',
   ];
   return obstacles.filter((obstacle) => typeof obstacle === 'string');
+}
+
+/** Which of a child's rows are covered is judged by the parent's copy, so that must be right too. */
+export function withParentsWord(
+  result: Verification,
+  ofParent: Verification | undefined,
+): Verification {
+  const { archive } = result;
+  if (!archive || !ofParent || ofParent.archive?.isCertified) return result;
+  const obstacle = `Its parent ${ofParent.entity} is not certified, and the parent's copy says which of its rows are covered.`;
+  const obstacles = [...archive.obstacles, obstacle];
+  return { ...result, archive: { ...archive, isCertified: false, obstacles } };
 }

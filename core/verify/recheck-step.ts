@@ -7,7 +7,7 @@ import type { Column } from '../schema/types.js';
 import { valueWatch } from '../schema/value-watch.js';
 import type { Comparison } from '../storage/verify/progress.js';
 import { indexOfSource } from '../warehouse/sql/columns.js';
-import { noteRuling } from './certificate.js';
+import { noteRuling, noteVanished } from './certificate.js';
 import type { VerifyContext } from './context.js';
 import { type Finding, Judge, type Served, type Suspect } from './judge.js';
 import { getChunk, putChunk } from './work-files.js';
@@ -37,12 +37,15 @@ export async function recheckStep(context: VerifyContext): Promise<void> {
     const findings: Finding[] = [];
     const others = { right: 0, pending: 0, undecided: 0 };
     const covered = { unsafeRows: progress.unsafeRows };
+    const vanished: string[] = [];
     for (const earlier of suspects) {
       const isAnswered = answers.has(earlier.key);
       const suspect = isAnswered ? { ...earlier, source: answers.get(earlier.key) } : earlier;
       const ruling = isAnswered ? judge.rule(suspect) : judge.ruleByRead(suspect);
       const kind = ruling === 'right' && partlyShown.has(earlier.key) ? 'undecided' : ruling;
-      noteRuling(suspect, kind, covered);
+      const hasVanished = earlier.isCovered && earlier.source && !suspect.source;
+      if (hasVanished) vanished.push(earlier.key);
+      else noteRuling(suspect, kind, covered);
       if (kind === 'right' || kind === 'pending' || kind === 'undecided') others[kind]++;
       else findings.push({ ...suspect, kind });
     }
@@ -54,6 +57,7 @@ export async function recheckStep(context: VerifyContext): Promise<void> {
     part.wrongRows += findings.length;
     part.decidedRows += findings.length + others.right;
     progress.unsafeRows = covered.unsafeRows;
+    noteVanished(vanished, progress);
     progress.pending += others.pending;
     progress.undecided += others.undecided;
     await context.saveIfDue();

@@ -1,4 +1,7 @@
 {{! A parent that the copy lacks may be covered, and so may its rows. }}
-({{isUnderRule}}{{#family}} OR {{parentOfRow}} NOT IN (
-  SELECT {{parentKey}} FROM "{{tablesDatabase}}"."{{parentTable}}" t WHERE NOT {{coversChildren}}
+{{! A row may name its parent in another letter case, but one of exactly that name comes first. }}
+({{isUnderRule}}{{#family}} OR lower({{parentOfRow}}) NOT IN (
+  SELECT lower({{parentKey}}) FROM "{{tablesDatabase}}"."{{parentTable}}" t WHERE NOT {{coversChildren}}
+) OR {{parentOfRow}} IN (
+  SELECT {{parentKey}} FROM "{{tablesDatabase}}"."{{parentTable}}" t WHERE {{coversChildren}}
 ){{/family}})

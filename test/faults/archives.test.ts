@@ -348,8 +348,8 @@ describe('approve --keep', () => {
 describe('lines that can be read only under their order', () => {
   const Lines = { parent: { entity: 'Orders', navigation: 'Items' } };
 
-  it('stay with an order that was kept, but not with one that a poll still finds', async () => {
-    const { home, server, clock, poll, sweep } = await loadedScenario({
+  it('stay with an order that was kept, and with a covered one that a poll finds empty', async () => {
+    const { home, server, clock, sweep } = await loadedScenario({
       tables: ordersWithLines(40, true),
       settings: { entities: { Orders: { stamp: 'Modified' }, Lines } },
     });
@@ -364,7 +364,7 @@ describe('lines that can be read only under their order', () => {
     expect(lastRead(run, 'Lines')).toMatchObject({ archived: 30, deleted: 0 });
 
     clock.advance(DAY_MS);
-    const archive = { column: 'Modified', before: '2030-01-01' };
+    const archive = { column: 'Modified', before: '2026-02-01' };
     home.configure({
       name: 'erp',
       source: server.source(),
@@ -373,11 +373,15 @@ describe('lines that can be read only under their order', () => {
     await sweep();
     lines.rows = lines.rows.filter(({ OrderId }) => OrderId !== 11);
     Orders.update(11, {});
-    expect(lastRead(await poll(), 'Lines')).toMatchObject({ kind: 'incremental', deleted: 3 });
+    expect(lastRead(await home.sync({ entities: ['Lines'] }))).toMatchObject({
+      kind: 'incremental',
+      archived: 3,
+      deleted: 0,
+    });
   });
 
   it("are not deleted while the order's copy is not there to ask", async () => {
-    const Orders = { stamp: 'Modified', archive: { column: 'Modified', before: '2030-01-01' } };
+    const Orders = { stamp: 'Modified', archive: { column: 'Modified', before: '2026-02-01' } };
     const { home, server } = await openScenario({
       tables: ordersWithLines(40, true),
       settings: { entities: { Orders, Lines } },
@@ -391,7 +395,7 @@ describe('lines that can be read only under their order', () => {
 
 it('keeps the lines of an order that is archived halfway through their sweep', async () => {
   const entities = {
-    Orders: { stamp: 'Modified', archive: { column: 'Modified', before: '2030-01-01' } },
+    Orders: { stamp: 'Modified', archive: { column: 'Modified', before: '2026-02-01' } },
     Lines: {
       parent: { entity: 'Orders', navigation: 'Items', on: { OrderId: 'Id' } },
       pageSize: 10,

@@ -77,4 +77,8 @@ it('keeps the lines of an archived order, whichever is swept first, and no line 
   expect(await sweep('Lines')).toMatchObject({ archived: 15, deleted: 0 });
   const kept = 'SELECT DISTINCT order_id FROM lines WHERE _archived_at IS NOT NULL ORDER BY 1';
   expect((await home.query(kept)).map((row) => row.order_id)).toEqual(range(1, 10));
+
+  Orders.insert({ Id: 1 });
+  const reused = await home.sync({ entities: ['Orders'] });
+  expect(expectVerdict(reused, 'degraded', 'archive-incomplete')).toContain('another Modified');
 });

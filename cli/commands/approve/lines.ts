@@ -23,7 +23,7 @@ function formatRefusal(
   const { company, count, reason, list, columns } = refusal;
   const whose = company === undefined ? '' : ` of company ${printable(company)}`;
   if (columns) {
-    return `The source no longer sends values for ${printable(columns.join(', '))}${whose}. Once that is allowed, the copy lets go of those it has kept, and a property that is gone leaves the views. Raw keeps them.\n`;
+    return `The source no longer sends values for ${printable(columns.join(', '))}${whose}. Once that is allowed, the copy lets go of those it has kept, and a property that is gone leaves the views, also for any archived rows. Raw keeps them.\n`;
   }
   return [
     '\n',

@@ -88,6 +88,10 @@ export const FIRST_STEPS: Record<ProblemCode | AwsAlertCode, readonly string[]> 
     '`truecopy dead-letters` lists each key with its reason.',
     'Correct the value at the source, or change the setting that the reason names.',
   ],
+  'archive-incomplete': [
+    'Note the keys in the message, since only this run tells of them.',
+    'Keep `raw/`, which has the values. Where a key was used again, `history: true` shows the earlier row.',
+  ],
   'duplicate-keys': [
     'See whether the rows with one key differ. A company or a valid-from date is often missing from the key.',
     '`truecopy doctor` shows whether pages overlap.',

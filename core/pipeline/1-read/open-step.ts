@@ -4,6 +4,7 @@ import { isDaysOrder } from '../../base/task.js';
 import { subjectOf } from '../../base/wording.js';
 import { beforeGrowth } from '../../schema/growth.js';
 import type { EntitySchema } from '../../schema/types.js';
+import { checkRule } from '../../settings/archive.js';
 import { checkedDays, requireCreated } from '../../settings/chosen-days.js';
 import { evolveSchema } from '../../settings/evolve.js';
 import { withCurrentNames } from '../../settings/renamed.js';
@@ -36,6 +37,7 @@ import { settingsOfRead } from './read-settings.js';
 
 /** Looks at the source's schema and the entity's state, and opens the read they call for. */
 export async function openStep(context: SourceContext): Promise<void> {
+  checkRule(context.entity, context.ports.clock.nowMs());
   try {
     const recalled = recallDescription(context);
     if (!recalled || !(await openBy(context, recalled.schema, recalled))) {

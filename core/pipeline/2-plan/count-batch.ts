@@ -1,10 +1,11 @@
 import type { TextRow } from '../../base/ports.js';
+import { archiveDateOf } from '../../settings/archive.js';
 import { layout } from '../../storage/layout.js';
 import { type BatchCounts, COUNTS } from '../../storage/read/evidence.js';
 import { hasListedKeys } from '../../storage/read/kinds.js';
 import type { OpenRead } from '../../storage/read/open-read.js';
 import { annotate } from '../../storage/state/table-transitions.js';
-import { hasMicroseconds, indexOfSource } from '../../warehouse/sql/columns.js';
+import { hasMicroseconds, indexOfSource, storedValue } from '../../warehouse/sql/columns.js';
 import { dmlType, SPELLINGS } from '../../warehouse/sql/dialect.js';
 import { partitionOfValue } from '../../warehouse/sql/partitions.js';
 import { rowsOf, statement } from '../../warehouse/sql/render.js';
@@ -38,6 +39,7 @@ export async function countBatch(
     destination,
     countedListedKeys: countsListedKeys && { batch: layout.listedKeysOf(read.readId) },
     stamp: stampValues(context, read),
+    archiveDate: archiveDateValues(context, read),
     hasMicroseconds: table?.hasMicroseconds === false && hasMicroseconds(read.schema, stagedTime),
   };
   const rows = await rowsOf(engine, statement(engine, 'count-batch', values, seed));
@@ -46,9 +48,11 @@ export async function countBatch(
   const total = (column: string) => rows.reduce((sum, row) => sum + Number(row[column]), 0);
   const totals = Object.entries(COUNTS).map(([name, column]) => [name, total(column)]);
   const returning = rows.filter((row) => Number(row.returning_rows) > 0);
+  const firstReused = rows.find((row) => row.first_reused)?.first_reused;
   const ofArchive = {
     archived: total('archived') || undefined,
     returned: total('returned') || undefined,
+    reused: firstReused ? { rows: total('reused'), firstKey: firstReused } : undefined,
     returningDays: returning.length > 0 ? returning.flatMap(returningDaysIn) : undefined,
   };
   const groupOf = groupOfKey(read);
@@ -73,6 +77,19 @@ export async function countBatch(
     read.partitions &&
     rows.flatMap((row): number[] => JSON.parse(row.destinations ?? 'null') ?? []);
   return { ...Object.fromEntries(totals), ...ofArchive, groups, hints, newestMissed, destinations };
+}
+
+/** A row that returns with another date may be a new one under an old key. */
+function archiveDateValues(context: EngineContext, read: OpenRead) {
+  const { table } = context.state;
+  const index = table ? indexOfSource(table.schema, archiveDateOf(read.settings.entity)) : -1;
+  const column = read.schema.columns[index];
+  if (!table?.archivedRows || !column) return undefined;
+  const { dialect } = context.engine();
+  return {
+    staged: `TRY_CAST(${SPELLINGS[dialect].element('line.v', index + 1)} AS ${dmlType(column.type)})`,
+    stored: storedValue(dialect, table.schema, index, 't'),
+  };
 }
 
 function returningDaysIn({ first_returning_day: first, last_returning_day: last }: TextRow) {

@@ -1,8 +1,10 @@
 import { TruecopyError } from '../../base/errors.js';
 import type { Ports } from '../../base/ports.js';
+import { checkRule } from '../../settings/archive.js';
 import type { EntitySettings } from '../../settings/settings.js';
-import { expectedRows } from '../../storage/read/kinds.js';
+import type { RuleDoubt } from '../../storage/read/evidence.js';
 import type { OpenRead } from '../../storage/read/open-read.js';
+import type { CompanyState } from '../../storage/state/company.js';
 import { companyState } from '../../storage/state/entity.js';
 import { loadEntityState } from '../../storage/state/load.js';
 import {
@@ -17,6 +19,11 @@ import type { EngineContext, StepContext } from '../context.js';
 export function hasScopeChanged({ state }: StepContext, read: OpenRead): boolean {
   const { scope } = companyState(state, read.company);
   return scope !== undefined && scope !== read.scope;
+}
+
+/** After a lost state, nothing shows whether the settings have changed what is visible. */
+export function doubtOfRule({ scope, doubtsRule }: CompanyState): RuleDoubt | undefined {
+  return scope === undefined ? 'scope' : doubtsRule;
 }
 
 /** The entity's parent, where that has an `archive` rule or archived rows. */
@@ -43,13 +50,13 @@ export async function coverageValues(context: EngineContext, read: OpenRead) {
   const { entity, settings, state, ports } = context;
   const schema = state.table?.schema;
   if (!schema || read.kind === 'outside' || hasScopeChanged(context, read)) return undefined;
+  // The rule may have changed since the read opened.
+  checkRule(entity, ports.clock.nowMs());
   const { dialect } = context.engine();
   const time = { nowMs: read.startedAtMs, calendar: settings.calendar };
   const stored = storedValueAt(dialect, schema);
-  // A read under parents has just been served each of them.
   const isLinked = read.schema.traits?.parent?.on.every((name) => indexOfSource(schema, name) >= 0);
-  const mayLackParents = isLinked && expectedRows(read) !== 'under parents';
-  const parent = mayLackParents ? await archivingParentOf(entity, ports) : undefined;
+  const parent = isLinked ? await archivingParentOf(entity, ports) : undefined;
   if (!entity.archive && !parent) return undefined;
   const child = { ...schema, traits: read.schema.traits };
   const stagedOrStored = (index: number) =>

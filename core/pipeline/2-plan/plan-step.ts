@@ -17,7 +17,7 @@ import { companyState } from '../../storage/state/entity.js';
 import type { EngineContext } from '../context.js';
 import { requireTable, tableNameOf } from '../table.js';
 import { countBatch } from './count-batch.js';
-import { hasScopeChanged } from './coverage.js';
+import { doubtOfRule, hasScopeChanged } from './coverage.js';
 import {
   decideByCap,
   decideByCounts,
@@ -128,7 +128,7 @@ async function weighMissingKeys(
       }),
       ...factsOfSource(context, read, counts),
     };
-    return company.doubtsRule ? withCovered(evidence) : evidence;
+    return doubtOfRule(company) ? withCovered(evidence) : evidence;
   };
   read.coveredKeys = [...byCompany.values()].reduce((sum, each) => sum + each.coveredRows, 0);
   let evidence = evidenceOf(counts);
@@ -138,6 +138,7 @@ async function weighMissingKeys(
   read.restsOnLookup = objectionWithoutAnswers(evidence, entity) === 'cap';
   read.objection = objection && {
     reason: objection,
+    ruleDoubt: read.coveredKeys ? doubtOfRule(company) : undefined,
     snapshot: await engine.snapshot(tableNameOf(context)),
   };
   const decision = decideByCap(objection, company.refusal !== undefined || read.kind !== 'sweep');
@@ -172,7 +173,7 @@ function weighRowsThatLeftFilter(context: EngineContext, read: OpenRead, census:
   const evidence = { groups, ...factsOfSource(context, read, census) };
   if (!objectionToDeletes(evidence, context.entity)) return;
   const company = companyState(context.state, read.company);
-  learn(company, { doubtsRule: true });
+  learn(company, { doubtsRule: 'filter' });
   unsettleDays(company, read.missingDays ?? []);
   decideToReread(read);
 }

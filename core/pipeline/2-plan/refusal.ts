@@ -23,6 +23,8 @@ export function choicesFor({ settings, coveredKeys, census, objection }: OpenRea
   if (objection?.reason === 'scope')
     return `${keep} The \`archive\` rule does not apply to rows that such a change may have hidden.`;
   if (!coveredKeys) return keep;
+  if (objection?.ruleDoubt === 'scope')
+    return `${keep} The \`archive\` rule does not lift the cap this time, since the state was lost and a change of the settings may have hidden the rows. Once they are approved, it keeps those that it covers.`;
   const areListed = !objection || !census?.groups.some(({ coveredRows }) => coveredRows);
   return areListed
     ? `${keep} Either way, the \`archive\` rule keeps the rows that it covers and that are gone.`

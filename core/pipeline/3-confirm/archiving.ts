@@ -1,7 +1,7 @@
 import { isSweptUnderParent } from '../../schema/types.js';
 import type { Collection } from '../../source/source.js';
 import { readKeySet } from '../../storage/key-list.js';
-import type { OpenRead } from '../../storage/read/open-read.js';
+import { listsParents, type OpenRead } from '../../storage/read/open-read.js';
 import { companyState } from '../../storage/state/entity.js';
 import { collectionOf } from '../1-read/collections.js';
 import type { SourceContext, StepContext } from '../context.js';
@@ -36,17 +36,32 @@ export async function siblingsOf({ ports }: StepContext, { siblings }: OpenRead)
   return new Map<string, string>([...lines].map((line) => JSON.parse(line)));
 }
 
-/** Those of the absent keys whose siblings have gone too, as when the purge came during the read. */
-export function goneWithSiblings(
+/** The same rows, of which a lookup finds only those that have a parent. Undefined where the read has just shown the parents. */
+export function parentedCollectionOf(collection: Collection, read: OpenRead) {
+  const parents = read.siblings && !listsParents(read) && collection.unseenParents?.();
+  return parents ? { ...collection, parents } : undefined;
+}
+
+/**
+ * Those of the keys whose siblings do not show a delete after all. Either those have gone too, as
+ * when the purge came during the read, or the parent has, and the purge is clearing its rows in steps.
+ */
+export async function goneWithFamily(
   inquiry: Inquiry,
   keys: readonly string[],
   siblings: ReadonlyMap<string, string>,
+  mayLackParents: boolean,
 ): Promise<string[]> {
   const pairs = keys.flatMap((key) => {
     const sibling = siblings.get(key);
     return sibling === undefined ? [] : [[key, sibling] as const];
   });
-  return askFurther(inquiry, new Map(pairs), 'absent');
+  const gone = await askFurther(inquiry, new Map(pairs), 'absent');
+  if (!mayLackParents) return gone;
+  // Where the source will not say whether the parent is there, to keep the row loses nothing.
+  return pairs.flatMap(([key, sibling]) =>
+    inquiry.further.findings.get(sibling) === 'present' ? [] : key,
+  );
 }
 
 interface Inquiry {

@@ -140,6 +140,9 @@ async function storeChunk(
   const { listed } = companyState(context.state, read.company).deadLetters;
   const settled = [...tombstones, ...archived, ...nearMisses.map(({ key }) => key)];
   confirmation.clearedDeadLetters.push(...settled.filter((key) => key in listed));
+  const outdated = archived.filter((key) => key in listed);
+  if (outdated.length > 0)
+    confirmation.archivedDeadLetters = [...(confirmation.archivedDeadLetters ?? []), ...outdated];
   for (const row of nearMisses) if ('reason' in row) addDeadLetter(confirmation.deadLetters, row);
   return lines;
 }

@@ -16,8 +16,9 @@ import { groupOfKey } from '../2-plan/groups.js';
 import type { SourceContext, StepContext } from '../context.js';
 import {
   goneKeySorter,
-  goneWithSiblings,
+  goneWithFamily,
   outsideTheFilter,
+  parentedCollectionOf,
   siblingsOf,
   unfilteredCollectionOf,
 } from './archiving.js';
@@ -63,6 +64,8 @@ export async function openExamination(
   const unfiltered = unfilteredCollectionOf(context, read);
   const ofUnfiltered = unfiltered && lookupSubject(context, read, unfiltered);
   const siblings = await siblingsOf(context, read);
+  const parented = parentedCollectionOf(collection, read);
+  const ofSiblings = parented ? lookupSubject(context, read, parented) : subject;
   const sortGone = goneKeySorter(context, read);
   return async (keys, covered) => {
     const keyLookup = new KeyLookup(context, subject);
@@ -79,7 +82,7 @@ export async function openExamination(
         controls: group.controls,
       });
       const others = own.filter((key) => !covered.has(key));
-      for (const key of await goneWithSiblings(inquiry(subject), others, siblings))
+      for (const key of await goneWithFamily(inquiry(ofSiblings), others, siblings, !!parented))
         covered.add(key);
       if (!ofUnfiltered) continue;
       const asked = own.filter((key) => covered.has(key));

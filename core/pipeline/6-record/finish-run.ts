@@ -11,6 +11,7 @@ import { completenessOfCopy } from '../../storage/state/entity.js';
 import { endRun, noteForLater } from '../../storage/state/entity-transitions.js';
 import { liveRowsOf } from '../../storage/state/table.js';
 import type { StepContext } from '../context.js';
+import { withArchiveWarning } from './archive-problems.js';
 import { freshnessOf } from './freshness.js';
 import { columnProblems, droppedColumns } from './settle-columns.js';
 
@@ -59,7 +60,9 @@ export async function finishRun(context: StepContext, stop?: Problem): Promise<E
   const { state, run, entity, settings, ports } = context;
   if (run.companies) noteForLater(state, { listedCompanies: run.companies });
   const { lapses, ...freshness } = freshnessOf(state, entity, settings, ports.clock.nowMs());
-  const found = [...run.failures, ...run.problems, ...lastingProblems(context)];
+  const found = [...run.failures, ...run.problems, ...lastingProblems(context)].map((problem) =>
+    withArchiveWarning(problem, context),
+  );
   const problems = [...new Map(found.map((problem) => [problem.message, problem])).values()];
   if (isSync(run.action)) problems.push(...lapses);
   const untold = state.restatements?.filter(({ isTold }) => !isTold) ?? [];

@@ -28,6 +28,7 @@ import { archivedRowsAfter, rowsAfter } from '../4-merge/rows-after.js';
 import type { StepContext } from '../context.js';
 import { followUp } from '../follow-up.js';
 import { tableNameOf } from '../table.js';
+import { archiveProblems } from './archive-problems.js';
 import { addToTally } from './audit-tally.js';
 import { readRecord } from './read-record.js';
 import { redateIfAhead } from './redate.js';
@@ -69,6 +70,7 @@ async function recordCommitted(context: StepContext, read: OpenRead, company: Co
   const sinceMs = company.reconciledAtMs;
   const wrongForAtMostMs = read.unstampedColumns && sinceMs && ports.clock.nowMs() - sinceMs;
   run.reads.push({ ...readRecord(read, 'committed', ports.objects), wrongForAtMostMs });
+  run.problems.push(...archiveProblems(read, company));
   const ties = completenessOf(read, countedKeysOf(read)) === 'whole';
   learn(company, { habits: habitsAfter(company.habits ?? {}, read, ties) });
   if (read.chosenDays) settleChosenDays(context, read, company);

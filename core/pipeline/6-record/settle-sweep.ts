@@ -11,7 +11,6 @@ import {
   repeatedRows,
   unprovenSlices,
 } from '../../storage/read/completeness.js';
-import { countDeadLetters } from '../../storage/read/dead-letters.js';
 import { countedKeysOf, daysOf, type OpenRead } from '../../storage/read/open-read.js';
 import type { CompanyState } from '../../storage/state/company.js';
 import {
@@ -23,9 +22,11 @@ import {
 } from '../../storage/state/company-transitions.js';
 import { setMaintenanceDue } from '../../storage/state/run-transitions.js';
 import { splitsAfter } from '../1-read/key-slices.js';
+import { doubtOfRule } from '../2-plan/coverage.js';
 import type { StepContext } from '../context.js';
 import { followUp } from '../follow-up.js';
 import { isMaintenanceDue } from '../upkeep-schedule.js';
+import { carryDeadLetters } from './carry-dead-letters.js';
 import { noteInserts, weighPolls } from './poll-reach.js';
 import { deadLettersOf } from './read-record.js';
 import { heldProblems } from './settle-columns.js';
@@ -61,7 +62,11 @@ export function settleSweep(context: StepContext, read: OpenRead, company: Compa
   if (read.pass) settleDays(context, read, read.pass, completeness);
   else settleWhole(context, read, company, completeness);
   if (!hasGap(completeness)) learn(company, { paging: read.slices.at(-1)?.cursor.pagedBy });
-  learn(company, { definition: read.definition, scope: company.scope ?? read.scope });
+  learn(company, {
+    definition: read.definition,
+    scope: company.scope ?? read.scope,
+    doubtsRule: doubtOfRule(company),
+  });
 
   const isSettled = company.open.length === 0;
   const isInDoubt = company.hasFilterFailed || (read.settings.entity.isFormat1 && !isProven);
@@ -79,9 +84,10 @@ function settleWhole(
   company: CompanyState,
   completeness: Completeness,
 ): void {
-  const deadLetters = deadLettersOf(read);
-  if (completeness !== 'short' || countDeadLetters(deadLetters) > 0)
-    learn(company, { deadLetters });
+  // A missing row that stays in the copy may yet be archived, and its values are still the older ones.
+  const keepsMissing = completeness === 'short' || hasPendingDeletes(read);
+  if (keepsMissing) carryDeadLetters(read, company);
+  else learn(company, { deadLetters: deadLettersOf(read) });
   // A row that the sweep missed may have changed, so the polls go on from where they were.
   const mayLackRows = hasGap(completeness) || repeatedRows(read, countedKeysOf(read)) > 0;
   if (!mayLackRows || company.watermarkMs === undefined) moveWatermark(read, company);
@@ -125,9 +131,13 @@ export function weighNearMisses(
   return [{ code: 'short-sweep', message }];
 }
 
+function hasPendingDeletes({ decision, confirmation }: OpenRead): boolean {
+  return decision === 'hold' || !!confirmation?.unknown;
+}
+
 export function settleDeletes(read: OpenRead, company: CompanyState, tiesWithCount: boolean): void {
   const isHeld = read.decision === 'hold';
-  const isPending = isHeld || !!read.confirmation?.unknown;
+  const isPending = hasPendingDeletes(read);
   const { readId, missing } = read;
   const unanswered = missing && awaitsApproval(read) && { ...missing, isUnanswered: true as const };
   const list = isHeld ? missing : unanswered;

@@ -11,6 +11,8 @@ export interface Confirmation {
   readonly tombstoneDigest: Digest;
   /** The keys that are gone, and stay in the copy. They are no tombstones. */
   archived?: number;
+  /** Those of them whose last version was a dead letter. */
+  archivedDeadLetters?: string[];
   /** By company, the unapproved tombstones that a rule covered, but whose rows had only left the filter. */
   leftFilter?: Record<string, number>;
   nearMisses: number;
@@ -76,6 +78,8 @@ export type BatchCounts = Counts & {
   /** Of the updated rows, those that become archived, and those that become live again. */
   readonly archived?: number;
   readonly returned?: number;
+  /** Of the latter, those that have another date than the archived row had. */
+  readonly reused?: { readonly rows: number; readonly firstKey: string };
   /** Set where the read has archived rows' keys without their values: the days on which those were made. */
   readonly returningDays?: readonly DayRange[];
   /** The newest stamp among the rows that the polls missed. */
@@ -102,6 +106,9 @@ export type Decision = 'reread' | 'apply' | 'confirm' | 'refuse' | 'hold';
 
 /** Why a sweep's deletes need approval, if they do. */
 export type Objection = 'scope' | 'emptied' | 'unprovable' | 'cap' | 'unlistable';
+
+/** Too many covered rows had only left the filter, or the scope of the table's rows is not known. */
+export type RuleDoubt = 'filter' | 'scope';
 
 export interface LostColumn {
   /** How many values the table held, and in what share of its rows. */

@@ -16,6 +16,7 @@ import type {
   LostColumn,
   Objection,
   Pass,
+  RuleDoubt,
   Trials,
 } from './evidence.js';
 import { joinMembers, type Members } from './members.js';
@@ -131,7 +132,11 @@ interface ReadEvidence {
   manifestHash?: string;
   /** Set while a long sweep waits, after a failure, for the next run to resume it. */
   suspension?: { readonly pages: number; readonly failures: number };
-  objection?: { readonly reason: Objection; readonly snapshot: string | null };
+  objection?: {
+    readonly reason: Objection;
+    readonly snapshot: string | null;
+    readonly ruleDoubt?: RuleDoubt;
+  };
   /** How many of the missing keys an `archive` rule covers. They come last in their list. */
   coveredKeys?: number;
   /** Pairs of a missing key whose parent is covered, and a key that the read had under that parent. */

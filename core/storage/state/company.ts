@@ -4,7 +4,7 @@ import type { Paging } from '../../settings/settings.js';
 import type { KeyList } from '../key-list.js';
 import type { ListEnd, Way } from '../read/cursor.js';
 import type { DeadLetters } from '../read/dead-letters.js';
-import type { LostColumn, Pass } from '../read/evidence.js';
+import type { LostColumn, Pass, RuleDoubt } from '../read/evidence.js';
 import type { Members } from '../read/members.js';
 
 /** What reads have shown of how a source behaves, so that no setting need say it. */
@@ -92,8 +92,8 @@ export interface CompanyFacts {
     /** The source turns down a request without the filter. */
     readonly isRefused?: true;
   };
-  /** Too many rows that an `archive` rule covered had only left the filter, so the cap counts all for now. */
-  readonly doubtsRule?: true;
+  /** Why the cap counts the rows that an `archive` rule covers, until a sweep settles its deletes. */
+  readonly doubtsRule?: RuleDoubt;
   readonly habits?: Habits;
   /** What the rows of the last sweep held. */
   readonly members?: Members;

@@ -175,7 +175,12 @@ export function forgetTimes(state: EntityState): void {
   for (const [name, company] of Object.entries(state.companies)) {
     const { scope, refusal, approved, deadLetters, open, lost, members, completeness } = company;
     const timeless = { scope, refusal, approved, deadLetters, open, lost, members, completeness };
-    writable(state.companies)[name] = { ...timeless, recent: {}, applied: {} };
+    writable(state.companies)[name] = {
+      ...timeless,
+      doubtsRule: company.doubtsRule,
+      recent: {},
+      applied: {},
+    };
   }
 }
 

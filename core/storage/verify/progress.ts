@@ -37,6 +37,8 @@ export interface Progress {
   /** For a certificate: the source's rows that the rule covers, and those not shown to be in the copy. */
   coveredRows?: number;
   unsafeRows?: number;
+  /** Covered rows that were read otherwise than the copy has them, and were gone when asked for again. */
+  vanished?: { readonly rows: number; readonly firstKey: string };
   readonly differences: Difference[];
   differenceFiles: number;
   /** An export's wrong rows that the source stamped later than any row in it. */

@@ -28,7 +28,7 @@ export function showsArchivedAt(entity: EntitySettings, table: Table): boolean {
   return hasKept || archiveRuleOf(entity) !== undefined;
 }
 
-/** A condition that the entity's own rule covers a row. One with no date is not covered. */
+/** A condition that the entity's own rule covers a row. One with no date, or with a placeholder, is not covered. */
 export function isUnderRule(
   entity: EntitySettings,
   schema: EntitySchema,
@@ -38,12 +38,14 @@ export function isUnderRule(
   const index = indexOfSource(schema, entity.archive?.column);
   const { type } = schema.columns[index] ?? {};
   if (!entity.archive || (type !== 'date' && type !== 'timestamp')) return 'false';
-  const day = firstUncoveredDay(entity.archive, nowMs, calendar.timeZone);
-  const end =
+  const isBefore = (day: string) =>
     type === 'date'
-      ? `DATE '${day}'`
-      : `TIMESTAMP '${timestampText(startOfDayMs(day, dayZoneOf(entity, calendar)))}'`;
-  return `coalesce(${valueAt(index)} < ${end}, false)`;
+      ? `${valueAt(index)} < DATE '${day}'`
+      : `${valueAt(index)} < TIMESTAMP '${timestampText(startOfDayMs(day, dayZoneOf(entity, calendar)))}'`;
+  const isOld = isBefore(firstUncoveredDay(entity.archive, nowMs, calendar.timeZone));
+  // Sources write "no date" as a day up to 1900-01-01, or as 1970-01-01, and a zone may shift either.
+  const isPlaceholder = `${isBefore('1900-01-03')} OR (${isBefore('1970-01-03')} AND NOT ${isBefore('1969-12-31')})`;
+  return `coalesce(${isOld} AND NOT (${isPlaceholder}), false)`;
 }
 
 export function storedValueAt(dialect: Dialect, schema: EntitySchema): ValueAt {
@@ -71,6 +73,7 @@ export function parentValues(
   return {
     parentTable: name,
     parentKey: asOneText(parts),
+    isParentArchived: IS_ARCHIVED,
     coversChildren: `(${IS_ARCHIVED} OR ${isUnderRule(parent.entity, schema, stored, time)})`,
   };
 }
@@ -79,8 +82,7 @@ function linkOf(child: EntitySchema): number[] {
   return (child.traits?.parent?.on ?? []).map((property) => indexOfSource(child, property));
 }
 
-/** In lower case, since a row may name its parent otherwise than the parent names itself. */
 function asOneText(values: readonly string[]): string {
   const texts = values.map((value) => `coalesce(CAST(${value} AS varchar), '')`);
-  return `lower(${texts.join(' || chr(31) || ')})`;
+  return `(${texts.join(' || chr(31) || ')})`;
 }

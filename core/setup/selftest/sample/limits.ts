@@ -54,6 +54,8 @@ export const LIMIT_COLUMNS = Object.fromEntries([
 /** The lowest values, the highest, and nulls. */
 export const LIMIT_ROWS = [0, 1, 2].map((at) => ({
   id: at + 1,
+  // The archive rule needs a time that is no placeholder.
+  timestamp_1: at === 0 ? '1999-01-01T00:00:00Z' : null,
   ...Object.fromEntries([...FLAT, ...OVERFLOW].map(([name, { sent }]) => [name, sent[at] ?? null])),
 }));
 

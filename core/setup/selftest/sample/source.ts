@@ -76,7 +76,7 @@ export function sampleSettings(
     key: 'id',
     columns: LIMIT_COLUMNS,
     activeCount: { source: 'active=true', copy: 'id > 0' },
-    archive: { column: 'flat_day', before: '2000-01-01' },
+    archive: { column: 'timestamp_1', before: '2000-01-01' },
     history: edition === 'wider',
     rest: { lookup: { type: 'batch', parameter: 'ids' } },
   };

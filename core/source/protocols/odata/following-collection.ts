@@ -11,14 +11,18 @@ import { ODataCollection } from './collection.js';
 export function followingCollection(
   ...parts: ConstructorParameters<typeof ChildCollection>
 ): Collection {
+  return Object.assign(new ChildCollection(...parts), {
+    lookups: new ODataCollection(...parts).lookups,
+    parents: parentsOf(...parts),
+  });
+}
+
+/** How to ask for the parent that a row names. */
+export function parentsOf(...parts: ConstructorParameters<typeof ChildCollection>) {
   const [, entity, schema] = parts;
   const link = schema.traits?.parent as ParentLink;
-  const underParents = new ChildCollection(...parts);
-  return Object.assign(underParents, {
-    lookups: new ODataCollection(...parts).lookups,
-    parents: {
-      collection: underParents.bareParents,
-      keyOf: keyPartsReader({ ...schema, key: link.on }, entity),
-    },
-  });
+  return {
+    collection: new ChildCollection(...parts).bareParents,
+    keyOf: keyPartsReader({ ...schema, key: link.on }, entity),
+  };
 }
