@@ -13,12 +13,12 @@ export function followingCollection(
 ): Collection {
   return Object.assign(new ChildCollection(...parts), {
     lookups: new ODataCollection(...parts).lookups,
-    parents: parentsOf(...parts),
+    parents: askableParents(...parts),
   });
 }
 
 /** How to ask for the parent that a row names. */
-export function parentsOf(...parts: ConstructorParameters<typeof ChildCollection>) {
+export function askableParents(...parts: ConstructorParameters<typeof ChildCollection>) {
   const [, entity, schema] = parts;
   const link = schema.traits?.parent as ParentLink;
   return {

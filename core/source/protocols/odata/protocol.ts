@@ -21,7 +21,7 @@ import { ChildCollection } from './child-collection.js';
 import { ODataCollection } from './collection.js';
 import { csdlOf } from './csdl.js';
 import { currencyTraitOf } from './currencies.js';
-import { followingCollection, parentsOf } from './following-collection.js';
+import { askableParents, followingCollection } from './following-collection.js';
 import { type EntitySetModel, listChildren, resolvePath } from './model.js';
 import { linkToParent } from './parent-link.js';
 
@@ -52,7 +52,7 @@ function collection(...parts: ConstructorParameters<typeof ChildCollection>): Co
   const canFollow = traits?.parent && entity.parentEntity?.stamp !== undefined;
   return Object.assign(new ODataCollection(...parts), {
     polled: canFollow ? new ChildCollection(...parts) : undefined,
-    unseenParents: traits?.parent && (() => parentsOf(...parts)),
+    unseenParents: traits?.parent && (() => askableParents(...parts)),
     // A poll through the parent lists all of a parent's rows, which shows by itself that a row has left.
     unfiltered:
       entity.filter === undefined || traits?.parent
