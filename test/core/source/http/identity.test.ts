@@ -1,5 +1,5 @@
 import { expect, it } from 'vitest';
-import { identityOf } from '../../../../core/verify/identity.js';
+import { identityOf } from '../../../../core/pipeline/1-read/identity.js';
 
 it.each([
   ['etl', 'basic, user etl'],
