@@ -4,20 +4,23 @@ import { BOOKS, loadedBooks } from '../support/books.js';
 import { DAY_MS } from '../support/fake-clock.js';
 import { expectVerdict, settingsFor } from '../support/scenario.js';
 
-async function closedBooks() {
+async function closedBooks(entity: object = BOOKS.entity) {
   const books = await loadedBooks();
-  await books.closeAndRestate();
   const configure = (name: string, more: object) => {
-    const entities = { [name]: { ...BOOKS.entity, path: 'Invoices', stamp: 'Modified', ...more } };
+    const entities = { [name]: { ...entity, path: 'Invoices', stamp: 'Modified', ...more } };
     books.home.configure(settingsFor(books.server, { settings: { entities } }));
   };
+  configure('Invoices', {});
+  await books.closeAndRestate();
   return { ...books, configure };
 }
 
 it.each(['with', 'after'])(
   'takes what is excluded %s a new view out of the former copy',
   async (when) => {
-    const { home, configure, poll } = await closedBooks();
+    // A close that is grouped by the currency would keep it from being left out.
+    const periods = { ...BOOKS.entity.periods, oneCurrency: true };
+    const { home, configure, poll } = await closedBooks({ ...BOOKS.entity, periods });
     const reported = await home.query('SELECT sum(amount) AS total FROM invoices_reported');
     if (when === 'after') {
       configure('Invoices', { view: 'bills' });
@@ -46,7 +49,7 @@ it('keeps a period closed though all of the former copy is lost', async () => {
   await lose(home, 'raw/invoices/', 'state/', 'audit/');
 
   expect(expectVerdict(await poll(), 'degraded', 'raw-damaged')).toContain(
-    '2026-01 (Amount 465.00)',
+    '2026-01 (30 rows, Amount 465.00 EUR)',
   );
   const again = await home.close('2026-01', { force: true });
   expect(again.entities[0].notices.join()).toContain('closed already');
