@@ -5,7 +5,7 @@ import { messageOf, TruecopyError } from '../../core/base/errors.js';
 import type { Log } from '../../core/base/ports.js';
 import type { Settings } from '../../core/settings/settings.js';
 import { type Commits, readCommits, withEdits } from './commits.js';
-import { DATABASE_FILE, inTurn, openDatabase } from './database.js';
+import { DATABASE_FILE, inTurn, openDatabase, SMALL_MEMORY } from './database.js';
 import { duckSql } from './duck-sql.js';
 import { pointAtFolder } from './health-views.js';
 import { holdHere } from './held-here.js';
@@ -27,6 +27,8 @@ export interface ConnectionsOptions {
   readonly settings?: Settings | undefined;
   /** Stands in for the file in simulations, and stays open until `close`. */
   readonly scratch?: DuckDBInstance;
+  /** The file is made by one rebuild, read once and thrown away. It needs little memory, and no note. */
+  readonly isThrowaway?: boolean | undefined;
 }
 
 type Work<T> = (connection: DuckDBConnection) => Promise<T>;
@@ -39,6 +41,7 @@ export class Connections {
   readonly #log: Log;
   readonly #settings: Settings | undefined;
   readonly #scratch: DuckDBInstance | undefined;
+  readonly #isThrowaway: boolean;
   /** One statement at a time: each uses every core, and they share one memory limit. */
   readonly #statements = new Mutex();
   #instance: DuckDBInstance | undefined;
@@ -52,7 +55,8 @@ export class Connections {
   #survey: Promise<Commits | undefined> | undefined;
   #hasOpened = false;
 
-  constructor({ folder, log, scratch, settings }: ConnectionsOptions) {
+  constructor({ folder, log, scratch, settings, isThrowaway = false }: ConnectionsOptions) {
+    this.#isThrowaway = isThrowaway;
     this.#settings = settings;
     this.#folder = folder;
     this.#log = log;
@@ -123,7 +127,7 @@ export class Connections {
     this.#closeFile();
     const wasWhole = this.#hasOpened && (await this.#survey);
     [this.#survey, this.#hasOpened] = [undefined, false];
-    if (!wasWhole) return;
+    if (!wasWhole || this.#isThrowaway) return;
     // Without the note, the next run only takes longer.
     const options = { readsTables: 'merged', writesNote: true } as const;
     await surveyDatabase(this.#folder, options).catch(() => {});
@@ -161,7 +165,9 @@ export class Connections {
     this.#wasOpenedRoomy = this.isRoomy;
     if (!readOnly)
       this.#releaseHere = await inTurn(file, async () => holdHere(this.#folder, 'writes'));
-    return openDatabase(file, { readOnly, isRoomy: this.isRoomy, onWait }).catch((cause) => {
+    const memoryLimit = this.#isThrowaway ? SMALL_MEMORY : undefined;
+    const options = { readOnly, isRoomy: this.isRoomy, memoryLimit, onWait };
+    return openDatabase(file, options).catch((cause) => {
       if (cause instanceof TruecopyError) throw cause;
       const message = `${file} cannot be opened: ${messageOf(cause)} If it is damaged, \`truecopy rebuild\` restores it.`;
       throw new TruecopyError('engine-failed', message, { cause });

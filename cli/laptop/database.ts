@@ -16,11 +16,14 @@ const MAX_LOCK_WAIT_MS = 10 * MINUTE_MS;
 const LOCK_POLL_MS = 50;
 /** The engine spills to disk past this, so that memory does not grow with the table. */
 const WRITER_MEMORY = '768MB';
+/** For work that mostly passes rows through. DuckDB fills whatever it may with blocks that it has read. */
+export const SMALL_MEMORY = '256MB';
 
 export interface OpenOptions {
   readonly readOnly: boolean;
   /** Lets a writer take as much of the machine's memory as DuckDB does by default. */
   readonly isRoomy?: boolean;
+  readonly memoryLimit?: string | undefined;
   /** Called once, if another process holds the file. */
   readonly onWait?: () => void;
 }
@@ -31,12 +34,12 @@ export function isLockConflict(error: unknown): boolean {
 
 export async function openDatabase(
   file: string,
-  { readOnly, isRoomy, onWait }: OpenOptions,
+  { readOnly, isRoomy, memoryLimit = WRITER_MEMORY, onWait }: OpenOptions,
 ): Promise<DuckDBInstance> {
   const options: Record<string, string> = readOnly
     ? { access_mode: 'READ_ONLY' }
     : {
-        ...(!isRoomy && { memory_limit: WRITER_MEMORY }),
+        ...(!isRoomy && { memory_limit: memoryLimit }),
         preserve_insertion_order: 'false',
         storage_compatibility_version: STORAGE_VERSION,
       };

@@ -8,6 +8,7 @@ import { closeSessions } from '../../core/source/http/close-sessions.js';
 import { proxyOptions } from '../../core/source/http/network.js';
 import { sourceHttp } from '../../core/source/http/proxy-password.js';
 import type { NetworkOptions } from '../../core/source/http/undici.js';
+import type { ConnectionsOptions } from './connections.js';
 import { convertDatabase } from './convert.js';
 import { type Environment, environmentCredentials } from './credentials.js';
 import { DuckDbEngine } from './duckdb-engine.js';
@@ -16,7 +17,7 @@ import { folderObjects, folderState } from './folder-store.js';
 import { lockFolder } from './lock.js';
 import { prepareFolder } from './prepare-folder.js';
 
-export interface LaptopOptions {
+export interface LaptopOptions extends Pick<ConnectionsOptions, 'isThrowaway'> {
   /** The data folder itself, such as `.truecopy`. */
   readonly folder: string;
   readonly env: Environment;
@@ -50,13 +51,13 @@ export function storePorts({ folder, log = () => {}, clock = systemClock }: Lapt
 
 /** Takes the folder's lock until `close`. Rejects with `FolderBusy` while another command has it. */
 export async function openLaptop(options: LaptopOptions): Promise<Laptop> {
-  const { folder, env, network = proxyOptions(undefined, env) } = options;
+  const { folder, env, settings, isThrowaway, network = proxyOptions(undefined, env) } = options;
   const unlock = await holdFolder(folder);
   const stores = storePorts(options);
   await convertDatabase(folder, stores.log);
-  const credentials = environmentCredentials(folder, env, options.settings?.name);
+  const credentials = environmentCredentials(folder, env, settings?.name);
   const http = sourceHttp(network, credentials);
-  const engine = new DuckDbEngine({ folder, log: stores.log, settings: options.settings });
+  const engine = new DuckDbEngine({ folder, log: stores.log, settings, isThrowaway });
   const source = { http, credentials };
   const ports = { ...stores, isSoleWriter: true, source, engine };
   let closing: Promise<void> | undefined;

@@ -10,6 +10,7 @@ import { databaseIn } from './query.js';
 import { inUserSession } from './user-session.js';
 
 const MAX_THREADS = 4;
+const USUAL_MEMORY = '512MB';
 /** A row group is held in memory until it is written, so a wide view has fewer rows in each. */
 const GROUP_CELLS = 2_000_000;
 const MIN_GROUP_ROWS = 2048;
@@ -30,23 +31,30 @@ export const patternOfFile = (file: string) => textLiteral(resolve(file).replace
 export const rowsInParquet = (file: string) =>
   duckSql('files/parquet-rows', { file: patternOfFile(file) });
 
-function inBoundedMemory<T>(scratch: string, work: Work<T>): Work<T> {
+function inBoundedMemory<T>(scratch: string, work: Work<T>, memoryLimit = USUAL_MEMORY): Work<T> {
   return async (connection) => {
     const threads = Math.min(availableParallelism(), MAX_THREADS);
     const spillFolder = textLiteral(resolve(join(scratch, 'spill')));
-    await connection.run(duckSql('files/session', { threads, spillFolder }));
+    await connection.run(duckSql('files/session', { threads, spillFolder, memoryLimit }));
     return work(connection);
   };
 }
 
+interface Holding {
+  readonly folder: string;
+  readonly scratch: string;
+  readonly onWait?: () => void;
+  readonly memoryLimit?: string | undefined;
+}
+
 /** The copy is open for reading while `work` lasts, so no run can change it between two views. */
 export async function withCopyHeld<T>(
-  { folder, scratch, onWait }: { folder: string; scratch: string; onWait?: () => void },
+  { folder, scratch, onWait, memoryLimit }: Holding,
   work: Work<T>,
 ): Promise<T> {
   const database = await openDatabase(databaseIn(folder), { readOnly: true, onWait });
-  return inUserSession(database, { folder }, inBoundedMemory(scratch, work)).finally(() =>
-    database.closeSync(),
+  return inUserSession(database, { folder }, inBoundedMemory(scratch, work, memoryLimit)).finally(
+    () => database.closeSync(),
   );
 }
 

@@ -19,7 +19,7 @@ export async function rebuildInScratch(
   raw: RawAsItStood,
   { folder, clock }: { folder: string } & Pick<Ports, 'clock'>,
 ): Promise<{ outcome: EntityOutcome; table?: string }> {
-  const laptop = await openLaptop({ folder, env: {}, clock });
+  const laptop = await openLaptop({ folder, env: {}, clock, isThrowaway: true });
   try {
     const { source, objects, ...ports } = laptop.ports;
     const options = { action: 'rebuild', entities: [entity.name] } as const;

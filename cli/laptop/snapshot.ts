@@ -13,11 +13,12 @@ export async function snapshotInFolder(
   views: readonly WantedRows[],
   scratch: string,
   log: Log,
+  memoryLimit?: string,
 ): Promise<ViewSnapshot[]> {
   const folder = await findDataFolder(settings);
   await requireInStep(folder, settings.entities);
   const onWait = () => log({ level: 'info', message: 'Waiting for a run to finish writing.' });
-  return withCopyHeld({ folder, scratch, onWait }, async (connection) => {
+  return withCopyHeld({ folder, scratch, onWait, memoryLimit }, async (connection) => {
     const snapshots: ViewSnapshot[] = [];
     for (const wanted of views) {
       const [view, from] =

@@ -15,6 +15,7 @@ import { renderSql } from '../../core/warehouse/sql/render.js';
 import type { SqlTarget } from '../../core/warehouse/views/shown-columns.js';
 import { withScratchIn } from '../base/scratch.js';
 import type { ViewSnapshot } from '../base/snapshot.js';
+import { SMALL_MEMORY } from '../laptop/database.js';
 import { DUCKDB_TARGET } from '../laptop/duck-sql.js';
 import { quotedName, withCopyHeld } from '../laptop/parquet.js';
 import { rebuildInScratch } from '../laptop/scratch-rebuild.js';
@@ -49,7 +50,7 @@ export function compareWithRaw(
       renderSql(target, 'files/keys-and-hashes', { table });
     const taken = await steadySnapshots(settings, entity, ports, ({ name, extraViews = [] }) => {
       const hashes = { view: name, select: hashesIn(served.target, name) };
-      return served.snapshot([entity.view, ...extraViews, hashes], scratch);
+      return served.snapshot([entity.view, ...extraViews, hashes], scratch, SMALL_MEMORY);
     });
     if ('doubts' in taken) return taken;
     const { state, table, snapshots } = taken;
@@ -71,7 +72,7 @@ export function compareWithRaw(
     }
     log('comparing them');
     const keyNames = [...keyColumns(table.schema).map(({ name }) => name), '_period'];
-    await withCopyHeld({ folder, scratch }, async (connection) => {
+    await withCopyHeld({ folder, scratch, memoryLimit: SMALL_MEMORY }, async (connection) => {
       for (const each of snapshots) {
         const { view } = each;
         const how =

@@ -8,7 +8,11 @@ import { DUCKDB_TARGET } from '../laptop/duck-sql.js';
 /** How a command writes SQL for the copy and gets long results out of it, in either home. */
 export interface ServedRows {
   readonly target: SqlTarget;
-  snapshot(wanted: readonly WantedRows[], scratch: string): Promise<ViewSnapshot[]>;
+  snapshot(
+    wanted: readonly WantedRows[],
+    scratch: string,
+    memoryLimit?: string,
+  ): Promise<ViewSnapshot[]>;
 }
 
 export function sqlTargetOf({ name }: Settings, aws: boolean | undefined): SqlTarget {
@@ -18,9 +22,15 @@ export function sqlTargetOf({ name }: Settings, aws: boolean | undefined): SqlTa
 export function servedRows(settings: Settings, aws: boolean | undefined, log: Log): ServedRows {
   return {
     target: sqlTargetOf(settings, aws),
-    snapshot: async (wanted, scratch) =>
+    snapshot: async (wanted, scratch, memoryLimit) =>
       aws
         ? (await import('../aws/snapshot.js')).snapshotOnAws(settings, wanted, scratch)
-        : (await import('../laptop/snapshot.js')).snapshotInFolder(settings, wanted, scratch, log),
+        : (await import('../laptop/snapshot.js')).snapshotInFolder(
+            settings,
+            wanted,
+            scratch,
+            log,
+            memoryLimit,
+          ),
   };
 }
