@@ -97,7 +97,7 @@ function scopeText({ scope: { url, ...rest } }: ReadFacts): string {
 }
 
 function signInText({ identity }: ReadFacts): string {
-  if (identity === null) return 'Not recorded by an earlier release';
+  if (identity === null) return 'Not recorded';
   const [way = '', ...account] = identity.split(', ');
   const words = SIGN_IN_WORDS[way] ?? 'OAuth 2';
   return account.length > 0 ? `${words}, as the ${account.join(', ')}` : words;

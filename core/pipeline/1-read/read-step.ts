@@ -10,7 +10,7 @@ import { withoutLearntColumn } from '../../source/undeclared.js';
 import { writeManifest } from '../../storage/raw/manifest.js';
 import type { Cursor } from '../../storage/read/cursor.js';
 import { expectedRows } from '../../storage/read/kinds.js';
-import { membersOf, type OpenRead } from '../../storage/read/open-read.js';
+import { membersOf, type OpenRead, stagedRowsOf } from '../../storage/read/open-read.js';
 import { decideToReread } from '../../storage/read/read-transitions.js';
 import { companyState } from '../../storage/state/entity.js';
 import { indexOfSource } from '../../warehouse/sql/columns.js';
@@ -47,7 +47,10 @@ export async function readStep(context: SourceContext, read: OpenRead): Promise<
   read.trials ??= await runTrials(context, read, route, staging);
   if (read.trials.manner ?? read.trials.fleeting) decideToReread(read);
   settleSchema(context, read);
-  await writeManifest(ports.objects, read, route.collection.scope, await identityOf(context));
+  // On AWS it costs a read of the secret, which a poll with a cached token is otherwise spared.
+  const isQuietPoll = read.kind === 'incremental' && stagedRowsOf(read) === 0;
+  const identity = isQuietPoll ? undefined : await identityOf(context);
+  await writeManifest(ports.objects, read, route.collection.scope, identity);
   read.hasManifest = true;
 }
 

@@ -25,7 +25,7 @@ export interface Manifest {
   readonly company?: string;
   readonly startedAt: string;
   readonly scope: Readonly<Record<string, unknown>>;
-  /** How it signed in, and as whom. Format 1 has none, nor has a read that asked the source nothing. */
+  /** How it signed in, and as whom. Format 1 has none, nor has a read that brought no row. */
   readonly identity?: string;
   readonly settings: ReadSettings;
   readonly schema: EntitySchema;
