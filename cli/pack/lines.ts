@@ -1,14 +1,11 @@
 import type { Log } from '../../core/base/ports.js';
 import { counted, firstNames } from '../../core/base/wording.js';
 import type { Materials } from '../../core/periods/evidence/materials.js';
-import { formatTable, printable } from '../output/text.js';
+import { asLines, formatTable } from '../output/text.js';
 import type { PackCheck } from './check-pack.js';
 import type { CheckedEntity } from './kept-heads.js';
 
 const MAX_PROBLEMS_SHOWN = 20;
-
-export const asLines = (lines: readonly string[]) =>
-  lines.map((line) => `${printable(line)}\n`).join('');
 
 export const progressTo =
   (log: Log): Materials['onProgress'] =>

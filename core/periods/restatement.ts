@@ -1,14 +1,11 @@
+import { MAX_PRECISION } from '../schema/types.js';
 import { checksumOf } from '../storage/documents.js';
+import { magnitudeOf, unitsOf } from './decimals.js';
 
-/** Amounts in units of 10^-38, the finest that a decimal column holds, so no comparison rounds. */
-const SCALE = 38;
 /** Percentages are exact to this many parts. */
 const PARTS = 1_000_000;
 
-export function exactAmount(text: string | null | undefined): bigint {
-  const [whole = '', fraction = ''] = (text ?? '0').split('.');
-  return BigInt(whole + fraction.padEnd(SCALE, '0'));
-}
+export const exactAmount = (text: string | null | undefined) => unitsOf(text ?? '0');
 
 /** A sum over groups means nothing where they differ in currency, but it still shows a change. */
 export const checksumOfSum = (sum: bigint) => checksumOf(String(sum));
@@ -25,10 +22,8 @@ export interface Movement {
   readonly earlierGross: bigint;
 }
 
-const magnitude = (amount: bigint) => (amount < 0n ? -amount : amount);
-
 /** A balanced ledger totals zero, so its changes are measured against its turnover. */
-const baseOf = ({ reported, turnover }: Movement) => magnitude(reported) || turnover;
+const baseOf = ({ reported, turnover }: Movement) => magnitudeOf(reported) || turnover;
 
 /** True when the changes pass the limit, and again at each further multiple of it. */
 export function isRestated(movement: Movement, limitPercent: number): boolean {
@@ -46,7 +41,7 @@ export function describeMovement(movement: Movement, isClosed = true): string {
   const base = baseOf(movement);
   const shown = (amount: bigint, signDisplay: 'auto' | 'exceptZero' = 'auto') => {
     const style = { signDisplay, minimumFractionDigits: 2 };
-    const text = `${amount}E-${SCALE}` as `${number}`;
+    const text = `${amount}E-${MAX_PRECISION}` as `${number}`;
     return {
       amount: new Intl.NumberFormat('en-US', { ...style, maximumFractionDigits: 10 }).format(text),
       share: (Number(amount) / Number(base)).toLocaleString('en-US', {

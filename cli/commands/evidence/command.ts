@@ -1,6 +1,6 @@
 import type { Command } from 'commander';
 import { counted } from '../../../core/base/wording.js';
-import { formatJson } from '../../output/text.js';
+import { asLines, formatJson } from '../../output/text.js';
 import { awsOption, entityOption, jsonOption } from '../shared/options.js';
 import { withBackend } from '../shared/with-backend.js';
 import type { EvidenceOptions } from './options.js';
@@ -37,7 +37,7 @@ Examples:
 function evidenceCommand(period: string, options: EvidenceOptions, command: Command) {
   return withBackend(command, async (context) => {
     const { writeEvidence } = await import('./evidence.js');
-    const { asLines, formatPackTotals } = await import('../../pack/lines.js');
+    const { formatPackTotals } = await import('../../pack/lines.js');
     const written = await writeEvidence(period, options, context);
     context.terminal.clearProgress();
     if (options.json) return void process.stdout.write(formatJson(written));

@@ -1,6 +1,6 @@
 import { counted, firstNames } from '../../../core/base/wording.js';
 import type { CopyIntegrity, Damage, Integrity } from '../../../core/verify/integrity/result.js';
-import { formatCount, formatTable, printable } from '../../output/text.js';
+import { asLines, formatCount, formatTable } from '../../output/text.js';
 
 const MAX_DAMAGE_SHOWN = 50;
 
@@ -21,7 +21,7 @@ export function formatIntegrity(result: Integrity): string {
     ending(result),
   ];
   const table = formatTable(['Entity', 'Verdict', 'Objects', 'MB', 'Views', 'Rows compared'], rows);
-  return table + lines.map((line) => `${printable(line)}\n`).join('');
+  return table + asLines(lines);
 }
 
 const nameOf = ({ entity, view }: CopyIntegrity) => entity ?? `${view} (not in the settings)`;

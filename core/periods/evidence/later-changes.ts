@@ -1,5 +1,5 @@
 import { digitCounts } from '../../schema/values-number.js';
-import { decimalText, magnitudeOf, unitsOf } from './decimals.js';
+import { decimalText, magnitudeOf, unitsOf } from '../decimals.js';
 import { type Materials, NotProven } from './materials.js';
 import type { AdjustmentSummary } from './pack-index.js';
 import { packLayout } from './pack-layout.js';

@@ -1,7 +1,7 @@
 import { gunzipSync } from 'node:zlib';
 import { MAX_PAGE_BYTES } from '../../base/limits.js';
 import type { ObjectStore } from '../../base/ports.js';
-import { decompress, getHashed, lost, sha256Of, textOf } from '../../storage/documents.js';
+import { decompress, getHashed, hasHash, lost, textOf } from '../../storage/documents.js';
 import { layout } from '../../storage/layout.js';
 import type { MergedRecord } from '../../storage/raw/commit-log.js';
 import type { Manifest } from '../../storage/raw/manifest.js';
@@ -67,7 +67,7 @@ export async function* responsesInPack(
 ): AsyncIterable<ResponseFile> {
   const ifHeld = async (path: string, expected: string) => {
     const bytes = await pack.get(path);
-    if (!bytes || (expected.length >= 32 && sha256Of(bytes).startsWith(expected))) return bytes;
+    if (!bytes || hasHash(bytes, expected)) return bytes;
     throw lost(pack, path, 'is not what the commit log sealed');
   };
   if (!hashOfList) {

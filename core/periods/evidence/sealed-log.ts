@@ -1,4 +1,3 @@
-import { pMapIterable } from 'p-map';
 import type { ObjectStore } from '../../base/ports.js';
 import { rearranged } from '../../pipeline/4-merge/rebuild/renamed-reads.js';
 import type { EntitySchema } from '../../schema/types.js';
@@ -7,11 +6,7 @@ import { decodeDocument, getHashed, textOf } from '../../storage/documents.js';
 import { layout } from '../../storage/layout.js';
 import { type Approval, withApprovalIn } from '../../storage/raw/approvals.js';
 import { readChain } from '../../storage/raw/chain.js';
-import {
-  type CommitLogHead,
-  READS_AT_ONCE,
-  requireCommitRecord,
-} from '../../storage/raw/commit-log.js';
+import { type CommitLogHead, commitRecords } from '../../storage/raw/commit-log.js';
 import { type Manifest, manifestOfFormat1 } from '../../storage/raw/manifest.js';
 import { revisionWatch } from '../../storage/raw/revisions.js';
 import { NotProven } from './materials.js';
@@ -63,9 +58,7 @@ export async function readSealedLog(
   const revises = revisionWatch();
   let lateSeal: SealedLog['lateSeal'];
 
-  const numbers = Array.from({ length: head.ledgerLength }, (_, index) => index + 1);
-  const read = (number: number) => requireCommitRecord(objects, view, number);
-  for await (const stored of pMapIterable(numbers, read, { concurrency: READS_AT_ONCE })) {
+  for await (const stored of commitRecords(objects, view, head.ledgerLength)) {
     const { number, entry } = stored;
     const atMs = chain.timesMs.get(number) ?? entry.atMs;
     hashes.push(stored.hash);

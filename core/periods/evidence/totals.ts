@@ -2,7 +2,7 @@ import { counted } from '../../base/wording.js';
 import { type Column, decimalFacets, MAX_PRECISION } from '../../schema/types.js';
 import { digitCounts, plainNumber } from '../../schema/values-number.js';
 import { FLOAT_SCALE } from '../../warehouse/views/period-values.js';
-import { decimalText, magnitudeOf, unitsOf } from './decimals.js';
+import { decimalText, magnitudeOf, unitsOf } from '../decimals.js';
 import { NotProven } from './materials.js';
 import type { PackTotal } from './pack-index.js';
 import type { SealedLog } from './sealed-log.js';

@@ -3,9 +3,10 @@ import { HOUR_MS } from '../../base/clock.js';
 import { type Hashes, sha256Of, unlessDamaged } from '../../storage/documents.js';
 import { layout } from '../../storage/layout.js';
 import { readChain } from '../../storage/raw/chain.js';
-import { type CommitRecord, READS_AT_ONCE } from '../../storage/raw/commit-log.js';
+import type { CommitRecord } from '../../storage/raw/commit-log.js';
 import { kindOfRaw, manifestBeside } from '../../storage/raw/kinds.js';
 import { hashesOfRead } from '../../storage/raw/manifest.js';
+import { SEGMENTS_AT_ONCE } from '../../storage/raw/segment.js';
 import { speaksForItself } from '../../storage/raw/self-check.js';
 import type { OpenRead } from '../../storage/read/open-read.js';
 import { noteForLater, noteLoose, noteUnsealed } from '../../storage/state/entity-transitions.js';
@@ -16,8 +17,6 @@ const SEAL_EVERY_MS = 20 * HOUR_MS;
 /** Bounds the state where sweeps are rare and polls are not. */
 const MAX_UNSEALED = 1000;
 const OBJECTS_BETWEEN_PAUSES = 256;
-/** A segment is held whole while it is hashed. */
-const OBJECTS_AT_ONCE = READS_AT_ONCE / 4;
 
 /** Not at each sweep, since an entity with no stamp is swept at each poll, which must stay cheap. */
 export function isSealDue({ state, ports }: StepContext, read: OpenRead): boolean {
@@ -86,5 +85,5 @@ async function hashesOf({ ports }: StepContext, keys: readonly string[]): Promis
     // Sealed as it is, a damaged one could not be restored.
     return bytes && (await speaksForItself(key, bytes)) ? [[key, sha256Of(bytes)] as const] : [];
   };
-  return Object.fromEntries((await pMap(keys, hashOf, { concurrency: OBJECTS_AT_ONCE })).flat());
+  return Object.fromEntries((await pMap(keys, hashOf, { concurrency: SEGMENTS_AT_ONCE })).flat());
 }

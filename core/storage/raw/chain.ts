@@ -1,16 +1,9 @@
-import { pMapIterable } from 'p-map';
 import type { ObjectStore } from '../../base/ports.js';
 import type { EntitySchema } from '../../schema/types.js';
 import type { CarriedClose, Restatement } from '../closes.js';
 import { lost } from '../documents.js';
 import { AUDIT_PREFIX, firstTableOf, layout } from '../layout.js';
-import {
-  type CommitLogHead,
-  headAt,
-  READS_AT_ONCE,
-  requireCommitRecord,
-  type StoredRecord,
-} from './commit-log.js';
+import { type CommitLogHead, commitRecords, headAt, type StoredRecord } from './commit-log.js';
 
 const RECORD_NAME = /\/(\d{8})\.json$/;
 
@@ -47,7 +40,6 @@ export async function readChain(
   known: CommitLogHead,
 ): Promise<Chain> {
   const length = Math.max(known.ledgerLength, await storedCommitLogLength(objects, view));
-  const numbers = Array.from({ length }, (_, index) => index + 1);
   const chain: Chain = {
     head: { ledgerLength: 0 },
     tables: new Set(),
@@ -62,8 +54,7 @@ export async function readChain(
       throw lost(objects, key, 'is not the record that was written there');
   };
   const merges: [number: number, atMs: number][] = [];
-  const read = (number: number) => requireCommitRecord(objects, view, number);
-  for await (const stored of pMapIterable(numbers, read, { concurrency: READS_AT_ONCE })) {
+  for await (const stored of commitRecords(objects, view, length)) {
     const { number, entry, hash } = stored;
     const key = layout.commitRecord(view, number);
     ofRecords.set(key, hash);

@@ -1,4 +1,4 @@
-import pMap from 'p-map';
+import pMap, { pMapIterable } from 'p-map';
 import { z } from 'zod';
 import type { ObjectStore } from '../../base/ports.js';
 import type { Order } from '../../base/task.js';
@@ -111,6 +111,17 @@ export async function requireCommitRecord(
   const stored = await getCommitRecord(objects, view, number);
   if (!stored) throw lost(objects, layout.commitRecord(view, number));
   return stored;
+}
+
+/** The first `length` records, in order. */
+export function commitRecords(
+  objects: ObjectStore,
+  view: string,
+  length: number,
+): AsyncIterable<StoredRecord> {
+  const numbers = Array.from({ length }, (_, index) => index + 1);
+  const read = (number: number) => requireCommitRecord(objects, view, number);
+  return pMapIterable(numbers, read, { concurrency: READS_AT_ONCE });
 }
 
 export function headAt({ number, entry, hash }: StoredRecord): CommitLogHead {

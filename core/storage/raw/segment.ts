@@ -38,6 +38,9 @@ export interface Exchange extends SourceResponse {
   readonly changed?: Change;
 }
 
+/** For work that hashes many, since each is held whole meanwhile. */
+export const SEGMENTS_AT_ONCE = 8;
+
 const LINE_FEED = Buffer.from('\n');
 
 /** Each exchange is a JSON header line, then the body byte for byte, then a line feed. */

@@ -5,13 +5,11 @@ import { canBeSealedAgain } from '../../storage/raw/chain.js';
 import { READS_AT_ONCE } from '../../storage/raw/commit-log.js';
 import { kindOfRaw } from '../../storage/raw/kinds.js';
 import type { Manifest } from '../../storage/raw/manifest.js';
+import { SEGMENTS_AT_ONCE } from '../../storage/raw/segment.js';
 import { manifestAt, speaksForItself } from '../../storage/raw/self-check.js';
 import type { EntityState } from '../../storage/state/entity.js';
 import type { Link } from './check-log.js';
 import type { Inspector } from './inspector.js';
-
-/** A segment is held whole while it is hashed. */
-const SEGMENTS_AT_ONCE = 8;
 
 /** By key. An object with no hash has to speak for itself. */
 export type Expected = Map<string, string | undefined>;

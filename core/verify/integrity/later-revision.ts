@@ -1,6 +1,5 @@
-import { pMapIterable } from 'p-map';
 import type { ObjectStore } from '../../base/ports.js';
-import { READS_AT_ONCE, requireCommitRecord } from '../../storage/raw/commit-log.js';
+import { commitRecords } from '../../storage/raw/commit-log.js';
 import { revisionWatch } from '../../storage/raw/revisions.js';
 import type { Head } from './result.js';
 
@@ -13,12 +12,8 @@ export async function doubtOfLaterRecords(
 ): Promise<string[]> {
   if (given.record === present.record) return [];
   const revises = revisionWatch();
-  const numbers = Array.from({ length: present.record }, (_, index) => index + 1);
-  const read = (number: number) => requireCommitRecord(objects, view, number);
   let closeRecord: number | undefined;
-  for await (const { number, entry } of pMapIterable(numbers, read, {
-    concurrency: READS_AT_ONCE,
-  })) {
+  for await (const { number, entry } of commitRecords(objects, view, present.record)) {
     const isLater = number > given.record;
     if (revises(entry, isLater ? closeRecord : undefined)) {
       return [

@@ -1,4 +1,4 @@
-import { MAX_PRECISION } from '../../schema/types.js';
+import { MAX_PRECISION } from '../schema/types.js';
 
 // Sums are whole numbers of the smallest unit that any decimal column can have.
 
